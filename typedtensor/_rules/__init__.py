@@ -1,0 +1,1 @@
+"""Dtypes, sizes and the rules over them. Nothing here touches an array or mypy."""

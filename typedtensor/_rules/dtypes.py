@@ -1,0 +1,186 @@
+"""The dtypes, their spellings and their families."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any, Final, TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from .errors import DTypeError
+
+
+class Kind(enum.IntEnum):
+    """The categories that promotion ranks dtypes by."""
+
+    BOOL = 0
+    INTEGER = 1
+    FLOATING = 2
+    COMPLEX = 3
+
+
+class DType:
+    """The element type of a tensor, such as `tt.float32`."""
+
+    __slots__ = ("_kind", "_numpy", "is_complex", "is_floating_point", "is_signed", "itemsize", "name")
+
+    def __init__(self, name: str, kind: Kind, scalar_type: Any) -> None:
+        self.name = name
+        self._kind = kind
+        self._numpy: np.dtype[Any] = np.dtype(scalar_type)
+        self.itemsize = self._numpy.itemsize
+        self.is_floating_point = kind is Kind.FLOATING
+        self.is_complex = kind is Kind.COMPLEX
+        self.is_signed = kind is not Kind.BOOL and not name.startswith("uint")
+
+    def __repr__(self) -> str:
+        return f"typedtensor.{self.name}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse_dtype, (self.name,)
+
+    def to_real(self) -> DType:
+        """The dtype of each part of a complex dtype; any other dtype is returned as it is."""
+        return _REAL_PART.get(self, self)
+
+    def to_complex(self) -> DType:
+        """The narrowest complex dtype that holds this floating dtype."""
+        if self._kind < Kind.FLOATING:
+            raise DTypeError(f"{self.name} has no complex counterpart")
+        return _COMPLEX_OF.get(self, self)
+
+
+bool_: Final = DType("bool", Kind.BOOL, np.bool_)
+uint8: Final = DType("uint8", Kind.INTEGER, np.uint8)
+uint16: Final = DType("uint16", Kind.INTEGER, np.uint16)
+uint32: Final = DType("uint32", Kind.INTEGER, np.uint32)
+uint64: Final = DType("uint64", Kind.INTEGER, np.uint64)
+int8: Final = DType("int8", Kind.INTEGER, np.int8)
+int16: Final = DType("int16", Kind.INTEGER, np.int16)
+int32: Final = DType("int32", Kind.INTEGER, np.int32)
+int64: Final = DType("int64", Kind.INTEGER, np.int64)
+float16: Final = DType("float16", Kind.FLOATING, np.float16)
+bfloat16: Final = DType("bfloat16", Kind.FLOATING, ml_dtypes.bfloat16)
+float32: Final = DType("float32", Kind.FLOATING, np.float32)
+float64: Final = DType("float64", Kind.FLOATING, np.float64)
+complex32: Final = DType("complex32", Kind.COMPLEX, ml_dtypes.complex32)
+complex64: Final = DType("complex64", Kind.COMPLEX, np.complex64)
+complex128: Final = DType("complex128", Kind.COMPLEX, np.complex128)
+
+UNSIGNED: Final = (uint8, bool_)
+SIGNED: Final = (int8, int16, int32, int64)
+FLOATING: Final = (float16, bfloat16, float32, float64)
+COMPLEX: Final = (complex32, complex64, complex128)
+STORAGE_ONLY: Final = (uint16, uint32, uint64)
+ALL: Final = (*UNSIGNED, *SIGNED, *FLOATING, *COMPLEX, *STORAGE_ONLY)
+
+_REAL_PART = {complex32: float16, complex64: float32, complex128: float64}
+_COMPLEX_OF = {real: whole for whole, real in _REAL_PART.items()} | {bfloat16: complex64}
+_WIDENED = {float16: float32, bfloat16: float32, complex32: complex64}
+_BY_NUMPY = {dtype._numpy: dtype for dtype in ALL}
+
+# The spellings that are also attributes of the package, as in `tt.long`.
+NAMED: Final = {dtype.name: dtype for dtype in ALL} | {
+    "short": int16,
+    "int": int32,
+    "long": int64,
+    "half": float16,
+    "float": float32,
+    "double": float64,
+    "chalf": complex32,
+    "cfloat": complex64,
+    "cdouble": complex128,
+}
+_SPELLINGS = NAMED | {"byte": uint8, "char": int8}
+_PYTHON_TYPES: dict[object, DType] = {bool: bool_, int: int64, float: float64, complex: complex128}
+
+
+class DTypeEnum(enum.Enum):
+    """The dtypes as an enumeration, for configuration files and command lines."""
+
+    bool = "bool"
+    uint8 = "uint8"
+    uint16 = "uint16"
+    uint32 = "uint32"
+    uint64 = "uint64"
+    int8 = "int8"
+    int16 = "int16"
+    int32 = "int32"
+    int64 = "int64"
+    float16 = "float16"
+    bfloat16 = "bfloat16"
+    float32 = "float32"
+    float64 = "float64"
+    complex32 = "complex32"
+    complex64 = "complex64"
+    complex128 = "complex128"
+    short = "int16"
+    int = "int32"
+    long = "int64"
+    half = "float16"
+    float = "float32"
+    double = "float64"
+    chalf = "complex32"
+    cfloat = "complex64"
+    cdouble = "complex128"
+
+    @classmethod
+    def _missing_(cls, value: Any) -> DTypeEnum:
+        return cls(parse_dtype(value).name)
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that this member stands for."""
+        return NAMED[self.value]
+
+
+DTypeLike: TypeAlias = DType | DTypeEnum | np.dtype[Any] | type | str
+
+_default = float32
+
+
+def default_dtype() -> DType:
+    return _default
+
+
+def change_default_dtype(dtype: DType) -> None:
+    global _default
+    if not dtype.is_floating_point:
+        raise DTypeError(f"the default dtype must be floating, not {dtype.name}")
+    _default = dtype
+
+
+def widened(dtype: DType) -> DType:
+    """The dtype that arithmetic on `dtype` is carried out in: halves compute in single precision."""
+    return _WIDENED.get(dtype, dtype)
+
+
+def from_numpy_dtype(dtype: np.dtype[Any]) -> DType:
+    found = _BY_NUMPY.get(dtype) or _BY_NUMPY.get(dtype.newbyteorder("="))
+    if found is None:
+        raise DTypeError(f"NumPy's {dtype} has no tensor dtype; the dtypes are {_listing()}")
+    return found
+
+
+def parse_dtype(value: object) -> DType:
+    """The dtype that any accepted spelling stands for."""
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, DTypeEnum):
+        return value.dtype
+    if isinstance(value, str):
+        library, _, name = value.strip().lower().rpartition(".")
+        if name == "default" and not library:
+            return _default
+        if name in _SPELLINGS and library in ("", "torch", "typedtensor", "tt"):
+            return _SPELLINGS[name]
+    elif isinstance(value, type) and value in _PYTHON_TYPES:
+        return _PYTHON_TYPES[value]
+    elif isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        return from_numpy_dtype(np.dtype(value))
+    raise DTypeError(f"unknown dtype {value!r}; the dtypes are {_listing()}")
+
+
+def _listing() -> str:
+    return ", ".join(dtype.name for dtype in ALL)

@@ -1,0 +1,51 @@
+"""The library's exceptions. A check states the bare fact, and the operator's entry point adds its context."""
+
+
+class TensorError(RuntimeError):
+    """Base of every error that an operator raises on purpose."""
+
+    context = ""
+
+    def __str__(self) -> str:
+        fact = super().__str__()
+        return f"{self.context}: {fact}" if self.context else fact
+
+
+class ShapeError(TensorError, ValueError):
+    """A rank or size does not fit."""
+
+
+class AxisError(ShapeError, IndexError):
+    """An axis or an index is out of range."""
+
+
+class DTypeError(TensorError, ValueError):
+    """A dtype is unknown, or does not fit."""
+
+
+class DeviceError(TensorError, ValueError):
+    """A device is unknown or unavailable, or tensors are on different devices."""
+
+
+class ArgumentError(TensorError, ValueError):
+    """An argument has a value that the operator refuses."""
+
+
+class ArgumentTypeError(TensorError, TypeError):
+    """An argument has the wrong Python type."""
+
+
+class RangeError(ArgumentError, OverflowError):
+    """A number does not fit its dtype."""
+
+
+class UnsupportedError(TensorError, NotImplementedError):
+    """A legal request that the library does not carry out."""
+
+
+class AutogradError(TensorError):
+    """A gradient cannot be recorded or computed."""
+
+
+class OutOfMemoryError(TensorError, MemoryError):
+    """A result does not fit in memory."""

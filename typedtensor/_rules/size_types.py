@@ -1,0 +1,28 @@
+"""The names that users write sizes with in annotations."""
+
+from __future__ import annotations
+
+from typing import Annotated, Generic, TypeAlias, TypeVar
+
+Left_co = TypeVar("Left_co", covariant=True)
+Right_co = TypeVar("Right_co", covariant=True)
+Value = TypeVar("Value")
+
+
+class Add(Generic[Left_co, Right_co]):
+    """The sum of two sizes: `Add[T, Literal[1]]`."""
+
+
+class Sub(Generic[Left_co, Right_co]):
+    """The difference of two sizes: `Sub[T, Literal[1]]`."""
+
+
+class Mul(Generic[Left_co, Right_co]):
+    """The product of two sizes: `Mul[Literal[4], D]`."""
+
+
+class Div(Generic[Left_co, Right_co]):
+    """The floor quotient of two sizes: `Div[D, H]`."""
+
+
+Dim: TypeAlias = Annotated[int, Value]
