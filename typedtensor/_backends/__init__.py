@@ -1,0 +1,1 @@
+"""Devices and their array libraries. Every NumPy and CuPy difference lives here."""

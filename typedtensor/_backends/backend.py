@@ -1,0 +1,126 @@
+"""What a kernel may ask of its array library."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._rules.shapes import wrap_index
+
+# A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
+Array: TypeAlias = Any
+
+
+class Backend(ABC):
+    """The `xp` of a kernel: NumPy's names, and a method for each thing that CuPy does differently."""
+
+    array_module: str
+    scipy_module: str
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(importlib.import_module(self.array_module), name)
+        setattr(self, name, value)
+        return value
+
+    @cached_property
+    def special(self) -> Any:
+        return importlib.import_module(f"{self.scipy_module}.special")
+
+    @cached_property
+    def fft(self) -> Any:
+        return importlib.import_module(f"{self.scipy_module}.fft")
+
+    def bind(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
+        """`kernel`, made to run on this backend's device."""
+        return kernel
+
+    @abstractmethod
+    def from_host(self, array: np.ndarray[Any, Any]) -> Array:
+        """A NumPy array on this device. It may share memory."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> np.ndarray[Any, Any]:
+        """An array of this device as a NumPy array. It may share memory."""
+
+    @abstractmethod
+    def address(self, array: Array) -> int:
+        """Where the first element is in memory."""
+
+    @abstractmethod
+    def span(self, array: Array) -> Array:
+        """The bytes from an array's first element to its last, sharing its memory."""
+
+    @abstractmethod
+    def strided(
+        self, memory: Array, dtype: np.dtype[Any], shape: Sequence[int], strides: Sequence[int], offset: int
+    ) -> Array:
+        """A view of a `span`, with strides and offset in bytes. The caller has checked the bounds."""
+
+    @abstractmethod
+    def reshape_view(self, array: Array, shape: Sequence[int]) -> Array | None:
+        """`array` in another shape and the same memory, if its strides allow that."""
+
+    @abstractmethod
+    def expand(self, array: Array, shape: Sequence[int]) -> Array:
+        """`broadcast_to`, but as writable as `array` is."""
+
+    def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
+        """`array[key]` for a key of slices, index arrays and masks. An index out of range is an error."""
+        require_in_range(array, key)
+        return array[key]
+
+    def put_at(self, target: Array, key: tuple[Any, ...], values: Array) -> None:
+        """`target[key] = values`, checked like `take_at` before anything is written."""
+        require_in_range(target, key)
+        target[key] = values
+
+    @abstractmethod
+    def add_at(self, target: Array, index: Any, values: Array) -> None:
+        """`target[index] += values`, where an index that repeats adds each time."""
+
+    def convert(self, array: Array, dtype: np.dtype[Any], *, copy: bool = False) -> Array:
+        """`array` as `dtype`. A complex number becomes its real part, or whether it is nonzero."""
+        if array.dtype == dtype:
+            return array.astype(dtype, copy=copy)
+        if array.dtype.name == "complex32":
+            array = array.astype(np.complex64)
+        if dtype.name == "complex32":
+            array = array.astype(np.complex64, copy=False)
+        elif array.dtype.kind == "c" and dtype.kind not in "cb":
+            array = array.real
+        return array.astype(dtype)
+
+    def scalar(self, value: complex, dtype: np.dtype[Any]) -> Array:
+        """A number as a 0-dim array. An integer wraps around, as an operand does in PyTorch."""
+        try:
+            return self.asarray(value, dtype)
+        except (OverflowError, TypeError, ValueError):
+            return self.convert(self.asarray(value), dtype)
+
+    def on_host(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Calls a NumPy or SciPy function that has no CuPy twin, moving arrays there and back."""
+        moved = (self.to_host(each) if isinstance(each, self.ndarray) else each for each in arguments)
+        result = function(*moved, **options)
+        if isinstance(result, (tuple, list)):
+            return tuple(self.from_host(np.asarray(each)) for each in result)
+        return self.from_host(np.asarray(result))
+
+
+def require_in_range(array: Array, key: tuple[Any, ...]) -> None:
+    axis = 0
+    for index in key:
+        is_mask = not isinstance(index, slice) and index.dtype.kind == "b"
+        if not (is_mask or isinstance(index, slice)) and index.size:
+            wrap_index(int(index.min()), array.shape[axis], axis)
+            wrap_index(int(index.max()), array.shape[axis], axis)
+        axis += index.ndim if is_mask else 1
+
+
+def extent(shape: Sequence[int], strides: Sequence[int], itemsize: int = 1) -> int:
+    """The distance from the start of the first element to the end of the last."""
+    return 0 if 0 in shape else itemsize + sum((size - 1) * step for size, step in zip(shape, strides))

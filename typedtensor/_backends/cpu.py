@@ -1,0 +1,66 @@
+"""The NumPy backend."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .backend import Array, Backend, extent
+
+_silent = contextvars.Context()
+_silent.run(np.seterr, all="ignore")
+
+# `quiet().run(kernel, ...)` silences NumPy's floating-point warnings at a sixth of the cost of `errstate`.
+quiet = _silent.copy
+
+
+class NumPyBackend(Backend):
+    array_module = "numpy"
+    scipy_module = "scipy"
+
+    def from_host(self, array: np.ndarray[Any, Any]) -> Array:
+        return array
+
+    def to_host(self, array: Array) -> np.ndarray[Any, Any]:
+        return np.asarray(array)
+
+    def address(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+    def span(self, array: Array) -> Array:
+        if array.flags.c_contiguous:
+            return array.reshape(-1).view(np.uint8)
+        first = array[(slice(1),) * array.ndim].reshape(1).view(np.uint8)
+        length = extent(array.shape, array.strides, array.itemsize)
+        return np.lib.stride_tricks.as_strided(first, (length,), (1,))
+
+    def strided(
+        self, memory: Array, dtype: np.dtype[Any], shape: Sequence[int], strides: Sequence[int], offset: int
+    ) -> Array:
+        return np.ndarray(shape, dtype, memory, min(offset, memory.size), strides)
+
+    def reshape_view(self, array: Array, shape: Sequence[int]) -> Array | None:
+        try:
+            return array.reshape(shape, copy=False)
+        except ValueError:
+            return None
+
+    def expand(self, array: Array, shape: Sequence[int]) -> Array:
+        strides = [0] * (len(shape) - array.ndim)
+        strides += [step if size != 1 else 0 for size, step in zip(array.shape, array.strides)]
+        if array.flags.c_contiguous:
+            return np.ndarray(shape, array.dtype, array, 0, strides)
+        return self.strided(self.span(array), array.dtype, shape, strides, 0)
+
+    def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
+        # NumPy checks the bounds as it goes, so our own check runs only to word the error.
+        try:
+            return array[key]
+        except IndexError:
+            return super().take_at(array, key)
+
+    def add_at(self, target: Array, index: Any, values: Array) -> None:
+        np.add.at(target, index, values)

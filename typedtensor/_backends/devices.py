@@ -1,0 +1,91 @@
+"""Devices and their spellings."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, ClassVar, Final, TypeAlias
+
+from .._rules.errors import DeviceError
+from .backend import Backend
+from .cpu import NumPyBackend
+from .cuda import CuPyBackend, device_count, require_device
+
+
+class Device:
+    """Where a tensor's elements live: `"cpu"`, `"cuda:1"`, or `"meta"` for a tensor without data.
+
+    As a context manager it is the default device of the tensors created inside.
+    """
+
+    __slots__ = ("index", "type")
+    _instances: ClassVar[dict[tuple[str, int | None], Device]] = {}
+    type: str
+    index: int | None
+
+    def __new__(cls, type: DeviceLike, index: int | None = None) -> Device:
+        kind, parsed = _parse(type)
+        if index is not None and (parsed is not None or index < 0):
+            raise DeviceError(f"{type!r} cannot take the index {index}")
+        index = parsed if index is None else index
+        device = object.__new__(cls)
+        device.type, device.index = kind, index
+        return cls._instances.setdefault((kind, index), device)
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        return f"device(type={self.type!r}{'' if self.index is None else f', index={self.index}'})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Device, (self.type, self.index)
+
+    def __enter__(self) -> Device:
+        from .._core import modes
+
+        modes.push(device=available(self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        from .._core import modes
+
+        modes.pop()
+
+
+DeviceLike: TypeAlias = Device | str | int
+
+
+def _parse(value: object) -> tuple[str, int | None]:
+    if isinstance(value, Device):
+        return value.type, value.index
+    if isinstance(value, int) and not isinstance(value, bool) and value >= 0:
+        return "cuda", value
+    if isinstance(value, str):
+        text = value.strip().lower()
+        if text == "cuda_if_available":
+            return "cuda" if device_count() else "cpu", None
+        if found := re.fullmatch(r"(cpu|cuda|meta)(?::([0-9]{1,4}))?", text):
+            return found[1], None if found[2] is None else int(found[2])
+    raise DeviceError(
+        f"unknown device {value!r}; "
+        "use 'cpu', 'cuda', 'cuda:N', a GPU's number, 'cuda_if_available' or 'meta'"
+    )
+
+
+CPU: Final = Device("cpu")
+META: Final = Device("meta")
+
+
+def available(device: Device) -> Device:
+    """The device that a tensor asked to be on `device` reports, after checking that it exists."""
+    if device.type == "cuda":
+        return Device("cuda", require_device(device.index))
+    return CPU if device.type == "cpu" else META
+
+
+@cache
+def backend_of(device: Device) -> Backend:
+    if device is META:
+        raise DeviceError("a meta tensor has no data")
+    return NumPyBackend() if device is CPU else CuPyBackend(device.index or 0)

@@ -1,0 +1,1 @@
+"""The tensor, its classes, operator dispatch and autograd."""

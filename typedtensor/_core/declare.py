@@ -1,0 +1,189 @@
+"""`@primitive` and `@composite`: one declaration gives every public form of an operator."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ParamSpec, TypeVar, cast, overload
+
+from .entry_points import Call, EntryPoint
+from .methods import Methods
+from .operator import Autocast, Operator
+from .plan import Plan, Plans
+from .tensor import Tensor
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Declared = TypeVar("Declared", bound=Callable[..., Any])
+
+
+class Form(enum.Flag):
+    PRIVATE = 0
+    FUNCTION = enum.auto()  # tt.name(x)
+    OUT = enum.auto()  # tt.name(x, out=y)
+    INPLACE_ARGUMENT = enum.auto()  # tt.name(x, inplace=True)
+    INPLACE_FUNCTION = enum.auto()  # tt.name_(x)
+    METHOD = enum.auto()  # x.name()
+    INPLACE = enum.auto()  # x.name_()
+    INPLACE_VIEW = enum.auto()  # x.name_(), which changes the shape of x
+    PROPERTY = enum.auto()  # x.name
+    CREATES = enum.auto()  # tt.name(..., layout=, requires_grad=, pin_memory=)
+
+
+FUNCTION = Form.FUNCTION
+OUT = Form.OUT
+INPLACE_ARGUMENT = Form.INPLACE_ARGUMENT
+INPLACE_FUNCTION = Form.INPLACE_FUNCTION
+METHOD = Form.METHOD
+INPLACE = Form.INPLACE
+INPLACE_VIEW = Form.INPLACE_VIEW
+PROPERTY = Form.PROPERTY
+CREATES = Form.CREATES
+FACTORY = FUNCTION | OUT | CREATES
+BOTH = FUNCTION | METHOD
+EVERY_FORM = FUNCTION | METHOD | INPLACE | OUT
+
+_INFIX = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "<<": "lshift",
+    ">>": "rshift",
+}
+_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+
+# Every public spelling, such as "linalg.inv" or "Tensor.add_", and its function or property.
+PUBLIC: dict[str, Any] = {}
+
+
+def publish(path: str, value: Any) -> None:
+    if PUBLIC.setdefault(path, value) is not value:
+        raise ValueError(f"{path} is declared twice")
+    owner, _, name = path.rpartition(".")
+    if owner == "Tensor":
+        setattr(Methods, name, value)
+
+
+def public(names: str = "", *, as_property: bool = False) -> Callable[[Declared], Declared]:
+    """Publishes a class or an ordinary function as it is, with no checks on its arguments."""
+
+    def register(value: Declared) -> Declared:
+        published = property(value) if as_property else value
+        for path in names.split() or [value.__name__]:
+            publish(path, published)
+        return value
+
+    return register
+
+
+def exports(namespace: str) -> dict[str, Any]:
+    """The globals of one public module."""
+    paths = ((path.rpartition("."), value) for path, value in PUBLIC.items())
+    found = {name: value for (owner, _, name), value in paths if owner == namespace}
+    return found | {"__all__": sorted(name for name in found if not name.startswith("_"))}
+
+
+class _Declaration:
+    """Declares an operator.
+
+    `names` are its public spellings, separated by spaces, such as "sigmoid special.expit"; the default is
+    the function's own name. Methods take the first name and each name outside a submodule. A name like
+    "Tensor.__neg__" adds just that method. `symbol` adds a Python binary operator, with its reflected and
+    in-place forms.
+    """
+
+    def __init__(
+        self,
+        forms: Form = Form.PRIVATE,
+        names: str = "",
+        *,
+        symbol: str | None = None,
+        autocast: Autocast | None = None,
+    ) -> None:
+        self.forms = forms
+        self.names = names.split()
+        self.symbol = symbol
+        self.autocast: Autocast | None = autocast
+
+    def _declare(self, definition: Callable[..., Any], is_primitive: bool) -> Callable[..., Any]:
+        forms, doc = self.forms, definition.__doc__
+        paths = self.names or [definition.__name__]
+        name = paths[0].removeprefix("nn.functional.").removeprefix("Tensor.")
+        short = name.rpartition(".")[2]
+        shown = name.strip("_") if name.startswith("__") else name
+        operator = Operator(name, definition, is_primitive, self.symbol, self.autocast)
+        entry = EntryPoint(operator, shown if forms or name.startswith("__") else None)
+        entry = replace(entry, creates=CREATES in forms)
+        plain = entry.function(short, doc)
+        entry = replace(entry, plain=plain)
+        functions = [path for path in paths if not path.startswith("Tensor.")]
+        methods = [path.rpartition(".")[2] for path in functions if path is paths[0] or "." not in path]
+
+        if FUNCTION in forms:
+            function = plain
+            if forms & (OUT | INPLACE_ARGUMENT):
+                extended = replace(entry, takes_out=OUT in forms, takes_inplace=INPLACE_ARGUMENT in forms)
+                function = extended.function(short, doc)
+            for path in functions:
+                publish(path, function)
+        member = property(plain, doc=doc) if PROPERTY in forms else plain
+        for path in paths:
+            if path not in functions:
+                publish(path, member)
+        if forms & (METHOD | PROPERTY):
+            for method in methods:
+                publish(f"Tensor.{method}", member)
+        if forms & (INPLACE | INPLACE_VIEW | INPLACE_FUNCTION):
+            call = Call.INPLACE_VIEW if INPLACE_VIEW in forms else Call.INPLACE
+            in_place = replace(entry, name=f"{name}_", call=call).function(
+                f"{short}_", f"`{short}`, in place."
+            )
+            for method in methods if forms & (INPLACE | INPLACE_VIEW) else ():
+                publish(f"Tensor.{method}_", in_place)
+            for path in functions if INPLACE_FUNCTION in forms else ():
+                if path.rpartition(".")[0] in ("", "nn.functional"):
+                    publish(f"{path}_", in_place)
+        if self.symbol:
+            self._declare_infix(replace(entry, infix=True), self.symbol, doc)
+        return plain
+
+    def _declare_infix(self, entry: EntryPoint, symbol: str, doc: str | None) -> None:
+        word = _INFIX.get(symbol) or _COMPARISONS[symbol]
+        entries = {f"__{word}__": entry}
+        if symbol in _INFIX:
+            entries[f"__r{word}__"] = replace(entry, reflected=True)
+            if INPLACE in self.forms:
+                entries[f"__i{word}__"] = replace(entry, name=f"{entry.name}_", call=Call.INPLACE)
+        for method, each in entries.items():
+            publish(f"Tensor.{method}", each.function(method, doc))
+
+
+class primitive(_Declaration):
+    """An operator whose body is its rule: it checks dtypes and shapes, and returns a `Plan`.
+
+    The body sees no data. Its tensors are stand-ins, and a number given for a tensor parameter is 1 of
+    the same type. It runs once for each combination of specs and other arguments, which must be hashable.
+    """
+
+    @overload
+    def __call__(self, rule: Callable[P, Plan]) -> Callable[P, Tensor]: ...
+    @overload
+    def __call__(self, rule: Callable[P, Plans]) -> Callable[P, tuple[Tensor, ...]]: ...
+    def __call__(self, rule: Callable[..., Any]) -> Callable[..., Any]:
+        return self._declare(rule, is_primitive=True)
+
+
+class composite(_Declaration):
+    """An operator written in other operators, which give it its gradient and its static rule."""
+
+    def __call__(self, definition: Callable[P, R]) -> Callable[P, R]:
+        return cast(Callable[P, R], self._declare(definition, is_primitive=False))

@@ -1,0 +1,176 @@
+"""The nodes of the autograd graph. They point only towards the leaves, so refcounts alone free them."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._rules.errors import AutogradError
+from .._rules.shapes import show
+from .modes import local
+from .spec import Spec
+from .storage import Layout, alias, layout_of, storage_of
+from .tensor import Tensor, wrap
+
+
+class Node:
+    """Takes the gradient of one tensor to the gradients of the tensors that it was computed from."""
+
+    __slots__ = ("hooks", "inputs", "retainer", "spec")
+
+    def __init__(self, inputs: Sequence[Node | None], spec: Spec | None) -> None:
+        self.inputs = inputs
+        # None for a node with several results, whose gradient is a dict from position to tensor.
+        self.spec = spec
+        self.hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
+        # The tensor whose `grad` receives what arrives here.
+        self.retainer: weakref.ref[Tensor] | None = None
+
+    def backward(self, grad: Any, needed: Sequence[bool]) -> Sequence[Any]:
+        """One gradient, or None, for each input."""
+        return ()
+
+    def release(self) -> None:
+        """Drops what was saved for `backward`."""
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        return tuple((node, node.position if isinstance(node, Output) else 0) for node in self.inputs)
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+class Leaf(Node):
+    __slots__ = ("after_accumulation",)
+
+    def __init__(self, tensor: Tensor) -> None:
+        super().__init__((), tensor._spec)
+        self.retainer = weakref.ref(tensor)
+        self.after_accumulation: dict[int, Callable[[Tensor], None]] = {}
+
+    def name(self) -> str:
+        return "AccumulateGrad"
+
+
+class Output(Node):
+    """One result of a node that has several."""
+
+    __slots__ = ("position",)
+
+    def __init__(self, source: Node, position: int, spec: Spec) -> None:
+        super().__init__((source,), spec)
+        self.position = position
+
+    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+        return ({self.position: grad},)
+
+    def name(self) -> str:
+        return "".join(source.name() for source in self.inputs if source)
+
+
+class Copy(Node):
+    """A write that replaced all of a tensor's elements. What they were before gets a zero gradient."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+        return grad.new_zeros(grad.shape) if needed[0] else None, grad
+
+
+class Window(Node):
+    """A view whose base has been written to since, and whose history now starts from that write."""
+
+    __slots__ = ("base", "view")
+
+    def __init__(self, inputs: Sequence[Node | None], spec: Spec, base: Tensor, view: Tensor) -> None:
+        super().__init__(inputs, spec)
+        self.base: Layout = layout_of(base)
+        self.view: Layout = layout_of(view)
+
+    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+        return (grad._relayout(self.view, self.base),)
+
+
+class WindowWrite(Window):
+    """A base after a write through one of its views. The inputs are the old base and the written value."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+        return (
+            grad._relayout(self.base, self.base, self.view) if needed[0] else None,
+            grad._relayout(self.base, self.view) if needed[1] else None,
+        )
+
+
+def node_of(tensor: Tensor) -> Node | None:
+    base = tensor._base
+    if base is not None and base._node is not tensor._base_node:
+        tensor._base_node = source = base._node
+        set_node(tensor, None if source is None else Window((source,), tensor._spec, base, tensor))
+    return tensor._node
+
+
+def set_node(tensor: Tensor, node: Node | None) -> None:
+    """Gives a tensor a new history, which takes over a request to retain its gradient."""
+    old = tensor._node
+    if old is not None and node is not None and type(old) is not Leaf:
+        node.retainer, old.retainer = old.retainer, None
+    tensor._node = node
+
+
+class Saved:
+    """A tensor as it was when an operator ran."""
+
+    __slots__ = ("data", "node", "spec", "storage", "version")
+
+    def __init__(self, tensor: Tensor, node: Node | None) -> None:
+        if tensor._spec.inference:
+            raise AutogradError(
+                "a tensor made in inference mode cannot be saved for backward; clone it first"
+            )
+        self.data = tensor._data
+        self.spec = tensor._spec
+        self.node = node
+        self.storage = storage_of(tensor)
+        self.version = self.storage.version
+
+    def load(self, user: Node, node: Node | None = None) -> Tensor:
+        """The tensor again. A result is saved without its node, to avoid a cycle, and gets it here."""
+        if self.storage.version != self.version:
+            raise AutogradError(
+                f"a {self.spec.dtype.name}{show(self.spec.shape)} tensor that {user.name()} needs "
+                "has been modified by an inplace operation; clone it before writing to it"
+            )
+        tensor = wrap(self.data, self.spec)
+        if local.mode.grad:
+            tensor._node = node or self.node
+            tensor._storage = self.storage
+        return tensor
+
+
+def released_error(node: Node) -> AutogradError:
+    return AutogradError(
+        f"cannot go backward through the graph a second time: {node.name()} has freed its saved tensors; "
+        "pass retain_graph=True to the first call"
+    )
+
+
+def cut_from_base(tensor: Tensor) -> None:
+    """Makes a view a tensor in its own right, still in the same memory."""
+    if tensor._base is not None:
+        node_of(tensor)
+        storage_of(tensor)
+        tensor._base = None
+
+
+def with_history(tensor: Tensor) -> Tensor:
+    """Another tensor object with the same memory and history."""
+    result = alias(tensor)
+    result._node = node_of(tensor)
+    return result

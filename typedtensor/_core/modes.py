@@ -1,0 +1,83 @@
+"""The per-thread settings that change what an operator does."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from .._backends.devices import CPU, META, Device, DeviceLike, available
+from .._rules.dtypes import DType
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Mode:
+    """Compared by identity, so that it costs little in the key of a cached plan."""
+
+    grad: bool = True
+    inference: bool = False
+    # The device type that autocast is on for, and its lower precision.
+    autocast: tuple[str, DType] | None = None
+    device: Device = CPU
+    # Whether the type checker is running operators on sizes that may be symbols.
+    symbolic: bool = False
+
+
+_DEFAULT = Mode()
+_modes: dict[tuple[object, ...], Mode] = {}
+
+
+def _intern(mode: Mode) -> Mode:
+    return _modes.setdefault((mode.grad, mode.inference, mode.autocast, mode.device, mode.symbolic), mode)
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.mode = _intern(_DEFAULT)
+        self.outer: list[dict[str, Any]] = []
+
+
+local = _Local()
+
+
+@cache
+def _changed(mode: Mode, **changes: Any) -> Mode:
+    return _intern(replace(mode, **changes))
+
+
+def change(**changes: Any) -> None:
+    local.mode = _changed(local.mode, **changes)
+
+
+def push(**changes: Any) -> None:
+    """Changes settings until the matching `pop`."""
+    local.outer.append({name: getattr(local.mode, name) for name in changes})
+    change(**changes)
+
+
+def pop() -> None:
+    change(**local.outer.pop())
+
+
+@contextmanager
+def using(**changes: Any) -> Iterator[None]:
+    push(**changes)
+    try:
+        yield
+    finally:
+        pop()
+
+
+def resolve_device(device: DeviceLike | None) -> Device:
+    """The existing device that an argument names. The checker has only `meta`, whatever GPUs there are."""
+    mode = local.mode
+    if device is None or (isinstance(device, str) and device == "default"):
+        return mode.device
+    if mode.symbolic:
+        if isinstance(device, str) and device != "cuda_if_available":
+            Device(device)
+        return META
+    return available(Device(device))
