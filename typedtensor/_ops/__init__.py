@@ -1,0 +1,1 @@
+"""The operators, one folder for each family. Every module here is loaded with the package."""

@@ -1,0 +1,107 @@
+"""`x[index]` and `x[index] = value`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._backends.devices import META
+from ..._core.declare import composite
+from ..._core.mutation import overwrite
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.errors import ArgumentTypeError, AxisError, DTypeError
+from ..._rules.promotion import INTEGRAL
+from ..._rules.unknown import unknown_size
+from ..creation.from_data import tensor
+from ..views.slicing import WHOLE, Span, sliced
+from .advanced import put_indexed, take_indexed, without_leading_ones
+
+
+def _position(value: Any) -> int:
+    if isinstance(value, int):
+        return value
+    if isinstance(value, Tensor):
+        INTEGRAL.require(value.dtype, "an index")
+        return unknown_size() if value.device is META else int(value.item())
+    if not hasattr(value, "__index__"):
+        raise ArgumentTypeError(f"a {type(value).__name__} cannot be an index")
+    return operator.index(value)
+
+
+def _index_tensor(item: Any, input: Tensor) -> Tensor:
+    if not isinstance(item, Tensor):
+        item = tensor(item, dtype=None if np.size(item) else dtypes.int64)
+    if item.dtype is dtypes.uint8:
+        item = item != 0
+    if item.dtype not in (dtypes.int64, dtypes.int32, dtypes.bool_):
+        raise DTypeError(f"an index must be int64, int32 or bool, not {item.dtype.name}")
+    return item if item.device is input.device else item.to(input.device)
+
+
+def _normalised(item: Any, input: Tensor) -> Any:
+    """An ellipsis, None, a span, a position, a bool or an index tensor."""
+    if item is None or item is ... or isinstance(item, int):
+        return item
+    if isinstance(item, slice):
+        return tuple(
+            [None if bound is None else _position(bound) for bound in (item.start, item.stop, item.step)]
+        )
+    if isinstance(item, Tensor) and not item.ndim and item.dtype in dtypes.SIGNED:
+        return _position(item)
+    if isinstance(item, (Tensor, np.bool_, list, tuple, range)) or np.ndim(item):
+        return _index_tensor(item, input)
+    return _position(item)
+
+
+def _axes_used(item: Any) -> int:
+    if isinstance(item, Tensor):
+        return item.ndim if item.dtype is dtypes.bool_ else 1
+    return 0 if item is None or item is ... or isinstance(item, bool) else 1
+
+
+def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[int, ...]]:
+    """The view that the basic part of an index gives, and the index tensors with their axes in that view."""
+    items = [_normalised(item, input) for item in (index if isinstance(index, tuple) else (index,))]
+    spare = input.ndim - sum(map(_axes_used, items))
+    if spare < 0:
+        raise AxisError(f"{input.ndim - spare} indices are too many for {input.ndim} dimensions")
+    key: list[int | Span | None] = []
+    indices: list[Tensor] = []
+    axes: list[int] = []
+    axis = 0
+    for item in items:
+        added: list[int | Span | None] = [item]
+        if item is ...:
+            added, spare = [WHOLE] * spare, 0
+        elif isinstance(item, (bool, Tensor)):
+            added = [WHOLE] * _axes_used(item) or [None]
+            if isinstance(item, bool):
+                item = input.new_zeros(1 if item else 0, dtype=dtypes.int64)
+            indices.append(item if item.ndim else item.unsqueeze(0))
+            axes.append(axis)
+        key += added
+        axis += sum(not isinstance(each, int) for each in added)
+    return sliced(input, tuple(key)), indices, tuple(axes)
+
+
+@composite(names="Tensor.__getitem__")
+def __getitem__(input: Tensor, index: Any, /) -> Tensor:
+    """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
+    view, indices, axes = _split(input, index)
+    return take_indexed(view, indices, axes) if indices else view
+
+
+@composite(names="Tensor.__setitem__")
+def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
+    """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
+    view, indices, axes = _split(input, index)
+    if not isinstance(value, Tensor):
+        value = tensor(value, dtype=input.dtype, device=input.device)
+    if indices:
+        put_indexed(view, indices, axes, value if value.ndim else value.to(input.dtype))
+    else:
+        overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)

@@ -1,0 +1,69 @@
+"""The parts of complex numbers."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, PROPERTY, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ShapeError
+from ..._rules.promotion import COMPLEX, FLOATING
+from ..._rules.shapes import match, require_min_rank
+from .rules import pointwise
+
+
+@primitive(FUNCTION)
+def view_as_real(input: Tensor) -> Plan:
+    """A view with a last axis of size 2 that holds the real and imaginary parts."""
+    dtype = COMPLEX.require(input.dtype).to_real()
+    return Plan(
+        (*input.shape, 2),
+        dtype,
+        lambda xp, array: array[..., None].view(dtype._numpy),
+        lambda grad: view_as_complex(grad.contiguous()),
+        view=True,
+    )
+
+
+@primitive(FUNCTION)
+def view_as_complex(input: Tensor) -> Plan:
+    """A view that reads a last axis of size 2 as real and imaginary parts."""
+    dtype = FLOATING.require(input.dtype).to_complex()
+    require_min_rank(input.shape, 1)
+    match(input.shape[-1], 2, "at the last axis")
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if array.size and array.strides[-1] != array.itemsize:
+            raise ShapeError("the last axis must have a stride of 1; call contiguous() first")
+        return array.view(dtype._numpy)[..., 0]
+
+    return Plan(input.shape[:-1], dtype, kernel, lambda grad: view_as_real(grad), view=True)
+
+
+@composite(FUNCTION | PROPERTY)
+def real(input: Tensor) -> Tensor:
+    """The real part, as a view."""
+    return view_as_real(input)[..., 0] if input.dtype.is_complex else input
+
+
+@composite(FUNCTION | PROPERTY)
+def imag(input: Tensor) -> Tensor:
+    """The imaginary part, as a view."""
+    return view_as_real(input)[..., 1]
+
+
+@primitive()
+def _conjugate(input: Tensor) -> Plan:
+    return pointwise((input,), "conjugate", lambda grad: grad.conj())
+
+
+@composite(EVERY_FORM | INPLACE_FUNCTION)
+def conj_physical(input: Tensor) -> Tensor:
+    """The complex conjugate."""
+    return _conjugate(input) if input.dtype.is_complex else input
+
+
+@composite(BOTH)
+def conj(input: Tensor) -> Tensor:
+    """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
+    return _conjugate(input) if input.dtype.is_complex else input

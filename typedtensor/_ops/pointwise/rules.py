@@ -1,0 +1,56 @@
+"""The rule that pointwise operators share: broadcast the shapes and promote the dtypes."""
+
+from __future__ import annotations
+
+from typing import TypeVar, cast
+
+from ..._core.plan import Gradient, Kernel, Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules import dtypes
+from ..._rules.dtypes import DType
+from ..._rules.promotion import ANY, Kinds, result_type, to_inexact
+from ..._rules.shapes import Shape, broadcast
+
+OperandT = TypeVar("OperandT", bound=Operand)
+
+
+def common_shape(*operands: Operand | None) -> Shape:
+    return broadcast(*(each.shape for each in operands if isinstance(each, Tensor)))
+
+
+def pointwise(
+    operands: tuple[Operand | None, ...],
+    kernel: Kernel,
+    gradient: Gradient | None = None,
+    *,
+    kinds: Kinds = ANY,
+    result: DType | None = None,
+) -> Plan:
+    """Computes in the operands' common dtype."""
+    dtype = kinds.require(result_type(*operands))
+    return Plan(common_shape(*operands), result or dtype, kernel, gradient, operands=dtype, keep_order=True)
+
+
+def inexact(
+    operands: tuple[Operand | None, ...],
+    kernel: Kernel,
+    gradient: Gradient | None = None,
+    *,
+    kinds: Kinds = ANY,
+) -> Plan:
+    """Like `pointwise`, but integers and booleans become floating."""
+    dtype = to_inexact(kinds.require(result_type(*operands)))
+    return Plan(common_shape(*operands), dtype, kernel, gradient, operands=dtype, keep_order=True)
+
+
+def predicate(operands: tuple[Operand, ...], kernel: Kernel, *, kinds: Kinds = ANY) -> Plan:
+    """Gives booleans. A number is rounded to the tensor's own precision first, so halves are not widened."""
+    dtype = kinds.require(result_type(*operands))
+    shape, widen = common_shape(*operands), dtype is dtypes.complex32
+    return Plan(shape, dtypes.bool_, kernel, operands=dtype, widen=widen, keep_order=True)
+
+
+def conjugate(operand: OperandT) -> OperandT:
+    """The conjugate of a tensor or a number."""
+    value: Operand = operand
+    return cast(OperandT, value.conj() if isinstance(value, Tensor) else value.conjugate())

@@ -1,0 +1,1 @@
+"""A tensor as an object: its metadata, memory, conversions and Python protocols."""

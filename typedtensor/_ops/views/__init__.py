@@ -1,0 +1,1 @@
+"""Operators that rearrange, split and join tensors."""

@@ -1,0 +1,72 @@
+"""Views that reorder axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core.arguments import Spread
+from ..._core.declare import BOTH, INPLACE_VIEW, PROPERTY, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ShapeError
+from ..._rules.shapes import require_min_rank, show, wrap_axes, wrap_axis
+
+
+def _reordered(input: Tensor, axes: Sequence[int]) -> Plan:
+    inverse = tuple(sorted(range(len(axes)), key=axes.__getitem__))
+    shape = [input.shape[axis] for axis in axes]
+    return Plan(
+        shape,
+        input.dtype,
+        lambda xp, array: array.transpose(axes),
+        lambda grad: permute(grad, inverse),
+        view=True,
+    )
+
+
+@primitive(BOTH)
+def permute(input: Tensor, dims: Spread) -> Plan:
+    """A view with the axes in the order given."""
+    if len(dims) != input.ndim:
+        raise ShapeError(f"the dims {show(dims)} do not name each of {input.ndim} axes")
+    return _reordered(input, wrap_axes(dims, input.ndim))
+
+
+@primitive(BOTH | INPLACE_VIEW, "transpose swapdims")
+def transpose(input: Tensor, dim0: int, dim1: int) -> Plan:
+    """A view with two axes swapped."""
+    first, second = wrap_axis(dim0, input.ndim), wrap_axis(dim1, input.ndim)
+    swapped = {first: second, second: first}
+    return _reordered(input, tuple(swapped.get(axis, axis) for axis in range(input.ndim)))
+
+
+@composite(BOTH, "movedim moveaxis")
+def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
+    """A view with some axes moved to new places, and the others in their old order."""
+    sources, destinations = wrap_axes(source, input.ndim), wrap_axes(destination, input.ndim)
+    if len(sources) != len(destinations):
+        raise ShapeError(f"source has {len(sources)} dims and destination has {len(destinations)}")
+    order = [axis for axis in range(input.ndim) if axis not in sources]
+    for place, axis in sorted(zip(destinations, sources)):
+        order.insert(place, axis)
+    return permute(input, tuple(order[: input.ndim]))
+
+
+@composite(PROPERTY)
+def mT(input: Tensor) -> Tensor:
+    """A view with the last two axes swapped."""
+    if input.ndim:
+        require_min_rank(input.shape, 2)
+    return transpose(input, -2 if input.ndim else 0, -1)
+
+
+@composite(PROPERTY)
+def mH(input: Tensor) -> Tensor:
+    """The conjugate of `mT`."""
+    return mT(input).conj()
+
+
+@primitive(PROPERTY)
+def T(input: Tensor) -> Plan:
+    """A view with the axes reversed."""
+    return _reordered(input, tuple(reversed(range(input.ndim))))

@@ -1,0 +1,180 @@
+"""Views of part of a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core import modes
+from ..._core.declare import BOTH, composite, primitive
+from ..._core.graph import Node, Output, node_of
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError, AxisError, ShapeError
+from ..._rules.shapes import Shape, at_most, match, require_sizes, wrap_axis, wrap_index
+from ..._rules.unknown import is_unknown, unknown_size
+from .joining import cat, stack
+
+# A slice's start, stop and step. Slices themselves cannot be hashed before Python 3.12.
+Span: TypeAlias = tuple[int | None, int | None, int | None]
+# For each leading axis a position or a span, with None for a new axis.
+Key: TypeAlias = tuple[int | Span | None, ...]
+
+WHOLE: Span = (None, None, None)
+
+
+def _clamped(bound: int | None, size: int, default: int) -> int:
+    if bound is None:
+        return default
+    if is_unknown(bound) or is_unknown(size):
+        return unknown_size()
+    if at_most(0, bound):
+        return bound if at_most(bound, size) else size
+    return bound + size if at_most(0, bound + size) else 0
+
+
+def _span_length(span: Span, size: int) -> int:
+    if span == WHOLE:
+        return size
+    step = 1 if span[2] is None else span[2]
+    if not at_most(1, step):
+        raise ArgumentError(f"a slice's step must be positive, not {step}; use flip() to reverse an axis")
+    distance = _clamped(span[1], size, size) - _clamped(span[0], size, 0)
+    return (distance + step - 1) // step if at_most(0, distance) else 0
+
+
+def _sliced_shape(shape: Shape, key: Key) -> Shape:
+    result, axis = [], 0
+    for item in key:
+        if item is None:
+            result.append(1)
+            continue
+        if isinstance(item, tuple):
+            result.append(_span_length(item, shape[axis]))
+        else:
+            wrap_index(item, shape[axis], axis)
+        axis += 1
+    return (*result, *shape[axis:])
+
+
+def _array_key(key: Key) -> tuple[Any, ...]:
+    # The ellipsis keeps a single element a 0-dim view.
+    return (*(slice(*item) if isinstance(item, tuple) else item for item in key), ...)
+
+
+@primitive()
+def sliced(input: Tensor, key: Key) -> Plan:
+    before, index = input.shape, _array_key(key)
+    return Plan(
+        _sliced_shape(before, key),
+        input.dtype,
+        lambda xp, array: array[index],
+        lambda grad: _embedded(grad, before, key),
+        view=True,
+    )
+
+
+@primitive()
+def _embedded(input: Tensor, shape: Sequence[int], key: Key) -> Plan:
+    index = _array_key(key)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        result = xp.zeros(shape, array.dtype)
+        result[index] = array
+        return result
+
+    return Plan(shape, input.dtype, kernel, lambda grad: sliced(grad, key), widen=False)
+
+
+def along(input: Tensor, axis: int, item: int | Span) -> Tensor:
+    """A position or a span on one axis, which is counted from the front."""
+    return sliced(input, (*[WHOLE] * axis, item))
+
+
+@composite(BOTH)
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    """A view of one position along `dim`, without that axis."""
+    return along(input, wrap_axis(dim, input.ndim, scalar_has_axis=False), index)
+
+
+@composite(BOTH)
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """A view of `length` positions along `dim`."""
+    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
+    size = input.shape[axis]
+    require_sizes([length])
+    if not (at_most(-size, start) and at_most(start, size)):
+        raise AxisError(f"start {start} is out of range for axis {axis} of size {size}")
+    start = start if at_most(0, start) else start + size
+    if not at_most(start + length, size):
+        raise ShapeError(f"{length} positions from {start} do not fit in axis {axis} of size {size}")
+    return _narrowed(input, axis, start, length)
+
+
+@primitive()
+def _narrowed(input: Tensor, axis: int, start: int, length: int) -> Plan:
+    # Unlike a slice, this has its length even where the start is unknown.
+    before, key = input.shape, (*[WHOLE] * axis, (start, start + length, None))
+    index = _array_key(key)
+    return Plan(
+        (*before[:axis], length, *before[axis + 1 :]),
+        input.dtype,
+        lambda xp, array: array[index],
+        lambda grad: _embedded(grad, before, key),
+        view=True,
+    )
+
+
+class _Pieces(Node):
+    """Views that tile a tensor. Joining their gradients once keeps `backward` linear in their number."""
+
+    __slots__ = ("join", "shapes")
+    join: Callable[[list[Tensor]], Tensor]
+    shapes: list[Shape]
+
+    def backward(self, grad: dict[int, Tensor], needed: Sequence[bool]) -> Sequence[Tensor]:
+        like = next(iter(grad.values()))
+        parts = [grad[i] if i in grad else like.new_zeros(shape) for i, shape in enumerate(self.shapes)]
+        return (self.join(parts),)
+
+    def name(self) -> str:
+        return "SplitBackward"
+
+
+def _tiled(
+    input: Tensor, cut: Callable[[], list[Tensor]], join: Callable[[list[Tensor]], Tensor]
+) -> tuple[Tensor, ...]:
+    source = node_of(input) if modes.local.mode.grad else None
+    if source is None:
+        return tuple(cut())
+    with modes.using(grad=False):
+        pieces = cut()
+    node = _Pieces((source,), None)
+    node.join, node.shapes = join, [piece.shape for piece in pieces]
+    for position, piece in enumerate(pieces):
+        piece._node = Output(node, position, piece._spec)
+    return tuple(pieces)
+
+
+@composite(BOTH)
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Consecutive views along `dim`, of the sizes given."""
+    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
+    match(sum(require_sizes(split_sizes)), input.shape[axis], f"at axis {axis}, as the sum of the sizes")
+
+    def cut() -> list[Tensor]:
+        starts = [0]
+        for size in split_sizes:
+            starts.append(starts[-1] + size)
+        return [_narrowed(input, axis, start, size) for start, size in zip(starts, split_sizes)]
+
+    return _tiled(input, cut, lambda parts: cat(parts, axis))
+
+
+@composite(BOTH)
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """A view of each position along `dim`, without that axis."""
+    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
+    positions = range(input.shape[axis])
+    return _tiled(input, lambda: [along(input, axis, i) for i in positions], lambda parts: stack(parts, axis))

@@ -1,0 +1,33 @@
+"""Loads every declaration, and publishes the names that come from below the operators."""
+
+import importlib
+import pkgutil
+
+from . import _ops
+from ._backends.devices import Device
+from ._core.declare import exports, publish
+from ._core.formats import MemoryFormat, TensorLayout
+from ._core.hierarchy import CLASSES
+from ._core.spec import Size
+from ._rules import dtypes, errors, size_types
+
+__all__ = ["exports"]
+
+for _name, _value in {
+    **CLASSES,
+    **dtypes.NAMED,
+    **MemoryFormat.__members__,
+    **TensorLayout.__members__,
+    **{name: value for name, value in vars(errors).items() if name.endswith("Error")},
+    **{name: getattr(size_types, name) for name in ("Add", "Sub", "Mul", "Div", "Dim")},
+    "DTypeEnum": dtypes.DTypeEnum,
+    "Size": Size,
+    "device": Device,
+    "dtype": dtypes.DType,
+    "layout": TensorLayout,
+    "memory_format": MemoryFormat,
+}.items():
+    publish(_name, _value)
+
+for _module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
+    importlib.import_module(_module.name)

@@ -1,0 +1,5 @@
+"""Fourier transforms."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("fft"))

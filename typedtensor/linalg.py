@@ -1,0 +1,5 @@
+"""Linear algebra."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("linalg"))

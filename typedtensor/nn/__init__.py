@@ -1,0 +1,5 @@
+"""Layers and their building blocks."""
+
+from . import functional
+
+__all__ = ["functional"]

@@ -1,0 +1,5 @@
+"""Special functions."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("special"))
