@@ -1,0 +1,1 @@
+"""Runs the library on the samples of PyTorch's operator database, and compares the two."""

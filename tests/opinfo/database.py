@@ -1,0 +1,75 @@
+"""The public dense operators of PyTorch's database, and how each is called in either library."""
+
+import functools
+import re
+import warnings
+
+from ..oracle import require, torch
+from .adapters import CALLS, CANONICAL
+
+require("expecttest", "to load PyTorch's operator database; install the oracle extra")
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")
+    from torch.testing._internal.common_methods_invocations import op_db
+
+# Private kernels, sparse operators, and those that exist only for CUDA.
+_NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_")
+
+
+def full_name(op):
+    return f"{op.name}.{op.variant_test_name}" if op.variant_test_name else op.name
+
+
+OPERATORS = {full_name(op): op for op in op_db if not _NOT_PUBLIC_DENSE.match(op.name)}
+
+
+def as_method(name):
+    def call(input, *args, **kwargs):
+        member = getattr(input, name)
+        return member(*args, **kwargs) if callable(member) else member
+
+    return call
+
+
+def is_function(op):
+    """Whether the operator is called as a function of the library, and not as a method."""
+    return callable(found := lookup(torch, op.name)) and not isinstance(found, type)
+
+
+def lookup(library, path):
+    return functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), library)
+
+
+def adapter(table, op):
+    return table.get(full_name(op)) or table.get(op.name)
+
+
+def function(library, op):
+    if call := adapter(CALLS, op):
+        return functools.partial(call, library)
+    if not is_function(op):
+        return as_method(op.name)
+    found = lookup(library, op.name)
+    assert found is not None, f"{op.name} is missing"
+    return found
+
+
+def canonical(library, op, result, arguments):
+    convert = adapter(CANONICAL, op)
+    return convert(library, result, arguments) if convert else result
+
+
+def samples(op, dtype, strided=False, **options):
+    """The arguments of each sample, as (args, kwargs). They are the same on every call."""
+    if dtype not in op.supported_dtypes("cpu"):
+        return
+    torch.manual_seed(0)
+    for sample in op.sample_inputs("cpu", dtype, **options):
+        sample = sample.noncontiguous() if strided else sample
+        yield (sample.input, *sample.args), sample.kwargs
+
+
+def error_samples(op):
+    torch.manual_seed(0)
+    for error in op.error_inputs("cpu") if op.error_inputs_func else ():
+        yield (error.sample_input.input, *error.sample_input.args), error.sample_input.kwargs
