@@ -1,21 +1,11 @@
 """PyTorch as the reference: moving values between the two libraries, and comparing results."""
 
-import importlib
-import os
-
 import numpy as np
-import pytest
 
 import typedtensor as tt
 from typedtensor._core.storage import Storage
 
-
-def require(module, why):
-    """Imports a module that a user may lack. Its absence skips the test, except in CI."""
-    if os.environ.get("CI"):
-        return importlib.import_module(module)
-    return pytest.importorskip(module, reason=f"{module} is needed {why}")
-
+from .optional import require
 
 torch = require("torch", "as the reference; install the oracle extra")
 

@@ -4,7 +4,8 @@ import functools
 import re
 import warnings
 
-from ..oracle import require, torch
+from ..optional import require
+from ..oracle import torch
 from .adapters import CALLS, CANONICAL
 
 require("expecttest", "to load PyTorch's operator database; install the oracle extra")
