@@ -1,43 +1,96 @@
-"""The matrix product."""
+"""The matrix product, and its forms for fixed ranks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, primitive
+from ..._core.declare import BOTH, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.promotion import NUMERIC, same_dtype
-from ..._rules.shapes import broadcast, match, numel, require_min_rank
+from ..._rules.shapes import Shape, broadcast, is_literal, match, numel, require_min_rank, require_rank
+from ..views.reshaping import reshape_to
+
+
+class MatrixProduct:
+    """The rule, kernel and gradients of `input @ other`, for the operators that are built around one."""
+
+    def __init__(self, left: Shape, right: Shape, other_name: str = "other") -> None:
+        require_min_rank(left, 1)
+        require_min_rank(right, 1, other_name)
+        self.left, self.right = left, right
+        self.inner = match(left[-1], right[-2 if len(right) > 1 else 0])
+        self.columns = right[-1:] if len(right) > 1 else ()
+        self.shape = (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *self.columns)
+        # A batch against one matrix is a single large product, which BLAS does faster than many small ones.
+        self.folds = len(left) > 2 and len(right) <= 2
+
+    def kernel(self) -> Callable[[Backend, Array, Array], Array]:
+        shape, folded = self.shape, (numel(self.left[:-1]), self.inner)
+        if is_literal(self.inner, 1) and min(len(self.left), len(self.right)) > 1:
+            # NumPy does not hand a column times a row to BLAS.
+            return lambda xp, left, right: left * right
+        if self.folds:
+            return lambda xp, left, right: xp.matmul(left.reshape(folded), right).reshape(shape)
+        return lambda xp, left, right: xp.matmul(left, right)
+
+    def _as_matrices(self, grad: Tensor) -> Tensor:
+        grad = grad.unsqueeze(-1) if len(self.right) == 1 else grad
+        return grad.unsqueeze(-2) if len(self.left) == 1 else grad
+
+    def left_gradient(self, grad: Tensor, right: Tensor) -> Tensor:
+        return matmul(self._as_matrices(grad), (right.unsqueeze(-1) if right.ndim == 1 else right).mH)
+
+    def right_gradient(self, grad: Tensor, left: Tensor) -> Tensor:
+        if self.folds:
+            rows = numel(self.left[:-1])
+            return matmul(reshape_to(left, (rows, self.inner)).mH, reshape_to(grad, (rows, *self.columns)))
+        product = matmul((left.unsqueeze(0) if left.ndim == 1 else left).mH, self._as_matrices(grad))
+        return product.squeeze(-1) if len(self.right) == 1 else product
 
 
 @primitive(BOTH | OUT, "matmul linalg.matmul", symbol="@", autocast="lower")
 def matmul(input: Tensor, other: Tensor) -> Plan:
     """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
-    left, right = input.shape, other.shape
-    require_min_rank(left, 1)
-    require_min_rank(right, 1, "other")
-    match(left[-1], right[-2 if len(right) > 1 else 0])
+    product = MatrixProduct(input.shape, other.shape)
+    gradients = {
+        "input": lambda grad, other: product.left_gradient(grad, other),
+        "other": lambda grad, input: product.right_gradient(grad, input),
+    }
     dtype = NUMERIC.require(same_dtype(input, other))
-    shape = (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
-    # A batch against one matrix is a single large product, which BLAS does far faster than many small ones.
-    folds, rows = len(left) > 2 and len(right) == 2, numel(left[:-1])
+    is_plain = input.ndim == other.ndim == 2 and not is_literal(product.inner, 1)
+    return Plan(product.shape, dtype, "matmul" if is_plain else product.kernel(), gradients)
 
-    def folded(xp: Backend, batch: Array, matrix: Array) -> Array:
-        return xp.matmul(batch.reshape(rows, left[-1]), matrix).reshape(shape)
 
-    def as_matrices(grad: Tensor) -> Tensor:
-        grad = grad.unsqueeze(-1) if len(right) == 1 else grad
-        return grad.unsqueeze(-2) if len(left) == 1 else grad
+def require_ranks(*ranks: int, **tensors: Tensor) -> None:
+    for rank, (name, tensor) in zip(ranks, tensors.items()):
+        require_rank(tensor.shape, rank, what=name)
 
-    def input_gradient(grad: Tensor, other: Tensor) -> Tensor:
-        return as_matrices(grad) @ (other.unsqueeze(-1) if len(right) == 1 else other).mH
 
-    def other_gradient(grad: Tensor, input: Tensor) -> Tensor:
-        if folds:
-            return input.reshape(rows, left[-1]).mH @ grad.reshape(rows, right[-1])
-        product = (input.unsqueeze(0) if len(left) == 1 else input).mH @ as_matrices(grad)
-        return product.squeeze(-1) if len(right) == 1 else product
+def require_batches(**tensors: Tensor) -> None:
+    """Two batches of equally many matrices."""
+    require_ranks(3, 3, **tensors)
+    first, second = tensors.values()
+    match(first.shape[0], second.shape[0], "at the batch axis")
 
-    return Plan(
-        shape, dtype, folded if folds else "matmul", {"input": input_gradient, "other": other_gradient}
-    )
+
+@composite(BOTH | OUT)
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The product of two matrices."""
+    require_ranks(2, 2, input=input, mat2=mat2)
+    return matmul(input, mat2)
+
+
+@composite(BOTH | OUT)
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The products of two batches of matrices, without broadcasting."""
+    require_batches(input=input, mat2=mat2)
+    return matmul(input, mat2)
+
+
+@composite(BOTH | OUT)
+def mv(input: Tensor, vec: Tensor) -> Tensor:
+    """The product of a matrix and a vector."""
+    require_ranks(2, 1, input=input, vec=vec)
+    return matmul(input, vec)

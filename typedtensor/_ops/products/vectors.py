@@ -1,0 +1,111 @@
+"""Dot, outer, cross and Kronecker products."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ShapeError
+from ..._rules.promotion import INEXACT, NUMERIC, same_dtype, to_accumulator
+from ..._rules.shapes import (
+    broadcast,
+    match,
+    reduced,
+    reduction_axes,
+    require_min_rank,
+    require_rank,
+    wrap_axis,
+)
+from ..views.reshaping import reshape_to
+from .matmul import require_ranks
+
+
+@primitive(BOTH | OUT, autocast="widest")
+def dot(input: Tensor, tensor: Tensor) -> Plan:
+    """The sum of the products of two vectors' elements."""
+    require_ranks(1, 1, input=input, tensor=tensor)
+    match(input.shape[0], tensor.shape[0])
+    gradients = {
+        "input": lambda grad, tensor: grad * tensor.conj(),
+        "tensor": lambda grad, input: grad * input.conj(),
+    }
+    return Plan((), NUMERIC.require(same_dtype(input, tensor)), "dot", gradients)
+
+
+@composite(BOTH | OUT)
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    """`dot` with `input` conjugated."""
+    require_ranks(1, 1, input=input, other=other)
+    return dot(input.conj(), other)
+
+
+@primitive(FUNCTION | OUT, "linalg.vecdot", autocast="lower")
+def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Plan:
+    """`vdot` along `dim`, broadcast over the other axes."""
+    shape = broadcast(x.shape, y.shape)
+    axes = reduction_axes(dim, len(shape))
+    kept = reduced(shape, axes, keepdim=True)
+
+    def kernel(xp: Backend, left: Array, right: Array) -> Array:
+        return (left.conj() * right).sum(axes)
+
+    gradients = {
+        "x": lambda grad, y: (reshape_to(grad, kept).conj() * y).expand(shape),
+        "y": lambda grad, x: (reshape_to(grad, kept) * x).expand(shape),
+    }
+    return Plan(reduced(shape, axes, keepdim=False), INEXACT.require(same_dtype(x, y)), kernel, gradients)
+
+
+@composite(BOTH | OUT, "outer ger")
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """The matrix of every element of one vector times every element of another."""
+    require_ranks(1, 1, input=input, vec2=vec2)
+    return input.unsqueeze(1) * vec2
+
+
+@composite(BOTH | OUT)
+def kron(input: Tensor, other: Tensor) -> Tensor:
+    """The Kronecker product: a block `element * other` for each element of `input`."""
+    rank = max(input.ndim, other.ndim)
+    outside, inside = ((1,) * (rank - each.ndim) + tuple(each.shape) for each in (input, other))
+    left = reshape_to(input, tuple(each for size in outside for each in (size, 1)))
+    right = reshape_to(other, tuple(each for size in inside for each in (1, size)))
+    return reshape_to(left * right, tuple(first * second for first, second in zip(outside, inside)))
+
+
+@primitive(FUNCTION | OUT, "linalg.cross", autocast="widest")
+def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
+    """The cross product of the vectors of three elements along `dim`."""
+    require_min_rank(input.shape, 1)
+    require_rank(other.shape, input.ndim, what="other")
+    axis = wrap_axis(dim, input.ndim)
+    for each in (input, other):
+        match(each.shape[axis], 3, f"at axis {axis}")
+
+    def kernel(xp: Backend, left: Array, right: Array) -> Array:
+        return xp.cross(left, right, axis=axis)
+
+    gradients = {
+        "input": lambda grad, other: linalg_cross(other.conj(), grad, dim=axis),
+        "other": lambda grad, input: linalg_cross(grad, input.conj(), dim=axis),
+    }
+    dtype = NUMERIC.require(same_dtype(input, other))
+    return Plan(broadcast(input.shape, other.shape), dtype, kernel, gradients)
+
+
+@composite(BOTH | OUT)
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    """`linalg.cross`, by default along the first axis of size 3."""
+    if dim is None:
+        dim = next((axis for axis, size in enumerate(input.shape) if size == 3), None)
+    if dim is None:
+        raise ShapeError("no axis has the size 3")
+    return linalg_cross(input, other, dim=dim)
+
+
+@composite(BOTH)
+def trace(input: Tensor) -> Tensor:
+    """The sum of a matrix's diagonal."""
+    require_rank(input.shape, 2)
+    return input.diagonal().sum(dtype=to_accumulator(NUMERIC.require(input.dtype)))
