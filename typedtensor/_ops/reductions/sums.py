@@ -1,69 +1,172 @@
-"""Sums and means."""
+"""Sums, means, products and counts."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
 from ..._core.declare import BOTH, METHOD, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
+from ..._rules import dtypes
 from ..._rules.dtypes import DType
-from ..._rules.promotion import INEXACT, to_accumulator
-from ..._rules.shapes import Shape, is_literal, numel, reduced, reduction_axes, require_broadcasts_to
+from ..._rules.errors import ArgumentError
+from ..._rules.promotion import INEXACT, REAL, is_inexact, to_accumulator, to_inexact
+from ..._rules.shapes import is_literal, reduced, reduction_axes, require_broadcasts_to
 from ..views.reshaping import reshape_to
-
-
-def with_kept_axes(result: Tensor, shape: Shape, axes: Sequence[int]) -> Tensor:
-    """A reduction's result or gradient, shaped to broadcast against the input."""
-    return reshape_to(result, reduced(shape, axes, keepdim=True))
+from .rules import Dims, count_over, require_elements, with_kept_axes
+from .scans import products_of_others
+from .summation import total
 
 
 @primitive(BOTH | OUT)
-def sum(
-    input: Tensor,
-    dim: int | Sequence[int] | None = None,
-    keepdim: bool = False,
-    *,
-    dtype: DType | None = None,
-) -> Plan:
+def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
-    dtype = dtype or to_accumulator(input.dtype)
     return Plan(
         reduced(shape, axes, keepdim),
-        dtype,
-        lambda xp, array: array.sum(axes, keepdims=keepdim),
+        dtype or to_accumulator(input.dtype),
+        lambda xp, array: total(xp, array, axes, keepdim),
         lambda grad: with_kept_axes(grad, shape, axes).expand(shape),
         operands=dtype,
     )
 
 
 @primitive(BOTH | OUT)
-def mean(
-    input: Tensor,
-    dim: int | Sequence[int] | None = None,
-    keepdim: bool = False,
-    *,
-    dtype: DType | None = None,
-) -> Plan:
+def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The mean over `dim`, or over everything."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
-    dtype = INEXACT.require(dtype or input.dtype)
-    count = numel([shape[axis] for axis in axes])
+    count = count_over(shape, axes)
     return Plan(
         reduced(shape, axes, keepdim),
-        dtype,
-        lambda xp, array: array.sum(axes, keepdims=keepdim) / count,
+        INEXACT.require(dtype or input.dtype),
+        lambda xp, array: total(xp, array, axes, keepdim) / count,
         lambda grad: with_kept_axes(grad / count, shape, axes).expand(shape),
         operands=dtype,
     )
 
 
+@primitive()
+def _sum_to_size(input: Tensor, size: Sequence[int]) -> Plan:
+    shape = input.shape
+    require_broadcasts_to(size, shape)
+    padded = (*[1] * (len(shape) - len(size)), *size)
+    axes = tuple(axis for axis, each in enumerate(padded) if is_literal(each, 1))
+    keepdim = len(axes) > len(shape) - len(size)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        result = total(xp, array, axes, keepdim)
+        return result if result.ndim == len(size) else result.reshape(size)
+
+    return Plan(size, to_accumulator(input.dtype), kernel, lambda grad: grad.expand(shape))
+
+
 @composite(METHOD)
 def sum_to_size(input: Tensor, size: Spread) -> Tensor:
     """Sums over the axes that broadcasting from `size` would add or repeat."""
-    require_broadcasts_to(size, input.shape)
-    padded = (*[1] * (input.ndim - len(size)), *size)
-    axes = tuple(i for i, n in enumerate(padded) if is_literal(n, 1) and not is_literal(input.shape[i], 1))
-    return reshape_to(sum(input, axes, keepdim=True) if axes else input, size)
+    return input if size == input.shape else _sum_to_size(input, size)
+
+
+@composite(BOTH | OUT)
+def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Tensor:
+    """`sum`, with NaN counted as zero."""
+    if REAL.require(input.dtype).is_floating_point:
+        input = input.masked_fill(input.isnan(), 0)
+    return sum(input, dim, keepdim, dtype=dtype)
+
+
+@composite(BOTH | OUT)
+def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Tensor:
+    """The mean of the elements that are not NaN."""
+    INEXACT.require(input.dtype)
+    dtype = INEXACT.require(dtype or input.dtype, "dtype")
+    summed = nansum(input, dim, keepdim, dtype=dtypes.widened(dtype))
+    return (summed / sum(input == input, dim, keepdim)).to(dtype)
+
+
+@primitive(BOTH | OUT, autocast="float32")
+def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
+    """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+    shape, axes = input.shape, reduction_axes(dim, input.ndim)
+    result_dtype = dtype or to_accumulator(input.dtype)
+
+    def gradient(grad: Tensor, input: Tensor) -> Tensor:
+        lines = input.to(result_dtype) if len(axes) == 1 else input.to(result_dtype).flatten()
+        others = products_of_others(lines, axes[0] if axes else 0)
+        return with_kept_axes(grad, shape, axes) * reshape_to(others, shape).conj()
+
+    return Plan(
+        reduced(shape, axes, keepdim),
+        result_dtype,
+        lambda xp, array: array.prod(axes, keepdims=keepdim),
+        gradient,
+        operands=dtype,
+    )
+
+
+@primitive(BOTH | OUT, "logsumexp special.logsumexp")
+def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Plan:
+    """`log(sum(exp(input)))` over `dim`, without overflow."""
+    shape, axes = input.shape, reduction_axes(dim, input.ndim)
+    dtype, after = to_inexact(input.dtype), reduced(shape, axes, keepdim)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if not array.size:
+            return xp.full(after, -xp.inf, array.dtype)
+        peak = array.real.max(axes, keepdims=True)
+        peak = xp.where(xp.isinf(peak), peak.dtype.type(0), peak)
+        shifted = xp.asarray(array - peak)
+        return (xp.log(total(xp, xp.exp(shifted, out=shifted), axes, True)) + peak).reshape(after)
+
+    def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        return with_kept_axes(grad, shape, axes) * (input - with_kept_axes(result, shape, axes)).exp().conj()
+
+    return Plan(after, dtype, kernel, gradient, operands=dtype)
+
+
+def _truth(input: Tensor, dim: Dims, keepdim: bool, method: str) -> Plan:
+    # Unlike in other reductions, an empty list of dims reduces nothing.
+    axes = () if isinstance(dim, tuple) and not dim else reduction_axes(dim, input.ndim)
+    return Plan(
+        reduced(input.shape, axes, keepdim),
+        dtypes.uint8 if input.dtype is dtypes.uint8 else dtypes.bool_,
+        lambda xp, array: getattr(array, method)(axes, keepdims=keepdim),
+    )
+
+
+@primitive(BOTH | OUT, "any")
+def any_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
+    """Whether some element is nonzero, over `dim` or over everything."""
+    return _truth(input, dim, keepdim, "any")
+
+
+@primitive(BOTH | OUT, "all")
+def all_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
+    """Whether every element is nonzero, over `dim` or over everything."""
+    return _truth(input, dim, keepdim, "all")
+
+
+@primitive(BOTH)
+def count_nonzero(input: Tensor, dim: Dims = None) -> Plan:
+    """The number of nonzero elements, over `dim` or over everything."""
+    axes = reduction_axes(dim, input.ndim)
+    axis = None if len(axes) == input.ndim else axes
+    return Plan(reduced(input.shape, axes, False), dtypes.int64, lambda xp, a: xp.count_nonzero(a, axis))
+
+
+@primitive(BOTH | OUT)
+def hash_tensor(input: Tensor, dim: Dims = None, *, keepdim: bool = False, mode: int = 0) -> Plan:
+    """The exclusive or of the elements' bits, each taken as a 64-bit number."""
+    if mode != 0:
+        raise ArgumentError(f"mode must be 0, not {mode}")
+    axes = reduction_axes(dim, input.ndim)
+    require_elements(input.shape, axes)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        return xp.on_host(np.bitwise_xor.reduce, array.view(np.uint64), axes, keepdims=keepdim)
+
+    wide = dtypes.float64 if is_inexact(REAL.require(input.dtype)) else dtypes.int64
+    return Plan(reduced(input.shape, axes, keepdim), dtypes.uint64, kernel, operands=wide)

@@ -1,0 +1,132 @@
+"""The largest and smallest elements, and where they are."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.plan import Plan, Plans
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.errors import ArgumentTypeError
+from ..._rules.promotion import REAL, REAL_NUMERIC
+from ..._rules.shapes import reduced, reduction_axes, wrap_axis
+from .rules import (
+    Dims,
+    ValuesAndIndices,
+    picking_one,
+    require_elements,
+    same_or_nan,
+    sharing_ties,
+    with_kept_axes,
+)
+
+End: TypeAlias = Literal["max", "min"]
+
+
+class MinAndMax(NamedTuple):
+    """The smallest and the largest elements."""
+
+    min: Tensor
+    max: Tensor
+
+
+def _extreme(input: Tensor, dim: Dims, keepdim: bool, end: End, *, nan_wins: bool = False) -> Plan:
+    shape, axes = input.shape, reduction_axes(dim, input.ndim)
+    require_elements(shape, axes)
+
+    def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        result = with_kept_axes(result, shape, axes)
+        return sharing_ties(grad, same_or_nan(input, result) if nan_wins else input == result, axes)
+
+    return Plan(
+        reduced(shape, axes, keepdim),
+        REAL.require(input.dtype),
+        lambda xp, array: getattr(array, end)(axes, keepdims=keepdim),
+        gradient,
+    )
+
+
+@primitive(BOTH | OUT)
+def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
+    """The largest element over `dim`, or of all. Ties share the gradient."""
+    return _extreme(input, dim, keepdim, "max")
+
+
+@primitive(BOTH | OUT)
+def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
+    """The smallest element over `dim`, or of all. Ties share the gradient."""
+    return _extreme(input, dim, keepdim, "min")
+
+
+@primitive()
+def _overall(input: Tensor, end: End) -> Plan:
+    return _extreme(input, None, False, end, nan_wins=True)
+
+
+@primitive()
+def _along(input: Tensor, dim: int, keepdim: bool, end: End) -> Plans:
+    axis, method = wrap_axis(dim, input.ndim), f"arg{end}"
+    return picking_one(input, axis, keepdim, lambda xp, array: getattr(array, method)(axis, keepdims=True))
+
+
+def _overloaded(
+    input: Tensor, dim: Tensor | int | None, keepdim: bool, other: Tensor | None, end: End
+) -> Tensor | ValuesAndIndices:
+    if other is not None and dim is not None:
+        raise ArgumentTypeError("give either dim or other, not both")
+    if not (dim is None or isinstance(dim, Tensor)):
+        return ValuesAndIndices(*_along(input, dim, keepdim, end))
+    if keepdim:
+        raise ArgumentTypeError("keepdim needs a dim")
+    other = dim if other is None else other
+    if other is None:
+        return _overall(input, end)
+    return input.maximum(other) if end == "max" else input.minimum(other)
+
+
+@composite(BOTH | OUT)
+def max(
+    input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
+) -> Tensor | ValuesAndIndices:
+    """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`."""
+    return _overloaded(input, dim, keepdim, other, "max")
+
+
+@composite(BOTH | OUT)
+def min(
+    input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
+) -> Tensor | ValuesAndIndices:
+    """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
+    return _overloaded(input, dim, keepdim, other, "min")
+
+
+@composite(BOTH | OUT)
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """`amin` and `amax` together."""
+    return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))
+
+
+def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Plan:
+    REAL_NUMERIC.require(input.dtype)
+    axes = reduction_axes(dim, input.ndim)
+    require_elements(input.shape, axes)
+    axis = axes[0] if len(axes) == 1 else None
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        return getattr(array, method)(axis, keepdims=keepdim)
+
+    return Plan(reduced(input.shape, axes, keepdim), dtypes.int64, kernel)
+
+
+@primitive(BOTH | OUT)
+def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
+    """The index of the first largest element along `dim`, or in the flattened tensor."""
+    return _position(input, dim, keepdim, "argmax")
+
+
+@primitive(BOTH | OUT)
+def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
+    """The index of the first smallest element along `dim`, or in the flattened tensor."""
+    return _position(input, dim, keepdim, "argmin")

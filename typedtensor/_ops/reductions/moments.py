@@ -1,0 +1,184 @@
+"""Variances and covariances."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import widened
+from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, to_inexact
+from ..._rules.shapes import is_literal, match, reduced, reduction_axes, require_rank
+from ..views.reshaping import reshape_to
+from .rules import Dims, count_over, with_kept_axes
+from .summation import in_double, squared_magnitude, total
+from .sums import mean
+
+# A lone bool in the place of the dims is `unbiased`.
+DimsOrUnbiased: TypeAlias = int | Sequence[int] | bool | None
+
+
+def _warn_of_no_freedom() -> None:
+    warnings.warn("the correction leaves no degrees of freedom", UserWarning, stacklevel=2)
+
+
+def _squared_deviations(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool) -> Array:
+    count = count_over(array.shape, axes)
+    centered = xp.asarray(array - total(xp, array, axes, True) / count)
+    # The first mean was rounded, which matters where it dwarfs the deviations.
+    centered -= total(xp, centered, axes, True) / count
+    squares = squared_magnitude(centered) if array.dtype.kind == "c" else xp.square(centered, out=centered)
+    return total(xp, squares, axes, keepdim)
+
+
+@primitive()
+def _dispersion(input: Tensor, dim: Dims, keepdim: bool, correction: float, root: bool) -> Plan:
+    shape, axes = input.shape, reduction_axes(dim, input.ndim)
+
+    def freedom() -> float:
+        return max(count_over(shape, axes) - correction, 0)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        summed = _squared_deviations(xp, array, axes, keepdim)
+        if not xp.isfinite(summed).all():
+            summed = _squared_deviations(xp, array.astype(in_double(array)), axes, keepdim)
+        if summed.size and not freedom():
+            _warn_of_no_freedom()
+        return xp.sqrt(summed / freedom()) if root else summed / freedom()
+
+    def gradient(grad: Tensor, input: Tensor) -> Tensor:
+        return with_kept_axes(grad * 2 / freedom(), shape, axes) * (input - mean(input, axes, True))
+
+    def root_gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        return gradient((grad / (result * 2)).masked_fill(result == 0, 0), input)
+
+    dtype = INEXACT.require(input.dtype).to_real()
+    return Plan(reduced(shape, axes, keepdim), dtype, kernel, root_gradient if root else gradient)
+
+
+def _options(
+    dim: DimsOrUnbiased, unbiased: bool | None, keepdim: bool, correction: float | None
+) -> tuple[Dims, bool, float]:
+    if isinstance(dim, bool) and unbiased is None:
+        dim, unbiased = None, dim
+    if unbiased is None:
+        return dim, keepdim, 1 if correction is None else correction
+    if correction is not None:
+        raise ArgumentTypeError("give either unbiased or correction, not both")
+    return dim, keepdim, unbiased + 0
+
+
+@composite(BOTH | OUT)
+def var(
+    input: Tensor,
+    dim: DimsOrUnbiased = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """The variance over `dim`, or of everything. It divides by the count less `correction`, by default 1."""
+    return _dispersion(input, *_options(dim, unbiased, keepdim, correction), False)
+
+
+@composite(BOTH | OUT)
+def std(
+    input: Tensor,
+    dim: DimsOrUnbiased = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """The square root of `var`."""
+    return _dispersion(input, *_options(dim, unbiased, keepdim, correction), True)
+
+
+def _with_mean(input: Tensor, options: tuple[Dims, bool, float], root: bool) -> tuple[Tensor, Tensor]:
+    return _dispersion(input, *options, root), mean(input, *options[:2])
+
+
+@composite(FUNCTION)
+def var_mean(
+    input: Tensor,
+    dim: DimsOrUnbiased = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`var` and `mean` together."""
+    return _with_mean(input, _options(dim, unbiased, keepdim, correction), root=False)
+
+
+@composite(FUNCTION)
+def std_mean(
+    input: Tensor,
+    dim: DimsOrUnbiased = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`std` and `mean` together."""
+    return _with_mean(input, _options(dim, unbiased, keepdim, correction), root=True)
+
+
+@primitive()
+def _weights(input: Tensor, count: int, name: str) -> Plan:
+    """`input`, checked as the weights of `count` observations."""
+    require_rank(input.shape, 0, 1, what=name)
+    match(input.shape[0] if input.ndim else 1, count, f"as the number of {name}")
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if (array < 0).any():
+            raise ArgumentError(f"{name} has a negative element")
+        if array.size and not array.any():
+            raise ArgumentError(f"the {name} sum to zero")
+        return array.reshape(count)
+
+    shape = input.shape
+    return Plan((count,), input.dtype, kernel, lambda grad: reshape_to(grad, shape))
+
+
+@composite(BOTH)
+def cov(
+    input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
+) -> Tensor:
+    """The covariance matrix of variables in rows, whose observations are in columns."""
+    require_rank(input.shape, 0, 1, 2)
+    dtype = to_inexact(NUMERIC.require(input.dtype))
+    rows = input.to(widened(dtype))
+    rows = rows if rows.ndim == 2 else rows.reshape(1, input.shape[0] if input.ndim else 1)
+    count, real = rows.shape[1], rows.dtype.to_real()
+    weights, importance = rows.new_ones((count,), dtype=real), None
+    if fweights is not None:
+        INTEGER.require(fweights.dtype, "fweights")
+        weights = _weights(fweights, count, "fweights").to(real)
+    if aweights is not None:
+        FLOATING.require(aweights.dtype, "aweights")
+        importance = _weights(aweights, count, "aweights").to(real)
+        weights = _weights(weights * importance, count, "combined weights")
+    mass = weights.sum()
+    lost = correction if importance is None else correction * (weights * importance).sum() / mass
+    centered = rows - (rows * weights).sum(1, keepdim=True) / mass
+    result = ((centered * weights) @ centered.mH / (mass - lost).clamp(min=0)).to(dtype)
+    return reshape_to(result, ()) if is_literal(rows.shape[0], 1) else result
+
+
+@composite(BOTH)
+def corrcoef(input: Tensor) -> Tensor:
+    """The Pearson correlations of variables in rows, whose observations are in columns."""
+    covariance = cov(input)
+    if not covariance.ndim:
+        return covariance / covariance
+    deviations = covariance.diagonal().real.sqrt()
+    result = covariance / deviations.unsqueeze(1) / deviations
+    if result.dtype.is_complex:
+        return result.real.clamp(-1, 1) + result.imag.clamp(-1, 1) * 1j
+    return result.clamp(-1, 1)

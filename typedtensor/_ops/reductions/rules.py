@@ -1,0 +1,80 @@
+"""What reductions share: their axes, their result types and the way back for their gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core.plan import Plans
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.errors import AxisError
+from ..._rules.promotion import REAL
+from ..._rules.shapes import Shape, is_literal, numel, reduced
+from ..views.reshaping import reshape_to
+
+Dims: TypeAlias = int | Sequence[int] | None
+
+
+class ValuesAndIndices(NamedTuple):
+    """Elements picked along an axis, and their positions in it."""
+
+    values: Tensor
+    indices: Tensor
+
+
+def with_kept_axes(result: Tensor, shape: Shape, axes: Sequence[int]) -> Tensor:
+    """A reduction's result or gradient, shaped to broadcast against the input."""
+    kept = reduced(shape, axes, keepdim=True)
+    return reshape_to(result, kept) if 0 < result.ndim < len(kept) else result
+
+
+def count_over(shape: Sequence[int], axes: Sequence[int]) -> int:
+    """How many elements go into each result."""
+    return numel([shape[axis] for axis in axes])
+
+
+def length_of(shape: Sequence[int], axis: int) -> int:
+    """The size of an axis, where a 0-dim tensor has one of size 1."""
+    return shape[axis] if shape else 1
+
+
+def require_elements(shape: Sequence[int], axes: Sequence[int]) -> None:
+    for axis in axes if shape else ():
+        if is_literal(shape[axis], 0):
+            raise AxisError(f"axis {axis} is empty, so there is no element to pick")
+
+
+def picking(input: Tensor, axis: int, shape: Shape, find: Callable[[Backend, Array], Array]) -> Plans:
+    """Values and indices of the given shape. `find` gives the indices, keeping the axis."""
+    before = input.shape
+    lined = before or (1,)
+
+    def kernel(xp: Backend, array: Array) -> tuple[Array, Array]:
+        array = array.reshape(lined)
+        indices = find(xp, array)
+        values = xp.take_along_axis(array, indices, axis)
+        return (values, indices) if values.shape == shape else (values.reshape(shape), indices.reshape(shape))
+
+    def gradient(grad: tuple[Tensor, None], result: tuple[Tensor, Tensor]) -> Tensor:
+        source, indices = (t if t.ndim == len(lined) else t.unsqueeze(axis) for t in (grad[0], result[1]))
+        return reshape_to(source.new_zeros(lined).scatter_add(axis, indices, source), before)
+
+    return Plans([(shape, REAL.require(input.dtype)), (shape, dtypes.int64)], kernel, gradient)
+
+
+def picking_one(input: Tensor, axis: int, keepdim: bool, find: Callable[[Backend, Array], Array]) -> Plans:
+    """`picking` for one element of each line."""
+    require_elements(input.shape, (axis,))
+    return picking(input, axis, reduced(input.shape, (axis,), keepdim), find)
+
+
+def sharing_ties(grad: Tensor, winners: Tensor, axes: Sequence[int]) -> Tensor:
+    """Divides the gradient of each result evenly among the elements that equal it."""
+    count = winners.sum(tuple(axes), keepdim=True)
+    return with_kept_axes(grad, winners.shape, axes) / count * winners
+
+
+def same_or_nan(values: Tensor, result: Tensor) -> Tensor:
+    return (values == result) | (values.isnan() & result.isnan())

@@ -1,0 +1,135 @@
+"""Running sums, products and extremes."""
+
+from __future__ import annotations
+
+import math
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, EVERY_FORM, OUT, composite, primitive
+from ..._core.plan import Gradient, Plan, Plans
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import DType
+from ..._rules.promotion import INEXACT, to_accumulator
+from ..._rules.shapes import replaced, wrap_axis
+from ..views.joining import cat
+from .rules import ValuesAndIndices, picking
+from .summation import in_double
+
+
+def _running(input: Tensor, axis: int, dtype: DType | None, method: str, gradient: Gradient) -> Plan:
+    def kernel(xp: Backend, array: Array) -> Array:
+        # Each step rounds, so the running value is kept in double precision.
+        return getattr(array, method)(axis, in_double(array)) if array.ndim else array
+
+    gradient = gradient if input.ndim else lambda grad: grad
+    return Plan(input.shape, dtype or to_accumulator(input.dtype), kernel, gradient, operands=dtype)
+
+
+def _suffix_sums(values: Tensor, axis: int) -> Tensor:
+    return cumsum(values.flip(axis), axis).flip(axis)
+
+
+@primitive(EVERY_FORM)
+def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
+    """The running sum along `dim`. Integers and booleans are summed as int64."""
+    axis = wrap_axis(dim, input.ndim)
+    return _running(input, axis, dtype, "cumsum", lambda grad: _suffix_sums(grad, axis))
+
+
+@primitive(EVERY_FORM)
+def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
+    """The running product along `dim`. Integers and booleans are multiplied as int64."""
+    axis = wrap_axis(dim, input.ndim)
+
+    def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        factors, products = input.to(result.dtype).conj(), result.conj()
+        if factors.device.type == "meta" or factors.all():
+            return _suffix_sums(grad * products, axis) / factors
+        return _shifted(products, axis, 1, 1) * _discounted_sums(grad, _shifted(factors, axis, -1, 0), axis)
+
+    return _running(input, axis, dtype, "cumprod", gradient)
+
+
+def _shifted(values: Tensor, axis: int, steps: int, fill: int) -> Tensor:
+    """Moves the elements along an axis, towards its end if `steps` is positive."""
+    count = min(abs(steps), values.shape[axis])
+    filler = values.new_full(replaced(values.shape, axis, count), fill)
+    kept = values.narrow(axis, 0 if steps > 0 else count, values.shape[axis] - count)
+    return cat([filler, kept] if steps > 0 else [kept, filler], axis)
+
+
+def _discounted_sums(terms: Tensor, factors: Tensor, axis: int) -> Tensor:
+    """Solves `s[i] = terms[i] + factors[i] * s[i + 1]` without dividing, by doubling the reach."""
+    reach = 1
+    while reach < terms.shape[axis]:
+        terms = terms + factors * _shifted(terms, axis, -reach, 0)
+        factors = factors * _shifted(factors, axis, -reach, 0)
+        reach *= 2
+    return terms
+
+
+def products_of_others(values: Tensor, axis: int) -> Tensor:
+    """For each element, the product of the others along an axis. Zeros need no special care."""
+    before = _shifted(cumprod(values, axis), axis, 1, 1)
+    return before * _shifted(cumprod(values.flip(axis), axis).flip(axis), axis, -1, 1)
+
+
+def _log_add_complex(xp: Backend, first: Array, second: Array) -> Array:
+    is_first_larger = first.real > second.real
+    high, low = xp.where(is_first_larger, first, second), xp.where(is_first_larger, second, first)
+    return xp.where(xp.isneginf(low.real), high, high + xp.log1p(xp.exp(low - high)))
+
+
+@primitive(BOTH | OUT)
+def logcumsumexp(input: Tensor, dim: int) -> Plan:
+    """`log(cumsum(exp(input)))` along `dim`, without overflow."""
+    axis = wrap_axis(dim, input.ndim)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if not array.ndim:
+            return array
+        wide = array.astype(in_double(array))
+        if array.dtype.kind != "c":
+            return xp.accumulate("logaddexp", wide, axis)
+        lines, reach = xp.moveaxis(wide, axis, 0), 1
+        while reach < len(lines):
+            lines[reach:] = _log_add_complex(xp, lines[:-reach], lines[reach:])
+            reach *= 2
+        return wide
+
+    def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        if not input.ndim:
+            return grad
+        # Each factor is the share that one running sum has in the next, so none overflows.
+        is_nothing = result.real == -math.inf
+        following = _shifted(result.masked_fill(is_nothing, 0), axis, -1, 0)
+        steps = (result - following).narrow(axis, 0, max(input.shape[axis] - 1, 0)).exp()
+        factors = cat([steps, grad.new_zeros(replaced(grad.shape, axis, min(input.shape[axis], 1)))], axis)
+        shares = (input - result.masked_fill(is_nothing, 0)).exp()
+        return shares.conj() * _discounted_sums(grad, factors.conj(), axis)
+
+    return Plan(input.shape, INEXACT.require(input.dtype), kernel, gradient)
+
+
+@primitive()
+def _running_extreme(input: Tensor, dim: int, ufunc: str) -> Plans:
+    axis = wrap_axis(dim, input.ndim)
+
+    def find(xp: Backend, array: Array) -> Array:
+        is_record = (array == xp.accumulate(ufunc, array, axis)) | (array != array)
+        positions = xp.arange(array.shape[axis]).reshape(-1, *[1] * (array.ndim - axis - 1))
+        return xp.accumulate("maximum", is_record * positions, axis)
+
+    return picking(input, axis, input.shape, find)
+
+
+@composite(BOTH | OUT)
+def cummax(input: Tensor, dim: int) -> ValuesAndIndices:
+    """The running maximum along `dim`, and where it was last reached."""
+    return ValuesAndIndices(*_running_extreme(input, dim, "maximum"))
+
+
+@composite(BOTH | OUT)
+def cummin(input: Tensor, dim: int) -> ValuesAndIndices:
+    """The running minimum along `dim`, and where it was last reached."""
+    return ValuesAndIndices(*_running_extreme(input, dim, "minimum"))

@@ -1,0 +1,66 @@
+"""Summation of arrays that stays accurate along any axis."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from .rules import count_over
+
+# The most terms that are added one after another in single precision.
+_MAX_TERMS = 256
+# The fewest adjacent terms that are worth a pass of their own.
+_MIN_RUN = 16
+
+
+def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = False) -> Array:
+    """`array.sum(axes)`.
+
+    NumPy adds pairwise only along adjacent elements. Elsewhere one pass in single precision makes short
+    partial sums, and the few that it leaves are added in double precision.
+    """
+    add = xp.add.reduce
+    if array.size <= _MAX_TERMS or array.dtype.char not in "fF":
+        return add(array, axes, None, None, keepdim)
+    shape = array.shape
+    is_trailing = array.flags.c_contiguous and axes[0] + len(axes) == len(shape)
+    if is_trailing or count_over(shape, axes) <= _MAX_TERMS:
+        return add(array, axes, None, None, keepdim)
+    run = _adjacent_axes(array, axes)
+    if count_over(shape, run) >= _MIN_RUN:
+        partial = add(array, run, None, None, True)
+    else:
+        longest = max((axis for axis in axes if axis not in run), key=shape.__getitem__)
+        partial = _folded(xp, array, longest)
+    return add(partial, axes, in_double(array), None, keepdim).astype(array.dtype)
+
+
+def in_double(array: Array) -> str | None:
+    """The double-precision dtype for a floating or complex array."""
+    return {"f": "float64", "c": "complex128"}.get(array.dtype.kind)
+
+
+def _adjacent_axes(array: Array, axes: tuple[int, ...]) -> tuple[int, ...]:
+    """The innermost axes in memory, as far as they are reduced and evenly spaced."""
+    order = sorted((step, axis) for axis, step in enumerate(array.strides) if array.shape[axis] > 1)
+    run, expected = [], order[0][0]
+    for step, axis in order:
+        if axis not in axes or step != expected or not step:
+            break
+        run.append(axis)
+        expected *= array.shape[axis]
+    return tuple(run)
+
+
+def _folded(xp: Backend, array: Array, axis: int) -> Array:
+    """Shortens an axis by cutting it into equal pieces and adding those."""
+    shape, before = array.shape, (slice(None),) * axis
+    length = -(-shape[axis] // (_MAX_TERMS // 2))
+    pieces, left = divmod(shape[axis], length)
+    whole = array[(*before, slice(pieces * length))]
+    partial = xp.add.reduce(whole.reshape(*shape[:axis], pieces, length, *shape[axis + 1 :]), axis)
+    if left:
+        partial[(*before, slice(left))] += array[(*before, slice(-left, None))]
+    return partial
+
+
+def squared_magnitude(array: Array) -> Array:
+    return array.real * array.real + array.imag * array.imag if array.dtype.kind == "c" else array * array
