@@ -1,17 +1,26 @@
-"""The four operations of arithmetic, and powers."""
+"""Sums, differences and products."""
 
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, primitive
-from ..._core.plan import Plan
+from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, METHOD, composite, primitive
+from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
-from ..._rules.promotion import NUMERIC, Number, can_cast, result_type, scalar_dtype
+from ..._rules.promotion import (
+    INEXACT,
+    NUMERIC,
+    Number,
+    can_cast,
+    is_inexact,
+    require_castable,
+    result_type,
+    same_dtype,
+    scalar_dtype,
+)
 from ..._rules.shapes import is_literal
-from .rules import conjugate, inexact, pointwise
-from .selection import where
+from .rules import conjugate, pointwise, tensor_like
 
 
 def _scaled_sum(input: Operand, other: Operand, alpha: Number, ufunc: str, sign: int) -> Plan:
@@ -56,31 +65,92 @@ def mul(input: Operand, other: Operand) -> Plan:
     return pointwise((input, other), "multiply", gradients)
 
 
-@primitive(EVERY_FORM, symbol="/")
-def true_divide(input: Operand, other: Operand) -> Plan:
-    """`input / other`, which is floating even for integers."""
-    gradients = {
-        "input": lambda grad, other: grad / conjugate(other),
-        "other": lambda grad, input, other: -grad * conjugate(input / other / other),
-    }
-    return inexact((input, other), "divide", gradients)
-
-
 @primitive(EVERY_FORM | INPLACE_FUNCTION, "neg negative Tensor.__neg__")
 def neg(input: Tensor) -> Plan:
     """`-input`."""
     return pointwise((input,), "negative", lambda grad: -grad, kinds=NUMERIC)
 
 
-@primitive(EVERY_FORM, symbol="**")
-def pow(input: Operand, exponent: Operand) -> Plan:
-    """`input ** exponent`."""
+@composite(BOTH, "positive Tensor.__pos__")
+def positive(input: Tensor) -> Tensor:
+    """`+input`, which is the tensor itself."""
+    NUMERIC.require(input.dtype)
+    return input
 
-    def base_gradient(grad: Tensor, input: Tensor, exponent: Operand) -> Tensor:
-        return where(exponent == 0, 0, grad * conjugate(exponent * input ** (exponent - 1)))
 
-    def exponent_gradient(grad: Tensor, input: Operand, result: Tensor) -> Tensor:
-        base = input if isinstance(input, Tensor) else result.new_full((), input)
-        return grad * where(base == 0, 0, result * base.log()).conj()
+@composite(FUNCTION)
+def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """`other - alpha * input`."""
+    return sub(other, input, alpha=alpha)
 
-    return pointwise((input, exponent), "power", {"input": base_gradient, "exponent": exponent_gradient})
+
+@composite(METHOD)
+def squared_difference(input: Tensor, other: Operand) -> Tensor:
+    """`(input - other) ** 2`."""
+    return sub(input, other).square()
+
+
+@primitive()
+def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
+    gradients = {
+        "input": lambda grad: grad,
+        "tensor1": lambda grad, tensor2, value: grad * conjugate(tensor2) * conjugate(value),
+        "tensor2": lambda grad, tensor1, value: grad * conjugate(tensor1) * conjugate(value),
+    }
+    return _with_factor((input, tensor1, tensor2), value, lambda xp, a, b, c, k: a + k * b * c, gradients)
+
+
+@primitive()
+def _add_quotient(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
+    if not (is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype)):
+        raise DTypeError("tensor1 or tensor2 must be floating or complex")
+    gradients = {
+        "input": lambda grad: grad,
+        "tensor1": lambda grad, tensor2, value: grad * conjugate(value) / conjugate(tensor2),
+        "tensor2": lambda grad, tensor1, tensor2, value: (
+            -grad * conjugate(value) * conjugate(tensor_like(tensor1, grad) / tensor2 / tensor2)
+        ),
+    }
+    return _with_factor((input, tensor1, tensor2), value, lambda xp, a, b, c, k: a + k * b / c, gradients)
+
+
+def _with_factor(operands: tuple[Tensor, ...], value: Operand, kernel: Kernel, gradient: Gradient) -> Plan:
+    """The factor is an operand so that a new value needs no new plan, but it takes no part in promotion."""
+    plan = pointwise(operands, kernel, gradient, kinds=NUMERIC)
+    if result_type(value).is_complex and not plan.dtype.is_complex:
+        raise DTypeError(f"value cannot be complex for a {plan.dtype.name} result")
+    return plan
+
+
+@composite(EVERY_FORM, autocast="widest")
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    """`input + value * tensor1 * tensor2`."""
+    return _add_product(input, tensor1, tensor2, value)
+
+
+@composite(EVERY_FORM, autocast="widest")
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    """`input + value * tensor1 / tensor2`."""
+    return _add_quotient(input, tensor1, tensor2, value)
+
+
+def _interpolate(xp: Backend, start: Array, end: Array, weight: Array) -> Array:
+    # Measuring from the nearer end makes the weights 0 and 1 exact.
+    near_start = abs(weight) < 0.5
+    if weight.ndim:
+        anchor = xp.where(near_start, start, end)
+        return anchor + xp.where(near_start, weight, weight - 1) * (end - start)
+    return (end - start) * weight + start if near_start else (end - start) * (weight - 1) + end
+
+
+@primitive(EVERY_FORM)
+def lerp(input: Tensor, end: Tensor, weight: Operand) -> Plan:
+    """`input + weight * (end - input)`."""
+    INEXACT.require(same_dtype(input, end, weight if isinstance(weight, Tensor) and weight.ndim else None))
+    require_castable(result_type(weight), input.dtype)
+    gradients = {
+        "input": lambda grad, weight: grad * (1 - conjugate(weight)),
+        "end": lambda grad, weight: grad * conjugate(weight),
+        "weight": lambda grad, input, end: grad * (end - input).conj(),
+    }
+    return pointwise((input, end, weight), _interpolate, gradients)

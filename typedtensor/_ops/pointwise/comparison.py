@@ -1,12 +1,21 @@
-"""Comparisons."""
+"""Comparisons, and tests of what kind of number each element is."""
 
 from __future__ import annotations
 
-from ..._core.declare import EVERY_FORM, primitive
+import math
+from typing import cast
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, OUT, composite, primitive
+from ..._core.modes import local
 from ..._core.plan import Plan
+from ..._core.step import common_device
 from ..._core.tensor import Operand, Tensor
-from ..._rules.promotion import REAL
-from .rules import predicate
+from ..._rules import dtypes
+from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.promotion import REAL, REAL_NUMERIC, is_inexact, result_type, same_dtype
+from ..._rules.unknown import Unknown
+from .rules import common_shape, predicate
 
 
 @primitive(EVERY_FORM, symbol="==")
@@ -43,3 +52,94 @@ def gt(input: Tensor, other: Operand) -> Plan:
 def ge(input: Tensor, other: Operand) -> Plan:
     """`input >= other`, for each element."""
     return predicate((input, other), "greater_equal", kinds=REAL)
+
+
+@composite(BOTH)
+def equal(input: Tensor, other: Tensor) -> bool:
+    """Whether two tensors have the same shape and the same elements."""
+    common_device((input, other))
+    if local.mode.symbolic:
+        return cast(bool, Unknown(bool))
+    return input.shape == other.shape and bool(eq(input, other).all())
+
+
+@primitive(BOTH)
+def isclose(
+    input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> Plan:
+    """Whether `|input - other| <= atol + rtol * |other|`, for each element."""
+    dtype = same_dtype(input, other)
+    if rtol < 0 or atol < 0:
+        raise ArgumentError(f"rtol and atol cannot be negative, but are {rtol} and {atol}")
+
+    def kernel(xp: Backend, left: Array, right: Array) -> Array:
+        close = left == right
+        if equal_nan:
+            close = close | (xp.isnan(left) & xp.isnan(right))
+        if not is_inexact(dtype):
+            left, right = left.astype(xp.float64), right.astype(xp.float64)
+        distance = abs(left - right)
+        return close | (xp.isfinite(distance) & (distance <= atol + rtol * abs(right)))
+
+    return Plan(common_shape(input, other), dtypes.bool_, kernel, keep_order=True)
+
+
+@composite(BOTH)
+def allclose(
+    input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds for every element."""
+    return cast(bool, isclose(input, other, rtol, atol, equal_nan).all().item())
+
+
+@primitive(FUNCTION | OUT)
+def isin(
+    elements: Operand, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
+) -> Plan:
+    """Whether each of `elements` occurs in `test_elements`."""
+    if not (isinstance(elements, Tensor) or isinstance(test_elements, Tensor)):
+        raise ArgumentTypeError("elements or test_elements must be a tensor")
+    for operand in (elements, test_elements):
+        REAL_NUMERIC.require(result_type(operand))
+    return Plan(
+        common_shape(elements),
+        dtypes.bool_,
+        lambda xp, sought, pool: xp.isin(sought, pool, assume_unique=assume_unique, invert=invert),
+        operands=result_type(elements, test_elements),
+    )
+
+
+@primitive(BOTH)
+def isnan(input: Tensor) -> Plan:
+    """Whether each element is NaN."""
+    return predicate((input,), "isnan")
+
+
+@primitive(BOTH)
+def isinf(input: Tensor) -> Plan:
+    """Whether each element is infinite."""
+    return predicate((input,), "isinf")
+
+
+@primitive(BOTH)
+def isfinite(input: Tensor) -> Plan:
+    """Whether each element is neither infinite nor NaN."""
+    return predicate((input,), "isfinite")
+
+
+@primitive(BOTH | OUT)
+def isposinf(input: Tensor) -> Plan:
+    """Whether each element is positive infinity."""
+    return predicate((input,), lambda xp, x: x == math.inf, kinds=REAL)
+
+
+@primitive(BOTH | OUT)
+def isneginf(input: Tensor) -> Plan:
+    """Whether each element is negative infinity."""
+    return predicate((input,), lambda xp, x: x == -math.inf, kinds=REAL)
+
+
+@primitive(BOTH)
+def isreal(input: Tensor) -> Plan:
+    """Whether each element has no imaginary part."""
+    return predicate((input,), lambda xp, x: x.imag == 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypeVar, cast
 
+from ..._backends.backend import Array, Backend
 from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
@@ -54,3 +55,21 @@ def conjugate(operand: OperandT) -> OperandT:
     """The conjugate of a tensor or a number."""
     value: Operand = operand
     return cast(OperandT, value.conj() if isinstance(value, Tensor) else value.conjugate())
+
+
+def zero_gradient(grad: Tensor) -> tuple[Tensor, Tensor]:
+    """The gradient of a step function of one or two operands."""
+    zeros = grad.new_zeros(grad.shape)
+    return zeros, zeros
+
+
+def tensor_like(operand: Operand, like: Tensor) -> Tensor:
+    """A saved operand in the dtype that the operator computed in."""
+    return operand.to(like.dtype) if isinstance(operand, Tensor) else like.new_full((), operand)
+
+
+def as_array(xp: Backend, operand: Array, dtype: DType) -> Array:
+    """An array or a number as an array of `dtype`, for a kernel that converts its own operands."""
+    if isinstance(operand, xp.ndarray):
+        return xp.convert(operand, dtype._numpy)
+    return xp.scalar(operand, dtype._numpy)

@@ -2,34 +2,155 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import cast
+
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
-from ..._rules.promotion import BOOLEAN, result_type
-from .rules import common_shape
+from ..._rules import dtypes
+from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.promotion import BOOLEAN, REAL, result_type
+from .rules import as_array, common_shape, pointwise
+
+
+def zeroed(xp: Backend, array: Array, keep: Array) -> Array:
+    """`where(keep, array, 0)` without a branch: the bits are multiplied, so a NaN is dropped too."""
+    if array.itemsize > 8:
+        return xp.where(keep, array, 0)
+    return xp.asarray(array.view(f"i{array.itemsize}") * keep).view(array.dtype)
 
 
 @primitive()
-def _where(condition: Operand, input: Operand, other: Operand) -> Plan:
-    BOOLEAN.require(result_type(condition), "condition")
+def masked(input: Tensor, keep: Tensor) -> Plan:
+    """`input` where `keep` holds, and 0 elsewhere."""
+    gradient = {"input": lambda grad, keep: masked(grad, keep)}
+    return Plan(common_shape(input, keep), input.dtype, zeroed, gradient, widen=False, keep_order=True)
+
+
+@primitive()
+def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
+    BOOLEAN.require(condition.dtype, "condition")
     dtype = result_type(input, other)
 
     def kernel(xp: Backend, mask: Array, *choices: Array) -> Array:
-        target = dtype._numpy
-        arrays = (
-            xp.convert(c, target) if isinstance(c, xp.ndarray) else xp.scalar(c, target) for c in choices
-        )
-        return xp.where(xp.asarray(mask), *arrays)
+        return xp.where(mask, *(as_array(xp, choice, dtype) for choice in choices))
 
     gradients = {
-        "input": lambda grad, condition: _where(condition, grad, 0),
-        "other": lambda grad, condition: _where(condition, 0, grad),
+        "input": lambda grad, condition: masked(grad, condition),
+        "other": lambda grad, condition: masked(grad, ~condition),
     }
     return Plan(common_shape(condition, input, other), dtype, kernel, gradients, widen=False, keep_order=True)
 
 
-@composite(FUNCTION | OUT)
-def where(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
-    """`input` where `condition` holds, and `other` elsewhere."""
+def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
+    """The three-argument `where`. A plain bool, as a comparison of two numbers gives, will do as condition."""
+    if not isinstance(condition, Tensor):
+        like = input if isinstance(input, Tensor) else other
+        if not isinstance(like, Tensor):
+            raise ArgumentTypeError("condition must be a tensor")
+        condition = like.new_full((), condition, dtype=dtypes.bool_)
+    elif condition.dtype is dtypes.uint8:
+        condition = condition != 0
     return _where(condition, input, other)
+
+
+@composite(FUNCTION | OUT)
+def where(condition: Tensor | bool, input: Operand | None = None, other: Operand | None = None) -> Tensor:
+    """`input` where `condition` holds and `other` elsewhere. Given alone, a tuple of where it holds, by axis."""
+    if input is not None and other is not None:
+        return select(condition, input, other)
+    if input is not None or other is not None or not isinstance(condition, Tensor):
+        raise ArgumentTypeError("give a tensor as condition, and both input and other or neither")
+    return cast(Tensor, condition.nonzero(as_tuple=True))
+
+
+@composite(names="Tensor.where")
+def _where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    """This tensor where `condition` holds, and `other` elsewhere."""
+    return select(condition, input, other)
+
+
+def _extremum(input: Tensor, other: Tensor, ufunc: str, loses: Callable[[Tensor, Tensor], Tensor]) -> Plan:
+    def share(grad: Tensor, own: Tensor, rival: Tensor) -> Tensor:
+        return masked(select(own == rival, grad / 2, grad), ~loses(own, rival))
+
+    gradients = {
+        "input": lambda grad, input, other: share(grad, input, other),
+        "other": lambda grad, input, other: share(grad, other, input),
+    }
+    return pointwise((input, other), ufunc, gradients, kinds=REAL)
+
+
+@primitive(BOTH | OUT)
+def maximum(input: Tensor, other: Tensor) -> Plan:
+    """The larger of each pair, or NaN if either is. A tie splits the gradient."""
+    return _extremum(input, other, "maximum", lambda own, rival: own < rival)
+
+
+@primitive(BOTH | OUT)
+def minimum(input: Tensor, other: Tensor) -> Plan:
+    """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
+    return _extremum(input, other, "minimum", lambda own, rival: own > rival)
+
+
+def _nan_extremum(input: Tensor, other: Tensor, ufunc: str, wins: Callable[[Tensor, Tensor], Tensor]) -> Plan:
+    def gradient(grad: Tensor, input: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        first = wins(input, other) | other.isnan()
+        return masked(grad, first), masked(grad, ~first)
+
+    return pointwise((input, other), ufunc, gradient, kinds=REAL)
+
+
+@primitive(BOTH | OUT)
+def fmax(input: Tensor, other: Tensor) -> Plan:
+    """The larger of each pair, ignoring NaN."""
+    return _nan_extremum(input, other, "fmax", lambda own, rival: own >= rival)
+
+
+@primitive(BOTH | OUT)
+def fmin(input: Tensor, other: Tensor) -> Plan:
+    """The smaller of each pair, ignoring NaN."""
+    return _nan_extremum(input, other, "fmin", lambda own, rival: own <= rival)
+
+
+def _clamp_gradient(
+    grad: Tensor, input: Tensor, min: Operand | None, max: Operand | None, needs: list[bool]
+) -> tuple[Tensor | None, ...]:
+    if max is None:
+        assert min is not None
+        return masked(grad, input >= min), masked(grad, input < min) if needs[1] else None
+    if min is None:
+        return masked(grad, input <= max), None, masked(grad, input > max) if needs[2] else None
+    return (
+        masked(grad, (input >= min) & (input <= max)),
+        masked(grad, (input < min) & (min < max)) if needs[1] else None,
+        masked(grad, (input > max) | (max < min)) if needs[2] else None,
+    )
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION, "clamp clip")
+def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Plan:
+    """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+    if min is None and max is None:
+        raise ArgumentError("min or max must be given")
+
+    def kernel(xp: Backend, array: Array, low: Array, high: Array) -> Array:
+        if low is None or high is None:
+            return xp.minimum(array, high) if low is None else xp.maximum(array, low)
+        return xp.minimum(xp.maximum(array, low), high)
+
+    return pointwise((input, min, max), kernel, _clamp_gradient, kinds=REAL)
+
+
+@composite(EVERY_FORM | INPLACE_FUNCTION)
+def clamp_min(input: Tensor, min: Operand) -> Tensor:
+    """Each element raised to at least `min`."""
+    return clamp(input, min, None)
+
+
+@composite(EVERY_FORM | INPLACE_FUNCTION)
+def clamp_max(input: Tensor, max: Operand) -> Tensor:
+    """Each element lowered to at most `max`."""
+    return clamp(input, None, max)

@@ -1,0 +1,110 @@
+"""Quotients, remainders and divisors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, composite, primitive
+from ..._core.plan import Gradient, Kernel, Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.errors import ArgumentError
+from ..._rules.promotion import INTEGER, REAL_NUMERIC, result_type
+from .rules import conjugate, inexact, pointwise, zero_gradient
+
+
+@primitive(EVERY_FORM, symbol="/")
+def true_divide(input: Operand, other: Operand) -> Plan:
+    """`input / other`, which is floating even for integers."""
+    gradients = {
+        "input": lambda grad, other: grad / conjugate(other),
+        "other": lambda grad, input, other: -(grad / conjugate(other)) * conjugate(input) / conjugate(other),
+    }
+    return inexact((input, other), "divide", gradients)
+
+
+def _whole_division(
+    input: Operand,
+    other: Operand,
+    kernel: Kernel,
+    gradient: Gradient,
+    integer_kernel: Callable[..., Array] | None = None,
+) -> Plan:
+    """An operator that divides with a remainder, and so refuses an integer divisor of zero."""
+
+    def divide_integers(xp: Backend, dividend: Array, divisor: Array) -> Array:
+        if dividend.size and not divisor.all():
+            raise ArgumentError("an integer cannot be divided by zero")
+        if integer_kernel:
+            return integer_kernel(xp, dividend, divisor)
+        return getattr(xp, str(kernel))(dividend, divisor)
+
+    floating = result_type(input, other).is_floating_point
+    return pointwise((input, other), kernel if floating else divide_integers, gradient, kinds=REAL_NUMERIC)
+
+
+@primitive(EVERY_FORM, symbol="//")
+def floor_divide(input: Operand, other: Operand) -> Plan:
+    """`input / other`, rounded down."""
+    return _whole_division(input, other, "floor_divide", zero_gradient)
+
+
+@primitive()
+def _truncated_divide(input: Operand, other: Operand) -> Plan:
+    return _whole_division(
+        input,
+        other,
+        lambda xp, a, b: xp.trunc(a / b),
+        zero_gradient,
+        lambda xp, a, b: (a - xp.fmod(a, b)) // b,
+    )
+
+
+@composite(EVERY_FORM, "div divide Tensor.__div__")
+def div(input: Operand, other: Operand, *, rounding_mode: Literal["trunc", "floor"] | None = None) -> Tensor:
+    """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+    if rounding_mode is None:
+        return true_divide(input, other)
+    return floor_divide(input, other) if rounding_mode == "floor" else _truncated_divide(input, other)
+
+
+@composite(names="Tensor.__rdiv__")
+def __rdiv__(input: Tensor, other: Operand) -> Tensor:
+    """`other / input`."""
+    return true_divide(other, input)
+
+
+@primitive(EVERY_FORM, symbol="%")
+def remainder(input: Operand, other: Operand) -> Plan:
+    """The remainder of `input / other`, with the sign of `other`."""
+    gradients = {"input": lambda grad: grad, "other": lambda grad, input, other: -grad * (input // other)}
+    return _whole_division(input, other, "remainder", gradients)
+
+
+@primitive(EVERY_FORM)
+def fmod(input: Tensor, other: Operand) -> Plan:
+    """The remainder of `input / other`, with the sign of `input`."""
+    gradients = {
+        "input": lambda grad: grad,
+        "other": lambda grad, input, other: -grad * _truncated_divide(input, other),
+    }
+    return _whole_division(input, other, "fmod", gradients)
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION)
+def reciprocal(input: Tensor) -> Plan:
+    """`1 / input`."""
+    return inexact((input,), lambda xp, x: 1 / x, lambda grad, result: -grad * (result * result).conj())
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION)
+def gcd(input: Tensor, other: Tensor) -> Plan:
+    """The greatest common divisor."""
+    return pointwise((input, other), "gcd", kinds=INTEGER)
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION)
+def lcm(input: Tensor, other: Tensor) -> Plan:
+    """The least common multiple."""
+    return pointwise((input, other), lambda xp, a, b: abs(xp.lcm(a, b)), kinds=INTEGER)

@@ -1,0 +1,53 @@
+"""Kernels of many steps that reuse their buffers and stay in the processor's cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import primitive
+from ..._core.mutation import records
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from .rules import pointwise
+
+# `formula(xp, out, *arrays)` fills `out`. The arrays have its shape, which has at least one axis.
+Formula: TypeAlias = Callable[..., object]
+
+BLOCK_BYTES = 1 << 17
+
+
+def blocks(xp: Backend, count: int, item_bytes: int) -> Iterator[slice]:
+    """Cuts `count` items into runs that fit the cache. A GPU takes them all at once."""
+    length = max(BLOCK_BYTES // max(item_bytes, 1) if xp.array_module == "numpy" else count, 1)
+    return (slice(start, start + length) for start in range(0, count, length))
+
+
+def fused(formula: Formula) -> Callable[..., Array]:
+    """The kernel that applies `formula` to arrays of one shape, a block at a time."""
+
+    def kernel(xp: Backend, *arrays: Array) -> Array:
+        out = xp.empty_like(arrays[0])
+        if out.ndim and out.nbytes <= BLOCK_BYTES:
+            formula(xp, out, *arrays)
+            return out
+        order = sorted(range(out.ndim), key=lambda axis: -out.strides[axis])
+        flat = [array.transpose(order).reshape(-1) for array in (out, *arrays)]
+        for block in blocks(xp, out.size, out.itemsize):
+            formula(xp, *[array[block] for array in flat])
+        return out
+
+    return kernel
+
+
+@primitive()
+def _fused_gradient(saved: Tensor, grad: Tensor, formula: Formula) -> Plan:
+    return pointwise((saved, grad), fused(formula))
+
+
+def chain(grad: Tensor, saved: Tensor, formula: Formula, slope: Callable[[Tensor], Tensor]) -> Tensor:
+    """`grad * slope(saved)`, by `formula(xp, out, saved, grad)` unless it must be differentiated again."""
+    if records(grad, saved) or saved.dtype.is_complex:
+        return grad * slope(saved).conj()
+    return _fused_gradient(saved, grad, formula)

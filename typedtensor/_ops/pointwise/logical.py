@@ -1,0 +1,74 @@
+"""Logical and bitwise operators."""
+
+from __future__ import annotations
+
+from ..._core.declare import EVERY_FORM, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules import dtypes
+from ..._rules.promotion import INTEGER, INTEGRAL
+from .rules import common_shape, pointwise
+
+
+def _logical(ufunc: str, *operands: Tensor) -> Plan:
+    return Plan(common_shape(*operands), dtypes.bool_, ufunc, operands=dtypes.bool_, keep_order=True)
+
+
+@primitive(EVERY_FORM)
+def logical_not(input: Tensor) -> Plan:
+    """Whether each element is zero."""
+    return _logical("logical_not", input)
+
+
+@primitive(EVERY_FORM)
+def logical_and(input: Tensor, other: Tensor) -> Plan:
+    """Whether both elements are nonzero."""
+    return _logical("logical_and", input, other)
+
+
+@primitive(EVERY_FORM)
+def logical_or(input: Tensor, other: Tensor) -> Plan:
+    """Whether either element is nonzero."""
+    return _logical("logical_or", input, other)
+
+
+@primitive(EVERY_FORM)
+def logical_xor(input: Tensor, other: Tensor) -> Plan:
+    """Whether exactly one of the two elements is nonzero."""
+    return _logical("logical_xor", input, other)
+
+
+@primitive(EVERY_FORM, "bitwise_not Tensor.__invert__")
+def bitwise_not(input: Tensor) -> Plan:
+    """`~input`."""
+    return pointwise((input,), "invert", kinds=INTEGRAL)
+
+
+@primitive(EVERY_FORM, symbol="&")
+def bitwise_and(input: Operand, other: Operand) -> Plan:
+    """`input & other`."""
+    return pointwise((input, other), "bitwise_and", kinds=INTEGRAL)
+
+
+@primitive(EVERY_FORM, symbol="|")
+def bitwise_or(input: Operand, other: Operand) -> Plan:
+    """`input | other`."""
+    return pointwise((input, other), "bitwise_or", kinds=INTEGRAL)
+
+
+@primitive(EVERY_FORM, symbol="^")
+def bitwise_xor(input: Operand, other: Operand) -> Plan:
+    """`input ^ other`."""
+    return pointwise((input, other), "bitwise_xor", kinds=INTEGRAL)
+
+
+@primitive(EVERY_FORM, symbol="<<")
+def bitwise_left_shift(input: Operand, other: Operand) -> Plan:
+    """`input << other`. A negative or overlong shift gives 0."""
+    return pointwise((input, other), "left_shift", kinds=INTEGER)
+
+
+@primitive(EVERY_FORM, symbol=">>")
+def bitwise_right_shift(input: Operand, other: Operand) -> Plan:
+    """`input >> other`. A negative or overlong shift leaves only the sign."""
+    return pointwise((input, other), "right_shift", kinds=INTEGER)

@@ -1,0 +1,82 @@
+"""Magnitudes and signs."""
+
+from __future__ import annotations
+
+import math
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.promotion import NUMERIC, REAL, same_dtype
+from .rules import inexact, pointwise, predicate, zero_gradient
+from .selection import masked
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION, "abs absolute Tensor.__abs__")
+def abs(input: Tensor) -> Plan:
+    """The absolute value, which is real for a complex number."""
+    real = input.dtype.to_real()
+    return pointwise((input,), "absolute", lambda grad, input: grad * sgn(input), kinds=NUMERIC, result=real)
+
+
+@primitive(EVERY_FORM)
+def sign(input: Tensor) -> Plan:
+    """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
+
+    def kernel(xp: Backend, x: Array) -> Array:
+        return xp.subtract(x > 0, x < 0, dtype=xp.int8)
+
+    return pointwise((input,), kernel, zero_gradient, kinds=REAL)
+
+
+@primitive()
+def _direction(input: Tensor) -> Plan:
+    def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+        return masked((grad - result * result * grad.conj()) / (2 * abs(input)), input != 0)
+
+    return pointwise((input,), lambda xp, z: xp.where(z == 0, 0, z / xp.absolute(z)), gradient)
+
+
+@composite(EVERY_FORM)
+def sgn(input: Tensor) -> Tensor:
+    """`input / abs(input)`, which is 0 at 0. It extends `sign` to complex numbers."""
+    return _direction(input) if input.dtype.is_complex else sign(input)
+
+
+@primitive(BOTH | OUT)
+def signbit(input: Tensor) -> Plan:
+    """Whether each element has its sign bit set, as -0.0 does."""
+    return predicate(
+        (input,), "signbit" if input.dtype.is_floating_point else lambda xp, x: x < 0, kinds=REAL
+    )
+
+
+@primitive(EVERY_FORM)
+def copysign(input: Tensor, other: Operand) -> Plan:
+    """The magnitude of `input` with the sign of `other`."""
+    gradients = {
+        "input": lambda grad, input, result: grad * sign(input) * sign(result),
+        "other": lambda grad: grad.new_zeros(grad.shape),
+    }
+    return inexact((input, other), "copysign", gradients, kinds=REAL)
+
+
+@primitive(BOTH | OUT)
+def angle(input: Tensor) -> Plan:
+    """The argument of each number in radians, which is 0 or pi for a real one."""
+    if not input.dtype.is_complex:
+        return inexact((input,), lambda xp, x: xp.where(xp.isnan(x), x, (x < 0) * math.pi), zero_gradient)
+    return pointwise(
+        (input,),
+        lambda xp, z: xp.arctan2(z.imag, z.real),
+        lambda grad, input: masked(grad * 1j / input.conj(), input != 0),
+        result=input.dtype.to_real(),
+    )
+
+
+@primitive(EVERY_FORM)
+def heaviside(input: Tensor, values: Tensor) -> Plan:
+    """0 below zero, 1 above it, and `values` at zero."""
+    same_dtype(input, values)
+    return pointwise((input, values), lambda xp, x, at_zero: xp.where(x == 0, at_zero, x > 0), kinds=REAL)
