@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from heapq import heappop, heappush
 from typing import Any
 
-from .._rules.errors import AutogradError, ShapeError
+from .._rules.errors import ArgumentTypeError, AutogradError
 from .._rules.shapes import match_shapes, numel, show
 from . import modes
+from .accumulation import accumulate_into_leaf, retain
 from .graph import Leaf, Node, node_of
 from .spec import Spec
 from .tensor import Tensor
+
+
+class Anomalies:
+    """Whether the backward pass stops at the first NaN. It holds for every thread."""
+
+    detected = False
 
 
 def run_backward(
@@ -26,39 +34,83 @@ def run_backward(
 
     With `accumulate`, gradients are added to the `grad` of `inputs`, or of every leaf if there are none.
     """
-    keep = create_graph if retain_graph is None else retain_graph
-    targets = None if inputs is None else [_required_node(each, "an input") for each in inputs]
-    wanted = {} if targets is None else dict(zip(targets, inputs or ()))
-    arrived: dict[Node, Tensor] = {}
-    with modes.using(grad=create_graph, inference=False, autocast=None):
-        pending: dict[Node, Any] = {}
-        for output, grad in zip(outputs, grads, strict=True):
-            _send(pending, _required_node(output, "the output"), _seed(output, grad))
-        order = _consumers_first(pending)
-        relevant = None if targets is None else _leading_to(wanted, order)
-        for node in order:
-            grad = pending.pop(node, None)
-            if grad is None:
-                continue
+    roots = [_required_node(each, "the output") for each in outputs]
+    targets = [_required_node(each, "an input") for each in inputs or ()]
+    walk = _Walk(keep=create_graph if retain_graph is None else retain_graph, accumulate=accumulate)
+    if inputs is not None:
+        walk.relevant = _leading_to(targets, roots)
+        walk.arrived = {} if accumulate else dict.fromkeys(targets)
+    outer = modes.exchange({"grad": bool(create_graph), "inference": False, "autocast": None})
+    try:
+        for root, output, grad in zip(roots, outputs, grads, strict=True):
+            seed = _seed(output, grad)
+            if walk.relevant is None or root in walk.relevant:
+                walk.send(root, seed)
+        walk.run()
+    finally:
+        modes.change(**outer)
+    return [walk.arrived.get(node) for node in targets]
+
+
+class _Walk:
+    """Visits nodes from the newest to the oldest, so that each has all of its gradient when its turn comes."""
+
+    __slots__ = ("accumulate", "arrived", "keep", "pending", "queue", "relevant")
+
+    def __init__(self, keep: bool, accumulate: bool) -> None:
+        self.keep = keep
+        self.accumulate = accumulate
+        self.pending: dict[Node, Any] = {}
+        self.queue: list[tuple[int, Node]] = []
+        self.relevant: set[Node] | None = None
+        self.arrived: dict[Node, Tensor | None] = {}
+
+    def send(self, node: Node, grad: Any) -> None:
+        spec, held = node.spec, self.pending.get(node)
+        if spec is not None and grad._spec is not spec:
+            grad = _conformed(grad, spec)
+        if held is None:
+            self.pending[node] = grad
+            heappush(self.queue, (node.rank, node))
+        elif spec is None:
+            for position, part in grad.items():
+                held[position] = held[position] + part if position in held else part
+        else:
+            self.pending[node] = held + grad
+
+    def run(self) -> None:
+        queue, pending = self.queue, self.pending
+        while queue:
+            node = heappop(queue)[1]
             if node.hooks:
-                grad = _run_hooks(node, grad)
-            if node in wanted:
-                arrived[node] = grad
-            if accumulate:
-                owner = wanted.get(node) if wanted else node.retainer and node.retainer()
-                if owner is not None:
-                    _accumulate(owner, node, grad)
-            needed = [each is not None and (relevant is None or each in relevant) for each in node.inputs]
-            if any(needed):
-                for source, is_needed, each in zip(node.inputs, needed, node.backward(grad, needed)):
-                    if is_needed and source is not None and each is not None:
-                        _send(pending, source, each)
-                if not keep:
-                    node.release()
-    return [arrived.get(node) for node in targets or ()]
+                pending[node] = _run_hooks(node, pending[node])
+            if node in self.arrived:
+                self.arrived[node] = pending[node]
+            if type(node) is not Leaf:
+                self._pass_on(node, pending.pop(node))
+            elif self.accumulate:
+                accumulate_into_leaf(node, [pending.pop(node)])
+
+    def _pass_on(self, node: Node, grad: Any) -> None:
+        if node.retainer is not None:
+            retain(node.retainer(), grad)
+        needed = node.inputs
+        if self.relevant is not None:
+            needed = [each if each in self.relevant else None for each in needed]
+            if not any(needed):
+                return
+        for source, part in zip(needed, node.backward(grad, needed)):
+            if source is not None and part is not None:
+                if Anomalies.detected and isinstance(part, Tensor) and (part != part).any():
+                    raise AutogradError(f"{node.name()} returned a gradient that holds NaN")
+                self.send(source, part)
+        if not self.keep:
+            node.release()
 
 
 def _required_node(tensor: Tensor, what: str) -> Node:
+    if not isinstance(tensor, Tensor):
+        raise ArgumentTypeError(f"{what} must be a tensor, not {type(tensor).__name__}")
     node = node_of(tensor)
     if node is None:
         raise AutogradError(f"{what} does not require grad and has no grad_fn")
@@ -66,58 +118,40 @@ def _required_node(tensor: Tensor, what: str) -> Node:
 
 
 def _seed(output: Tensor, grad: Tensor | None) -> Tensor:
+    spec = output._spec
     if grad is None:
-        if numel(output.shape) != 1 or output.dtype.is_complex:
+        if numel(spec.shape) != 1 or spec.dtype.is_complex:
             raise AutogradError(
                 "a gradient is implied only for real scalar outputs; "
-                f"pass one for this {output.dtype.name}{show(output.shape)}"
+                f"pass one for this {spec.dtype.name}{show(spec.shape)}"
             )
-        return output.new_ones(output.shape)
-    match_shapes(grad.shape, output.shape, "the gradient")
-    if grad.dtype.is_complex != output.dtype.is_complex:
-        raise AutogradError(f"a {output.dtype.name} output cannot take a {grad.dtype.name} gradient")
+        return output.new_ones(spec.shape)
+    if not isinstance(grad, Tensor):
+        raise ArgumentTypeError(f"a gradient must be a tensor or None, not {type(grad).__name__}")
+    match_shapes(grad.shape, spec.shape, "the gradient")
+    if grad.dtype.is_complex != spec.dtype.is_complex:
+        raise AutogradError(f"a {spec.dtype.name} output cannot take a {grad.dtype.name} gradient")
     return grad
 
 
-def _consumers_first(roots: Collection[Node]) -> list[Node]:
-    consumers = dict.fromkeys(roots, 0)
-    stack = list(roots)
+def ancestry(roots: Iterable[Node]) -> set[Node]:
+    """The nodes that a gradient from `roots` can reach."""
+    found = set(roots)
+    stack = list(found)
     while stack:
         for source in stack.pop().inputs:
-            if source is not None:
-                if source not in consumers:
-                    stack.append(source)
-                consumers[source] = consumers.get(source, 0) + 1
-    order = []
-    stack = [root for root in roots if not consumers[root]]
-    while stack:
-        order.append(node := stack.pop())
-        for source in node.inputs:
-            if source is not None:
-                consumers[source] -= 1
-                if not consumers[source]:
-                    stack.append(source)
-    return order
+            if source is not None and source not in found:
+                found.add(source)
+                stack.append(source)
+    return found
 
 
-def _leading_to(targets: Collection[Node], order: list[Node]) -> set[Node]:
+def _leading_to(targets: Collection[Node], roots: Iterable[Node]) -> set[Node]:
     relevant = set(targets)
-    for node in reversed(order):
+    for node in sorted(ancestry(roots), key=lambda node: -node.rank):
         if not relevant.isdisjoint(node.inputs):
             relevant.add(node)
     return relevant
-
-
-def _send(pending: dict[Node, Any], node: Node, grad: Any) -> None:
-    held = pending.get(node)
-    if node.spec is None:
-        parts = pending.setdefault(node, {})
-        for position, part in grad.items():
-            parts[position] = parts[position] + part if position in parts else part
-        return
-    if grad._spec is not node.spec:
-        grad = _conformed(grad, node.spec)
-    pending[node] = grad if held is None else held + grad
 
 
 def _conformed(grad: Tensor, spec: Spec) -> Tensor:
@@ -126,34 +160,23 @@ def _conformed(grad: Tensor, spec: Spec) -> Tensor:
         grad = grad.real
     if grad._spec.shape != spec.shape:
         grad = grad.sum_to_size(spec.shape)
-    return (
-        grad if grad.dtype is spec.dtype and grad.device is spec.device else grad.to(spec.device, spec.dtype)
-    )
+    if grad.dtype is spec.dtype and grad.device is spec.device:
+        return grad
+    return grad.to(spec.device, spec.dtype)
 
 
 def _run_hooks(node: Node, grad: Tensor) -> Tensor:
     for hook in list((node.hooks or {}).values()):
         replacement = hook(grad)
-        if replacement is not None:
-            if replacement.shape != grad.shape or replacement.dtype is not grad.dtype:
-                raise ShapeError(
-                    f"a hook turned a {grad.dtype.name}{show(grad.shape)} gradient "
-                    f"into {replacement.dtype.name}{show(replacement.shape)}"
-                )
-            grad = replacement
+        if replacement is None:
+            continue
+        if not isinstance(replacement, Tensor):
+            raise ArgumentTypeError(f"a hook must return a tensor or None, not {type(replacement).__name__}")
+        if _described(replacement) != _described(grad):
+            raise AutogradError(f"a hook turned a gradient of {_described(grad)} into {_described(replacement)}")
+        grad = replacement
     return grad
 
 
-def _accumulate(tensor: Tensor, node: Node, grad: Tensor) -> None:
-    if isinstance(node, Leaf) and tensor._node is not node:
-        return
-    if tensor._grad is None:
-        # The gradient may be a broadcast view, or another tensor's gradient as well.
-        tensor._grad = grad.clone() if grad.is_contiguous() else grad.contiguous()
-    elif modes.local.mode.grad or not isinstance(node, Leaf):
-        tensor._grad = tensor._grad + grad
-    else:
-        tensor._grad.add_(grad)
-    if isinstance(node, Leaf):
-        for hook in list(node.after_accumulation.values()):
-            hook(tensor)
+def _described(tensor: Tensor) -> str:
+    return f"{tensor.dtype.name}{show(tensor.shape)} on {tensor.device}"

@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._rules.errors import AutogradError
 from .._rules.shapes import show
+from .hooks import Hooks
 from .modes import local
 from .spec import Spec
 from .storage import Layout, alias, layout_of, storage_of
 from .tensor import Tensor, wrap
 
+# Counts down, so that a heap of nodes gives each one before those that it was computed from.
+next_rank = itertools.count(0, -1).__next__
+
 
 class Node:
     """Takes the gradient of one tensor to the gradients of the tensors that it was computed from."""
 
-    __slots__ = ("hooks", "inputs", "retainer", "spec")
+    __slots__ = ("hooks", "inputs", "rank", "retainer", "spec")
 
     def __init__(self, inputs: Sequence[Node | None], spec: Spec | None) -> None:
         self.inputs = inputs
         # None for a node with several results, whose gradient is a dict from position to tensor.
         self.spec = spec
-        self.hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
+        self.rank = next_rank()
+        self.hooks: Hooks | None = None
         # The tensor whose `grad` receives what arrives here.
         self.retainer: weakref.ref[Tensor] | None = None
 
-    def backward(self, grad: Any, needed: Sequence[bool]) -> Sequence[Any]:
-        """One gradient, or None, for each input."""
+    def backward(self, grad: Any, needed: Sequence[Any]) -> Sequence[Any]:
+        """One gradient, or None, for each input. The items of `needed` are true for those that matter."""
         return ()
 
     def release(self) -> None:
@@ -39,7 +45,10 @@ class Node:
 
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
-        return tuple((node, node.position if isinstance(node, Output) else 0) for node in self.inputs)
+        """The node of each operand, and which of that node's results the operand is."""
+        return tuple(
+            (node.inputs[0], node.position) if isinstance(node, Output) else (node, 0) for node in self.inputs
+        )
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
@@ -51,26 +60,51 @@ class Leaf(Node):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__((), tensor._spec)
         self.retainer = weakref.ref(tensor)
-        self.after_accumulation: dict[int, Callable[[Tensor], None]] = {}
+        self.after_accumulation: Hooks | None = None
 
     def name(self) -> str:
         return "AccumulateGrad"
+
+    @property
+    def variable(self) -> Tensor | None:
+        """The leaf tensor, if it still exists."""
+        return self.retainer() if self.retainer else None
 
 
 class Output(Node):
     """One result of a node that has several."""
 
-    __slots__ = ("position",)
+    __slots__ = ("__weakref__", "position")
 
     def __init__(self, source: Node, position: int, spec: Spec) -> None:
         super().__init__((source,), spec)
         self.position = position
 
-    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
         return ({self.position: grad},)
 
     def name(self) -> str:
         return "".join(source.name() for source in self.inputs if source)
+
+
+class Several(Node):
+    """A node with several results, each of which has an `Output`."""
+
+    __slots__ = ("_outputs", "result_specs")
+
+    def __init__(self, inputs: Sequence[Node | None], result_specs: Sequence[Spec | None]) -> None:
+        super().__init__(inputs, None)
+        # None for a result that has no gradient.
+        self.result_specs = result_specs
+        self._outputs: dict[int, weakref.ref[Output]] = {}
+
+    def output(self, position: int) -> Output | None:
+        spec, known = self.result_specs[position], self._outputs.get(position)
+        node = known() if known else None
+        if node is None and spec is not None:
+            node = Output(self, position, spec)
+            self._outputs[position] = weakref.ref(node)
+        return node
 
 
 class Copy(Node):
@@ -78,7 +112,7 @@ class Copy(Node):
 
     __slots__ = ()
 
-    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
         return grad.new_zeros(grad.shape) if needed[0] else None, grad
 
 
@@ -92,7 +126,7 @@ class Window(Node):
         self.base: Layout = layout_of(base)
         self.view: Layout = layout_of(view)
 
-    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
         return (grad._relayout(self.view, self.base),)
 
 
@@ -101,7 +135,7 @@ class WindowWrite(Window):
 
     __slots__ = ()
 
-    def backward(self, grad: Tensor, needed: Sequence[bool]) -> Sequence[Any]:
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
         return (
             grad._relayout(self.base, self.base, self.view) if needed[0] else None,
             grad._relayout(self.base, self.view) if needed[1] else None,

@@ -52,10 +52,16 @@ def change(**changes: Any) -> None:
     local.mode = _changed(local.mode, **changes)
 
 
+def exchange(changes: dict[str, Any]) -> dict[str, Any]:
+    """Changes settings, and returns what they were."""
+    mode = local.mode
+    local.mode = _changed(mode, **changes)
+    return {name: getattr(mode, name) for name in changes}
+
+
 def push(**changes: Any) -> None:
     """Changes settings until the matching `pop`."""
-    local.outer.append({name: getattr(local.mode, name) for name in changes})
-    change(**changes)
+    local.outer.append(exchange(changes))
 
 
 def pop() -> None:
@@ -64,11 +70,11 @@ def pop() -> None:
 
 @contextmanager
 def using(**changes: Any) -> Iterator[None]:
-    push(**changes)
+    outer = exchange(changes)
     try:
         yield
     finally:
-        pop()
+        change(**outer)
 
 
 def resolve_device(device: DeviceLike | None) -> Device:

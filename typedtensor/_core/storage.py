@@ -20,6 +20,10 @@ class Storage:
         self.device = device
         self.version = 0
 
+    def recounted(self) -> Storage:
+        """The same memory, with a count of its own."""
+        return Storage(self.array, self.device)
+
     @cached_property
     def memory(self) -> Array:
         """The bytes, as a flat array."""

@@ -1,0 +1,1 @@
+"""Settings that change what operators do: defaults and autocast."""
