@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
 from ..._core.arguments import Spread
-from ..._core.declare import CREATES, FACTORY, METHOD, composite, primitive
+from ..._core.declare import CREATES, FACTORY, FUNCTION, METHOD, composite, primitive
+from ..._core.formats import MemoryFormat, memory_order
+from ..._core.modes import resolve_device
+from ..._core.mutation import overwrite
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import DType, default_dtype
-from ..._rules.promotion import result_type
+from ..._rules.promotion import Number, result_type
+from ..._rules.shapes import require_rank
+from ..tensor.conversion import converted, copy_in_order
+from ..tensor.strides import axes_in_memory, follows
+from .fitting import require_fits
+
+LIKE = FUNCTION | CREATES
+NEW = METHOD | CREATES
 
 
 @primitive(FACTORY)
@@ -21,28 +32,103 @@ def zeros(size: Spread, *, dtype: DType | None = None, device: Device | None = N
 
 
 @primitive(FACTORY)
+def ones(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
+    """A tensor of ones."""
+    dtype = dtype or default_dtype()
+    return Plan(size, dtype, lambda xp: xp.ones(size, dtype._numpy), device=device)
+
+
+@primitive(FACTORY)
 def full(
     size: Sequence[int], fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Plan:
     """A tensor of one value, whose type gives the dtype unless that is named."""
+    is_tensor = isinstance(fill_value, Tensor)
+    if isinstance(fill_value, Tensor):
+        require_rank(fill_value.shape, 0, what="fill_value")
     dtype = dtype or result_type(fill_value)
-    return Plan(
-        size,
-        dtype,
-        lambda xp, value: xp.full(size, value, dtype._numpy),
-        operands=dtype,
-        widen=False,
-        device=device,
-    )
+
+    def kernel(xp: Backend, value: Array) -> Array:
+        if not is_tensor:
+            require_fits(value, dtype)
+        result = xp.empty(size, dtype._numpy)
+        result[...] = (xp.convert if is_tensor else xp.scalar)(value, dtype._numpy)
+        return result
+
+    return Plan(size, dtype, kernel, widen=False, device=resolve_device(device))
 
 
 @composite(FACTORY)
-def ones(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
-    """A tensor of ones."""
-    return full(size, 1, dtype=dtype or default_dtype(), device=device)
+def empty(
+    size: Spread,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """A tensor whose elements are yet to be written. They start as zeros."""
+    result = zeros(size, dtype=dtype, device=device)
+    if memory_format is None:
+        return result
+    memory_order(memory_format, len(size))
+    return converted(result, result.dtype, result.device, memory_format)
 
 
-@composite(METHOD | CREATES)
+@composite(LIKE)
+def scalar_tensor(s: Number, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """A 0D tensor of a number, of the default dtype unless another is named."""
+    return full((), s, dtype=dtype or default_dtype(), device=device)
+
+
+def ordered_like(result: Tensor, input: Tensor, memory_format: MemoryFormat | None) -> Tensor:
+    """A new contiguous tensor, put in the memory order asked for, which by default is that of `input`."""
+    if memory_format is not None and memory_format is not MemoryFormat.preserve_format:
+        return converted(result, result.dtype, result.device, memory_format)
+    if follows(input):
+        return result
+    return copy_in_order(result, result.dtype, result.device, axes_in_memory(input))
+
+
+@composite(LIKE, "zeros_like empty_like")
+def zeros_like(
+    input: Tensor,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
+    result = zeros(input._spec.shape, dtype=dtype or input.dtype, device=device or input.device)
+    return ordered_like(result, input, memory_format)
+
+
+@composite(LIKE)
+def full_like(
+    input: Tensor,
+    fill_value: Operand,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """One value in the shape of `input`, and by default with its dtype, device and memory order."""
+    result = new_full(input, input._spec.shape, fill_value, dtype=dtype, device=device)
+    return ordered_like(result, input, memory_format)
+
+
+@composite(LIKE)
+def ones_like(
+    input: Tensor,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
+    return full_like(input, 1, dtype=dtype, device=device, memory_format=memory_format)
+
+
+@composite(NEW, "new_zeros new_empty")
 def new_zeros(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -50,15 +136,15 @@ def new_zeros(
     return zeros(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
-@composite(METHOD | CREATES)
+@composite(NEW)
 def new_ones(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
     """Ones, by default of this tensor's dtype and device."""
-    return full(size, 1, dtype=dtype or input.dtype, device=device or input.device)
+    return ones(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
-@composite(METHOD | CREATES)
+@composite(NEW)
 def new_full(
     input: Tensor,
     size: Sequence[int],
@@ -69,3 +155,30 @@ def new_full(
 ) -> Tensor:
     """One value everywhere, by default of this tensor's dtype and device."""
     return full(size, fill_value, dtype=dtype or input.dtype, device=device or input.device)
+
+
+@composite(METHOD)
+def fill_(input: Tensor, value: Operand) -> Tensor:
+    """Sets every element to a number, or to the value of a 0D tensor."""
+    if isinstance(value, Tensor):
+        require_rank(value.shape, 0, what="value")
+    source = value if isinstance(value, Tensor) else new_full(input, (), value)
+    return overwrite(input, source, allow_overlap=True)
+
+
+@composite(FUNCTION)
+def fill(input: Tensor, value: Operand) -> Tensor:
+    """A copy with every element set to `value`."""
+    return fill_(input.clone(), value)
+
+
+@composite(METHOD | FUNCTION, "zero_ Tensor.zeros_")
+def zero_(input: Tensor) -> Tensor:
+    """Sets every element to zero."""
+    return fill_(input, 0)
+
+
+@composite(METHOD)
+def ones_(input: Tensor) -> Tensor:
+    """Sets every element to one."""
+    return fill_(input, 1)

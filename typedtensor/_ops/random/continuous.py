@@ -2,26 +2,202 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
 from ..._backends.devices import Device
 from ..._core.arguments import Spread
-from ..._core.declare import FACTORY, primitive
+from ..._core.declare import FACTORY, METHOD, composite, primitive
+from ..._core.formats import MemoryFormat
 from ..._core.plan import Plan
+from ..._core.step import common_device
+from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import DType, default_dtype, widened
-from ..._rules.promotion import FLOATING
-from .generator import Generator, rng_of
+from ..._rules.errors import ArgumentTypeError
+from ..._rules.promotion import FLOATING, INEXACT, REAL
+from ..._rules.shapes import Shape, broadcast
+from ..creation.filled import LIKE, ordered_like
+from ..creation.fitting import bounds
+from .drawing import HostArray, Rng, draw, redraw, require_all
+from .generator import Generator
 
 
-@primitive(FACTORY)
+def _parts(size: Shape, dtype: DType, fill: Callable[..., object]) -> tuple[HostArray, HostArray]:
+    """A new array that `fill` has drawn, and a flat view of its real and imaginary parts."""
+    values = np.empty(size, widened(dtype)._numpy)
+    parts = values.reshape(-1).view(widened(dtype).to_real()._numpy)
+    fill(dtype=parts.dtype, out=parts)
+    return values, parts
+
+
+def _uniform(rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 1) -> HostArray:
+    least, greatest = bounds(dtype)
+    if not (least <= low <= high <= greatest and high - low <= greatest):
+        require_all(False, f"[{low}, {high}) is not a range that {dtype.name} can span")
+    values, parts = _parts(size, dtype, rng.random)
+    if (low, high) != (0, 1):
+        parts *= high - low
+        parts += low
+    elif widened(dtype) is dtype:
+        return values
+    # Rounding must not carry a value up to the open end.
+    start, end = np.array([low, high]).astype(dtype.to_real()._numpy)
+    np.minimum(parts, parts.dtype.type(np.nextafter(end, start)), out=parts)
+    return values
+
+
+def _normal(rng: Rng, size: Shape, dtype: DType, mean: HostArray | float = 0, std: HostArray | float = 1) -> HostArray:
+    is_standard = type(mean) is type(std) is int and (mean, std) == (0, 1)
+    if not is_standard:
+        require_all(std >= 0, "std must not be negative")
+    values, parts = _parts(size, dtype, rng.standard_normal)
+    if dtype.is_complex:
+        parts *= math.sqrt(0.5)
+    if not is_standard:
+        values *= std
+        values += mean
+    return values
+
+
+def _inexact(dtype: DType | None) -> DType:
+    return INEXACT.require(dtype or default_dtype(), "dtype")
+
+
+@composite(FACTORY)
+def rand(
+    size: Spread,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """Draws from the uniform distribution on [0, 1)."""
+    return draw(_uniform, size, _inexact(dtype), device, generator)
+
+
+@composite(FACTORY)
 def randn(
     size: Spread,
     *,
     generator: Generator | None = None,
     dtype: DType | None = None,
     device: Device | None = None,
-) -> Plan:
+) -> Tensor:
     """Draws from the standard normal distribution."""
-    dtype = FLOATING.require(dtype or default_dtype(), "dtype")
-    drawn = widened(dtype)._numpy
-    return Plan(
-        size, dtype, lambda xp: xp.from_host(rng_of(generator).standard_normal(size, drawn)), device=device
-    )
+    return draw(_normal, size, _inexact(dtype), device, generator)
+
+
+def _declare_like(factory: Callable[..., Tensor]) -> None:
+    def like(
+        input: Tensor,
+        *,
+        generator: Generator | None = None,
+        dtype: DType | None = None,
+        device: Device | None = None,
+        memory_format: MemoryFormat | None = None,
+    ) -> Tensor:
+        dtype, device = dtype or input.dtype, device or input.device
+        result = factory(input.shape, generator=generator, dtype=dtype, device=device)
+        return ordered_like(result, input, memory_format)
+
+    like.__doc__ = f"`{factory.__name__}` in the shape of `input`, and by default with its dtype and device."
+    composite(LIKE, f"{factory.__name__}_like")(like)
+
+
+_declare_like(rand)
+_declare_like(randn)
+
+
+@primitive()
+def with_zero_gradient(value: Tensor, first: Operand, second: Operand) -> Plan:
+    """A draw as a function of its parameters, which PyTorch takes to be flat."""
+
+    def zero(operand: Operand) -> Callable[[Tensor], Tensor]:
+        shape = operand.shape if isinstance(operand, Tensor) else ()
+        return lambda grad: grad.new_zeros(shape)
+
+    gradient = {"first": zero(first), "second": zero(second)}
+    return Plan(value.shape, value.dtype, lambda xp, value, first, second: value, gradient, widen=False)
+
+
+def tracked(value: Tensor, first: Operand, second: Operand = 0) -> Tensor:
+    needed = any(isinstance(each, Tensor) and each.requires_grad for each in (first, second))
+    return with_zero_gradient(value, first, second) if needed else value
+
+
+@composite(FACTORY)
+def normal(
+    mean: Tensor | float = 0.0,
+    std: Tensor | float = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`."""
+    tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
+    if (size is None) != bool(tensors):
+        raise ArgumentTypeError("the argument size goes with two numbers, and not with a tensor of parameters")
+    if isinstance(std, Tensor):
+        REAL.require(std.dtype, "std")
+    if size is None:
+        size = broadcast(*(each.shape for each in tensors))
+        dtype, device = dtype or tensors[0].dtype, device or common_device(tensors)
+    return tracked(draw(_normal, size, _inexact(dtype), device, generator, mean, std), mean, std)
+
+
+@composite(METHOD)
+def uniform_(input: Tensor, from_: float = 0, to: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fills this tensor with draws from the uniform distribution on [from_, to)."""
+    INEXACT.require(input.dtype)
+    return redraw(_uniform, input, generator, from_, to)
+
+
+@composite(METHOD)
+def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fills this tensor with draws from a normal distribution."""
+    INEXACT.require(input.dtype)
+    return redraw(_normal, input, generator, mean, std)
+
+
+def _log_normal(rng: Rng, size: Shape, dtype: DType, mean: float, std: float) -> HostArray:
+    require_all(std > 0, f"std must be positive, not {std}")
+    return rng.lognormal(mean, std, size)
+
+
+@composite(METHOD)
+def log_normal_(
+    input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None
+) -> Tensor:
+    """Fills this tensor with draws whose logarithms are normal, with this mean and deviation."""
+    FLOATING.require(input.dtype)
+    return redraw(_log_normal, input, generator, mean, std)
+
+
+def _cauchy(rng: Rng, size: Shape, dtype: DType, median: float, sigma: float) -> HostArray:
+    require_all(sigma > 0, f"sigma must be positive, not {sigma}")
+    return median + sigma * rng.standard_cauchy(size)
+
+
+@composite(METHOD)
+def cauchy_(
+    input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None
+) -> Tensor:
+    """Fills this tensor with draws from a Cauchy distribution."""
+    FLOATING.require(input.dtype)
+    return redraw(_cauchy, input, generator, median, sigma)
+
+
+def _exponential(rng: Rng, size: Shape, dtype: DType, rate: float) -> HostArray:
+    require_all(rate > 0, f"lambd must be positive, not {rate}")
+    return rng.standard_exponential(size) / rate
+
+
+@composite(METHOD)
+def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fills this tensor with draws from the exponential distribution of rate `lambd`."""
+    FLOATING.require(input.dtype)
+    return redraw(_exponential, input, generator, lambd)

@@ -1,34 +1,168 @@
-"""The source of random numbers."""
+"""The sources of random numbers. Each draws on the host, so a seed gives the same values on any device."""
 
 from __future__ import annotations
 
+import secrets
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import SupportsInt
+
 import numpy as np
 
+from ..._backends.cuda import device_count
+from ..._backends.devices import CPU, Device, DeviceLike, available
 from ..._core.declare import public, publish
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import uint8
+from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, RangeError
+from ..creation.from_data import from_numpy
+from ..tensor.values import host_array
+
+# The seed, the two 128-bit words of a PCG64 stream, and the half of a draw that it may have left over.
+_STATE = struct.Struct("<Q16s16s?I")
 
 
 @public()
 class Generator:
-    """A stream of random numbers."""
+    """A stream of random numbers for one device. A new one has the seed 0."""
 
-    def __init__(self) -> None:
-        self._rng = np.random.default_rng()
+    def __init__(self, device: DeviceLike = "cpu") -> None:
+        self._device = available(Device(device))
+        self.manual_seed(0)
 
-    def manual_seed(self, seed: int) -> Generator:
-        """Restarts the stream."""
-        self._rng = np.random.default_rng(seed)
+    @property
+    def device(self) -> Device:
+        """The device whose tensors this draws."""
+        return self._device
+
+    def manual_seed(self, seed: SupportsInt) -> Generator:
+        """Restarts the stream from a 64-bit seed."""
+        if not isinstance(seed, SupportsInt):
+            raise ArgumentTypeError(f"seed must be an int, not {type(seed).__name__}")
+        if not -(1 << 63) <= int(seed) < 1 << 64:
+            raise RangeError("seed does not fit in 64 bits")
+        self._seed = int(seed) % (1 << 64)
+        self._rng = np.random.Generator(np.random.PCG64(self._seed))
         return self
 
+    def seed(self) -> int:
+        """Restarts the stream from a seed that the operating system draws, and returns that seed."""
+        return self.manual_seed(secrets.randbits(64))._seed
 
-default_generator = Generator()
+    def initial_seed(self) -> int:
+        """The seed that the stream started from."""
+        return self._seed
+
+    def get_state(self) -> Tensor:
+        """The place in the stream, as a uint8 tensor."""
+        state = self._rng.bit_generator.state
+        words = (state["state"][name].to_bytes(16) for name in ("state", "inc"))
+        packed = _STATE.pack(self._seed, *words, state["has_uint32"], state["uinteger"])
+        return from_numpy(np.frombuffer(bytearray(packed), np.uint8))
+
+    def set_state(self, new_state: Tensor) -> Generator:
+        """Returns to a place that `get_state` gave."""
+        if not isinstance(new_state, Tensor) or new_state.dtype is not uint8:
+            raise ArgumentTypeError("a generator's state is a uint8 tensor")
+        if new_state.shape != (_STATE.size,):
+            raise ArgumentError(f"a generator's state has the shape [{_STATE.size}], not {list(new_state.shape)}")
+        seed, position, increment, has_spare, spare = _STATE.unpack(host_array(new_state).tobytes())
+        # An even increment can give a constant stream, on which rejection sampling never ends.
+        if not increment[-1] & 1:
+            raise ArgumentError("this is not a state that get_state gave")
+        self._rng.bit_generator.state = {
+            "bit_generator": "PCG64",
+            "state": {"state": int.from_bytes(position), "inc": int.from_bytes(increment)},
+            "has_uint32": int(has_spare),
+            "uinteger": spare,
+        }
+        self._seed = seed
+        return self
+
+    def clone_state(self) -> Generator:
+        """Another generator at the same place in the same stream."""
+        return Generator(self._device).set_state(self.get_state())
+
+    __copy__ = clone_state
+
+
+class _Defaults:
+    """Each device's default generator. A GPU's is made on first use, so that seeding needs no CuPy."""
+
+    def __init__(self) -> None:
+        self.cpu = Generator()
+        self.gpu_seed = self.cpu.seed()
+        self.gpus: dict[Device, Generator] = {}
+
+    def of(self, device: Device) -> Generator:
+        if device.type != "cuda":
+            return self.cpu
+        if device not in self.gpus:
+            self.gpus.setdefault(device, Generator(device).manual_seed(self.gpu_seed))
+        return self.gpus[device]
+
+    def seed_gpus(self, seed: SupportsInt) -> None:
+        self.gpu_seed = Generator().manual_seed(seed).initial_seed()
+        for generator in self.gpus.values():
+            generator.manual_seed(seed)
+
+
+defaults = _Defaults()
+default_generator = defaults.cpu
 publish("default_generator", default_generator)
+publish("random.default_generator", default_generator)
 
 
-def rng_of(generator: Generator | None) -> np.random.Generator:
-    return (generator or default_generator)._rng
+def rng_of(generator: Generator | None, device: Device | None = None) -> np.random.Generator:
+    """The stream to draw from for a result on `device`."""
+    if generator is None:
+        return defaults.of(device or CPU)._rng
+    if device is not None and generator.device.type != device.type:
+        raise DeviceError(f"a generator on {generator.device} cannot draw a tensor on {device}")
+    return generator._rng
 
 
-@public()
-def manual_seed(seed: int) -> Generator:
-    """Restarts the default stream of random numbers."""
+@public("manual_seed random.manual_seed")
+def manual_seed(seed: SupportsInt) -> Generator:
+    """Restarts the default stream of every device."""
+    defaults.seed_gpus(seed)
     return default_generator.manual_seed(seed)
+
+
+@public("seed random.seed")
+def seed() -> int:
+    """Restarts the default streams from a seed that the operating system draws, and returns that seed."""
+    return manual_seed(secrets.randbits(64)).initial_seed()
+
+
+@public("initial_seed random.initial_seed")
+def initial_seed() -> int:
+    """The seed that the CPU's default stream started from."""
+    return default_generator.initial_seed()
+
+
+@public("get_rng_state random.get_rng_state")
+def get_rng_state() -> Tensor:
+    """The place in the CPU's default stream, as a uint8 tensor."""
+    return default_generator.get_state()
+
+
+@public("set_rng_state random.set_rng_state")
+def set_rng_state(new_state: Tensor) -> None:
+    """Returns the CPU's default stream to a place that `get_rng_state` gave."""
+    default_generator.set_state(new_state)
+
+
+@public("random.fork_rng")
+@contextmanager
+def fork_rng(devices: Sequence[DeviceLike] | None = None, enabled: bool = True) -> Iterator[None]:
+    """On leaving, puts back the default streams of the CPU and of some GPUs, by default all of them."""
+    forked = [CPU, *(range(device_count()) if devices is None else devices)] if enabled else []
+    generators = [defaults.of(available(Device(each))) for each in forked]
+    states = [each.get_state() for each in generators]
+    try:
+        yield
+    finally:
+        for generator, state in zip(generators, states):
+            generator.set_state(state)

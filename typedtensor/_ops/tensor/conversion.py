@@ -2,31 +2,52 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
 
 from ..._backends.backend import Array, Backend
-from ..._backends.devices import Device
+from ..._backends.devices import Device, DeviceLike
 from ..._core.declare import BOTH, METHOD, composite, primitive
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import resolve_device
 from ..._core.mutation import overwrite
 from ..._core.plan import Plan
-from ..._core.tensor import Tensor
-from ..._rules.dtypes import DType
+from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import DType, DTypeLike, parse_dtype
+from ..._rules.errors import ArgumentTypeError, DeviceError, DTypeError
+from .strides import follows
 
 
 @primitive()
-def copy_as(input: Tensor, dtype: DType, device: Device, memory_format: MemoryFormat) -> Plan:
-    keeps_order = memory_format is MemoryFormat.preserve_format
-    order = () if keeps_order else memory_order(memory_format, input.ndim)
-    inverse = sorted(range(len(order)), key=order.__getitem__)
+def copy_in_order(input: Tensor, dtype: DType, device: Device, order: Sequence[int] | None) -> Plan:
+    """A copy whose axes lie in memory in `order`, outermost first. None keeps the input's order."""
+    inverse = sorted(range(input.ndim), key=order.__getitem__) if order else None
+    source = input.device
 
     def kernel(xp: Backend, array: Array) -> Array:
-        if keeps_order:
+        if not order:
             return xp.convert(array, dtype._numpy, copy=True)
         return xp.convert(array.transpose(order).copy(), dtype._numpy).transpose(inverse)
 
-    return Plan(input.shape, dtype, kernel, lambda grad: grad, widen=False, keep_order=True, device=device)
+    return Plan(
+        input.shape, dtype, kernel, lambda grad: grad.to(source), widen=False, keep_order=True, device=device
+    )
+
+
+def copy_as(input: Tensor, dtype: DType, device: Device, memory_format: MemoryFormat) -> Tensor:
+    keeps_order = memory_format is MemoryFormat.preserve_format
+    return copy_in_order(input, dtype, device, None if keeps_order else memory_order(memory_format, input.ndim))
+
+
+def converted(
+    input: Tensor, dtype: DType, device: Device, memory_format: MemoryFormat = MemoryFormat.preserve_format
+) -> Tensor:
+    """`copy_as`, unless the input is as asked already."""
+    spec = input._spec
+    in_order = memory_format is MemoryFormat.preserve_format or follows(input, memory_format)
+    if in_order and dtype is spec.dtype and device is spec.device:
+        return input
+    return copy_as(input, dtype, device, memory_format)
 
 
 @composite(BOTH)
@@ -36,35 +57,83 @@ def clone(input: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_
 
 
 @composite(METHOD)
-def is_contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> bool:
-    """Whether the elements lie in memory without gaps, in the order of `memory_format`."""
-    data = input._data
-    if data is None or memory_format is MemoryFormat.contiguous_format:
-        return data is None or bool(data.flags.c_contiguous)
-    rank = 4 if memory_format is MemoryFormat.channels_last else 5
-    return input.ndim == rank and bool(data.transpose(memory_order(memory_format, rank)).flags.c_contiguous)
-
-
-@composite(METHOD)
 def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
     """This tensor if it is contiguous already, and otherwise a contiguous copy."""
-    return input if is_contiguous(input, memory_format) else clone(input, memory_format=memory_format)
+    if memory_format is MemoryFormat.preserve_format:
+        memory_format = MemoryFormat.contiguous_format if follows(input) else memory_format
+        memory_order(memory_format, input.ndim)
+    return converted(input, input.dtype, input.device, memory_format)
+
+
+def _dtype_or_device(target: DeviceLike | DTypeLike) -> DType | Device:
+    if isinstance(target, (DType, Device)):
+        return target
+    if isinstance(target, str) and target != "default":
+        with suppress(DTypeError):
+            return parse_dtype(target)
+    return resolve_device(target) if isinstance(target, (str, int)) else parse_dtype(target)
 
 
 @composite(METHOD)
-def to(input: Tensor, device: Any = None, dtype: DType | None = None, *, copy: bool = False) -> Tensor:
-    """This tensor with another dtype or device. It is returned as it is if nothing changes."""
-    if isinstance(device, Tensor):
-        device, dtype = device.device, device.dtype
-    elif isinstance(device, DType):
-        device, dtype = None, device
-    device, dtype = input.device if device is None else resolve_device(device), dtype or input.dtype
-    if not copy and device is input.device and dtype is input.dtype:
-        return input
-    return copy_as(input, dtype, device, MemoryFormat.preserve_format)
+def to(
+    input: Tensor,
+    device: Tensor | DeviceLike | DTypeLike | None = None,
+    dtype: bool | DTypeLike | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    *,
+    memory_format: MemoryFormat | None = None,
+    other: Tensor | None = None,
+) -> Tensor:
+    """This tensor with another device, dtype or both, or with those of another tensor.
+
+    It is returned as it is if nothing changes. Every transfer has ended on return, `non_blocking` or not.
+    """
+    if other is not None and device is not None:
+        raise ArgumentTypeError("give another tensor or a device, not both")
+    first = device if other is None else other
+    target = first if first is None or isinstance(first, Tensor) else _dtype_or_device(first)
+    if isinstance(target, (Tensor, DType)):
+        if isinstance(dtype, bool):
+            # With no device in front, the flags come one place earlier.
+            copy = copy or non_blocking
+        elif dtype is not None:
+            raise ArgumentTypeError("the dtype was given twice")
+        new_dtype = target.dtype if isinstance(target, Tensor) else target
+        new_device = target.device if isinstance(target, Tensor) else input.device
+    else:
+        new_dtype = input.dtype if dtype is None else parse_dtype(dtype)
+        new_device = target or input.device
+    convert = copy_as if copy else converted
+    return convert(input, new_dtype, new_device, memory_format or MemoryFormat.preserve_format)
 
 
 @composite(METHOD)
-def copy_(input: Tensor, src: Tensor) -> Tensor:
+def cpu(input: Tensor, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Tensor:
+    """This tensor in the host's memory."""
+    return converted(input, input.dtype, resolve_device("cpu"), memory_format)
+
+
+@composite(METHOD)
+def cuda(
+    input: Tensor,
+    device: Device | None = None,
+    non_blocking: bool = False,
+    memory_format: MemoryFormat = MemoryFormat.preserve_format,
+) -> Tensor:
+    """This tensor on a GPU, by default the current one."""
+    if device is not None and device.type == "cpu":
+        raise DeviceError("device must be a GPU, not cpu")
+    return converted(input, input.dtype, device or resolve_device("cuda"), memory_format)
+
+
+@composite(METHOD)
+def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrites the elements with those of `src`, which is broadcast and converted."""
-    return overwrite(input, src)
+    return overwrite(input, src) if isinstance(src, Tensor) else input.fill_(src)
+
+
+@composite(METHOD)
+def module_load(input: Tensor, other: Tensor, assign: bool = False) -> Tensor:
+    """What a module keeps when it loads `other` over this tensor: its values, or with `assign` its memory."""
+    return (other if assign else overwrite(input, other)).detach()

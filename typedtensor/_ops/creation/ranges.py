@@ -1,0 +1,139 @@
+"""Evenly spaced values."""
+
+from __future__ import annotations
+
+import math
+
+from ..._backends.backend import Array, Backend
+from ..._backends.devices import Device
+from ..._core.declare import FACTORY, composite, primitive
+from ..._core.modes import resolve_device
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import DType, default_dtype, int64
+from ..._rules.errors import ArgumentError, ArgumentTypeError, DTypeError
+from ..._rules.promotion import NUMERIC, REAL_NUMERIC, is_inexact, result_type
+from ..._rules.shapes import at_most, is_literal, require_rank
+from ..._rules.symbolic import is_symbolic
+from ..._rules.unknown import is_unknown, unknown_size
+
+
+@primitive()
+def _progression(start: Operand, step: Operand, count: int, dtype: DType, device: Device | None) -> Plan:
+    exact = not REAL_NUMERIC.require(dtype, "dtype").is_floating_point
+
+    def kernel(xp: Backend, start: float, step: float) -> Array:
+        values = xp.arange(count, dtype="int64" if exact else "float64")
+        if step != 1:
+            values *= int(step) if exact else float(step)
+        if start:
+            values += int(start) if exact else float(start)
+        return values
+
+    return Plan((count,), dtype, kernel, device=device)
+
+
+def _count(start: float, end: float, step: float, *, inclusive: bool) -> int:
+    """The length of a progression. Integer sizes, symbolic ones too, are counted exactly."""
+    numbers = (start, end, step)
+    are_integers = all(isinstance(each, int) for each in numbers)
+    if any(is_unknown(each) or (is_symbolic(each) and not are_integers) for each in numbers):
+        return unknown_size()
+    if not are_integers and not all(map(math.isfinite, numbers)):
+        raise ArgumentError(f"start, end and step must be finite, not {start}, {end} and {step}")
+    if step == 0:
+        raise ArgumentError("step must not be zero")
+    distance, stride = (end - start, step) if step > 0 else (start - end, -step)
+    if not (at_most(0, distance) if isinstance(distance, int) else distance >= 0):
+        raise ArgumentError(f"steps of {step} do not lead from {start} to {end}")
+    if isinstance(distance, int) and isinstance(stride, int):
+        return (distance + stride - (not inclusive)) // stride
+    if distance / stride >= 2**63:
+        raise ArgumentError(f"there are too many steps of {step} from {start} to {end}")
+    return math.floor(distance / stride) + 1 if inclusive else math.ceil(distance / stride)
+
+
+@composite(FACTORY)
+def arange(
+    start: int | float | None = None,
+    end: int | float | None = None,
+    step: int | float = 1,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """The values from `start` up to `end`, which is left out. A lone number is the end, and the start is 0."""
+    if end is None:
+        start, end = 0, start
+    if end is None:
+        raise ArgumentTypeError("the argument end is missing")
+    start = 0 if start is None else start
+    if dtype is None:
+        dtype = int64 if all(isinstance(each, int) for each in (start, end, step)) else default_dtype()
+    return _progression(start, step, _count(start, end, step, inclusive=False), dtype, device)
+
+
+@composite(FACTORY, "range")
+def _range(
+    start: int | float,
+    end: int | float,
+    step: int | float = 1,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """Like `arange`, but it includes `end`, and is floating by default."""
+    count = _count(start, end, step, inclusive=True)
+    return _progression(start, step, count, dtype or default_dtype(), device)
+
+
+@primitive()
+def _spaced(
+    start: Operand, end: Operand, steps: int, base: float | None, dtype: DType | None, device: Device | None
+) -> Plan:
+    for name, bound in (("start", start), ("end", end)):
+        if isinstance(bound, Tensor):
+            require_rank(bound.shape, 0, what=name)
+    if not at_most(0, steps):
+        raise ArgumentError(f"steps must not be negative, but is {steps}")
+    is_complex = result_type(start, end).is_complex
+    dtype = dtype or (default_dtype().to_complex() if is_complex else default_dtype())
+    if is_complex and not dtype.is_complex:
+        raise DTypeError(f"a complex start or end needs a complex dtype, not {dtype.name}")
+    if not (is_literal(steps, 0) or is_literal(steps, 1)):
+        NUMERIC.require(dtype, "dtype")
+
+    def kernel(xp: Backend, *bounds: Array) -> Array:
+        first, last = (xp.asarray(each).astype("complex128" if is_complex else "float64") for each in bounds)
+        if not is_inexact(dtype) and steps > 1:
+            first, last = xp.trunc(first), xp.trunc(last)
+        values = first.reshape(1)[:steps]
+        if steps > 1:
+            # Each half counts from its own end, so that both ends are exact.
+            offsets = xp.arange(steps - steps // 2) * ((last - first) / (steps - 1))
+            values = xp.concatenate([first + offsets[: steps // 2], last - offsets[::-1]])
+        return values if base is None else xp.power(float(base), values)
+
+    return Plan((steps,), dtype, kernel, device=resolve_device(device))
+
+
+@composite(FACTORY)
+def linspace(
+    start: Operand, end: Operand, steps: int, *, dtype: DType | None = None, device: Device | None = None
+) -> Tensor:
+    """`steps` evenly spaced values from `start` to `end`, both included."""
+    return _spaced(start, end, steps, None, dtype, device)
+
+
+@composite(FACTORY)
+def logspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """`base` raised to each of `steps` evenly spaced powers from `start` to `end`."""
+    return _spaced(start, end, steps, base, dtype, device)

@@ -1,0 +1,215 @@
+"""Draws from discrete distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import ml_dtypes
+import numpy as np
+
+from ..._backends.devices import Device
+from ..._core.declare import BOTH, FACTORY, FUNCTION, METHOD, OUT, composite
+from ..._core.formats import MemoryFormat
+from ..._core.step import common_device
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import DType, float64, int64
+from ..._rules.errors import ArgumentError, ArgumentTypeError, RangeError, ShapeError
+from ..._rules.promotion import FLOATING, REAL, REAL_NUMERIC, same_dtype
+from ..._rules.shapes import Shape, at_most, broadcast, is_literal, require_broadcasts_to, require_rank
+from ..creation.filled import LIKE, ordered_like
+from ..creation.fitting import bounds
+from .continuous import tracked
+from .drawing import HostArray, Rng, draw, draw_like, redraw, require_all
+from .generator import Generator
+
+# NumPy refuses Poisson rates near the end of int64, where the normal limit is exact to rounding.
+_LARGEST_RATE = 1e18
+
+
+def _greatest_exact(dtype: DType) -> int:
+    """The integer up to which a dtype holds every one."""
+    return int(2 ** (ml_dtypes.finfo(dtype._numpy).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
+
+
+def _integers(rng: Rng, size: Shape, dtype: DType, low: int, high: int | None = None) -> HostArray:
+    high = _greatest_exact(dtype) + 1 if high is None else high
+    require_all(low < high, f"the range from {low} up to {high} is empty")
+    least, greatest = bounds(dtype)
+    if low < least or high - 1 > greatest:
+        raise RangeError(f"the range from {low} up to {high} does not fit {dtype.name}")
+    return rng.integers(low, high, size, np.int64 if high <= 1 << 63 else np.uint64)
+
+
+@composite(FACTORY)
+def randint(
+    low: int | None = None,
+    high: int | Sequence[int] | None = None,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0."""
+    if size is None and isinstance(high, Sequence):
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
+    if size is None or not isinstance(high, int):
+        raise ArgumentTypeError("the arguments must be (high, size) or (low, high, size)")
+    dtype = REAL.require(dtype or int64, "dtype")
+    return draw(_integers, size, dtype, device, generator, 0 if low is None else low, high)
+
+
+@composite(LIKE)
+def randint_like(
+    input: Tensor,
+    low: int | None = None,
+    high: int | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """`randint` in the shape of `input`, and by default with its dtype and device."""
+    dtype, device = dtype or input.dtype, device or input.device
+    result = randint(low, high, input.shape, generator=generator, dtype=dtype, device=device)
+    return ordered_like(result, input, memory_format)
+
+
+@composite(METHOD)
+def random_(
+    input: Tensor, *bounds: int | None, to: int | None = None, generator: Generator | None = None
+) -> Tensor:
+    """Fills this tensor with even draws of integers: `random_(to)` or `random_(from, to)`, `to` left out.
+
+    Without `to`, they go as far as the dtype holds every integer.
+    """
+    REAL.require(input.dtype)
+    given = bounds if to is None else (*bounds, to)
+    low, high, *extra = (0, None) if not given else (0, *given) if len(given) == 1 else given
+    if extra or low is None:
+        raise ArgumentTypeError("the arguments must be (), (to) or (from, to)")
+    return redraw(_integers, input, generator, low, *(() if high is None else (high,)))
+
+
+def _permutation(rng: Rng, size: Shape, dtype: DType) -> HostArray:
+    if size[0] - 1 > _greatest_exact(dtype):
+        raise RangeError(f"{dtype.name} does not hold every integer below {size[0]}")
+    return rng.permutation(size[0])
+
+
+@composite(FACTORY)
+def randperm(
+    n: int, *, generator: Generator | None = None, dtype: DType | None = None, device: Device | None = None
+) -> Tensor:
+    """The integers below `n` in a random order."""
+    return draw(_permutation, (n,), REAL_NUMERIC.require(dtype or int64, "dtype"), device, generator)
+
+
+def _require_probabilities(p: HostArray | float, name: str) -> None:
+    require_all((p >= 0) & (p <= 1), f"{name} must be from 0 to 1")
+
+
+def coin_flips(rng: Rng, size: Shape, dtype: DType, p: HostArray | float) -> HostArray:
+    _require_probabilities(p, "p")
+    precise = dtype is float64 or getattr(p, "dtype", None) == np.float64
+    return rng.random(size, np.float64 if precise else np.float32) < p
+
+
+@composite(BOTH | OUT)
+def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
+    """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is given."""
+    (FLOATING if p is None else REAL).require(input.dtype)
+    return tracked(draw_like(coin_flips, input, generator, input if p is None else p), input)
+
+
+@composite(METHOD)
+def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> Tensor:
+    """Fills this tensor with zeros and ones, where the chance of a one is `p`."""
+    REAL.require(input.dtype)
+    if isinstance(p, Tensor):
+        FLOATING.require(p.dtype, "p")
+        require_broadcasts_to(p.shape, input.shape)
+    return redraw(coin_flips, input, generator, p)
+
+
+def _geometric(rng: Rng, size: Shape, dtype: DType, p: float) -> HostArray:
+    require_all(0 < p < 1, f"p must be between 0 and 1, not {p}")
+    return rng.geometric(p, size)
+
+
+@composite(METHOD)
+def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
+    """Fills this tensor with counts of the trials up to a first success, whose chance is `p`."""
+    REAL_NUMERIC.require(input.dtype)
+    return redraw(_geometric, input, generator, p)
+
+
+def _poisson(rng: Rng, size: Shape, dtype: DType, rate: HostArray) -> HostArray:
+    require_all(rate >= 0, "a rate must not be negative or NaN")
+    is_huge = rate > _LARGEST_RATE
+    counts = rng.poisson(np.where(is_huge, 0, rate), size)
+    if not is_huge.any():
+        return counts
+    return np.where(is_huge, rate * (1 + rng.standard_normal(size) / np.sqrt(rate)), counts)
+
+
+@composite(BOTH)
+def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
+    """Draws from Poisson distributions with these rates."""
+    FLOATING.require(input.dtype)
+    return tracked(draw_like(_poisson, input, generator, input), input)
+
+
+def _binomial(rng: Rng, size: Shape, dtype: DType, count: HostArray, prob: HostArray) -> HostArray:
+    require_all(~(count > _LARGEST_RATE), f"count must be at most {_LARGEST_RATE}")
+    trials = np.nan_to_num(count).clip(min=0).astype(np.int64)
+    successes = rng.binomial(trials, np.nan_to_num(prob).clip(0, 1), size)
+    return np.where(np.isnan(count) | np.isnan(prob), np.nan, successes)
+
+
+@composite(FUNCTION)
+def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
+    """The successes in `count` trials, each with the chance `prob`."""
+    dtype = FLOATING.require(same_dtype(count, prob), "count")
+    size = broadcast(count.shape, prob.shape)
+    return draw(_binomial, size, dtype, common_device([count, prob]), generator, count, prob)
+
+
+def _categories(rng: Rng, size: Shape, dtype: DType, weights: HostArray, replacement: bool) -> HostArray:
+    require_all(np.isfinite(weights) & (weights >= 0), "the weights must be finite and not negative")
+    largest = weights.max(-1, keepdims=True)
+    require_all(largest > 0, "the weights of a distribution must not all be zero")
+    scaled, count = weights / largest.astype(np.float64), size[-1]
+    if not replacement:
+        # The categories race with exponential times; one of no weight comes last.
+        times = np.log(rng.standard_exponential(weights.shape)) - np.log(scaled)
+        first = np.argpartition(times, count - 1, -1)[..., :count]
+        return np.take_along_axis(first, np.take_along_axis(times, first, -1).argsort(-1), -1)
+    totals = scaled.cumsum(-1)
+    totals /= totals[..., -1:]
+    points = rng.random(size)
+    if weights.ndim == 1:
+        return totals.searchsorted(points, "right")
+    # Complex numbers sort by their real part first, which lets one search serve every row.
+    rows = np.arange(len(weights))[:, None]
+    return (rows + 1j * totals).ravel().searchsorted(rows + 1j * points, "right") - rows * weights.shape[1]
+
+
+@composite(BOTH | OUT)
+def multinomial(
+    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
+    require_rank(input.shape, 1, 2)
+    FLOATING.require(input.dtype)
+    categories = input.shape[-1]
+    if not at_most(1, num_samples):
+        raise ArgumentError(f"num_samples must be positive, not {num_samples}")
+    if is_literal(categories, 0) or not (at_most(num_samples, categories) or replacement):
+        manner = "" if is_literal(categories, 0) else " without replacement"
+        raise ShapeError(f"{num_samples} samples cannot be drawn from {categories} categories{manner}")
+    size = (*input.shape[:-1], num_samples)
+    return draw(_categories, size, int64, input.device, generator, input, replacement)

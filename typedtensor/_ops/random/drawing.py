@@ -1,0 +1,59 @@
+"""The one primitive that random operators share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..._backends.backend import Array, Backend
+from ..._backends.devices import Device
+from ..._core.declare import primitive
+from ..._core.modes import resolve_device
+from ..._core.mutation import overwrite, require_writable
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import DType
+from ..._rules.errors import ArgumentError
+from .generator import Generator, rng_of
+
+Rng: TypeAlias = np.random.Generator
+HostArray: TypeAlias = np.ndarray[Any, Any]
+
+# `sampler(rng, size, dtype, *parameters)` checks the parameters, which are numbers or host arrays, and draws.
+Sampler: TypeAlias = Callable[..., Any]
+
+
+@primitive()
+def draw(
+    sampler: Sampler,
+    size: Sequence[int],
+    dtype: DType,
+    device: Device | None,
+    generator: Generator | None,
+    first: Operand | None = None,
+    second: Operand | None = None,
+) -> Plan:
+    place = device or resolve_device(None)
+
+    def kernel(xp: Backend, *parameters: Array) -> Array:
+        given = (each for each in parameters if each is not None)
+        return xp.on_host(sampler, rng_of(generator, place), size, dtype, *given)
+
+    return Plan(size, dtype, kernel, device=place)
+
+
+def draw_like(sampler: Sampler, input: Tensor, generator: Generator | None, *parameters: Operand) -> Tensor:
+    return draw(sampler, input._spec.shape, input.dtype, input.device, generator, *parameters)
+
+
+def redraw(sampler: Sampler, input: Tensor, generator: Generator | None, *parameters: Operand) -> Tensor:
+    """Overwrites a tensor with draws."""
+    require_writable(input)
+    return overwrite(input, draw_like(sampler, input, generator, *parameters))
+
+
+def require_all(condition: Any, fact: str) -> None:
+    if not np.all(condition):
+        raise ArgumentError(fact)
