@@ -1,5 +1,5 @@
 """Layers and their building blocks."""
 
-from . import functional
+from . import attention, functional
 
-__all__ = ["functional"]
+__all__ = ["attention", "functional"]

@@ -1,0 +1,140 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.mutation import records
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.dtypes import widened
+from ..._rules.errors import ArgumentError, DTypeError, ShapeError
+from ..._rules.promotion import FLOATING, same_dtype
+from ..._rules.shapes import Shape, broadcast, is_literal, require_broadcasts_to, require_min_rank, show
+from ..random.dropout import dropout
+from ..views.reshaping import reshape_to
+from . import kernels
+from .causal import CausalBias
+
+
+def _scores_shape(query: Tensor, key: Tensor, mask: Tensor | None) -> Shape:
+    if query.shape[-1] != key.shape[-1]:
+        raise ShapeError(f"query has {query.shape[-1]} features, but key has {key.shape[-1]}")
+    shape = (*broadcast(query.shape[:-2], key.shape[:-2]), query.shape[-2], key.shape[-2])
+    dtype = FLOATING.require(same_dtype(query, key), "query")
+    if mask is not None:
+        if mask.dtype not in (dtypes.bool_, dtypes.float32, dtype):
+            raise DTypeError(f"attn_mask must be bool, float32 or of query's dtype, not {mask.dtype.name}")
+        try:
+            require_broadcasts_to(mask.shape, shape)
+        except ShapeError:
+            raise ShapeError(
+                f"attn_mask {show(mask.shape)} does not broadcast to the scores {show(shape)}"
+            ) from None
+    return shape
+
+
+def _result_shape(scores: Shape, key: Tensor, value: Tensor) -> Shape:
+    same_dtype(key, value)
+    if key.shape[-2] != value.shape[-2]:
+        raise ShapeError(f"key has {key.shape[-2]} positions, but value has {value.shape[-2]}")
+    return (*broadcast(scores[:-2], value.shape[:-2]), scores[-2], value.shape[-1])
+
+
+@primitive()
+def attention_weights(
+    query: Tensor, key: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
+) -> Plan:
+    """The softmax of the masked scores, in at least single precision."""
+    features = query.shape[-1]
+
+    def gradient(
+        grad: Tensor, query: Tensor, key: Tensor, result: Tensor, needs: Sequence[bool]
+    ) -> tuple[Tensor | None, ...]:
+        factor = max(features, 1) ** -0.5 if scale is None else scale
+        along = (grad.unsqueeze(-2) @ result.unsqueeze(-1)).squeeze(-1)
+        scores = (grad - along) * result
+        return (
+            scores @ key.to(result.dtype) * factor if needs[0] else None,
+            scores.mT @ query.to(result.dtype) * factor if needs[1] else None,
+            scores,
+        )
+
+    return Plan(
+        _scores_shape(query, key, mask),
+        widened(query.dtype),
+        lambda xp, query, key, mask: kernels.weights(xp, query, key, mask, diagonal, scale),
+        gradient,
+    )
+
+
+@primitive()
+def _in_blocks(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
+) -> Plan:
+    shape = _result_shape(_scores_shape(query, key, mask), key, value)
+    return Plan(
+        shape,
+        query.dtype,
+        lambda xp, query, key, value, mask: kernels.attend(xp, query, key, value, mask, shape, diagonal, scale),
+    )
+
+
+def _attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    diagonal: int | None,
+    scale: float | None,
+    dropout_p: float,
+) -> Tensor:
+    if dropout_p == 0 and not records(query, key, value, mask):
+        return _in_blocks(query, key, value, mask, diagonal, scale)
+    weights = attention_weights(query, key, mask, diagonal, scale)
+    _result_shape(weights.shape, key, value)
+    return (dropout(weights, dropout_p) @ value.to(weights.dtype)).to(query.dtype)
+
+
+def _repeat_heads(input: Tensor, heads: int, name: str) -> Tensor:
+    require_min_rank(input.shape, 3, name)
+    *batch, own, length, features = input.shape
+    if own == heads:
+        return input
+    if is_literal(own, 0) or heads % own != 0:
+        raise ShapeError(f"query has {heads} heads, which is not a multiple of the {own} of {name}")
+    repeated = input.unsqueeze(-3).expand(*batch, own, heads // own, length, features)
+    return reshape_to(repeated, (*batch, heads, length, features))
+
+
+@composite(FUNCTION, "nn.functional.scaled_dot_product_attention", autocast="lower")
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may look."""
+    require_min_rank(query.shape, 3 if enable_gqa else 2, "query")
+    require_min_rank(key.shape, 2, "key")
+    require_min_rank(value.shape, 2, "value")
+    if not 0 <= dropout_p <= 1:
+        raise ArgumentError(f"dropout_p must be from 0 to 1, not {dropout_p}")
+    if enable_gqa:
+        key, value = _repeat_heads(key, query.shape[-3], "key"), _repeat_heads(value, query.shape[-3], "value")
+    diagonal = 0 if is_causal else None
+    if isinstance(attn_mask, CausalBias):
+        if is_causal:
+            raise ArgumentError("give a CausalBias or is_causal=True, not both")
+        lengths = (query.shape[-2], key.shape[-2])
+        if attn_mask.shape != lengths:
+            raise ShapeError(f"attn_mask is {show(attn_mask.shape)}, but query and key need {show(lengths)}")
+        attn_mask, diagonal = None, attn_mask._diagonal
+    return _attend(query, key, value, attn_mask, diagonal, scale, dropout_p)

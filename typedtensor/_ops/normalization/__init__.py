@@ -1,0 +1,1 @@
+"""Normalisation over features, channels or groups."""

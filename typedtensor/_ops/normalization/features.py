@@ -1,0 +1,150 @@
+"""Normalisation of each sample over its last axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.mutation import records
+from ..._core.plan import Plan, Plans
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import widened
+from ..._rules.errors import ShapeError
+from ..._rules.promotion import INEXACT
+from ..._rules.shapes import Shape, match_shapes, numel, show
+from .statistics import check_parameters, moments, row_sums, standardizing_gradients
+
+# The elements that go through all the passes together, while they are in cache.
+BLOCK = 1 << 16
+
+
+def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
+    rank = len(normalized_shape)
+    if not rank:
+        raise ShapeError("normalized_shape must have at least one size")
+    if tuple(input.shape[-rank:]) != tuple(normalized_shape):
+        raise ShapeError(
+            f"input ends in {show(input.shape[-rank:])}, but normalized_shape is {show(normalized_shape)}"
+        )
+    return tuple(range(input.ndim - rank, input.ndim))
+
+
+def _row_blocks(width: int, *arrays: Array) -> Iterator[list[Array]]:
+    if arrays[0].size:
+        matrices, step = [each.reshape(-1, width) for each in arrays], max(BLOCK // width, 1)
+        for start in range(0, len(matrices[0]), step):
+            yield [each[start : start + step] for each in matrices]
+
+
+def _standardize(xp: Backend, rows: Array, out: Array, eps: float, centered: bool) -> Array:
+    """Writes the standardised rows to `out`, and returns the factor that scaled each."""
+    width = rows.shape[1]
+    if centered:
+        rows = xp.subtract(rows, (row_sums(xp, rows) / width)[:, None], out=out)
+    scale = ((row_sums(xp, rows, rows) / width + eps) ** -0.5)[:, None]
+    xp.multiply(rows, scale, out=out)
+    return scale
+
+
+def _plan(input: Tensor, axes: Shape, eps: float, centered: bool) -> Plan:
+    width = numel(input.shape[axes[0] :])
+
+    def kernel(xp: Backend, array: Array, weight: Array | None, bias: Array | None = None) -> Array:
+        result = xp.empty(array.shape, array.dtype)
+        for rows, out in _row_blocks(width, array, result):
+            _standardize(xp, rows, out, eps, centered)
+            if weight is not None:
+                out *= weight.reshape(-1)
+            if bias is not None:
+                out += bias.reshape(-1)
+        return result
+
+    def gradient(grad: Tensor, input: Tensor, weight: Tensor | None) -> tuple[Tensor, ...]:
+        if records(grad, input, weight):
+            return standardizing_gradients(grad, input, weight, axes, eps, centered)
+        return _gradients(grad, input, weight, axes[0], eps, centered)
+
+    return Plan(input.shape, input.dtype, kernel, gradient)
+
+
+@primitive()
+def _gradients(
+    grad: Tensor, input: Tensor, weight: Tensor | None, first_axis: int, eps: float, centered: bool
+) -> Plans:
+    shape, wide = input.shape[first_axis:], widened(input.dtype)
+    width = numel(shape)
+
+    def kernel(xp: Backend, grad: Array, array: Array, weight: Array | None) -> tuple[Array, ...]:
+        result = xp.empty(array.shape, array.dtype)
+        for_weight, for_bias = xp.zeros(width, array.dtype), xp.zeros(width, array.dtype)
+        factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
+        for incoming, rows, out in _row_blocks(width, grad, array, result):
+            scale = _standardize(xp, rows, out, eps, centered)
+            ones, scratch = xp.ones(len(rows), array.dtype), incoming * out
+            for_weight += ones @ scratch
+            for_bias += ones @ incoming
+            out *= (scratch @ factors / -width)[:, None]
+            out += xp.multiply(incoming, factors, out=scratch)
+            if centered:
+                out -= (incoming @ factors / width)[:, None]
+            out *= scale
+        return result, for_weight.reshape(shape), for_bias.reshape(shape)
+
+    return Plans([(input.shape, input.dtype), (shape, wide), (shape, wide)], kernel, operands=wide)
+
+
+@primitive(FUNCTION, "nn.functional.layer_norm layer_norm")
+def layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Plan:
+    """Gives the last axes zero mean and unit variance, then scales and shifts each of their elements."""
+    axes = _normalized_axes(input, normalized_shape)
+    check_parameters(input, normalized_shape, weight=weight, bias=bias)
+    return _plan(input, axes, eps, centered=True)
+
+
+@primitive()
+def _real_rms_norm(input: Tensor, weight: Tensor | None, axes: Sequence[int], eps: float) -> Plan:
+    return _plan(input, tuple(axes), eps, centered=False)
+
+
+@composite(FUNCTION, "nn.functional.rms_norm rms_norm")
+def rms_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """Divides by the root mean square of the last axes, then scales each of their elements."""
+    axes, wide = _normalized_axes(input, normalized_shape), widened(INEXACT.require(input.dtype))
+    if weight is not None:
+        match_shapes(weight.shape, normalized_shape, "weight")
+    if eps is None:
+        eps = float(np.finfo(wide._numpy).eps)
+    if not wide.is_complex:
+        return _real_rms_norm(input, weight, axes, eps)
+    result = input * (moments(input.to(wide), axes, centered=False)[1] + eps).rsqrt()
+    return (result if weight is None else result * weight).to(input.dtype)
+
+
+def mean_and_scale(input: Tensor, axes: Sequence[int], eps: float) -> tuple[Tensor, Tensor]:
+    """The mean and the reciprocal standard deviation, without history."""
+    wide = input.detach().to(widened(input.dtype))
+    return wide.mean(axes, keepdim=True), (moments(wide, axes)[1] + eps).rsqrt()
+
+
+@composite(FUNCTION)
+def native_layer_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`layer_norm`, with the mean and the reciprocal standard deviation that it used."""
+    result = layer_norm(input, normalized_shape, weight, bias, eps)
+    dtype = check_parameters(input, normalized_shape, weight=weight, bias=bias)
+    mean, scale = mean_and_scale(input, _normalized_axes(input, normalized_shape), eps)
+    if numel(normalized_shape) == 0:
+        mean = mean.new_zeros(mean.shape)
+    return result, mean.to(dtype), scale.to(dtype)

@@ -1,0 +1,1 @@
+"""Operators over one, two or three spatial axes: convolution, pooling and resampling."""

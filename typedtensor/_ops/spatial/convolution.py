@@ -1,0 +1,187 @@
+"""Convolution. It and its two adjoints are bilinear, and each one's gradients are the other two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError, ShapeError
+from ..._rules.promotion import NUMERIC, same_dtype
+from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show
+from .convolution_kernels import Convolution
+from .sliding import RANKS, Sliding, per_axis, reach, slide
+
+
+def _bias_gradient(rank: int) -> Callable[[Tensor], Tensor]:
+    def gradient(grad: Tensor) -> Tensor:
+        per_position = grad.sum(0) if grad.ndim == rank + 2 else grad
+        return per_position.flatten(1).sum(1)
+
+    return gradient
+
+
+def _forward_plan(input: Tensor, weight: Tensor, bias: Tensor | None, sliding: Sliding, groups: int) -> Plan:
+    return Plan(
+        (*input.shape[: -1 - sliding.rank], weight.shape[0], *sliding.count),
+        NUMERIC.require(same_dtype(input, weight, bias)),
+        Convolution(sliding, tuple(weight.shape), groups).forward,
+        {
+            "input": lambda grad, weight: _transposed(grad, weight.conj(), None, sliding, groups),
+            "weight": lambda grad, input: _weight_gradient(input.conj(), grad, sliding, groups),
+            "bias": _bias_gradient(sliding.rank),
+        },
+    )
+
+
+def _transposed_plan(
+    input: Tensor, weight: Tensor, bias: Tensor | None, sliding: Sliding, groups: int
+) -> Plan:
+    return Plan(
+        (*input.shape[: -1 - sliding.rank], weight.shape[1] * groups, *sliding.size),
+        NUMERIC.require(same_dtype(input, weight, bias)),
+        Convolution(sliding, tuple(weight.shape), groups).transposed,
+        {
+            "input": lambda grad, weight: _forward(grad, weight.conj(), None, sliding, groups),
+            "weight": lambda grad, input: _weight_gradient(grad, input.conj(), sliding, groups),
+            "bias": _bias_gradient(sliding.rank),
+        },
+    )
+
+
+_forward = primitive()(_forward_plan)
+_transposed = primitive()(_transposed_plan)
+
+
+@primitive()
+def _weight_gradient(input: Tensor, output: Tensor, sliding: Sliding, groups: int) -> Plan:
+    channel_axis = -1 - sliding.rank
+    shape = (output.shape[channel_axis], input.shape[channel_axis] // groups, *sliding.kernel)
+    return Plan(
+        shape,
+        input.dtype,
+        Convolution(sliding, shape, groups).weight_gradient,
+        {
+            "input": lambda grad, output: _transposed(output.conj(), grad, None, sliding, groups),
+            "output": lambda grad, input: _forward(input.conj(), grad, None, sliding, groups),
+        },
+    )
+
+
+def _check_operands(
+    input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, rank: int, transposed: bool
+) -> tuple[Shape, Shape]:
+    """The spatial sizes of the input and of the kernel."""
+    require_rank(input.shape, rank + 1, rank + 2)
+    require_rank(weight.shape, rank + 2, what="weight")
+    if not at_most(1, groups):
+        raise ArgumentError(f"groups must be at least 1, not {groups}")
+    whole, grouped = weight.shape[0], weight.shape[1] * groups
+    if not at_most(groups, whole) or whole % groups != 0:
+        raise ShapeError(f"weight has size {whole} at axis 0, which cannot be split into {groups} groups")
+    takes, gives = (whole, grouped) if transposed else (grouped, whole)
+    if input.shape[-1 - rank] != takes:
+        raise ShapeError(f"input has {input.shape[-1 - rank]} channels, but weight expects {takes}")
+    if bias is not None and (bias.ndim != 1 or bias.shape[0] != gives):
+        raise ShapeError(f"bias has the shape {show(bias.shape)}, but weight gives {gives} channels")
+    size, kernel = tuple(input.shape[-rank:]), tuple(weight.shape[2:])
+    if any(is_literal(n, 0) for n in kernel):
+        raise ShapeError(f"the kernel {show(kernel)} of weight is empty")
+    if any(is_literal(n, 0) for n in size) and not any(is_literal(n, 0) for n in input.shape[:-rank]):
+        raise ShapeError(f"the spatial size {show(size)} of input is empty")
+    return size, kernel
+
+
+def _declare_convolution(rank: int) -> Callable[..., Tensor]:
+    @primitive(FUNCTION, f"nn.functional.conv{rank}d conv{rank}d", autocast="lower")
+    def conv(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: int | Sequence[int] = 1,
+        padding: int | Sequence[int] | Literal["valid", "same"] = 0,
+        dilation: int | Sequence[int] = 1,
+        groups: int = 1,
+    ) -> Plan:
+        """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+        size, kernel = _check_operands(input, weight, bias, groups, rank, transposed=False)
+        strides, dilations = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
+        if not isinstance(padding, str):
+            sliding = slide(size, kernel, strides, per_axis(padding, rank, "padding", 0), dilations)
+        elif padding == "valid":
+            sliding = slide(size, kernel, strides, (0,) * rank, dilations)
+        elif strides == (1,) * rank:
+            before = tuple((reach(k, d) - 1) // 2 for k, d in zip(kernel, dilations))
+            sliding = Sliding(size, size, kernel, strides, before, dilations)
+        else:
+            raise ArgumentError(f"padding='same' needs a stride of 1, not {show(strides)}")
+        return _forward_plan(input, weight, bias, sliding, groups)
+
+    return conv
+
+
+def _declare_transposed(rank: int) -> Callable[..., Tensor]:
+    @primitive(FUNCTION, f"nn.functional.conv_transpose{rank}d conv_transpose{rank}d", autocast="lower")
+    def conv_transpose(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: int | Sequence[int] = 1,
+        padding: int | Sequence[int] = 0,
+        output_padding: int | Sequence[int] = 0,
+        groups: int = 1,
+        dilation: int | Sequence[int] = 1,
+    ) -> Plan:
+        """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+        count, kernel = _check_operands(input, weight, bias, groups, rank, transposed=True)
+        strides, dilations = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
+        paddings = per_axis(padding, rank, "padding", 0)
+        extras = per_axis(output_padding, rank, "output_padding", 0)
+        size = []
+        for n, k, s, p, d, extra in zip(count, kernel, strides, paddings, dilations, extras):
+            if not (at_most(extra + 1, s) or at_most(extra + 1, d)):
+                raise ArgumentError(f"output_padding {extra} must be less than stride {s} or dilation {d}")
+            size.append((n - 1) * s - 2 * p + reach(k, d) + extra)
+        if not all(at_most(1, n) for n in size):
+            raise ShapeError(f"padding {show(paddings)} leaves an output of size {show(size)}")
+        sliding = Sliding(tuple(size), count, kernel, strides, paddings, dilations)
+        return _transposed_plan(input, weight, bias, sliding, groups)
+
+    return conv_transpose
+
+
+_CONVOLUTIONS = {rank: _declare_convolution(rank) for rank in RANKS}
+_TRANSPOSED = {rank: _declare_transposed(rank) for rank in RANKS}
+
+
+@composite(FUNCTION)
+def convolution(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    transposed: bool,
+    output_padding: Sequence[int],
+    groups: int,
+) -> Tensor:
+    """A batched convolution, plain or transposed, over as many spatial axes as `weight` has."""
+    require_rank(weight.shape, 3, 4, 5, what="weight")
+    require_rank(input.shape, weight.ndim)
+    rank = weight.ndim - 2
+    if transposed:
+        return _TRANSPOSED[rank](input, weight, bias, stride, padding, output_padding, groups, dilation)
+    per_axis(output_padding, rank, "output_padding", 0)
+    return _CONVOLUTIONS[rank](input, weight, bias, stride, padding, dilation, groups)
+
+
+@composite(FUNCTION, "nn.functional.conv_tbc conv_tbc")
+def conv_tbc(input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> Tensor:
+    """`conv1d` on an input of [time, batch, in], with filters of [kernel, in, out]."""
+    require_rank(input.shape, 3)
+    require_rank(weight.shape, 3, what="weight")
+    result = _CONVOLUTIONS[1](input.permute(1, 2, 0), weight.permute(2, 1, 0), bias, padding=pad)
+    return result.permute(2, 0, 1).contiguous()

@@ -1,0 +1,50 @@
+"""Reading and writing each channel's plane by flat positions, as max pooling and its inverse do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import AxisError
+from ..._rules.shapes import numel, show
+
+
+def _flat(xp: Backend, indices: Array, size: Sequence[int]) -> Array:
+    """Positions within planes of `size`, as positions within all the planes."""
+    planes, area = numel(indices.shape[: -len(size)]), numel(size)
+    rows = indices.reshape(planes, numel(indices.shape[-len(size) :]))
+    return (rows + xp.arange(planes)[:, None] * area).reshape(-1)
+
+
+@primitive()
+def take_from_planes(input: Tensor, indices: Tensor, rank: int) -> Plan:
+    size, shape = tuple(input.shape[-rank:]), indices.shape
+    return Plan(
+        shape,
+        input.dtype,
+        lambda xp, array, where: array.reshape(-1)[_flat(xp, where, size)].reshape(shape),
+        lambda grad, indices: put_in_planes(grad, indices, size, accumulate=True),
+        widen=False,
+    )
+
+
+@primitive()
+def put_in_planes(input: Tensor, indices: Tensor, size: Sequence[int], accumulate: bool) -> Plan:
+    """Planes of zeros that hold `input` at `indices`. Those to accumulate at are known to be in range."""
+    shape = (*input.shape[: -len(size)], *size)
+
+    def kernel(xp: Backend, values: Array, where: Array) -> Array:
+        result = xp.zeros(shape, values.dtype)
+        if accumulate:
+            xp.add_at(result.reshape(-1), _flat(xp, where, size), values.reshape(-1))
+        elif where.size:
+            for index in (int(where.min()), int(where.max())):
+                if not 0 <= index < numel(size):
+                    raise AxisError(f"index {index} is out of range for an output of size {show(size)}")
+            result.reshape(-1)[_flat(xp, where, size)] = values.reshape(-1)
+        return result
+
+    return Plan(shape, input.dtype, kernel, lambda grad, indices: take_from_planes(grad, indices, len(size)))

@@ -1,0 +1,128 @@
+"""The geometry of a window that slides over the last axes of a tensor."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from ..._backends.backend import Array, Backend
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError, ShapeError
+from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show
+
+# One number for every spatial axis, or one for each.
+PerAxis: TypeAlias = int | Sequence[int]
+
+RANKS = (1, 2, 3)
+
+
+def per_axis(value: PerAxis, rank: int, name: str, least: int = 1) -> Shape:
+    values = (value,) if isinstance(value, int) else tuple(value)
+    if len(values) not in (1, rank):
+        raise ArgumentError(f"{name} must be one number, or one for each of {rank} axes, not {show(values)}")
+    if not all(at_most(least, each) for each in values):
+        raise ArgumentError(f"{name} must be at least {least}, not {show(values)}")
+    return values * (rank // len(values))
+
+
+def spatial_size(input: Tensor, rank: int, *, needs_channels: bool = True) -> Shape:
+    """The spatial sizes of an input with channels and perhaps a batch. Only the batch may be empty."""
+    require_rank(input.shape, rank + 1, rank + 2)
+    for axis in range(input.ndim - rank - needs_channels, input.ndim):
+        if is_literal(input.shape[axis], 0):
+            raise ShapeError(f"input is empty at axis {axis}")
+    return tuple(input.shape[-rank:])
+
+
+def reach(kernel: int, dilation: int) -> int:
+    """The distance that a window covers."""
+    return dilation * (kernel - 1) + 1
+
+
+@dataclass(frozen=True)
+class Sliding:
+    """`count` windows along each axis, of which the first starts `padding` before the input does.
+
+    The methods take arrays whose spatial axes start at axis 2, and may be followed by others.
+    """
+
+    size: Shape
+    count: Shape
+    kernel: Shape
+    stride: Shape
+    padding: Shape
+    dilation: Shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.size)
+
+    @cached_property
+    def padded_size(self) -> Shape:
+        axes = zip(self.size, self.count, self.kernel, self.stride, self.padding, self.dilation)
+        return tuple(max(p + size, (n - 1) * s + reach(k, d)) for size, n, k, s, p, d in axes)
+
+    @cached_property
+    def interior(self) -> tuple[slice, ...]:
+        """Where the input is within the padded array."""
+        return (slice(None), slice(None), *(slice(p, p + n) for p, n in zip(self.padding, self.size)))
+
+    def padded_shape(self, shape: Shape) -> Shape:
+        return (*shape[:2], *self.padded_size, *shape[2 + self.rank :])
+
+    def pad(self, xp: Backend, array: Array, fill: float = 0) -> Array:
+        if self.padded_size == self.size:
+            return array
+        padded = xp.full(self.padded_shape(array.shape), fill, array.dtype)
+        padded[self.interior] = array
+        return padded
+
+    def windows(self, xp: Backend, padded: Array) -> Array:
+        """A view in which the axes of the kernel, then those of the windows, replace the spatial ones."""
+        end = 2 + self.rank
+        steps = padded.strides[2:end]
+        return xp.lib.stride_tricks.as_strided(
+            padded,
+            (*padded.shape[:2], *self.kernel, *self.count, *padded.shape[end:]),
+            (
+                *padded.strides[:2],
+                *(step * d for step, d in zip(steps, self.dilation)),
+                *(step * s for step, s in zip(steps, self.stride)),
+                *padded.strides[end:],
+            ),
+        )
+
+    def taps(self) -> Iterator[tuple[slice | int, ...]]:
+        """The key into `windows` for each position in the kernel."""
+        return itertools.product([slice(None)], [slice(None)], *map(range, self.kernel))
+
+    def add_windows(self, target: Array, values: Array) -> None:
+        """`target += values` for a view from `windows`, whose elements overlap."""
+        if all(reach(k, d) <= s for k, d, s in zip(self.kernel, self.dilation, self.stride)):
+            target += values
+        else:
+            for tap in self.taps():
+                part = target[tap]
+                part += values[tap]
+
+
+def slide(
+    size: Shape, kernel: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool = False
+) -> Sliding:
+    """The windows that fit in the padded input. In `ceil_mode`, the last may overhang its end."""
+    counts = []
+    for axis, (n, k, s, p, d) in enumerate(zip(size, kernel, stride, padding, dilation), -len(size)):
+        room = n + 2 * p - reach(k, d)
+        if ceil_mode:
+            # No window may start in the padding that follows the input.
+            room = n + p - 1 + min(p + s - reach(k, d), 0)
+        if not at_most(0, room):
+            raise ShapeError(
+                f"input has size {n + 2 * p} at axis {axis}, padding included, "
+                f"but the kernel covers {reach(k, d)}"
+            )
+        counts.append(room // s + 1)
+    return Sliding(size, tuple(counts), kernel, stride, padding, dilation)

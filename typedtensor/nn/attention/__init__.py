@@ -1,0 +1,5 @@
+"""Masks for attention."""
+
+from . import bias
+
+__all__ = ["bias"]
