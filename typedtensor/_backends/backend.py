@@ -83,6 +83,10 @@ class Backend(ABC):
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         """`target[index] += values`, where an index that repeats adds each time."""
 
+    @abstractmethod
+    def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
+        """The running result along an axis of an associative ufunc, such as "maximum"."""
+
     def convert(self, array: Array, dtype: np.dtype[Any], *, copy: bool = False) -> Array:
         """`array` as `dtype`. A complex number becomes its real part, or whether it is nonzero."""
         if array.dtype == dtype:

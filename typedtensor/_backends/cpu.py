@@ -64,3 +64,6 @@ class NumPyBackend(Backend):
 
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         np.add.at(target, index, values)
+
+    def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
+        return getattr(np, ufunc).accumulate(array, axis)

@@ -92,3 +92,11 @@ class CuPyBackend(Backend):
             target[...] = wide.astype(target.dtype)
         else:
             self.add.at(target, index, values)
+
+    def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
+        # CuPy accumulates only sums and products, so each pass here doubles the reach of every element.
+        combine, result, reach = getattr(self, ufunc), self.moveaxis(array, axis, 0).copy(), 1
+        while reach < len(result):
+            result[reach:] = combine(result[:-reach], result[reach:])
+            reach *= 2
+        return self.moveaxis(result, 0, axis)
