@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
 from .errors import ArgumentError, AxisError, ShapeError
-from .symbolic import as_fraction, as_quotient, is_symbolic, provably_less
+from .suspicion import listening, suspect
+from .symbolic import as_fraction, as_quotient, divide_exactly, is_symbolic, provably_less
 from .unknown import is_unknown, unknown_size
 
 Shape: TypeAlias = tuple[int, ...]
@@ -119,7 +121,24 @@ def broadcast(*shapes: Sequence[int]) -> Shape:
                 both_unknown = is_unknown(size) and is_unknown(result[axis]) and size is not result[axis]
                 where = f"at axis {axis - rank}"
                 result[axis] = unknown_size() if both_unknown else match(result[axis], size, where)
+    if listening():
+        for first, second in itertools.permutations(shapes, 2):
+            _suspect_outer_product(first, second, result)
     return tuple(result)
+
+
+def _suspect_outer_product(longer: Sequence[int], shorter: Sequence[int], result: Sequence[int]) -> None:
+    if len(longer) <= len(shorter):
+        return
+    padded = (*[1] * (len(longer) - len(shorter)), *shorter)
+    grown = [b for a, b in zip(longer, padded) if is_literal(a, 1) and not is_literal(b, 1)]
+    for a, b in zip(longer, padded):
+        if is_literal(b, 1) and any(_known_equal(a, size) for size in grown):
+            message = (
+                f"broadcasting to {show(result)} pairs each of the {a} entries with every other; "
+                "squeeze or unsqueeze one side to line them up, or give both the same rank if that is meant"
+            )
+            return suspect("broadcast", message, longer, shorter)
 
 
 def require_broadcasts_to(shape: Sequence[int], target: Sequence[int]) -> None:
@@ -149,6 +168,52 @@ def merged(sizes: Sequence[int]) -> int:
 
 def reshaped(shape: Sequence[int], request: Sequence[int]) -> Shape:
     """The shape that `request` asks for, with its -1 worked out."""
+    result = _fitted(shape, request)
+    if listening() and _reorders(shape, request, result):
+        message = (
+            f"reshaping to {show(result)} mixes up the axes instead of merging or splitting neighbours; "
+            "transpose or permute them into that order"
+        )
+        suspect("reshape", message, shape)
+    return result
+
+
+def _reorders(before: Sequence[int], request: Sequence[int], after: Shape) -> bool:
+    """Whether some boundary between axes of one shape falls across a symbolic axis of the other."""
+    if any(is_unknown(size) or is_literal(size, 0) for size in (*before, *after)):
+        return False
+    inferred = [size for size, asked in zip(after, request) if is_literal(asked, -1) and size not in before]
+    if any(as_fraction(size)[1] != 1 for size in inferred):
+        # The -1 rests on a relation between sizes that the types do not show.
+        return False
+
+    def nests(first: Sequence[int], second: Sequence[int]) -> bool:
+        a, b = numel(first), numel(second)
+        if is_unknown(a) or is_unknown(b) or not (is_symbolic(a) or is_symbolic(b)):
+            return True
+        return divide_exactly(a, b) is not None or divide_exactly(b, a) is not None
+
+    return not all(
+        nests(before[:i], after[:j]) or nests(before[i:], after[j:])
+        for i in range(1, len(before))
+        for j in range(1, len(after))
+    )
+
+
+def squeezed(shape: Sequence[int], axes: Sequence[int]) -> Shape:
+    """`shape` without those of `axes` that have size 1."""
+    for axis, size in enumerate(shape):
+        if axis in axes and is_symbolic(size) and not provably_less(1, size):
+            message = (
+                f"the result loses axis {axis} only when {size} is 1; "
+                "name the axes of size 1 to remove, or use flatten()"
+            )
+            suspect("squeeze", message, shape)
+            break
+    return tuple(size for axis, size in enumerate(shape) if not (axis in axes and size == 1))
+
+
+def _fitted(shape: Sequence[int], request: Sequence[int]) -> Shape:
     free = [axis for axis, size in enumerate(request) if is_literal(size, -1)]
     if len(free) > 1:
         raise ShapeError(f"only one size of {show(request)} can be -1")

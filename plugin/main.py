@@ -1,0 +1,5 @@
+from mypy.plugin import Plugin
+
+
+class TypedTensorPlugin(Plugin):
+    pass

@@ -1,0 +1,62 @@
+"""The qualified names of the stubs' classes. The stub generator takes them from here too."""
+
+from typing import NamedTuple
+
+from typedtensor._core.hierarchy import FAMILIES, RANKS, Family, class_name
+from typedtensor._rules import dtypes
+
+STATIC = "typedtensor._static"
+TENSOR = "typedtensor._core.tensor.Tensor"
+METHODS = "typedtensor._core.methods.Methods"
+UNKNOWN = f"{STATIC}.Unknown"
+DIM = f"{STATIC}.Dim"
+SHAPE = f"{STATIC}.Shape"
+ANY_TENSOR = f"{STATIC}.AnyTensor"
+PARAMETER = "typedtensor.nn.parameter.Parameter"
+DTYPE = "typedtensor._rules.dtypes.DType"
+DEVICE = "typedtensor._backends.devices.Device"
+SIZE_TYPES = "typedtensor._rules.size_types"
+DIM_ALIAS = f"{SIZE_TYPES}.Dim"
+ADD, SUB, MUL, DIV = ARITHMETIC = tuple(f"{SIZE_TYPES}.{name}" for name in ("Add", "Sub", "Mul", "Div"))
+
+EVERY_DTYPE = FAMILIES[0]
+# The families in which a parameter keeps its dtype and shape.
+PARAMETER_FAMILIES = tuple(family for family in FAMILIES if set(family.dtypes) <= set(dtypes.FLOATING))
+
+
+class TensorClass(NamedTuple):
+    family: Family
+    rank: int | None
+
+
+def declared_name(family: Family, rank: int | None) -> str:
+    """The class that users write."""
+    name = class_name(family.name, rank)
+    return TENSOR if name == "Tensor" else f"typedtensor.{name}"
+
+
+def any_dtype_name(rank: int | None) -> str:
+    """The class of a result whose dtype is unknown. It is assignable to each class of its rank."""
+    return class_name(ANY_TENSOR, rank)
+
+
+def any_rank_name(family: Family) -> str:
+    """The class of a result whose rank is unknown. It is assignable to each class of its family."""
+    return ANY_TENSOR if family is EVERY_DTYPE else f"{STATIC}.AnyRank{family.name}"
+
+
+def parameter_name(family: Family, rank: int) -> str:
+    return f"{STATIC}.{class_name(family.name.replace('Tensor', 'Parameter'), rank)}"
+
+
+DECLARED = {declared_name(f, rank): TensorClass(f, rank) for f in FAMILIES for rank in (None, *RANKS)}
+TENSOR_CLASSES = {
+    **DECLARED,
+    **{any_dtype_name(rank): TensorClass(EVERY_DTYPE, rank) for rank in RANKS},
+    **{any_rank_name(family): TensorClass(family, None) for family in FAMILIES},
+    **{parameter_name(f, rank): TensorClass(f, rank) for f in PARAMETER_FAMILIES for rank in RANKS},
+}
+
+
+def is_library(fullname: str) -> bool:
+    return fullname.partition(".")[0] == "typedtensor"

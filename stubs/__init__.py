@@ -1,0 +1,1 @@
+"""Generates the stubs and the operator reference from the declarations."""

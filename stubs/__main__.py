@@ -1,0 +1,41 @@
+"""`python -m stubs` writes the generated files. With `--check` it fails if any is out of date."""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from .modules import PACKAGE, stub_files
+
+ROOT = PACKAGE.parent
+STUBS = ROOT / "stubs" / "typedtensor"
+
+
+def _tidied(path: Path, text: str) -> str:
+    for action in (["check", "--select=I,F401,PIE790", "--fix", "--quiet"], ["format"]):
+        command = [sys.executable, "-m", "ruff", *action, "--stdin-filename", str(path), "-"]
+        text = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout
+    return text
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    checking = parser.parse_args().check
+    stubs = stub_files()
+    files = {STUBS / place: _tidied(STUBS / place, text) for place, text in stubs.items()}
+    stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
+    # The links let checkers find the stubs in a checkout. A wheel holds the files themselves.
+    unlinked = [place for place in stubs if not (PACKAGE / place).is_symlink()]
+    if checking and (stale or unlinked):
+        sys.exit(f"out of date: {', '.join(map(str, stale + unlinked))}; run `python -m stubs`")
+    for path in stale:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(files[path], "utf-8")
+    for place in unlinked:
+        (PACKAGE / place).symlink_to(os.path.relpath(STUBS / place, (PACKAGE / place).parent))
+
+
+if __name__ == "__main__":
+    main()

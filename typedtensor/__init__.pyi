@@ -1,0 +1,1 @@
+../stubs/typedtensor/__init__.pyi

@@ -1,0 +1,1 @@
+"""The types that exist only for type checkers. They are in this module's stub."""

@@ -1,0 +1,1 @@
+../../../stubs/typedtensor/nn/attention/bias.pyi
