@@ -1,60 +1,34 @@
-"""Reading and writing by index tensors and masks."""
+"""Reading and writing a selection, which every indexing operator comes down to."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ParamSpec
 
 from ..._backends.backend import Array, Backend, require_in_range
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
-from ..._core.declare import primitive
+from ..._core.declare import METHOD, Form, composite, primitive
 from ..._core.mutation import count_write, overwrite, records, require_writable
+from ..._core.operator import Autocast
 from ..._core.plan import Plan
+from ..._core.step import common_device
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
-from ..._rules.errors import AxisError, ShapeError
+from ..._rules.errors import DeviceError
 from ..._rules.promotion import same_dtype
-from ..._rules.shapes import Shape, broadcast, match_shapes, require_broadcasts_to
+from ..._rules.shapes import contiguous_strides, match, require_broadcasts_to
 from ..._rules.unknown import unknown_size
+from ..views.reshaping import reshape_to
+from .selections import ArrayKey, OnAxes, Selection, flat_offsets
 
+P = ParamSpec("P")
 
-def _indexed_shape(shape: Shape, indices: Sequence[Tensor], axes: Sequence[int]) -> Shape:
-    """The shape of the selection. Each index starts at its axis, and a mask covers as many as it has."""
-    covered: list[int] = []
-    picks: list[Shape] = []
-    try:
-        for index, axis in zip(indices, axes):
-            is_mask = index.dtype is dtypes.bool_
-            if is_mask:
-                match_shapes(index.shape, shape[axis : axis + index.ndim], "the mask")
-            covered.extend(range(axis, axis + (index.ndim if is_mask else 1)))
-            picks.append((unknown_size(),) if is_mask else index.shape)
-        picked = broadcast(*picks)
-    except ShapeError as error:
-        raise AxisError(*error.args) from None
-    rest = [size for axis, size in enumerate(shape) if axis not in covered]
-    place = covered[0] if covered[-1] - covered[0] < len(covered) else 0
-    return (*rest[:place], *picked, *rest[place:])
-
-
-def _array_key(indices: Sequence[Array], axes: Sequence[int]) -> tuple[Any, ...]:
-    key: list[Any] = []
-    reached = 0
-    for index, axis in zip(indices, axes):
-        key += [*[slice(None)] * (axis - reached), index]
-        reached = axis + (index.ndim if index.dtype.kind == "b" else 1)
-    return tuple(key)
-
-
-def _resolved(indices: Sequence[Tensor], axes: Sequence[int]) -> tuple[list[Tensor], tuple[int, ...]]:
-    """The same selection with each mask turned into positions, whose number the rules can see."""
-    tensors, places = [], []
-    for index, axis in zip(indices, axes):
-        parts = mask_positions(index).unbind(1) if index.dtype is dtypes.bool_ else (index,)
-        tensors.extend(parts)
-        places.extend(range(axis, axis + len(parts)))
-    return tensors, tuple(places)
+# From this many elements on, `add.at` gains more from a flat index than it costs to make one.
+_FLATTEN_FROM = 1024
 
 
 @primitive()
@@ -63,69 +37,174 @@ def mask_positions(input: Tensor) -> Plan:
     return Plan((unknown_size(), input.ndim), dtypes.int64, lambda xp, array: xp.argwhere(array))
 
 
+def read(xp: Backend, array: Array, key: ArrayKey) -> Array:
+    *leading, index = key
+    is_one_index = index.dtype.kind != "b" and all(isinstance(each, slice) for each in leading)
+    if leading and is_one_index and array.size and array.flags.c_contiguous:
+        # A subscript would give its result in another memory order.
+        require_in_range(array, key)
+        return array.take(index, len(leading))
+    return xp.take_at(array, key)
+
+
 @primitive()
-def _take(input: Tensor, indices: Sequence[Tensor], axes: Sequence[int]) -> Plan:
+def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Plan:
     shape = input.shape
     return Plan(
-        _indexed_shape(shape, indices, axes),
+        selection.shape(shape, indices),
         input.dtype,
-        lambda xp, array, arrays: xp.take_at(array, _array_key(arrays, axes)),
-        {"input": lambda grad, indices: _put(grad.new_zeros(shape), indices, grad, axes, True)},
+        lambda xp, array, arrays: read(xp, *selection.locate(xp, array, arrays)),
+        {"input": lambda grad, indices: spread(grad, indices, selection, shape)},
         widen=False,
     )
 
 
-def _write(xp: Backend, target: Array, key: tuple[Any, ...], values: Array, accumulate: bool) -> None:
-    if accumulate:
-        require_in_range(target, key)
-        xp.add_at(target, key, values)
-    else:
-        xp.put_at(target, key, values)
+def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate: bool) -> None:
+    if not accumulate:
+        return xp.put_at(target, key, values)
+    require_in_range(target, key)
+    has_mask = any(not isinstance(index, slice) and index.dtype.kind == "b" for index in key)
+    if target.ndim > 1 and values.size >= _FLATTEN_FROM and target.flags.c_contiguous and not has_mask:
+        offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
+        target, key, values = (
+            target.ravel(),
+            (offsets.ravel(),),
+            xp.broadcast_to(values, offsets.shape).ravel(),
+        )
+    return xp.add_at(target, key, values)
 
 
 @primitive()
-def _put(
-    input: Tensor, indices: Sequence[Tensor], values: Tensor, axes: Sequence[int], accumulate: bool
+def spread(input: Tensor, indices: Sequence[Tensor], selection: Selection, shape: Sequence[int]) -> Plan:
+    """Zeros with `input` added at the selection."""
+
+    def kernel(xp: Backend, values: Array, arrays: Sequence[Array]) -> Array:
+        result = xp.zeros(shape, values.dtype)
+        is_mask = all(each.dtype.kind == "b" for each in arrays)
+        _write(xp, *selection.locate(xp, result, arrays), values, accumulate=not is_mask)
+        return result
+
+    return Plan(shape, input.dtype, kernel, {"input": lambda grad, indices: taken(grad, indices, selection)})
+
+
+@primitive()
+def _written(
+    input: Tensor, indices: Sequence[Tensor], values: Tensor, selection: Selection, accumulate: bool
 ) -> Plan:
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
         result = array.copy()
-        _write(xp, result, _array_key(arrays, axes), new, accumulate)
+        _write(xp, *selection.locate(xp, result, arrays), new, accumulate)
         return result
 
-    def kept_gradient(grad: Tensor, indices: Sequence[Tensor]) -> Tensor:
-        return grad if accumulate else _put(grad, indices, grad.new_zeros(()), axes, False)
-
-    gradients = {"input": kept_gradient, "values": lambda grad, indices: _take(grad, indices, axes)}
+    gradients = {
+        "input": (lambda grad: grad)
+        if accumulate
+        else lambda grad, indices: _written(grad, indices, grad.new_zeros(()), selection, False),
+        "values": lambda grad, indices: taken(grad, indices, selection),
+    }
     return Plan(input.shape, input.dtype, kernel, gradients, widen=accumulate)
 
 
+@dataclass(slots=True)
+class Write:
+    """Values for a selection of `target`, which replace what is there or are added to it."""
+
+    target: Tensor
+    selection: Selection
+    indices: Sequence[Tensor]
+    values: Tensor
+    accumulate: bool = False
+
+    def __post_init__(self) -> None:
+        same_dtype(self.target, self.values)
+        require_broadcasts_to(self.values.shape, self.selection.shape(self.target.shape, self.indices))
+
+    def copied(self) -> Tensor:
+        return _written(self.target, self.indices, self.values, self.selection, self.accumulate)
+
+    def in_place(self) -> Tensor:
+        """Outside autograd this costs only as much as the selection is large."""
+        target = self.target
+        require_writable(target, allow_overlap=True)
+        device = common_device([target, self.values, *self.indices])
+        if device is not target.device:
+            raise DeviceError(f"a tensor on {target.device} cannot be written from {device}")
+        if device is META or records(target, self.values):
+            return overwrite(target, self.copied(), allow_overlap=True)
+        xp = backend_of(device)
+        values, *arrays = (
+            (each if each.device is device else each.to(device))._data
+            for each in (self.values, *self.indices)
+        )
+
+        def kernel() -> None:
+            _write(xp, *self.selection.locate(xp, target._data, arrays), values, self.accumulate)
+
+        quiet().run(xp.bind(kernel))
+        count_write(target)
+        return target
+
+
+def writes(
+    forms: Form, autocast: Autocast | None = None
+) -> Callable[[Callable[P, Write]], Callable[P, Tensor]]:
+    """Declares an operator that returns a written copy, and the method that writes in place."""
+
+    def declare(describe: Callable[P, Write]) -> Callable[P, Tensor]:
+        def form(carry_out: Callable[[Write], Tensor]) -> Callable[P, Tensor]:
+            @functools.wraps(describe)
+            def definition(*arguments: P.args, **options: P.kwargs) -> Tensor:
+                return carry_out(describe(*arguments, **options))
+
+            definition.__annotations__ = describe.__annotations__ | {"return": "Tensor"}
+            vars(definition)["__signature__"] = inspect.signature(describe).replace(
+                return_annotation="Tensor"
+            )
+            return definition
+
+        name, in_place = describe.__name__, form(lambda write: write.in_place())
+        in_place.__doc__ = f"`{name}`, in place."
+        composite(METHOD, f"{name}_")(in_place)
+        return composite(forms, autocast=autocast)(form(lambda write: write.copied()))
+
+    return declare
+
+
+def _resolved(
+    input: Tensor, indices: Sequence[Tensor], axes: Sequence[int]
+) -> tuple[OnAxes, Sequence[Tensor]]:
+    """The same selection with each mask turned into positions, whose number the rules can see."""
+    selection = OnAxes(tuple(axes))
+    if input.device is META or all(index.dtype is not dtypes.bool_ for index in indices):
+        return selection, indices
+    selection.shape(input.shape, indices)
+    tensors: list[Tensor] = []
+    places: list[int] = []
+    for index, axis in zip(indices, axes):
+        parts = mask_positions(index).unbind(1) if index.dtype is dtypes.bool_ else (index,)
+        tensors.extend(parts)
+        places.extend(range(axis, axis + len(parts)))
+    return OnAxes(tuple(places)), tensors
+
+
 def take_indexed(input: Tensor, indices: Sequence[Tensor], axes: tuple[int, ...]) -> Tensor:
-    if len(indices) > 1:
-        _indexed_shape(input.shape, indices, axes)
-        indices, axes = _resolved(indices, axes)
-    return _take(input, indices, axes)
+    selection, indices = _resolved(input, indices, axes) if len(indices) > 1 else (OnAxes(axes), indices)
+    return taken(input, indices, selection)
 
 
 def without_leading_ones(values: Tensor, rank: int) -> Tensor:
     """An assigned value may have more axes than its target, if the extra ones have size 1."""
-    return values.squeeze(tuple(range(values.ndim - rank))) if values.ndim > rank else values
+    extra = values.ndim - rank
+    for axis in range(extra):
+        match(values.shape[axis], 1, f"at axis {axis} of a value with more dimensions than its target")
+    return reshape_to(values, values.shape[extra:]) if extra > 0 else values
 
 
-def put_indexed(
+def indexed_write(
     target: Tensor, indices: Sequence[Tensor], axes: tuple[int, ...], values: Tensor, accumulate: bool = False
-) -> Tensor:
-    """Writes in place. Outside autograd it costs only as much as the selection is large."""
-    require_writable(target, allow_overlap=True)
-    same_dtype(target, values)
-    shape = _indexed_shape(target.shape, indices, axes)
-    if (values.ndim or len(indices) > 1) and target.device is not META:
-        indices, axes = _resolved(indices, axes)
-        shape = _indexed_shape(target.shape, indices, axes)
-    values = without_leading_ones(values, len(shape))
-    require_broadcasts_to(values.shape, shape)
-    if target.device is META or records(target, values):
-        return overwrite(target, _put(target, indices, values, axes, accumulate), allow_overlap=True)
-    xp, key = backend_of(target.device), _array_key([index._data for index in indices], axes)
-    quiet().run(xp.bind(_write), xp, target._data, key, values.to(target.device)._data, accumulate)
-    count_write(target)
-    return target
+) -> Write:
+    needs_count = values.ndim or len(indices) > 1
+    selection, indices = _resolved(target, indices, axes) if needs_count else (OnAxes(axes), indices)
+    if values.ndim:
+        values = without_leading_ones(values, len(selection.shape(target.shape, indices)))
+    return Write(target, selection, indices, values, accumulate)

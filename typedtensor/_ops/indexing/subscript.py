@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..._backends.backend import Array
 from ..._backends.devices import META
-from ..._core.declare import composite
+from ..._core.declare import BOTH, composite, public
+from ..._core.modes import local
 from ..._core.mutation import overwrite
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
-from ..._rules.errors import ArgumentTypeError, AxisError, DTypeError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, TensorError
 from ..._rules.promotion import INTEGRAL
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
-from ..views.slicing import WHOLE, Span, sliced
-from .advanced import put_indexed, take_indexed, without_leading_ones
+from ..views.slicing import WHOLE, Span, sliced, unrecorded_view
+from .advanced import Write, indexed_write, take_indexed, without_leading_ones, writes
 
 
 def _position(value: Any) -> int:
@@ -63,12 +66,16 @@ def _axes_used(item: Any) -> int:
     return 0 if item is None or item is ... or isinstance(item, bool) else 1
 
 
+def _spare_axes(input: Tensor, used: int) -> int:
+    if used > input.ndim:
+        raise AxisError(f"{used} indices are too many for {input.ndim} dimensions")
+    return input.ndim - used
+
+
 def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[int, ...]]:
     """The view that the basic part of an index gives, and the index tensors with their axes in that view."""
     items = [_normalised(item, input) for item in (index if isinstance(index, tuple) else (index,))]
-    spare = input.ndim - sum(map(_axes_used, items))
-    if spare < 0:
-        raise AxisError(f"{input.ndim - spare} indices are too many for {input.ndim} dimensions")
+    spare = _spare_axes(input, sum(map(_axes_used, items)))
     key: list[int | Span | None] = []
     indices: list[Tensor] = []
     axes: list[int] = []
@@ -85,23 +92,64 @@ def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[i
             axes.append(axis)
         key += added
         axis += sum(not isinstance(each, int) for each in added)
-    return sliced(input, tuple(key)), indices, tuple(axes)
+    is_whole = indices and all(isinstance(item, tuple) and item == WHOLE for item in key)
+    return input if is_whole else sliced(input, tuple(key)), indices, tuple(axes)
 
 
-@composite(names="Tensor.__getitem__")
-def __getitem__(input: Tensor, index: Any, /) -> Tensor:
-    """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
+def _basic_view(input: Tensor, index: Any) -> Array | None:
+    """The array of `input[index]`, if the index is plain and valid and autograd has nothing to record."""
+    data, base = input._data, input._base
+    if (input._node is not None or (base is not None and base._node is not None)) and local.mode.grad:
+        return None
+    items, has_ellipsis = index if type(index) is tuple else (index,), False
+    for item in items:
+        kind = type(item)
+        if kind is slice:
+            if item.step is not None and not (type(item.step) is int and item.step > 0):
+                return None
+        elif item is ...:
+            has_ellipsis = True
+        elif kind is not int and item is not None:
+            return None
+    try:
+        return data[items if has_ellipsis else (*items, ...)]
+    except (IndexError, TypeError, OverflowError, TensorError):
+        # The general way words the error, and deals with meta tensors.
+        return None
+
+
+@composite(names="__getitem__")
+def _get(input: Tensor, index: Any, /) -> Tensor:
     view, indices, axes = _split(input, index)
     return take_indexed(view, indices, axes) if indices else view
+
+
+@public("Tensor.__getitem__")
+def __getitem__(input: Tensor, index: Any, /) -> Tensor:
+    """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
+    data = _basic_view(input, index)
+    return _get(input, index) if data is None else unrecorded_view(input, data)
 
 
 @composite(names="Tensor.__setitem__")
 def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
     """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
-    view, indices, axes = _split(input, index)
+    data = _basic_view(input, index)
+    view, indices, axes = _split(input, index) if data is None else (unrecorded_view(input, data), (), ())
     if not isinstance(value, Tensor):
         value = tensor(value, dtype=input.dtype, device=input.device)
     if indices:
-        put_indexed(view, indices, axes, value if value.ndim else value.to(input.dtype))
+        indexed_write(view, indices, axes, value if value.ndim else value.to(input.dtype)).in_place()
     else:
         overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)
+
+
+@writes(BOTH)
+def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Write:
+    """A copy with `values` written at `input[indices]`, or added there."""
+    if not indices:
+        raise ArgumentError("there are no indices")
+    tensors = [_index_tensor(each, input) for each in indices]
+    *axes, used = itertools.accumulate(map(_axes_used, tensors), initial=0)
+    _spare_axes(input, used)
+    return indexed_write(input, tensors, tuple(axes), values, accumulate)

@@ -9,7 +9,7 @@ from ..._core.declare import BOTH, INPLACE_VIEW, PROPERTY, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
-from ..._rules.shapes import require_min_rank, show, wrap_axes, wrap_axis
+from ..._rules.shapes import require_min_rank, require_rank, show, wrap_axes, wrap_axis
 
 
 def _reordered(input: Tensor, axes: Sequence[int]) -> Plan:
@@ -38,6 +38,19 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Plan:
     first, second = wrap_axis(dim0, input.ndim), wrap_axis(dim1, input.ndim)
     swapped = {first: second, second: first}
     return _reordered(input, tuple(swapped.get(axis, axis) for axis in range(input.ndim)))
+
+
+@composite(BOTH | INPLACE_VIEW)
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """`transpose`, with NumPy's names."""
+    return transpose(input, axis0, axis1)
+
+
+@primitive(BOTH | INPLACE_VIEW)
+def t(input: Tensor) -> Plan:
+    """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+    require_rank(input.shape, 0, 1, 2)
+    return _reordered(input, tuple(reversed(range(input.ndim))))
 
 
 @composite(BOTH, "movedim moveaxis")
@@ -70,3 +83,22 @@ def mH(input: Tensor) -> Tensor:
 def T(input: Tensor) -> Plan:
     """A view with the axes reversed."""
     return _reordered(input, tuple(reversed(range(input.ndim))))
+
+
+@composite(PROPERTY)
+def H(input: Tensor) -> Tensor:
+    """The conjugate transpose of a matrix."""
+    require_rank(input.shape, 0, 2)
+    return mH(input)
+
+
+@composite(BOTH)
+def adjoint(input: Tensor) -> Tensor:
+    """The conjugate transpose of each matrix in the last two axes."""
+    return mH(input)
+
+
+@composite(BOTH, "resolve_conj resolve_neg")
+def resolve_conj(input: Tensor) -> Tensor:
+    """The tensor itself: conjugation and negation are never left pending."""
+    return input

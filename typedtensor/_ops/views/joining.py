@@ -5,19 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from ..._core.declare import FUNCTION, OUT, primitive
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import promote_types
-from ..._rules.shapes import is_literal, match, match_shapes, wrap_axis
+from ..._rules.shapes import is_literal, match, match_shapes, merged, require_rank, wrap_axis
+from ..._rules.symbolic import is_symbolic
+from ..creation.filled import zeros
+from .reshaping import as_volume, reshape_to, with_rank
 
 
 def _common_dtype(tensors: Sequence[Tensor]) -> DType:
     if not tensors:
         raise ArgumentError("there are no tensors to join")
     return reduce(promote_types, (tensor.dtype for tensor in tensors))
+
+
+def total_length(lengths: Sequence[int]) -> int:
+    """The sum of some sizes, where `k` pieces of `D // k` give `D`, as they do in a reshape."""
+    if lengths and all(is_symbolic(each) for each in lengths) and len(set(lengths)) == 1:
+        return merged([len(lengths), lengths[0]])
+    return sum(lengths)
 
 
 @primitive(FUNCTION | OUT, "cat concat concatenate", autocast="widest")
@@ -36,9 +47,10 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
         if len(other) != len(shape):
             raise ShapeError(f"a {len(shape)}D tensor cannot be joined to a {len(other)}D one")
         sizes = [
-            a + b if i == axis else match(a, b, f"at axis {i}") for i, (a, b) in enumerate(zip(sizes, other))
+            a if i == axis else match(a, b, f"at axis {i}") for i, (a, b) in enumerate(zip(sizes, other))
         ]
     lengths = tuple(tensors[i].shape[axis] for i in kept)
+    sizes[axis] = total_length(lengths)
 
     def gradient(grad: Tensor) -> list[Tensor]:
         parts = dict(zip(kept, grad.split_with_sizes(lengths, axis)))
@@ -69,3 +81,58 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
         operands=dtype,
         widen=False,
     )
+
+
+@composite(FUNCTION | OUT)
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Joins vectors end to end, and other tensors along their second axis."""
+    return cat([with_rank(each, 1) for each in tensors], 1 if tensors and tensors[0].ndim > 1 else 0)
+
+
+@composite(FUNCTION | OUT, "vstack row_stack")
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Joins tensors along their first axis, taking vectors as rows."""
+    return cat([with_rank(each, 2) for each in tensors], 0)
+
+
+@composite(FUNCTION | OUT)
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Joins tensors along their third axis, adding axes as `atleast_3d` does."""
+    return cat([as_volume(each) for each in tensors], 2)
+
+
+@composite(FUNCTION | OUT)
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Joins tensors along their second axis, taking vectors as columns."""
+    return cat([each if each.ndim > 1 else reshape_to(each, (merged(each.shape), 1)) for each in tensors], 1)
+
+
+@primitive()
+def _on_diagonal(blocks: Sequence[Tensor]) -> Plan:
+    dtype, places, rows, columns = _common_dtype(blocks), [], 0, 0
+    for height, width in (block.shape for block in blocks):
+        places.append((slice(rows, rows + height), slice(columns, columns + width)))
+        rows, columns = rows + height, columns + width
+
+    def kernel(xp: Backend, arrays: Sequence[Array]) -> Array:
+        result = xp.zeros((rows, columns), dtype._numpy)
+        for place, array in zip(places, arrays):
+            result[place] = array
+        return result
+
+    return Plan(
+        (rows, columns),
+        dtype,
+        kernel,
+        lambda grad: [grad[place] for place in places],
+        operands=dtype,
+        widen=False,
+    )
+
+
+@composite(FUNCTION)
+def block_diag(*tensors: Tensor) -> Tensor:
+    """A matrix with the given matrices along its diagonal and zeros elsewhere. A vector is one row."""
+    for each in tensors:
+        require_rank(each.shape, 0, 1, 2, what="each block")
+    return _on_diagonal([with_rank(each, 2) for each in tensors]) if tensors else zeros((1, 0))

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, INPLACE_VIEW, METHOD, composite, primitive
+from ..._core.declare import BOTH, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
-from ..._rules.errors import ShapeError
+from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.shapes import (
-    is_literal,
-    match,
     merged,
     replaced,
-    require_sizes,
     reshaped,
     show,
     wrap_axes,
@@ -23,30 +21,27 @@ from ..._rules.shapes import (
 )
 
 
-@primitive()
-def reshape_to(input: Tensor, shape: Sequence[int]) -> Plan:
-    """`reshape` for a shape that is known to fit, which spares the checker from proving it."""
+def _reshaping(input: Tensor, shape: Sequence[int], view: Literal[True, "if possible"]) -> Plan:
     before = input.shape
     return Plan(
         shape,
         input.dtype,
         lambda xp, array: array.reshape(shape),
         lambda grad: reshape_to(grad, before),
-        view="if possible",
+        view=view,
     )
+
+
+@primitive()
+def reshape_to(input: Tensor, shape: Sequence[int]) -> Plan:
+    """`reshape` for a shape that is known to fit, which spares the checker from proving it."""
+    return _reshaping(input, shape, "if possible")
 
 
 @primitive(BOTH)
 def reshape(input: Tensor, shape: Spread) -> Plan:
     """The same elements in another shape, as a view if the strides allow. One size may be -1."""
-    before, after = input.shape, reshaped(input.shape, shape)
-    return Plan(
-        after,
-        input.dtype,
-        lambda xp, array: array.reshape(after),
-        lambda grad: reshape_to(grad, before),
-        view="if possible",
-    )
+    return _reshaping(input, reshaped(input.shape, shape), "if possible")
 
 
 @primitive(METHOD)
@@ -63,12 +58,32 @@ def view(input: Tensor, size: Spread) -> Plan:
     return Plan(after, input.dtype, kernel, lambda grad: reshape_to(grad, before), view=True)
 
 
+@composite(METHOD)
+def view_as(input: Tensor, other: Tensor) -> Tensor:
+    """The same memory in the shape of `other`."""
+    return view(input, other.shape)
+
+
+@composite(METHOD)
+def reshape_as(input: Tensor, other: Tensor) -> Tensor:
+    """The same elements in the shape of `other`, as a view if the strides allow."""
+    return reshape(input, other.shape)
+
+
+@composite(BOTH)
+def ravel(input: Tensor) -> Tensor:
+    """The elements as a contiguous vector, which is a view if the tensor is contiguous."""
+    return reshape_to(input.contiguous(), (merged(input.shape),))
+
+
 @composite(BOTH)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Merges a run of axes into one."""
     shape, start, end = input.shape, wrap_axis(start_dim, input.ndim), wrap_axis(end_dim, input.ndim)
     if start > end:
         raise ShapeError(f"start_dim {start_dim} comes after end_dim {end_dim}")
+    if start == end and shape:
+        return input
     return reshape_to(input, (*shape[:start], merged(shape[start : end + 1]), *shape[end + 1 :]))
 
 
@@ -85,34 +100,51 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 def unsqueeze(input: Tensor, dim: int) -> Plan:
     """A view with a new axis of size 1."""
     axis = wrap_axis(dim, input.ndim + 1)
-    key = (*[slice(None)] * axis, None)
-    shape = (*input.shape[:axis], 1, *input.shape[axis:])
-    return Plan(shape, input.dtype, lambda xp, array: array[key], lambda grad: grad.squeeze(axis), view=True)
+    return _reshaping(input, (*input.shape[:axis], 1, *input.shape[axis:]), True)
 
 
 @primitive(BOTH | INPLACE_VIEW)
 def squeeze(input: Tensor, dim: int | Sequence[int] | None = None) -> Plan:
     """A view without the axes of size 1, among `dim` if it is given."""
-    before = input.shape
     axes = range(input.ndim) if dim is None else wrap_axes(dim, input.ndim)
-    after = tuple(size for axis, size in enumerate(before) if not (axis in axes and size == 1))
-    return Plan(
-        after,
-        input.dtype,
-        lambda xp, array: array.reshape(after),
-        lambda grad: reshape_to(grad, before),
-        view=True,
-    )
+    kept = tuple(size for axis, size in enumerate(input.shape) if not (axis in axes and size == 1))
+    return _reshaping(input, kept, True)
 
 
-@primitive(METHOD)
-def expand(input: Tensor, size: Spread) -> Plan:
-    """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
-    added = len(size) - input.ndim
-    if added < 0:
-        raise ShapeError(f"{show(size)} has fewer dimensions than the tensor")
-    shape = list(require_sizes(size[:added]))
-    for axis, (have, want) in enumerate(zip(input.shape, size[added:]), added):
-        keeps, repeats = is_literal(want, -1), is_literal(have, 1)
-        shape.append(have if keeps else want if repeats else match(have, want, f"at axis {axis}"))
-    return Plan(shape, input.dtype, lambda xp, array: xp.expand(array, shape), lambda grad: grad, view=True)
+def with_rank(input: Tensor, rank: int) -> Tensor:
+    """A view with leading axes of size 1, if the tensor has fewer than `rank`."""
+    return input if input.ndim >= rank else reshape_to(input, (*[1] * (rank - input.ndim), *input.shape))
+
+
+def as_volume(input: Tensor) -> Tensor:
+    return input if input.ndim >= 3 else unsqueeze(with_rank(input, 2), 2)
+
+
+def _each(
+    convert: Callable[[Tensor], Tensor], tensors: Sequence[Tensor | Sequence[Tensor]]
+) -> Tensor | tuple[Tensor, ...]:
+    given = tensors[0] if len(tensors) == 1 else tensors
+    if isinstance(given, Tensor):
+        return convert(given)
+    flat = [each for each in given if isinstance(each, Tensor)]
+    if len(flat) < len(given):
+        raise ArgumentTypeError("give several tensors or one sequence of them")
+    return tuple(map(convert, flat))
+
+
+@composite(FUNCTION)
+def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
+    """A view of each tensor with at least one axis. One tensor gives one result, and several a tuple."""
+    return _each(lambda each: with_rank(each, 1), tensors)
+
+
+@composite(FUNCTION)
+def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
+    """A view of each tensor with at least two axes. A vector becomes a row."""
+    return _each(lambda each: with_rank(each, 2), tensors)
+
+
+@composite(FUNCTION)
+def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
+    """A view of each tensor with at least three axes. A vector or a matrix gains a last axis."""
+    return _each(as_volume, tensors)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core import modes
 from ..._core.declare import BOTH, composite, primitive
-from ..._core.graph import Node, Output, node_of
+from ..._core.execution import wrap_view
 from ..._core.plan import Plan
+from ..._core.spec import spec_of
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, AxisError, ShapeError
-from ..._rules.shapes import Shape, at_most, match, require_sizes, wrap_axis, wrap_index
+from ..._rules.shapes import Shape, at_most, replaced, require_sizes, wrap_axis, wrap_index
 from ..._rules.unknown import is_unknown, unknown_size
-from .joining import cat, stack
 
 # A slice's start, stop and step. Slices themselves cannot be hashed before Python 3.12.
 Span: TypeAlias = tuple[int | None, int | None, int | None]
@@ -22,6 +21,15 @@ Span: TypeAlias = tuple[int | None, int | None, int | None]
 Key: TypeAlias = tuple[int | Span | None, ...]
 
 WHOLE: Span = (None, None, None)
+
+
+class Repeated(tuple[Tensor, ...]):
+    """Tells the checker that there are any number of pieces like the one that this holds."""
+
+    __slots__ = ()
+
+    def __new__(cls, piece: Tensor) -> Repeated:
+        return super().__new__(cls, (piece,))
 
 
 def _clamped(bound: int | None, size: int, default: int) -> int:
@@ -109,16 +117,16 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     start = start if at_most(0, start) else start + size
     if not at_most(start + length, size):
         raise ShapeError(f"{length} positions from {start} do not fit in axis {axis} of size {size}")
-    return _narrowed(input, axis, start, length)
+    return narrowed(input, axis, start, length)
 
 
 @primitive()
-def _narrowed(input: Tensor, axis: int, start: int, length: int) -> Plan:
+def narrowed(input: Tensor, axis: int, start: int, length: int) -> Plan:
     # Unlike a slice, this has its length even where the start is unknown.
     before, key = input.shape, (*[WHOLE] * axis, (start, start + length, None))
     index = _array_key(key)
     return Plan(
-        (*before[:axis], length, *before[axis + 1 :]),
+        replaced(before, axis, length),
         input.dtype,
         lambda xp, array: array[index],
         lambda grad: _embedded(grad, before, key),
@@ -126,55 +134,7 @@ def _narrowed(input: Tensor, axis: int, start: int, length: int) -> Plan:
     )
 
 
-class _Pieces(Node):
-    """Views that tile a tensor. Joining their gradients once keeps `backward` linear in their number."""
-
-    __slots__ = ("join", "shapes")
-    join: Callable[[list[Tensor]], Tensor]
-    shapes: list[Shape]
-
-    def backward(self, grad: dict[int, Tensor], needed: Sequence[bool]) -> Sequence[Tensor]:
-        like = next(iter(grad.values()))
-        parts = [grad[i] if i in grad else like.new_zeros(shape) for i, shape in enumerate(self.shapes)]
-        return (self.join(parts),)
-
-    def name(self) -> str:
-        return "SplitBackward"
-
-
-def _tiled(
-    input: Tensor, cut: Callable[[], list[Tensor]], join: Callable[[list[Tensor]], Tensor]
-) -> tuple[Tensor, ...]:
-    source = node_of(input) if modes.local.mode.grad else None
-    if source is None:
-        return tuple(cut())
-    with modes.using(grad=False):
-        pieces = cut()
-    node = _Pieces((source,), None)
-    node.join, node.shapes = join, [piece.shape for piece in pieces]
-    for position, piece in enumerate(pieces):
-        piece._node = Output(node, position, piece._spec)
-    return tuple(pieces)
-
-
-@composite(BOTH)
-def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    """Consecutive views along `dim`, of the sizes given."""
-    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
-    match(sum(require_sizes(split_sizes)), input.shape[axis], f"at axis {axis}, as the sum of the sizes")
-
-    def cut() -> list[Tensor]:
-        starts = [0]
-        for size in split_sizes:
-            starts.append(starts[-1] + size)
-        return [_narrowed(input, axis, start, size) for start, size in zip(starts, split_sizes)]
-
-    return _tiled(input, cut, lambda parts: cat(parts, axis))
-
-
-@composite(BOTH)
-def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    """A view of each position along `dim`, without that axis."""
-    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
-    positions = range(input.shape[axis])
-    return _tiled(input, lambda: [along(input, axis, i) for i in positions], lambda parts: stack(parts, axis))
+def unrecorded_view(input: Tensor, data: Array) -> Tensor:
+    """A tensor over a view of `input`'s array, made without a plan. Autograd learns nothing of it."""
+    spec = input._spec
+    return wrap_view(data, spec_of(data.shape, spec.dtype, spec.device, spec.inference), input)

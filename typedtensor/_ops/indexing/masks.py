@@ -1,0 +1,128 @@
+"""Operators that select by a mask, or find the elements that are not zero."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
+from ..._core.mutation import records, update
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import int64
+from ..._rules.errors import ShapeError
+from ..._rules.promotion import BOOLEAN, INTEGER, same_dtype
+from ..._rules.shapes import (
+    broadcast,
+    contiguous_strides,
+    numel,
+    require_broadcasts_to,
+    require_rank,
+    require_sizes,
+)
+from ..views.broadcasting import broadcast_tensors, expand
+from ..views.filling import fill_value
+from ..views.padding import constant_pad_nd
+from ..views.reshaping import reshape_to, with_rank
+from .advanced import Write, mask_positions, taken
+from .scattering import filler
+from .selections import OnAxes
+
+_FROM_THE_FRONT = OnAxes((0,))
+
+
+@primitive(BOTH)
+def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
+    """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+    BOOLEAN.require(mask.dtype, "mask")
+    dtype, is_tensor = input.dtype, isinstance(value, Tensor)
+    if isinstance(value, Tensor):
+        require_rank(value.shape, 0, what="the value")
+    shape = broadcast(input.shape, mask.shape)
+
+    def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> Array:
+        return xp.where(
+            chosen, xp.convert(fill, array.dtype) if is_tensor else fill_value(xp, fill, dtype), array
+        )
+
+    gradients = {
+        "input": lambda grad, mask: masked_fill(grad, mask, 0),
+        "value": lambda grad, mask: masked_fill(grad, ~mask, 0).sum(),
+    }
+    return Plan(shape, dtype, kernel, gradients, widen=False)
+
+
+@composite(METHOD)
+def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    """`masked_fill`, in place."""
+    BOOLEAN.require(mask.dtype, "mask")
+    require_broadcasts_to(mask.shape, input.shape)
+    if records(input, value) or not input.ndim:
+        return update(masked_fill, input, mask, value)
+    return Write(input, _FROM_THE_FRONT, (expand(mask, input.shape),), filler(value, input)).in_place()
+
+
+@composite(BOTH | OUT)
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """A vector of the elements where `mask` holds. The two tensors are broadcast."""
+    BOOLEAN.require(mask.dtype, "mask")
+    source, chosen = broadcast_tensors(with_rank(input, 1), mask)
+    return taken(source, (chosen,), _FROM_THE_FRONT)
+
+
+@primitive(BOTH | INPLACE)
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Plan:
+    """A copy in which the places where `mask` holds take the elements of `source`, in order."""
+    BOOLEAN.require(mask.dtype, "mask")
+    shape, supply = broadcast(input.shape, mask.shape), source.shape
+
+    def kernel(xp: Backend, array: Array, chosen: Array, values: Array) -> Array:
+        result, chosen = (
+            xp.broadcast_to(array, shape).copy().reshape(-1),
+            xp.broadcast_to(chosen, shape).ravel(),
+        )
+        count = int(xp.count_nonzero(chosen))
+        if count > values.size:
+            raise ShapeError(f"the mask selects {count} elements, and source has only {values.size}")
+        result[chosen] = values.ravel()[:count]
+        return result.reshape(shape)
+
+    def source_gradient(grad: Tensor, mask: Tensor) -> Tensor:
+        used = masked_select(grad, mask)
+        return reshape_to(constant_pad_nd(used, (0, numel(supply) - used.shape[0])), supply)
+
+    gradients = {"input": lambda grad, mask: masked_fill(grad, mask, 0), "source": source_gradient}
+    return Plan(shape, same_dtype(input, source), kernel, gradients, widen=False)
+
+
+@composite(BOTH)
+def argwhere(input: Tensor) -> Tensor:
+    """One row of coordinates for each element that is not zero."""
+    return mask_positions(input)
+
+
+@composite(BOTH | OUT)
+def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
+    """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+    return mask_positions(with_rank(input, 1)).unbind(1) if as_tuple else mask_positions(input)
+
+
+@primitive(BOTH | OUT)
+def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Plan:
+    """The first `size` rows of `argwhere`, followed by rows of `fill_value` if there are fewer."""
+    shape = require_sizes((size, input.ndim))
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        result, found = xp.full(shape, fill_value, "int64"), xp.argwhere(array)[:size]
+        result[: len(found)] = found
+        return result
+
+    return Plan(shape, int64, kernel)
+
+
+@composite(FUNCTION)
+def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
+    """The coordinates of elements that are named by their place in order, one tensor for each axis."""
+    INTEGER.require(indices.dtype, "indices")
+    sizes, places = require_sizes([shape] if isinstance(shape, int) else shape), indices.to(int64)
+    return tuple(places // stride % size for size, stride in zip(sizes, contiguous_strides(sizes)))

@@ -1,0 +1,132 @@
+"""The ways in which index tensors select elements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ..._backends.backend import Array, Backend, require_in_range
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import bool_
+from ..._rules.errors import AxisError, ShapeError
+from ..._rules.shapes import Shape, at_most, broadcast, match_shapes
+from ..._rules.unknown import unknown_size
+from ..views.strided import grid_offsets
+
+# Whole slices, index arrays and masks.
+ArrayKey: TypeAlias = tuple[Any, ...]
+
+
+class Selection(ABC):
+    @abstractmethod
+    def shape(self, source: Shape, indices: Sequence[Tensor]) -> Shape:
+        """The shape of what is selected from a tensor of the shape `source`."""
+
+    @abstractmethod
+    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+        """A view of `array` and the key into it, whose bounds are still to be checked."""
+
+
+def _refuse_negative(index: Array) -> None:
+    if index.size and (lowest := int(index.min())) < 0:
+        raise AxisError(f"index {lowest} is out of range; here an index cannot be negative")
+
+
+def _arranged(shape: Sequence[int], covered: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+    """The sizes of the axes without an index that come before the indexed ones in the result, and after."""
+    rest = [size for axis, size in enumerate(shape) if axis not in covered]
+    place = covered[0] if covered[-1] - covered[0] < len(covered) else 0
+    return rest[:place], rest[place:]
+
+
+@dataclass(frozen=True)
+class OnAxes(Selection):
+    """As in a subscript. Each index starts at its axis, and a mask covers as many axes as it has."""
+
+    axes: tuple[int, ...]
+    negatives: bool = True
+
+    def shape(self, source: Shape, indices: Sequence[Tensor]) -> Shape:
+        covered: list[int] = []
+        picks: list[Shape] = []
+        try:
+            for index, axis in zip(indices, self.axes):
+                is_mask = index.dtype is bool_
+                if is_mask:
+                    match_shapes(index.shape, source[axis : axis + index.ndim], "the mask")
+                covered.extend(range(axis, axis + (index.ndim if is_mask else 1)))
+                picks.append((unknown_size(),) if is_mask else index.shape)
+            picked = broadcast(*picks) if len(picks) > 1 else picks[0]
+        except ShapeError as error:
+            raise AxisError(*error.args) from None
+        before, after = _arranged(source, covered)
+        return (*before, *picked, *after)
+
+    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+        key: list[Any] = []
+        reached = 0
+        for index, axis in zip(indices, self.axes):
+            if not self.negatives:
+                _refuse_negative(index)
+            key += [*[slice(None)] * (axis - reached), index]
+            reached = axis + (index.ndim if index.dtype.kind == "b" else 1)
+        return array, tuple(key)
+
+
+@dataclass(frozen=True)
+class Along(Selection):
+    """As in `gather`: the index gives one coordinate, and its own position gives the others."""
+
+    axis: int
+    negatives: bool = False
+
+    def shape(self, source: Shape, indices: Sequence[Tensor]) -> Shape:
+        shape = indices[0].shape
+        for axis, (size, limit) in enumerate(zip(shape, source)):
+            if axis != self.axis and not at_most(size, limit):
+                raise ShapeError(f"the index's size {size} exceeds the input's {limit} at axis {axis}")
+        return shape
+
+    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+        (index,) = indices
+        if not self.negatives:
+            _refuse_negative(index)
+        return array, tuple(
+            index if axis == self.axis else xp.arange(size).reshape(size, *[1] * (index.ndim - axis - 1))
+            for axis, size in enumerate(index.shape)
+        )
+
+
+@dataclass(frozen=True)
+class Flat(Selection):
+    """As in `take`: the index counts the elements in order."""
+
+    negatives: bool = True
+
+    def shape(self, source: Shape, indices: Sequence[Tensor]) -> Shape:
+        return indices[0].shape
+
+    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+        (index,) = indices
+        if not self.negatives:
+            _refuse_negative(index)
+        if array.flags.c_contiguous:
+            return array.reshape(-1), (index,)
+        require_in_range(xp.broadcast_to(xp.empty((), "bool"), (array.size,)), (index,))
+        places = xp.unravel_index(index.ravel().astype("int64") % array.size, array.shape)
+        return array, tuple(each.reshape(index.shape) for each in places)
+
+
+def flat_offsets(xp: Backend, shape: Shape, strides: Shape, key: ArrayKey) -> Array:
+    """Where each selected element lies, for a key without masks whose indices are in range."""
+    covered = [axis for axis, index in enumerate(key) if not isinstance(index, slice)]
+    picked = xp.asarray(
+        sum(key[axis].astype("int64") % max(shape[axis], 1) * strides[axis] for axis in covered)
+    )
+    before, after = (
+        grid_offsets(xp, *pair) for pair in zip(_arranged(shape, covered), _arranged(strides, covered))
+    )
+    outer = before.reshape((*before.shape, *[1] * picked.ndim)) + picked
+    return outer.reshape((*outer.shape, *[1] * after.ndim)) + after

@@ -1,0 +1,51 @@
+"""Views that repeat axes of size 1."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core.arguments import Spread
+from ..._core.declare import BOTH, FUNCTION, METHOD, composite, primitive
+from ..._core.plan import Plan
+from ..._core.spec import Size
+from ..._core.tensor import Tensor
+from ..._rules.errors import ShapeError
+from ..._rules.shapes import broadcast, is_literal, match, require_sizes, show
+
+
+@primitive(METHOD)
+def expand(input: Tensor, size: Spread) -> Plan:
+    """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
+    added = len(size) - input.ndim
+    if added < 0:
+        raise ShapeError(f"{show(size)} has fewer dimensions than the tensor")
+    shape = list(require_sizes(size[:added]))
+    for axis, (have, want) in enumerate(zip(input.shape, size[added:]), added):
+        keeps, repeats = is_literal(want, -1), is_literal(have, 1)
+        shape.append(have if keeps else want if repeats else match(have, want, f"at axis {axis}"))
+    return Plan(shape, input.dtype, lambda xp, array: xp.expand(array, shape), lambda grad: grad, view=True)
+
+
+@composite(METHOD)
+def expand_as(input: Tensor, other: Tensor) -> Tensor:
+    """A view that is broadcast to the shape of `other`."""
+    return expand(input, other.shape)
+
+
+@composite(BOTH)
+def broadcast_to(input: Tensor, size: Spread) -> Tensor:
+    """A view that is broadcast to a shape. -1 keeps a size."""
+    return expand(input, size)
+
+
+@composite(FUNCTION)
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """A view of each tensor in the shape that they broadcast to."""
+    shape = broadcast(*(each.shape for each in tensors))
+    return tuple(expand(each, shape) for each in tensors)
+
+
+@composite(FUNCTION)
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
+    """The shape that tensors of these shapes broadcast to."""
+    return Size(broadcast(*(require_sizes([each] if isinstance(each, int) else each) for each in shapes)))

@@ -1,0 +1,110 @@
+"""The diagonals and triangles of matrices."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError
+from ..._rules.shapes import Shape, at_most, require_min_rank, require_rank, wrap_axis
+from ..._rules.symbolic import provably_less
+from ..._rules.unknown import unknown_size
+from .axes import movedim
+from .reshaping import flatten
+from .strided import restrided
+
+
+def _matrix_axes(dim1: int, dim2: int, rank: int) -> tuple[int, int]:
+    first, second = wrap_axis(dim1, rank), wrap_axis(dim2, rank)
+    if first == second:
+        raise ArgumentError(f"dim1 {dim1} and dim2 {dim2} are the same axis")
+    return first, second
+
+
+def _corner(offset: int) -> tuple[int, int]:
+    """The row and the column at which a diagonal starts."""
+    return (0, offset) if at_most(0, offset) else (-offset, 0)
+
+
+def _shorter(first: int, second: int) -> int:
+    if provably_less(first, second + 1):
+        return first
+    return second if provably_less(second, first + 1) else unknown_size()
+
+
+@primitive(BOTH)
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Plan:
+    """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
+    (rows, columns), (row, column) = _matrix_axes(dim1, dim2, input.ndim), _corner(offset)
+    others = [axis for axis in range(input.ndim) if axis not in (rows, columns)]
+    length = _shorter(input.shape[rows] - row, input.shape[columns] - column)
+
+    def place(strides: Shape) -> tuple[Shape, int]:
+        step, start = strides[rows] + strides[columns], row * strides[rows] + column * strides[columns]
+        return (*(strides[axis] for axis in others), step), start
+
+    shape = (*(input.shape[axis] for axis in others), length if at_most(0, length) else 0)
+    return restrided(input, shape, place)
+
+
+@composite(FUNCTION, "linalg.diagonal")
+def linalg_diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """`diagonal`, by default of the last two axes."""
+    return diagonal(A, offset, dim1, dim2)
+
+
+@primitive()
+def _as_diagonal(input: Tensor, offset: int) -> Plan:
+    (row, column), length = _corner(offset), input.shape[-1]
+    side = length + row + column
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        flat = xp.zeros((*array.shape[:-1], side * side), array.dtype)
+        flat[..., row * side + column :: side + 1][..., :length] = array
+        return flat.reshape(shape)
+
+    shape = (*input.shape[:-1], side, side)
+    return Plan(shape, input.dtype, kernel, lambda grad: diagonal(grad, offset, -2, -1), widen=False)
+
+
+@composite(BOTH)
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
+    axes = _matrix_axes(dim1, dim2, input.ndim + 1)
+    return movedim(_as_diagonal(input, offset), (-2, -1), axes).contiguous()
+
+
+@composite(BOTH | OUT)
+def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+    """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+    require_rank(input.shape, 1, 2)
+    return _as_diagonal(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
+
+
+@composite(BOTH)
+def diagflat(input: Tensor, offset: int = 0) -> Tensor:
+    """A matrix with all the elements as its diagonal."""
+    return _as_diagonal(flatten(input), offset)
+
+
+def _triangle(input: Tensor, diagonal: int, name: str) -> Plan:
+    require_min_rank(input.shape, 2)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        rows, columns = array.shape[-2:]
+        return getattr(xp, name)(array, max(-rows, min(diagonal, columns))) if array.size else array
+
+    return Plan(input.shape, input.dtype, kernel, lambda grad: getattr(grad, name)(diagonal), widen=False)
+
+
+@primitive(EVERY_FORM)
+def tril(input: Tensor, diagonal: int = 0) -> Plan:
+    """The matrices with zeros above a diagonal."""
+    return _triangle(input, diagonal, "tril")
+
+
+@primitive(EVERY_FORM)
+def triu(input: Tensor, diagonal: int = 0) -> Plan:
+    """The matrices with zeros below a diagonal."""
+    return _triangle(input, diagonal, "triu")
