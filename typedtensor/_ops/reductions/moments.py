@@ -61,16 +61,20 @@ def _dispersion(input: Tensor, dim: Dims, keepdim: bool, correction: float, root
     return Plan(reduced(shape, axes, keepdim), dtype, kernel, root_gradient if root else gradient)
 
 
+def correction_of(unbiased: bool | None, correction: float | None) -> float:
+    if unbiased is None:
+        return 1 if correction is None else correction
+    if correction is not None:
+        raise ArgumentTypeError("give either unbiased or correction, not both")
+    return unbiased + 0
+
+
 def _options(
     dim: DimsOrUnbiased, unbiased: bool | None, keepdim: bool, correction: float | None
 ) -> tuple[Dims, bool, float]:
     if isinstance(dim, bool) and unbiased is None:
         dim, unbiased = None, dim
-    if unbiased is None:
-        return dim, keepdim, 1 if correction is None else correction
-    if correction is not None:
-        raise ArgumentTypeError("give either unbiased or correction, not both")
-    return dim, keepdim, unbiased + 0
+    return dim, keepdim, correction_of(unbiased, correction)
 
 
 @composite(BOTH | OUT)

@@ -18,7 +18,9 @@ from .rules import Dims, same_or_nan, sharing_ties, with_kept_axes
 from .summation import squared_magnitude, total
 
 
-def array_norm(xp: Backend, array: Array, order: float, axes: tuple[int, ...], keepdim: bool = False) -> Array:
+def array_norm(
+    xp: Backend, array: Array, order: float, axes: tuple[int, ...], keepdim: bool = False
+) -> Array:
     if order == 2:
         return xp.sqrt(total(xp, squared_magnitude(array), axes, keepdim))
     if order == 0:

@@ -46,6 +46,11 @@ def require_elements(shape: Sequence[int], axes: Sequence[int]) -> None:
             raise AxisError(f"axis {axis} is empty, so there is no element to pick")
 
 
+def positions_along(xp: Backend, array: Array, axis: int) -> Array:
+    """0, 1, 2, ... along an axis, shaped to broadcast against `array`."""
+    return xp.arange(array.shape[axis]).reshape(-1, *[1] * (array.ndim - axis - 1))
+
+
 def picking(input: Tensor, axis: int, shape: Shape, find: Callable[[Backend, Array], Array]) -> Plans:
     """Values and indices of the given shape. `find` gives the indices, keeping the axis."""
     before = input.shape

@@ -12,7 +12,7 @@ from ..._rules.dtypes import DType
 from ..._rules.promotion import INEXACT, to_accumulator
 from ..._rules.shapes import replaced, wrap_axis
 from ..views.joining import cat
-from .rules import ValuesAndIndices, picking
+from .rules import ValuesAndIndices, picking, positions_along
 from .summation import in_double
 
 
@@ -117,8 +117,7 @@ def _running_extreme(input: Tensor, dim: int, ufunc: str) -> Plans:
 
     def find(xp: Backend, array: Array) -> Array:
         is_record = (array == xp.accumulate(ufunc, array, axis)) | (array != array)
-        positions = xp.arange(array.shape[axis]).reshape(-1, *[1] * (array.ndim - axis - 1))
-        return xp.accumulate("maximum", is_record * positions, axis)
+        return xp.accumulate("maximum", is_record * positions_along(xp, array, axis), axis)
 
     return picking(input, axis, input.shape, find)
 

@@ -10,7 +10,7 @@ from ..._rules import dtypes
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
 from ..._rules.shapes import at_most, replaced, wrap_axis
-from .rules import ValuesAndIndices, length_of, picking
+from .rules import ValuesAndIndices, length_of, picking, positions_along
 
 # From this many elements on, packing keys costs less than it saves.
 _MIN_PACKED = 1024
@@ -27,7 +27,7 @@ def _packed_order(xp: Backend, array: Array, axis: int, descending: bool) -> Arr
     if descending:
         xp.invert(keys, out=keys)
     keys <<= 32
-    keys |= xp.arange(array.shape[axis]).reshape(-1, *[1] * (array.ndim - axis - 1))
+    keys |= positions_along(xp, array, axis)
     keys.sort(axis)
     keys &= 0xFFFFFFFF
     return keys

@@ -1,0 +1,156 @@
+"""Differences, derivatives and integrals of sampled functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from ..._rules.promotion import NUMERIC
+from ..._rules.shapes import (
+    at_most,
+    is_literal,
+    match,
+    match_shapes,
+    replaced,
+    require_rank,
+    wrap_axes,
+    wrap_axis,
+)
+from ..views.joining import cat
+from ..views.reshaping import reshape_to
+
+
+@primitive()
+def _differences(input: Tensor, n: int, axis: int) -> Plan:
+    shape, length = input.shape, input.shape[axis]
+
+    def gradient(grad: Tensor) -> Tensor:
+        if n >= length:
+            return grad.new_zeros(shape)
+        margin = grad.new_zeros(replaced(shape, axis, n))
+        return _differences(cat([margin, grad, margin], axis), n, axis) * (-1) ** n
+
+    return Plan(
+        replaced(shape, axis, length - n if at_most(n, length) else 0),
+        input.dtype,
+        lambda xp, array: xp.diff(array, min(n, length), axis),
+        gradient,
+    )
+
+
+@composite(BOTH | OUT)
+def diff(
+    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
+    """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
+    axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
+    if not at_most(0, n):
+        raise ArgumentError(f"n is negative: {n}")
+    parts = [each for each in (prepend, input, append) if each is not None]
+    for each in parts:
+        require_rank(each.shape, input.ndim, what="prepend and append")
+        match_shapes(replaced(each.shape, axis, 1), replaced(input.shape, axis, 1), "prepend or append")
+    return _differences(cat(parts, axis) if len(parts) > 1 and not is_literal(n, 0) else input, n, axis)
+
+
+def _along(vector: Tensor, axis: int, rank: int) -> Tensor:
+    return reshape_to(vector, (*vector.shape, *[1] * (rank - axis - 1)))
+
+
+def _neighbours(values: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    """All but the last element along an axis, and all but the first."""
+    length = values.shape[axis]
+    pairs = length - 1 if at_most(1, length) else 0
+    return values.narrow(axis, 0, pairs), values.narrow(axis, length - pairs, pairs)
+
+
+def _ends(values: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    return values.narrow(axis, 0, 1), values.narrow(axis, values.shape[axis] - 1, 1)
+
+
+def _derivative(values: Tensor, axis: int, spacing: Tensor | complex, edge_order: int) -> Tensor:
+    """The slope at each point of the parabola through it and its neighbours."""
+    length = values.shape[axis]
+    if not at_most(edge_order + 1, length):
+        raise ShapeError(
+            f"edge_order {edge_order} needs {edge_order + 1} points, and axis {axis} has {length}"
+        )
+    axis -= values.ndim
+    before = after = first = last = spacing
+    if isinstance(spacing, Tensor) and spacing.ndim:
+        require_rank(spacing.shape, 1, what="the coordinates")
+        match(spacing.shape[0], length, "as the number of coordinates")
+        spacing = _along(diff(spacing), axis, 0)
+        (before, after), (first, last) = _neighbours(spacing, axis), _ends(spacing, axis)
+    slopes = diff(values, 1, axis) / spacing
+    (left, right), (start, end) = _neighbours(slopes, axis), _ends(slopes, axis)
+    bends = (right - left) / (before + after)
+    if edge_order == 2:
+        first_bend, last_bend = _ends(bends, axis)
+        start, end = start - first_bend * first, end + last_bend * last
+    return cat([start, (left * after + right * before) / (before + after), end], axis)
+
+
+@composite(FUNCTION)
+def gradient(
+    input: Tensor,
+    *,
+    spacing: Tensor | Sequence[Tensor] | Sequence[float | complex] | float | complex | None = None,
+    dim: int | Sequence[int] | None = None,
+    edge_order: int = 1,
+) -> tuple[Tensor, ...]:
+    """Estimates the derivative along each dim. `spacing` gives the steps, or the points' coordinates."""
+    if NUMERIC.require(input.dtype) is dtypes.uint8:
+        raise DTypeError("input must be signed, not uint8")
+    if edge_order not in (1, 2):
+        raise ArgumentError(f"edge_order must be 1 or 2, not {edge_order}")
+    axes = range(input.ndim) if dim is None else wrap_axes(dim, input.ndim)
+    if axes and not input.ndim:
+        raise ShapeError("input must be at least 1D, not 0D")
+    if isinstance(spacing, Tensor) and spacing.ndim:
+        raise ArgumentTypeError("coordinates must be given as a sequence with one tensor for each dim")
+    steps = spacing if isinstance(spacing, Sequence) else [1 if spacing is None else spacing] * len(axes)
+    match(len(steps), len(axes), "as the number of spacings")
+    wide = input.to(dtypes.widened(input.dtype))
+    results = (_derivative(wide, axis, step, edge_order) for axis, step in zip(axes, steps))
+    return tuple(each.to(input.dtype) if each.dtype is wide.dtype else each for each in results)
+
+
+def _trapezoids(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> tuple[Tensor, int]:
+    """The area between each two points, and the axis along which those lie."""
+    axis = wrap_axis(dim, y.ndim, scalar_has_axis=False) - y.ndim
+    NUMERIC.require(y.dtype, "y")
+    left, right = _neighbours(y, axis)
+    heights = left / 2 + right / 2
+    if x is None:
+        return heights if dx is None else heights * dx, axis
+    if dx is not None:
+        raise ArgumentTypeError("give either x or dx, not both")
+    NUMERIC.require(x.dtype, "x")
+    if x.ndim == 1:
+        match(x.shape[0], y.shape[axis], "as the number of coordinates")
+        x = _along(x, axis, 0)
+    # An x of higher rank has its axis counted from its own front.
+    if x.ndim > y.ndim:
+        return heights * diff(x, 1, axis + y.ndim), axis + y.ndim
+    return heights * diff(reshape_to(x, (*[1] * (y.ndim - x.ndim), *x.shape)), 1, axis), axis
+
+
+@composite(FUNCTION, "trapezoid trapz")
+def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
+    """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
+    areas, axis = _trapezoids(y, x, dx, dim)
+    return areas.sum(axis)
+
+
+@composite(FUNCTION)
+def cumulative_trapezoid(
+    y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1
+) -> Tensor:
+    """`trapezoid` up to each point after the first."""
+    areas, axis = _trapezoids(y, x, dx, dim)
+    return areas.cumsum(axis)

@@ -1,0 +1,82 @@
+"""Distinct elements and slices."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import BOTH, composite, primitive
+from ..._core.plan import Plans
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.errors import ShapeError
+from ..._rules.promotion import REAL
+from ..._rules.shapes import is_literal, replaced, wrap_axis
+from ..._rules.unknown import unknown_size
+from .sorting import stable_order
+
+
+def _run_starts(xp: Backend, items: Array) -> Array:
+    starts = xp.ones(len(items), bool)
+    differs = items[1:] != items[:-1]
+    starts[1:] = differs.any(tuple(range(1, items.ndim))) if items.ndim > 1 else differs
+    return starts
+
+
+def _item_order(xp: Backend, items: Array) -> Array:
+    if items.ndim == 1:
+        return stable_order(xp, items, 0)
+    return xp.lexsort(items.reshape(len(items), -1).T[::-1]) if len(items) > 1 else xp.arange(len(items))
+
+
+@primitive()
+def _runs(input: Tensor, dim: int | None, sort: bool, inverse: bool, counts: bool) -> Plans:
+    REAL.require(input.dtype)
+    shape, count = input.shape, unknown_size()
+    axis = None if dim is None else wrap_axis(dim, input.ndim, scalar_has_axis=False)
+    if axis is not None and any(is_literal(size, 0) for size in replaced(shape, axis)):
+        raise ShapeError(f"the slices along axis {axis} are empty")
+    inverse_shape = shape if axis is None else (shape[axis],)
+
+    def kernel(xp: Backend, array: Array) -> list[Array]:
+        items, order = array.ravel() if axis is None else xp.moveaxis(array, axis, 0), slice(None)
+        if sort and items.ndim == 1 and not inverse:
+            items = xp.sort(items)
+        elif sort:
+            order = _item_order(xp, items)
+            items = items[order]
+        starts = _run_starts(xp, items)
+        results = [xp.moveaxis(items[starts], 0, axis or 0)]
+        if inverse:
+            groups = xp.empty(len(items), xp.int64)
+            groups[order] = starts.cumsum() - 1
+            results.append(groups.reshape(inverse_shape))
+        if counts:
+            results.append(xp.diff(xp.flatnonzero(starts), append=len(items)))
+        return results
+
+    results = [((count,) if axis is None else replaced(shape, axis, count), input.dtype)]
+    results += [
+        (each, dtypes.int64) for each, wanted in ((inverse_shape, inverse), ((count,), counts)) if wanted
+    ]
+    return Plans(results, kernel)
+
+
+@composite(BOTH)
+def unique(
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Tensor | tuple[Tensor, ...]:
+    """The distinct elements, or slices along `dim`, always sorted; if asked, where each went and how often."""
+    results = _runs(input, dim, True, return_inverse, return_counts)
+    return results if len(results) > 1 else results[0]
+
+
+@composite(BOTH)
+def unique_consecutive(
+    input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Tensor | tuple[Tensor, ...]:
+    """Like `unique`, but merges only equal neighbours and keeps their order."""
+    results = _runs(input, dim, False, return_inverse, return_counts)
+    return results if len(results) > 1 else results[0]
