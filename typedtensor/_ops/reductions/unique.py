@@ -68,7 +68,7 @@ def unique(
     return_counts: bool = False,
     dim: int | None = None,
 ) -> Tensor | tuple[Tensor, ...]:
-    """The distinct elements, or slices along `dim`, always sorted; if asked, where each went and how often."""
+    """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
     results = _runs(input, dim, True, return_inverse, return_counts)
     return results if len(results) > 1 else results[0]
 
