@@ -11,7 +11,7 @@ from typing import ParamSpec
 from ..._backends.backend import Array, Backend, require_in_range
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
-from ..._core.declare import METHOD, Form, composite, primitive
+from ..._core.declare import BOTH, INPLACE_FUNCTION, METHOD, Form, composite, primitive
 from ..._core.mutation import count_write, overwrite, records, require_writable
 from ..._core.operator import Autocast
 from ..._core.plan import Plan
@@ -164,8 +164,8 @@ def writes(
 
         name, in_place = describe.__name__, form(lambda write: write.in_place())
         in_place.__doc__ = f"`{name}`, in place."
-        composite(METHOD, f"{name}_")(in_place)
-        return composite(forms, autocast=autocast)(form(lambda write: write.copied()))
+        composite(BOTH if INPLACE_FUNCTION in forms else METHOD, f"{name}_")(in_place)
+        return composite(forms & ~INPLACE_FUNCTION, autocast=autocast)(form(lambda write: write.copied()))
 
     return declare
 

@@ -20,8 +20,8 @@ from ..._rules.shapes import (
     require_rank,
     require_sizes,
 )
+from ..creation.fitting import require_fits
 from ..views.broadcasting import broadcast_tensors, expand
-from ..views.filling import fill_value
 from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to, with_rank
 from .advanced import Write, mask_positions, taken
@@ -41,9 +41,10 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
     shape = broadcast(input.shape, mask.shape)
 
     def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> Array:
-        return xp.where(
-            chosen, xp.convert(fill, array.dtype) if is_tensor else fill_value(xp, fill, dtype), array
-        )
+        if is_tensor:
+            return xp.where(chosen, xp.convert(fill, array.dtype), array)
+        require_fits(fill, dtype)
+        return xp.where(chosen, xp.scalar(fill, array.dtype), array)
 
     gradients = {
         "input": lambda grad, mask: masked_fill(grad, mask, 0),

@@ -8,9 +8,9 @@ from ..._core.declare import BOTH, OUT, composite
 from ..._core.mutation import overwrite
 from ..._core.storage import layout_of, storage_of
 from ..._core.tensor import Tensor
-from ..._rules.shapes import match_shapes, wrap_axis
+from ..._rules.shapes import match_shapes
 from ..views.diagonals import diagonal
-from ..views.slicing import along, select
+from ..views.slicing import select, slice_along
 from ..views.strided import as_strided
 
 
@@ -27,17 +27,13 @@ def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
     return _replaced(copy, select(copy, dim, index), src)
 
 
-def _slice(input: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
-    return along(input, wrap_axis(dim, input.ndim, scalar_has_axis=False), (start, end, step))
-
-
 @composite(BOTH | OUT)
 def slice_scatter(
     input: Tensor, src: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
 ) -> Tensor:
     """A copy with `src` in the place of a slice along `dim`."""
     copy = input.clone()
-    return _replaced(copy, _slice(copy, dim, start, end, step), src)
+    return _replaced(copy, slice_along(copy, dim, start, end, step), src)
 
 
 @composite(BOTH)
@@ -45,7 +41,7 @@ def slice_inverse(
     input: Tensor, src: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
 ) -> Tensor:
     """The tensor that `input` is a slice of, as a view: `input`'s storage in the layout of `src`."""
-    match_shapes(input.shape, _slice(src, dim, start, end, step).shape, "the slice")
+    match_shapes(input.shape, slice_along(src, dim, start, end, step).shape, "the slice")
     layout = layout_of(src)
     return as_strided(input, layout.shape, layout.strides, layout.offset)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,33 +12,40 @@ import numpy as np
 
 from ..._backends.backend import Array
 from ..._backends.devices import META
-from ..._core.declare import BOTH, composite, public
+from ..._core.declare import BOTH, INPLACE_FUNCTION, composite, public
 from ..._core.modes import local
 from ..._core.mutation import overwrite
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, TensorError
-from ..._rules.promotion import INTEGRAL
+from ..._rules.promotion import INTEGRAL, is_inexact
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
 from ..views.slicing import WHOLE, Span, sliced, unrecorded_view
 from .advanced import Write, indexed_write, take_indexed, without_leading_ones, writes
+from .gathering import is_empty
+
+# As in PyTorch, a short list of anything but numbers stands for a tuple.
+_LONGEST_LIST_OF_INDICES = 31
 
 
 def _position(value: Any) -> int:
     if isinstance(value, int):
-        return value
+        return value + 0  # A bool as a number.
     if isinstance(value, Tensor):
         INTEGRAL.require(value.dtype, "an index")
         return unknown_size() if value.device is META else int(value.item())
-    if not hasattr(value, "__index__"):
-        raise ArgumentTypeError(f"a {type(value).__name__} cannot be an index")
-    return operator.index(value)
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise ArgumentTypeError(f"a {type(value).__name__} cannot be an index") from None
 
 
 def _index_tensor(item: Any, input: Tensor) -> Tensor:
     if not isinstance(item, Tensor):
-        item = tensor(item, dtype=None if np.size(item) else dtypes.int64)
+        item = tensor(item, device=input.device)
+        if item.dtype not in dtypes.UNSIGNED and (is_empty(item) or not is_inexact(item.dtype)):
+            item = item.to(dtypes.int64)
     if item.dtype is dtypes.uint8:
         item = item != 0
     if item.dtype not in (dtypes.int64, dtypes.int32, dtypes.bool_):
@@ -55,7 +63,7 @@ def _normalised(item: Any, input: Tensor) -> Any:
         )
     if isinstance(item, Tensor) and not item.ndim and item.dtype in dtypes.SIGNED:
         return _position(item)
-    if isinstance(item, (Tensor, np.bool_, list, tuple, range)) or np.ndim(item):
+    if isinstance(item, (Tensor, np.bool_, list, tuple, range)) or getattr(item, "ndim", 0):
         return _index_tensor(item, input)
     return _position(item)
 
@@ -72,9 +80,21 @@ def _spare_axes(input: Tensor, used: int) -> int:
     return input.ndim - used
 
 
+def _items(index: Any) -> Sequence[Any]:
+    if isinstance(index, tuple):
+        return index
+    if isinstance(index, list) and len(index) <= _LONGEST_LIST_OF_INDICES:
+        for item in index:
+            if item is None or item is ... or isinstance(item, (Tensor, slice, Sequence, np.ndarray)):
+                message = "a list of indices for several axes is deprecated; index with a tuple"
+                warnings.warn(message, UserWarning, stacklevel=6)
+                return index
+    return (index,)
+
+
 def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[int, ...]]:
     """The view that the basic part of an index gives, and the index tensors with their axes in that view."""
-    items = [_normalised(item, input) for item in (index if isinstance(index, tuple) else (index,))]
+    items = [_normalised(item, input) for item in _items(index)]
     spare = _spare_axes(input, sum(map(_axes_used, items)))
     key: list[int | Span | None] = []
     indices: list[Tensor] = []
@@ -144,7 +164,7 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
         overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)
 
 
-@writes(BOTH)
+@writes(BOTH | INPLACE_FUNCTION)
 def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Write:
     """A copy with `values` written at `input[indices]`, or added there."""
     if not indices:

@@ -16,6 +16,7 @@ from ..._rules.shapes import (
     replaced,
     reshaped,
     show,
+    squeezed,
     wrap_axes,
     wrap_axis,
 )
@@ -107,8 +108,7 @@ def unsqueeze(input: Tensor, dim: int) -> Plan:
 def squeeze(input: Tensor, dim: int | Sequence[int] | None = None) -> Plan:
     """A view without the axes of size 1, among `dim` if it is given."""
     axes = range(input.ndim) if dim is None else wrap_axes(dim, input.ndim)
-    kept = tuple(size for axis, size in enumerate(input.shape) if not (axis in axes and size == 1))
-    return _reshaping(input, kept, True)
+    return _reshaping(input, squeezed(input.shape, axes), True)
 
 
 def with_rank(input: Tensor, rank: int) -> Tensor:

@@ -100,6 +100,10 @@ def along(input: Tensor, axis: int, item: int | Span) -> Tensor:
     return sliced(input, (*[WHOLE] * axis, item))
 
 
+def slice_along(input: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
+    return along(input, wrap_axis(dim, input.ndim, scalar_has_axis=False), (start, end, step))
+
+
 @composite(BOTH)
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """A view of one position along `dim`, without that axis."""
