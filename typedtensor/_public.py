@@ -5,6 +5,7 @@ import pkgutil
 
 from . import _ops
 from ._backends.devices import Device
+from ._checks import api as _checks_api  # noqa: F401
 from ._core.declare import exports, publish
 from ._core.formats import MemoryFormat, TensorLayout
 from ._core.hierarchy import CLASSES

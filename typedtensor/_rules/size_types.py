@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from typing_extensions import TypeAliasType
 
 Left_co = TypeVar("Left_co", covariant=True)
 Right_co = TypeVar("Right_co", covariant=True)
@@ -25,4 +27,14 @@ class Div(Generic[Left_co, Right_co]):
     """The floor quotient of two sizes: `Div[D, H]`."""
 
 
-Dim: TypeAlias = Annotated[int, Value]
+if TYPE_CHECKING:
+    Dim = TypeAliasType("Dim", int, type_params=(Value,))
+else:
+
+    class _AnyInteger(type):
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, int)
+
+    # beartype would read an alias as a bare `int`. The run-time checks make this class subscriptable.
+    class Dim(metaclass=_AnyInteger):
+        """An `int` whose value is a size: `Dim[D]`."""

@@ -1,0 +1,1 @@
+"""Run-time enforcement of the dtypes and sizes in annotations."""

@@ -1,0 +1,39 @@
+"""The public face of the run-time checks. beartype is imported when one is first used."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TypeVar
+
+from .._core.declare import public, publish
+from .hints import DIM, subscript
+
+T = TypeVar("T")
+
+publish("Tensor.__class_getitem__", classmethod(subscript))
+DIM.__class_getitem__ = classmethod(subscript)
+
+
+@public()
+def checked(target: T, /) -> T:
+    """Enforces the annotations of a function, or of a class's methods, binding each size once per call.
+
+    A generic class binds its own sizes per instance, at construction. With `TYPEDTENSOR_CHECKS=0` in the
+    environment, `target` is returned as it is.
+    """
+    if os.environ.get("TYPEDTENSOR_CHECKS") == "0":
+        return target
+    from .decorator import enforce
+
+    enforced: T = enforce(target, sys._getframe(1))
+    return enforced
+
+
+@public()
+def check(value: object, hint: type[T], /) -> T:
+    """Returns `value` as a `hint`, after checking that it is one."""
+    from .decorator import check_value
+
+    check_value(value, hint, sys._getframe(1))
+    return value  # type: ignore[return-value]

@@ -1,0 +1,251 @@
+"""A signature, compiled on its first call, and the verdicts on the shapes that it has been called with."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections import abc
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple, get_args, get_origin
+
+from beartype.roar import BeartypeCallHintParamViolation as ParamViolation
+from beartype.roar import BeartypeCallHintReturnViolation as ReturnViolation
+from beartype.roar import BeartypeCallHintViolation
+
+from .annotations import (
+    collection_pattern,
+    field_annotations,
+    is_record,
+    pattern_of,
+    record_pattern,
+    tuple_pattern,
+)
+from .instances import Instance, own_sizes
+from .patterns import ANYTHING, Mismatch, OfClass, Pattern, facts_of
+from .scopes import Scope, parameters_of
+from .sizes import unpacked
+from .solver import Conflict, Fact, Known, solve
+
+MAX_VERDICTS = 256
+# A call with more facts than this, from a long list of tensors, is not remembered.
+MAX_FACTS = 256
+
+_EMPTY = inspect.Parameter.empty
+_BY_KEYWORD = sys.maxsize
+
+
+class Verdict:
+    """The arguments of a call fit together. `results` are the summaries of results that fit them."""
+
+    __slots__ = ("facts", "known", "results")
+
+    def __init__(self, facts: list[Fact]) -> None:
+        self.facts = facts
+        self.known: Known = solve(facts)
+        self.results: set[Any] = {None}
+
+
+class Parameter(NamedTuple):
+    where: str
+    pattern: Pattern
+    position: int = _BY_KEYWORD
+    keyword: str = ""
+    default: Any = _EMPTY
+
+
+class Contract:
+    """`owner` is the checked class of a method that takes `self`, or of a record's generated constructor."""
+
+    def __init__(self, function: Callable[..., Any], scope: Scope, owner: type | None) -> None:
+        self.function, self.scope, self.owner = function, scope, owner
+        self.parameters: list[Parameter] = []
+        self.result: Pattern = ANYTHING
+        self.result_name = "the return value"
+        # The parameters again, as the plain tuples that the loop in `enter` unpacks fastest.
+        self._steps: list[tuple[Callable[[Any], Any], int, str, Any]] | None = None
+        # Where `*args` starts and which keywords `**kwargs` leaves, if either is annotated.
+        self._variadic: tuple[int, frozenset[str]] | None = None
+        self._verdicts: dict[tuple[Any, ...], Verdict] = {}
+
+    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Verdict:
+        steps = self._steps
+        if steps is None:
+            steps = self._compile()
+        if self._variadic is not None:
+            start, named = self._variadic
+            extra = {name: value for name, value in kwargs.items() if name not in named}
+            kwargs = {**kwargs, "*": args[start:], "**": extra}
+        count = len(args)
+        key: tuple[Any, ...] = ()
+        for observe, position, keyword, default in steps:
+            value = args[position] if position < count else kwargs.get(keyword, default)
+            try:
+                key += (observe(value),)
+            except Mismatch as mismatch:
+                # A default binds sizes if it fits, and Python itself reports a missing argument.
+                if value is not default:
+                    where = self.parameters[len(key)].where
+                    raise self._refusal(ParamViolation, mismatch, where, self._facts(key)) from None
+                key += (None,)
+        return self._verdicts.get(key) or self._judge(key)
+
+    def leave(self, verdict: Verdict, value: Any) -> Any:
+        try:
+            seen = self.result.observe(value)
+        except Mismatch as mismatch:
+            if value is NotImplemented:
+                return value
+            raise self._refusal(ReturnViolation, mismatch, self.result_name, verdict.facts) from None
+        if seen not in verdict.results:
+            try:
+                facts = list(self.result.facts(seen, self.result_name))
+                solve(verdict.facts + facts)
+            except Conflict as conflict:
+                raise self._violation(ReturnViolation, conflict) from None
+            if len(facts) <= MAX_FACTS and len(verdict.results) < MAX_VERDICTS:
+                verdict.results.add(seen)
+        return value
+
+    def _facts(self, key: tuple[Any, ...]) -> Iterable[Fact]:
+        for parameter, seen in zip(self.parameters, key):
+            yield from facts_of(parameter.pattern, seen, parameter.where)
+
+    def _judge(self, key: tuple[Any, ...]) -> Verdict:
+        try:
+            verdict = Verdict(list(self._facts(key)))
+        except Conflict as conflict:
+            raise self._violation(ParamViolation, conflict) from None
+        if len(self._verdicts) >= MAX_VERDICTS:
+            self._verdicts.clear()
+        if len(verdict.facts) <= MAX_FACTS:
+            self._verdicts[key] = verdict
+        return verdict
+
+    def _refusal(self, kind: Any, mismatch: Mismatch, where: str, earlier: Iterable[Fact]) -> Exception:
+        try:
+            conflict = Conflict(mismatch.place(where), mismatch.reason, solve(earlier))
+        except Conflict as first:
+            conflict = first
+        return self._violation(kind, conflict)
+
+    def _violation(self, kind: type[BeartypeCallHintViolation], conflict: Conflict) -> Exception:
+        return violation(kind, f"{self.function.__qualname__}(): {conflict}", self.function)
+
+    def _compile(self) -> list[tuple[Callable[[Any], Any], int, str, Any]]:
+        signature = inspect.signature(self.function)
+        try:
+            parameters = self._read_parameters(list(signature.parameters.values()))
+            self._read_result(signature.return_annotation)
+        except NameError as error:
+            raise NameError(
+                f"{self.function.__qualname__}(): an annotation cannot be checked: {error}"
+            ) from None
+        if self.result.is_ours or any(each.pattern.is_ours for each in parameters):
+            parameters.insert(
+                0, Parameter("self", self._read_self(), 0, next(iter(signature.parameters), ""))
+            )
+        self.parameters = [each for each in parameters if each.pattern is not ANYTHING]
+        self._steps = [(each.pattern.observe, *each[2:]) for each in self.parameters]
+        return self._steps
+
+    def _read_parameters(self, declared: list[inspect.Parameter]) -> list[Parameter]:
+        fields = field_annotations(self.owner, self.scope) if self.owner and self._fills_fields() else {}
+        named = frozenset(each.name for each in declared if each.kind in _NAMED)
+        positional = sum(each.kind < each.VAR_POSITIONAL for each in declared)
+        parameters = []
+        for position, each in enumerate(declared):
+            annotation, scope = fields.get(each.name, (each.annotation, self.scope))
+            if annotation is _EMPTY:
+                continue
+            annotation, where = scope.resolved(annotation), f"parameter {each.name}"
+            if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+                self._variadic = positional, named
+                stars = "*" if each.kind is each.VAR_POSITIONAL else "**"
+                parameters.append(
+                    Parameter(where, _variadic_pattern(stars, annotation, scope), keyword=stars)
+                )
+            else:
+                place = position if position < positional else _BY_KEYWORD
+                keyword = each.name if each.name in named else ""
+                parameters.append(
+                    Parameter(where, pattern_of(annotation, scope), place, keyword, each.default)
+                )
+        return parameters
+
+    def _fills_fields(self) -> bool:
+        """Whether the function is the constructor generated for a dataclass or a named tuple."""
+        if self.owner is None or not is_record(self.owner):
+            return False
+        options = getattr(self.owner, "__dataclass_params__", None)
+        return self.function.__name__ == (
+            "__new__" if options is None else "__init__" if options.init else ""
+        )
+
+    def _read_self(self) -> Pattern:
+        if self.owner is None or not parameters_of(self.owner) or self.function.__name__ == "__new__":
+            return ANYTHING
+        if not is_record(self.owner):
+            return Instance(self.owner, own_sizes(self.owner))
+        return ANYTHING if self.function.__name__ == "__init__" else self._fields_pattern(self.owner)
+
+    def _fields_pattern(self, record: type) -> Pattern:
+        return record_pattern(record, replace(self.scope, inside=(record,))) or ANYTHING
+
+    def _read_result(self, annotation: Any) -> None:
+        function, inner = self.function, inspect.unwrap(self.function)
+        if self.owner and is_record(self.owner) and function.__name__ == "__init__":
+            # The result is the instance, with what default factories and `__post_init__` gave it.
+            self.result, self.result_name = self._fields_pattern(self.owner), "self"
+        elif annotation is _EMPTY or kind_of(function) != kind_of(inner):
+            # A decorator such as `contextmanager` returns something other than the annotation says.
+            return
+        elif kind_of(function) in ("generator", "async generator"):
+            annotation = self.scope.resolved(annotation)
+            if get_origin(annotation) in _STREAMS and get_args(annotation):
+                self.result, self.result_name = (
+                    pattern_of(get_args(annotation)[0], self.scope),
+                    "a yielded value",
+                )
+        else:
+            self.result = pattern_of(self.scope.resolved(annotation), self.scope)
+
+
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+_STREAMS = (
+    abc.Iterable,
+    abc.Iterator,
+    abc.Generator,
+    abc.AsyncIterable,
+    abc.AsyncIterator,
+    abc.AsyncGenerator,
+)
+
+
+def _variadic_pattern(stars: str, annotation: Any, scope: Scope) -> Pattern:
+    starred = unpacked(annotation)
+    if starred is not None:
+        return (
+            pattern_of(starred, scope) if stars == "**" else tuple_pattern((annotation,), scope) or ANYTHING
+        )
+    item = pattern_of(annotation, scope)
+    if item is ANYTHING:
+        return item
+    return (
+        collection_pattern(tuple, [item]) if stars == "*" else collection_pattern(dict, [OfClass(str), item])
+    )
+
+
+def kind_of(function: Callable[..., Any]) -> str:
+    if inspect.iscoroutinefunction(function):
+        return "coroutine"
+    if inspect.isasyncgenfunction(function):
+        return "async generator"
+    return "generator" if inspect.isgeneratorfunction(function) else "function"
+
+
+def violation(kind: type[BeartypeCallHintViolation], message: str, culprit: object) -> Exception:
+    error = kind(message, (culprit,))
+    # beartype would capitalise a function's name.
+    error.args = (message, *error.args[1:])
+    return error

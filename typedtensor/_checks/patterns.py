@@ -1,0 +1,225 @@
+"""Compiled annotations.
+
+A pattern checks a value in two steps. `observe` runs on every call, and boils the value down to a hashable
+summary that holds no data. `facts` turns a summary into equations, and runs only for a summary not seen before.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from .._core.spec import Spec
+from .._core.tensor import Tensor
+from .._rules.shapes import show
+from .._rules.symbolic import Symbol
+from .sizes import Sizes, show_sizes
+from .solver import Choice, Equation, Fact, Place, shape_facts
+
+
+class Mismatch(Exception):
+    """A value that no sizes could make fit."""
+
+    def __init__(self, expected: str, value: object, reason: str = "") -> None:
+        self.expected, self.value, self.reason = expected, value, reason
+        self.path = ""
+
+    def place(self, where: str) -> Place:
+        return Place(where + self.path, self.expected, describe(self.value))
+
+
+def describe(value: object) -> str:
+    if isinstance(value, Tensor):
+        return _describe_spec(value._spec)
+    if value is None:
+        return "None"
+    if isinstance(value, (str, int, float)):
+        return f"{type(value).__name__} {reprlib.repr(value)}"
+    kind = type(value)
+    name = f"{kind.__module__}.{kind.__name__}".removeprefix("builtins.").removeprefix("__main__.")
+    return f"{name} of length {len(value)}" if isinstance(value, (tuple, list)) else name
+
+
+def _describe_spec(spec: Spec) -> str:
+    return f"{spec.dtype.name}{show(spec.shape)}"
+
+
+class Pattern:
+    """Accepts everything."""
+
+    text = "Any"
+    # Whether there is a tensor or a size inside. What has neither is left to beartype.
+    is_ours = False
+
+    def observe(self, value: Any) -> Any:
+        """What `facts` needs to know of `value`, or None if there are no facts. May raise `Mismatch`."""
+
+    def accepts(self, value: Any) -> bool:
+        """Whether `observe` would return."""
+        try:
+            self.observe(value)
+        except Mismatch:
+            return False
+        return True
+
+    def facts(self, seen: Any, where: str) -> Iterable[Fact]:
+        return ()
+
+
+ANYTHING = Pattern()
+
+
+def facts_of(pattern: Pattern, seen: Any, where: str) -> Iterable[Fact]:
+    return () if seen is None else pattern.facts(seen, where)
+
+
+class OfClass(Pattern):
+    def __init__(self, cls: type, *, is_ours: bool = False) -> None:
+        self.cls, self.is_ours = cls, is_ours
+        self.text = "None" if cls is type(None) else cls.__name__
+
+    def observe(self, value: Any) -> None:
+        if not isinstance(value, self.cls):
+            raise Mismatch(self.text, value)
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, self.cls)
+
+
+class Shaped(Pattern):
+    """`FloatTensor2D[B, D]`."""
+
+    is_ours = True
+
+    def __init__(self, cls: type[Tensor], sizes: Sizes) -> None:
+        self.cls, self.sizes = cls, sizes
+        self.text = cls.__name__ + show_sizes(sizes)
+
+    def observe(self, value: Any) -> Spec:
+        if isinstance(value, self.cls):
+            return value._spec
+        raise Mismatch(self.text, value)
+
+    def facts(self, seen: Spec, where: str) -> Iterable[Fact]:
+        return shape_facts(self.sizes, seen.shape, Place(where, self.text, _describe_spec(seen)))
+
+
+class SizeValue(Pattern):
+    """`Dim[D]`."""
+
+    is_ours = True
+
+    def __init__(self, sizes: Sizes) -> None:
+        self.sizes = sizes
+        self.text = "Dim" + show_sizes(sizes)
+
+    def observe(self, value: Any) -> int:
+        if isinstance(value, int) and not isinstance(value, bool):
+            return int(value)
+        raise Mismatch(self.text, value)
+
+    def facts(self, seen: int, where: str) -> Iterable[Fact]:
+        return shape_facts(self.sizes, (seen,), Place(where, self.text, str(seen)), axes=False)
+
+
+class SameTensor(Pattern):
+    """A type variable bounded by a tensor class. It stands for one dtype and one shape."""
+
+    is_ours = True
+
+    def __init__(self, name: Symbol, bound: Pattern) -> None:
+        self.name, self.bound = name, bound
+        self.text = str(name)
+
+    def observe(self, value: Any) -> tuple[Any, Spec | None]:
+        return self.bound.observe(value), value._spec if isinstance(value, Tensor) else None
+
+    def facts(self, seen: tuple[Any, Spec | None], where: str) -> Iterator[Fact]:
+        yield from facts_of(self.bound, seen[0], where)
+        if seen[1] is not None:
+            actual = _describe_spec(seen[1])
+            yield Equation(self.name, actual, Place(where, self.text, actual))
+
+
+# The path from a container to something in it, the pattern for that, and the thing itself.
+Part: TypeAlias = tuple[str, Pattern, Any]
+
+
+class Container(Pattern):
+    """An object with parts, all of which are checked. `parts` gives None if they are not the right ones."""
+
+    is_ours = True
+
+    def __init__(self, cls: type, text: str, parts: Callable[[Any], Iterable[Part] | None]) -> None:
+        self.cls, self.text, self.parts = cls, text, parts
+
+    def observe(self, value: Any) -> tuple[Part, ...] | None:
+        parts = self.parts(value) if isinstance(value, self.cls) else None
+        if parts is None:
+            raise Mismatch(self.text, value)
+        found = []
+        for path, pattern, part in parts:
+            try:
+                seen = pattern.observe(part)
+            except Mismatch as mismatch:
+                mismatch.path = path + mismatch.path
+                raise
+            if seen is not None:
+                found.append((path, pattern, seen))
+        return tuple(found) or None
+
+    def facts(self, seen: tuple[Part, ...], where: str) -> Iterator[Fact]:
+        for path, pattern, part in seen:
+            yield from pattern.facts(part, where + path)
+
+
+class AnyOf(Pattern):
+    is_ours = True
+
+    def __init__(self, members: Sequence[Pattern]) -> None:
+        self.text = " | ".join(member.text for member in members)
+        self.ours = [member for member in members if member.is_ours]
+        self.others = [member for member in members if not member.is_ours]
+
+    def observe(self, value: Any) -> tuple[tuple[Pattern, Any], ...] | None:
+        for member in self.others:
+            if member.accepts(value):
+                return None
+        options, inner = [], None
+        for member in self.ours:
+            try:
+                seen = member.observe(value)
+            except Mismatch as mismatch:
+                inner = mismatch if mismatch.path else inner
+                continue
+            if seen is None:
+                return None
+            options.append((member, seen))
+        if not options:
+            raise inner or Mismatch(self.text, value)
+        return tuple(options)
+
+    def facts(self, seen: tuple[tuple[Pattern, Any], ...], where: str) -> Iterable[Fact]:
+        options = tuple(tuple(member.facts(each, where)) for member, each in seen)
+        return options[0] if len(options) == 1 else (Choice(options),)
+
+
+class Recursive(Pattern):
+    """An alias inside itself, compiled one level at a time as values need it."""
+
+    is_ours = True
+
+    def __init__(self, text: str, build: Callable[[], Pattern]) -> None:
+        self.text, self.build = text, build
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return self.build()
+
+    def observe(self, value: Any) -> Any:
+        return self.pattern.observe(value)
+
+    def facts(self, seen: Any, where: str) -> Iterable[Fact]:
+        return self.pattern.facts(seen, where)
