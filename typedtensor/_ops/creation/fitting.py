@@ -1,4 +1,4 @@
-"""Whether a Python number fits a dtype."""
+"""Whether numbers fit a dtype."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 
-from ..._rules.dtypes import DType, Kind
+from ..._backends.backend import Array
+from ..._backends.cpu import quiet
+from ..._rules.dtypes import DType, Kind, from_numpy_dtype
 from ..._rules.errors import RangeError
 
 
@@ -39,3 +41,15 @@ def require_fits(value: complex, dtype: DType) -> None:
         fits = not (greatest < abs(value.real) < math.inf or greatest < abs(value.imag) < math.inf)
     if not fits or (value.imag and not dtype.is_complex):
         raise overflow(value, dtype)
+
+
+def require_elements_fit(array: Array, dtype: DType) -> None:
+    """Checks a conversion from or to integers, so that nothing wraps around."""
+    source = from_numpy_dtype(array.dtype)
+    if Kind.INTEGER not in (source._kind, dtype._kind) or dtype._kind is Kind.BOOL or not array.size:
+        return
+    (least, greatest), (source_least, source_greatest) = bounds(dtype), bounds(source)
+    if source.is_floating_point or source_least < least or source_greatest > greatest:
+        for extreme in (quiet().run(array.min).item(), quiet().run(array.max).item()):
+            if not least - 1 < extreme < greatest + 1:
+                raise overflow(extreme, dtype)

@@ -16,7 +16,7 @@ from ..._core.declare import public, publish
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import uint8
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, RangeError
-from ..creation.from_data import from_numpy
+from ..tensor.exchange import adopt
 from ..tensor.values import host_array
 
 # The seed, the two 128-bit words of a PCG64 stream, and the half of a draw that it may have left over.
@@ -59,7 +59,7 @@ class Generator:
         state = self._rng.bit_generator.state
         words = (state["state"][name].to_bytes(16) for name in ("state", "inc"))
         packed = _STATE.pack(self._seed, *words, state["has_uint32"], state["uinteger"])
-        return from_numpy(np.frombuffer(bytearray(packed), np.uint8))
+        return adopt(np.frombuffer(bytearray(packed), np.uint8))
 
     def set_state(self, new_state: Tensor) -> Generator:
         """Returns to a place that `get_state` gave."""
