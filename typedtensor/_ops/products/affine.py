@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, FUNCTION, INPLACE_FUNCTION, composite, primitive
+from ..._core.declare import EVERY_FORM, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -14,7 +14,7 @@ from ..views.reshaping import reshape_to
 from .matmul import MatrixProduct, matmul, require_batches, require_ranks
 
 
-@primitive(FUNCTION, "nn.functional.linear", autocast="lower")
+@primitive(FUNCTION | OUT, "nn.functional.linear", autocast="lower")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     """`input @ weight.T + bias`."""
     require_min_rank(input.shape, 1)

@@ -15,7 +15,7 @@ _FIRST_UNNAMED = 0x100
 
 
 def unnamed(count: int) -> str:
-    """Subscripts for axes that have no letter. A shorter run is the end of a longer one, as in broadcasting."""
+    """Subscripts for axes without a letter. A shorter run ends a longer one, as in broadcasting."""
     return "".join(chr(_FIRST_UNNAMED + position) for position in reversed(range(count)))
 
 
