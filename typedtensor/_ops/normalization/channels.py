@@ -192,6 +192,10 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardises each channel by the running statistics, or in training by the batch's, updating them."""
+    if input.ndim == 1 and is_literal(input.shape[0], 0):
+        # An empty vector is a batch with no channels.
+        no_channels = reshape_to(input, (0, 0))
+        return batch_norm(no_channels, running_mean, running_var, weight, bias, training, momentum, eps).flatten()
     require_min_rank(input.shape, 2)
     if training and is_literal(_samples_per_channel(input), 1):
         raise ShapeError("training needs more than one value in each channel of input")

@@ -132,8 +132,8 @@ def rms_norm(
 
 
 def mean_and_scale(input: Tensor, axes: Sequence[int], eps: float) -> tuple[Tensor, Tensor]:
-    """The mean and the reciprocal standard deviation, without history."""
-    wide = input.detach().to(widened(input.dtype))
+    """The mean and the reciprocal standard deviation."""
+    wide = input.to(widened(input.dtype))
     return wide.mean(axes, keepdim=True), (moments(wide, axes)[1] + eps).rsqrt()
 
 
@@ -144,7 +144,7 @@ def native_layer_norm(
     """`layer_norm`, with the mean and the reciprocal standard deviation that it used."""
     result = layer_norm(input, normalized_shape, weight, bias, eps)
     dtype = check_parameters(input, normalized_shape, weight=weight, bias=bias)
-    mean, scale = mean_and_scale(input, _normalized_axes(input, normalized_shape), eps)
+    mean, scale = mean_and_scale(input.detach(), _normalized_axes(input, normalized_shape), eps)
     if numel(normalized_shape) == 0:
         mean = mean.new_zeros(mean.shape)
     return result, mean.to(dtype), scale.to(dtype)

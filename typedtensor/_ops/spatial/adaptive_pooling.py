@@ -73,7 +73,7 @@ def _argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
     windows = planes[xp.arange(len(planes))[:, None, None], table]
     best, is_nan = windows.argmax(2), xp.isnan(windows)
     if is_nan.any():
-        best = xp.where(is_nan, table, -1).argmax(2) * is_nan.any(2) + best * ~is_nan.any(2)
+        best = xp.where(is_nan.any(2), xp.where(is_nan, table, -1).argmax(2), best)
     chosen = xp.take_along_axis(xp.broadcast_to(table, windows.shape), best[..., None], 2)
     return chosen.reshape(*array.shape[:-rank], *count)
 
@@ -97,16 +97,16 @@ def _fractional_argmax(input: Tensor, samples: Tensor, kernel_size: Sequence[int
         if not array.size:
             return xp.zeros(shape, np.int64)
         draws = draws[: numel(array.shape[: -rank - 1])].reshape(-1, rank)
-        if not ((draws >= 0) & (draws <= 1)).all():
-            raise ArgumentError("_random_samples must lie between 0 and 1")
         # In two dimensions, the draw for the width comes first.
         draws = draws[:, ::-1] if rank == 2 else draws
         axes = []
         for axis, (inputs, outputs, k) in enumerate(zip(array.shape[-rank:], size, kernel_size)):
             draw, step = draws[:, axis, None], (inputs - k) / max(outputs - 1, 1)
-            starts = xp.floor((xp.arange(outputs, dtype=draws.dtype) + draw) * step) - xp.floor(draw * step)
+            starts = xp.trunc((xp.arange(outputs, dtype=draws.dtype) + draw) * step) - xp.trunc(draw * step)
             starts[:, -1:] = inputs - k
-            axes.append(starts.astype(np.int64).clip(0, inputs - k)[..., None] + xp.arange(k))
+            if not ((starts >= 0) & (starts <= inputs - k)).all():
+                raise ArgumentError("_random_samples puts a window outside the input")
+            axes.append(starts.astype(np.int64)[..., None] + xp.arange(k))
         return _argmax_among(xp, array, axes)
 
     return Plan(shape, dtypes.int64, kernel)

@@ -129,7 +129,7 @@ def _divisors(xp: Backend, sliding: Sliding, with_padding: bool, override: int |
 
 
 @primitive()
-def _average(input: Tensor, sliding: Sliding, with_padding: bool, override: int | None) -> Plan:
+def average(input: Tensor, sliding: Sliding, with_padding: bool, override: int | None) -> Plan:
     if not input.dtype.is_floating_point:
         require_dtype(input.dtype, (*dtypes.FLOATING, dtypes.int64))
     if override == 0:
@@ -150,18 +150,15 @@ def _average(input: Tensor, sliding: Sliding, with_padding: bool, override: int 
 
 @primitive()
 def _share_out(input: Tensor, sliding: Sliding, with_padding: bool, override: int | None) -> Plan:
-    """The adjoint of `_average`."""
+    """The adjoint of `average`."""
     shape = (*input.shape[: -sliding.rank], *sliding.size)
 
     def kernel(xp: Backend, array: Array) -> Array:
         shares = array / _divisors(xp, sliding, with_padding, override, array)
         shares = shares.reshape(-1, 1, *[1] * sliding.rank, *sliding.count)
-        padded = xp.zeros((len(shares), 1, *sliding.padded_size), array.dtype)
-        windows = sliding.windows(xp, padded)
-        sliding.add_windows(windows, xp.broadcast_to(shares, windows.shape))
-        return padded[sliding.interior].reshape(shape)
+        return sliding.overlap_add(xp, shares).reshape(shape)
 
-    return Plan(shape, input.dtype, kernel, lambda grad: _average(grad, sliding, with_padding, override))
+    return Plan(shape, input.dtype, kernel, lambda grad: average(grad, sliding, with_padding, override))
 
 
 def _declare_max_pool(rank: int) -> None:
@@ -237,7 +234,7 @@ def _declare_average_pools(rank: int) -> None:
     ) -> Tensor:
         """The mean of each window."""
         sliding = _sliding(input, rank, kernel_size, stride, padding, 1, ceil_mode)
-        return _average(input, sliding, count_include_pad, divisor_override)
+        return average(input, sliding, count_include_pad, divisor_override)
 
     @composite(FUNCTION, f"nn.functional.lp_pool{rank}d")
     def lp_pool(
@@ -253,7 +250,7 @@ def _declare_average_pools(rank: int) -> None:
         sliding = _sliding(input, rank, kernel_size, stride, 0, 1, ceil_mode)
         if norm_type in (np.inf, -np.inf):
             return _max(input.abs(), sliding) if norm_type > 0 else -_max(-input.abs(), sliding)
-        means = _average(input**norm_type, sliding, True, None)
+        means = average(input**norm_type, sliding, True, None)
         # A window of zeros has no gradient, where the root's would be infinite.
         return (means.where(means != 0, 0) * numel(sliding.kernel)) ** (1 / norm_type)
 

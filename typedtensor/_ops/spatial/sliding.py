@@ -108,6 +108,13 @@ class Sliding:
                 part = target[tap]
                 part += values[tap]
 
+    def overlap_add(self, xp: Backend, values: Array) -> Array:
+        """The adjoint of padding and taking `windows`. `values` may broadcast along the kernel."""
+        padded = xp.zeros((*values.shape[:2], *self.padded_size), values.dtype)
+        windows = self.windows(xp, padded)
+        self.add_windows(windows, xp.broadcast_to(values, windows.shape))
+        return padded[self.interior]
+
 
 def slide(
     size: Shape, kernel: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool = False
