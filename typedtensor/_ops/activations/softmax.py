@@ -2,44 +2,46 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+import warnings
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.mutation import records
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
-from ..._rules.dtypes import DType
+from ..._rules.dtypes import DType, widened
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import wrap_axis
-from ..pointwise.fusion import Formula, blocks
-
-
-def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
-    """The kernel that applies `formula` to blocks of three axes, of which `axis` is the middle one."""
-
-    def kernel(xp: Backend, *arrays: Array) -> Array:
-        shape = arrays[0].shape
-        out = xp.empty(shape, arrays[0].dtype)
-        if out.size:
-            folded = (math.prod(shape[:axis]), -1, math.prod(shape[axis + 1 :]))
-            parts = [array.reshape(folded) for array in (out, *arrays)]
-            for block in blocks(xp, folded[0], out.nbytes // folded[0]):
-                formula(xp, *[part[block] for part in parts])
-        return out
-
-    return kernel
+from ..pointwise.fusion import Formula
+from .rows import along_axis, row_max, row_sum
 
 
 def _softmax_formula(xp: Backend, out: Array, x: Array) -> None:
-    xp.subtract(x, x.max(1, keepdims=True), out=out)
+    xp.subtract(x, row_max(xp, x), out=out)
     xp.exp(out, out=out)
-    out *= 1 / out.sum(1, keepdims=True)
+    out /= row_sum(xp, out)
+
+
+def _softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
+    xp.multiply(grad, result, out=out)
+    xp.subtract(grad, row_sum(xp, out), out=out)
+    out *= result
 
 
 def _log_softmax_formula(xp: Backend, out: Array, x: Array) -> None:
-    xp.subtract(x, x.max(1, keepdims=True), out=out)
-    out -= xp.log(xp.exp(out).sum(1, keepdims=True))
+    xp.subtract(x, row_max(xp, x), out=out)
+    out -= xp.log(row_sum(xp, xp.exp(out)))
+
+
+def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
+    xp.exp(result, out=out)
+    out *= row_sum(xp, grad)
+    xp.subtract(grad, out, out=out)
+
+
+@primitive()
+def _fused_gradient(output: Tensor, grad: Tensor, axis: int, formula: Formula) -> Plan:
+    return Plan(output.shape, output.dtype, along_axis(formula, axis))
 
 
 @primitive()
@@ -47,7 +49,9 @@ def _softmax(input: Tensor, dim: int) -> Plan:
     axis = wrap_axis(dim, input.ndim)
 
     def gradient(grad: Tensor, result: Tensor) -> Tensor:
-        return result * (grad - (grad * result).sum(axis, keepdim=True))
+        if records(grad, result):
+            return result * (grad - (grad * result).sum(axis, keepdim=True))
+        return _fused_gradient(result, grad, axis, _softmax_gradient)
 
     return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_softmax_formula, axis), gradient)
 
@@ -57,18 +61,60 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
     axis = wrap_axis(dim, input.ndim)
 
     def gradient(grad: Tensor, result: Tensor) -> Tensor:
-        return grad - result.exp() * grad.sum(axis, keepdim=True)
+        if records(grad, result):
+            return grad - result.exp() * grad.sum(axis, keepdim=True)
+        return _fused_gradient(result, grad, axis, _log_softmax_gradient)
 
     return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_log_softmax_formula, axis), gradient)
 
 
-@composite(BOTH | OUT, "softmax special.softmax nn.functional.softmax")
+@composite(BOTH | OUT, "softmax special.softmax")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`."""
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
     return _softmax(input if dtype is None else input.to(dtype), dim)
 
 
-@composite(BOTH | OUT, "log_softmax special.log_softmax nn.functional.log_softmax")
+@composite(BOTH | OUT, "log_softmax special.log_softmax")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
     """The logarithm of `softmax`, without overflow or underflow."""
     return _log_softmax(input if dtype is None else input.to(dtype), dim)
+
+
+def _given_or_guessed(dim: int | None, input: Tensor, stacklevel: int) -> int:
+    if dim is not None:
+        return dim
+    guess = 0 if input.ndim in (0, 1, 3) else 1
+    warnings.warn(f"no dim was given, so dim={guess} is assumed", UserWarning, stacklevel=stacklevel + 1)
+    return guess
+
+
+@composite(FUNCTION, "nn.functional.softmax")
+def functional_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+    """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
+    return softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
+
+
+@composite(FUNCTION, "nn.functional.log_softmax")
+def functional_log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+    """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
+    return log_softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
+
+
+@composite(FUNCTION, "nn.functional.softmin")
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+    """`softmax(-input)`."""
+    return softmax(-input, _given_or_guessed(dim, input, _stacklevel), dtype)
+
+
+@composite(FUNCTION, "nn.functional.gumbel_softmax")
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    """A differentiable sample of a category at temperature `tau`. If `hard`, its value is one-hot."""
+    if eps != 1e-10:
+        warnings.warn("eps is obsolete and has no effect", UserWarning, stacklevel=3)
+    dtype = FLOATING.require(logits.dtype, "logits")
+    noise = logits.new_empty(logits.shape, dtype=widened(dtype)).exponential_().log()
+    soft = softmax((logits - noise) / tau, dim).to(dtype)
+    if not hard:
+        return soft
+    one_hot = soft.new_zeros(soft.shape).scatter(dim, soft.argmax(dim, keepdim=True), 1.0)
+    return one_hot + (soft - soft.detach())

@@ -122,13 +122,13 @@ def _with_factor(operands: tuple[Tensor, ...], value: Operand, kernel: Kernel, g
     return plan
 
 
-@composite(EVERY_FORM, autocast="widest")
+@composite(EVERY_FORM)
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """`input + value * tensor1 * tensor2`."""
     return _add_product(input, tensor1, tensor2, value)
 
 
-@composite(EVERY_FORM, autocast="widest")
+@composite(EVERY_FORM)
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """`input + value * tensor1 / tensor2`."""
     return _add_quotient(input, tensor1, tensor2, value)

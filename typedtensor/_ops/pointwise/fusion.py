@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
@@ -51,3 +51,15 @@ def chain(grad: Tensor, saved: Tensor, formula: Formula, slope: Callable[[Tensor
     if records(grad, saved) or saved.dtype.is_complex:
         return grad * slope(saved).conj()
     return _fused_gradient(saved, grad, formula)
+
+
+def odd_polynomial(xp: Backend, out: Array, x: Array, coefficients: Sequence[float]) -> Array:
+    """Fills `out` with `c[0] * x + c[1] * x ** 3 + ...`, and returns it."""
+    squared = x * x
+    xp.multiply(squared, coefficients[-1], out=out)
+    for coefficient in coefficients[-2:0:-1]:
+        out += coefficient
+        out *= squared
+    out += coefficients[0]
+    out *= x
+    return out

@@ -11,7 +11,7 @@ from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type
-from .rules import as_array, common_shape, conjugate, pointwise, tensor_like
+from .rules import as_array, common_shape, conjugate, fitted, pointwise, tensor_like
 from .selection import masked
 
 # These are many times faster than the general power.
@@ -70,7 +70,7 @@ def pow(input: Operand, exponent: Operand) -> Plan:
             raise ArgumentError("an integer cannot be raised to a negative integer power")
         if is_constant and power in _SHORTCUTS:
             return _SHORTCUTS[power](xp, base)
-        power = as_array(xp, power, working)
+        power = fitted(xp, power, dtype)
         return _integer_power(xp, base, power) if integral else xp.power(base, power)
 
     gradients = {"input": _base_gradient, "exponent": _exponent_gradient}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TypeVar, cast
 
 from ..._backends.backend import Array, Backend
@@ -9,8 +10,10 @@ from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
+from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import ANY, Kinds, result_type, to_inexact
 from ..._rules.shapes import Shape, broadcast
+from ..creation.fitting import require_fits
 
 OperandT = TypeVar("OperandT", bound=Operand)
 
@@ -73,3 +76,25 @@ def as_array(xp: Backend, operand: Array, dtype: DType) -> Array:
     if isinstance(operand, xp.ndarray):
         return xp.convert(operand, dtype._numpy)
     return xp.scalar(operand, dtype._numpy)
+
+
+def fitted(xp: Backend, operand: Array, dtype: DType) -> Array:
+    """Like `as_array` in the working precision of `dtype`, but a number that overflows `dtype` is refused."""
+    if not isinstance(operand, xp.ndarray):
+        require_fits(operand, dtype)
+    return as_array(xp, operand, dtypes.widened(dtype))
+
+
+def widen(input: Tensor) -> Tensor:
+    """A half in single precision, so that a composite rounds only once."""
+    dtype = dtypes.widened(input.dtype)
+    return input if dtype is input.dtype else input.to(dtype)
+
+
+def no_gradient(what: str) -> Callable[[Tensor], Tensor]:
+    """Stands for a derivative that exists but has no formula here, and so must not pass for zero."""
+
+    def refuse(grad: Tensor) -> Tensor:
+        raise UnsupportedError(f"{what} is not implemented")
+
+    return refuse

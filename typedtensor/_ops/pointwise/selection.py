@@ -11,8 +11,11 @@ from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError
-from ..._rules.promotion import BOOLEAN, REAL, result_type
-from .rules import as_array, common_shape, pointwise
+from ..._rules.promotion import BOOLEAN, REAL, is_inexact, result_type
+from ..creation.fitting import require_fits
+from .rules import as_array, common_shape, fitted, pointwise
+
+_FEW = 4096
 
 
 def zeroed(xp: Backend, array: Array, keep: Array) -> Array:
@@ -20,6 +23,17 @@ def zeroed(xp: Backend, array: Array, keep: Array) -> Array:
     if array.itemsize > 8:
         return xp.where(keep, array, 0)
     return xp.asarray(array.view(f"i{array.itemsize}") * keep).view(array.dtype)
+
+
+def chosen(xp: Backend, mask: Array, first: Array, second: Array) -> Array:
+    """`where` for choices of one dtype. On large arrays it avoids NumPy's branch, which a mask can defeat."""
+    if mask.size < _FEW or first.itemsize > 8 or mask.shape not in (first.shape, second.shape):
+        return xp.where(mask, first, second)
+    bits = f"i{first.itemsize}"
+    blend = first.view(bits) ^ second.view(bits)
+    blend *= mask
+    blend ^= second.view(bits)
+    return blend.view(first.dtype)
 
 
 @primitive()
@@ -35,7 +49,10 @@ def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
     dtype = result_type(input, other)
 
     def kernel(xp: Backend, mask: Array, *choices: Array) -> Array:
-        return xp.where(mask, *(as_array(xp, choice, dtype) for choice in choices))
+        for choice in choices if not is_inexact(dtype) else ():
+            if not isinstance(choice, xp.ndarray):
+                require_fits(choice, dtype)
+        return chosen(xp, mask, *(as_array(xp, choice, dtype) for choice in choices))
 
     gradients = {
         "input": lambda grad, condition: masked(grad, condition),
@@ -136,12 +153,15 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     if min is None and max is None:
         raise ArgumentError("min or max must be given")
 
-    def kernel(xp: Backend, array: Array, low: Array, high: Array) -> Array:
+    dtype = REAL.require(result_type(input, min, max))
+
+    def kernel(xp: Backend, *operands: Array) -> Array:
+        array, low, high = (None if each is None else fitted(xp, each, dtype) for each in operands)
         if low is None or high is None:
             return xp.minimum(array, high) if low is None else xp.maximum(array, low)
         return xp.minimum(xp.maximum(array, low), high)
 
-    return pointwise((input, min, max), kernel, _clamp_gradient, kinds=REAL)
+    return Plan(common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True)
 
 
 @composite(EVERY_FORM | INPLACE_FUNCTION)

@@ -9,6 +9,7 @@ from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, METHOD, composite, pr
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.promotion import FLOATING, REAL
+from .fusion import chain
 from .rules import inexact, pointwise, tensor_like
 from .selection import masked
 
@@ -61,10 +62,15 @@ def cosh(input: Tensor) -> Plan:
     return inexact((input,), "cosh", lambda grad, input: grad * sinh(input).conj())
 
 
+def _tanh_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
+    xp.subtract(1, xp.square(result, out=out), out=out)
+    out *= grad
+
+
 @primitive(EVERY_FORM | INPLACE_FUNCTION)
 def tanh(input: Tensor) -> Plan:
     """The hyperbolic tangent."""
-    return inexact((input,), "tanh", lambda grad, result: grad * (1 - result.square()).conj())
+    return inexact((input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: 1 - y.square()))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION, "asinh arcsinh")

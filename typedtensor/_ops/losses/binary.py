@@ -1,0 +1,109 @@
+"""Losses that treat each element as a probability, or as the score of a yes-or-no question."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError
+from ..._rules.promotion import FLOATING, result_type, same_dtype
+from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
+from ..activations.smooth import logsigmoid
+from ..pointwise.rules import pointwise, widen
+from .common import broadcast_pair, choose_reduction, reduce_loss
+
+# These keep the loss and its gradient finite for a probability of exactly 0 or 1.
+_LOWEST_LOGARITHM = -100
+_LOWEST_VARIANCE = 1e-12
+
+
+def _scaled(losses: Tensor, weight: Tensor | None) -> Tensor:
+    if weight is None:
+        return losses
+    require_broadcasts_to(weight.shape, losses.shape)
+    return losses * weight
+
+
+@primitive()
+def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
+    def kernel(xp: Backend, p: Array, truth: Array) -> Array:
+        for name, array in (("input", p), ("target", truth)):
+            if array.size and not (array.min() >= 0 and array.max() <= 1):
+                raise ArgumentError(f"every element of {name} must be from 0 to 1")
+        log_yes, log_no = (xp.maximum(each, _LOWEST_LOGARITHM) for each in (xp.log(p), xp.log1p(-p)))
+        return (truth - 1) * log_no - truth * log_yes
+
+    gradients = {
+        "input": lambda grad, input, target: grad * (input - target) / (input * (1 - input)).clamp(min=_LOWEST_VARIANCE),
+        "target": lambda grad, input: -grad * input.logit(),
+    }
+    return pointwise((input, target), kernel, gradients, kinds=FLOATING)
+
+
+@composite(FUNCTION | OUT, "nn.functional.binary_cross_entropy", autocast="float32")
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:
+    """The cross-entropy of the probabilities `input` against those of `target`."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    match_shapes(target.shape, input.shape, "target")
+    dtype = same_dtype(input, target)
+    return reduce_loss(_scaled(_binary_cross_entropy(widen(input), widen(target)), weight), reduction, dtype)
+
+
+@composite(FUNCTION, "nn.functional.binary_cross_entropy_with_logits", autocast="float32")
+def binary_cross_entropy_with_logits(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean", pos_weight: Tensor | None = None,
+) -> Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    match_shapes(target.shape, input.shape, "target")
+    dtype = FLOATING.require(target.dtype, "target")
+    logits, truth = widen(input), widen(target)
+    losses = -(_scaled(truth * logsigmoid(logits), pos_weight) + (1 - truth) * logsigmoid(-logits))
+    return reduce_loss(_scaled(losses, weight), reduction, dtype)
+
+
+@composite(FUNCTION | OUT, "nn.functional.soft_margin_loss", autocast="float32")
+def soft_margin_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+) -> Tensor:
+    """The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    require_broadcasts_to(target.shape, input.shape)
+    input, target = broadcast_pair(input, target)
+    return reduce_loss(-logsigmoid(widen(input) * target), reduction, FLOATING.require(input.dtype))
+
+
+@composite(FUNCTION, "nn.functional.multilabel_soft_margin_loss")
+def multilabel_soft_margin_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:
+    """The logistic loss for targets of 1 and 0, averaged over the classes of the last axis."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    require_min_rank(input.shape, 1)
+    input, target = broadcast_pair(input, target)
+    losses = -(target * logsigmoid(input) + (1 - target) * logsigmoid(-input))
+    return reduce_loss((losses if weight is None else losses * weight).mean(-1), reduction)
+
+
+@composite(FUNCTION, "nn.functional.kl_div", autocast="float32")
+def kl_div(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
+    reduction: str = "mean", log_target: bool = False,
+) -> Tensor:
+    """The terms of the Kullback-Leibler divergence of `target` from the log-probabilities `input`.
+
+    The divergence for each sample, averaged over the batch, is the reduction "batchmean".
+    """
+    reduction = choose_reduction(reduction, size_average, reduce, extra=("batchmean",))
+    FLOATING.require(input.dtype)
+    FLOATING.require(target.dtype, "target")
+    batch = input.shape[0] if input.ndim else 1
+    input, target = broadcast_pair(input, target)
+    losses = target.exp() * (target - input) if log_target else target.xlogy(target) - target * input
+    return losses.sum() / batch if reduction == "batchmean" else reduce_loss(losses, reduction)

@@ -1,0 +1,91 @@
+"""Class indices as targets: checking them, and moving values between samples and their classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import primitive
+from ..._core.plan import Plan, Plans
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.dtypes import DType
+from ..._rules.errors import AxisError
+from ..._rules.promotion import require_dtype, same_dtype
+from ..._rules.shapes import Shape, match_shapes, replaced
+from ..activations.rows import folded
+from ..pointwise.selection import zeroed
+from .common import require_constant
+
+
+def class_axis(rank: int) -> int:
+    """Scores are [classes] or [batch, classes, ...]."""
+    return 0 if rank == 1 else 1
+
+
+def require_classes(indices: Array, low: int, count: int) -> None:
+    for extreme in (int(indices.min()), int(indices.max())) if indices.size else ():
+        if not low <= extreme < count:
+            raise AxisError(f"the target {extreme} is out of range for {count} classes")
+
+
+def require_class_weight(weight: Tensor | None, count: int) -> None:
+    if weight is not None:
+        match_shapes(weight.shape, (count,), "weight")
+
+
+@primitive()
+def _look_up(target: Tensor, weight: Tensor | None, count: int, ignored: int | None, dtype: DType) -> Plans:
+    require_dtype(target.dtype, (dtypes.int64, dtypes.uint8), "target")
+
+    def kernel(xp: Backend, classes: Array, weights: Array) -> tuple[Array, Array]:
+        classes = classes.astype(xp.int64, copy=False)
+        counted = xp.ones(classes.shape, bool) if ignored is None else classes != ignored
+        index = classes * counted
+        require_classes(index, 0, count)
+        return index, counted if weights is None else zeroed(xp, weights[index], counted)
+
+    return Plans([(target.shape, dtypes.int64), (target.shape, dtype)], kernel)
+
+
+def look_up_classes(
+    input: Tensor, target: Tensor, weight: Tensor | None, ignored: int | None = None
+) -> tuple[Tensor, ...]:
+    """Each sample's class index and weight. Both are 0 for a sample whose target is `ignored`."""
+    axis = class_axis(input.ndim)
+    match_shapes(target.shape, replaced(input.shape, axis), "target")
+    require_class_weight(weight, input.shape[axis])
+    require_constant(weight, "weight")
+    return _look_up(target, weight, input.shape[axis], ignored, dtypes.widened(same_dtype(input, weight)))
+
+
+def positions(xp: Backend, scores: Array, index: Array) -> tuple[Array, Array, Array]:
+    """Where each sample's class is in `scores`, which is folded around its class axis."""
+    count, _, trailing = scores.shape
+    return xp.arange(count)[:, None], index.reshape(count, trailing), xp.arange(trailing)
+
+
+@primitive()
+def picked(scores: Tensor, index: Tensor) -> Plan:
+    """Each sample's score for the class in `index`, which has been checked."""
+    shape, axis = scores.shape, class_axis(scores.ndim)
+
+    def kernel(xp: Backend, array: Array, classes: Array) -> Array:
+        array = folded(array, axis)
+        return array[positions(xp, array, classes)].reshape(classes.shape)
+
+    return Plan(index.shape, scores.dtype, kernel, lambda grad, index: placed(grad, index, shape), widen=False)
+
+
+@primitive()
+def placed(values: Tensor, index: Tensor, shape: Sequence[int]) -> Plan:
+    """Scores that are 0, except for each sample's value at its class."""
+
+    def kernel(xp: Backend, array: Array, classes: Array) -> Array:
+        result = xp.zeros(shape, array.dtype)
+        scores = folded(result, class_axis(len(shape)))
+        key = positions(xp, scores, classes)
+        scores[key] = array.reshape(key[1].shape)
+        return result
+
+    return Plan(shape, values.dtype, kernel, lambda grad, index: picked(grad, index), widen=False)

@@ -1,0 +1,150 @@
+"""Cross-entropy and the negative log-likelihood of classes."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.mutation import records
+from ..._core.plan import Plan, Plans
+from ..._core.tensor import Tensor
+from ..._rules import dtypes
+from ..._rules.dtypes import DType
+from ..._rules.errors import ArgumentError
+from ..._rules.promotion import FLOATING, result_type
+from ..._rules.shapes import is_literal, match_shapes, replaced, require_min_rank
+from ..activations.rows import folded, in_blocks, row_max, row_sum
+from ..pointwise.rules import widen
+from ..pointwise.selection import masked, zeroed
+from ..views.reshaping import reshape_to
+from .classes import class_axis, look_up_classes, picked, placed, positions, require_class_weight
+from .common import choose_reduction, reduce_loss
+
+IGNORED = -100
+
+
+def _normalisers(xp: Backend, logits: Array, peak: Array, total: Array) -> None:
+    peak[...] = row_max(xp, logits)
+    shifted = logits - peak
+    total[...] = row_sum(xp, xp.exp(shifted, out=shifted))
+
+
+@primitive()
+def surprisal(logits: Tensor, index: Tensor) -> Plans:
+    """`-picked(log_softmax(logits), index)`, then each sample's largest logit and its sum of exponentials."""
+    axis = class_axis(logits.ndim)
+
+    def kernel(xp: Backend, array: Array, classes: Array) -> list[Array]:
+        scores = folded(array, axis)
+        peak, total = xp.empty((2, len(scores), 1, scores.shape[2]), array.dtype)
+        in_blocks(xp, _normalisers, scores, peak, total)
+        losses = peak[:, 0] - scores[positions(xp, scores, classes)] + xp.log(total[:, 0])
+        return [each.reshape(classes.shape) for each in (losses, peak, total)]
+
+    def gradient(grad: tuple[Tensor, ...], logits: Tensor, index: Tensor, result: tuple[Tensor, ...]) -> Tensor:
+        scale = grad[0]
+        if records(scale, logits):
+            return logits.softmax(axis) * scale.unsqueeze(axis) - placed(scale, index, logits.shape)
+        return _surprisal_gradient(logits, index, scale, result[1], result[2])
+
+    return Plans([(index.shape, dtypes.widened(logits.dtype))] * 3, kernel, gradient, constant=(1, 2))
+
+
+def _scaled_exponentials(xp: Backend, out: Array, logits: Array, peak: Array, factor: Array) -> None:
+    xp.subtract(logits, peak, out=out)
+    xp.exp(out, out=out)
+    out *= factor
+
+
+@primitive()
+def _surprisal_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, total: Tensor) -> Plan:
+    axis = class_axis(logits.ndim)
+
+    def kernel(xp: Backend, array: Array, classes: Array, *per_sample: Array) -> Array:
+        result = xp.empty(array.shape, array.dtype)
+        out = folded(result, axis)
+        scales, peaks, totals = (each.reshape(len(out), 1, out.shape[2]) for each in per_sample)
+        in_blocks(xp, _scaled_exponentials, out, folded(array, axis), peaks, scales / totals)
+        out[positions(xp, out, classes)] -= scales[:, 0]
+        return result
+
+    return Plan(logits.shape, logits.dtype, kernel)
+
+
+@primitive()
+def _shares(weights: Tensor) -> Plan:
+    return Plan(weights.shape, weights.dtype, lambda xp, array: zeroed(xp, array / array.sum(), array != 0))
+
+
+@primitive()
+def weighted_loss(losses: Tensor, weights: Tensor, reduction: str, dtype: DType) -> Plan:
+    """Weighs and reduces in one step. A sample of weight 0 counts for nothing, even if its loss is infinite."""
+
+    def kernel(xp: Backend, array: Array, factors: Array) -> Array:
+        terms = zeroed(xp, array * factors, factors != 0)
+        if reduction == "none":
+            return terms
+        return terms.sum() if reduction == "sum" else terms.sum() / factors.sum()
+
+    def gradient(grad: Tensor, weights: Tensor) -> Tensor:
+        return grad * (_shares(weights) if reduction == "mean" else weights)
+
+    return Plan(losses.shape if reduction == "none" else (), dtype, kernel, gradient)
+
+
+def _samples(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> tuple[Tensor, ...]:
+    FLOATING.require(input.dtype)
+    require_min_rank(input.shape, 1)
+    if input.ndim == target.ndim == 1:
+        target = reshape_to(target, match_shapes(target.shape, (1,), "target")[1:])
+    return look_up_classes(input, target, weight, ignore_index)
+
+
+@composite(FUNCTION | OUT, "nn.functional.nll_loss", autocast="float32")
+def nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    ignore_index: int = IGNORED, reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:
+    """Minus the log-probability of each target class. `input` is [classes] or [batch, classes, ...]."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    index, weights = _samples(input, target, weight, ignore_index)
+    return weighted_loss(-picked(input, index), weights, reduction, input.dtype)
+
+
+def _weighted_log_softmax(input: Tensor, weight: Tensor | None) -> Tensor:
+    axis = class_axis(input.ndim)
+    require_class_weight(weight, input.shape[axis])
+    logarithms = widen(input).log_softmax(axis)
+    if weight is None:
+        return logarithms
+    return logarithms * reshape_to(weight, (*weight.shape, *[1] * (input.ndim - 2)))
+
+
+def _soft_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float) -> Tensor:
+    match_shapes(target.shape, input.shape, "target")
+    axis, terms = class_axis(input.ndim), _weighted_log_softmax(input, weight)
+    losses = -(terms * target).sum(axis)
+    if smoothing:
+        losses = (1 - smoothing) * losses - smoothing * terms.mean(axis)
+    return reduce_loss(losses, reduction, result_type(input, target, weight))
+
+
+@composite(FUNCTION, "nn.functional.cross_entropy", autocast="float32")
+def cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    ignore_index: int = IGNORED, reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0,
+) -> Tensor:
+    """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or probabilities."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    if not 0 <= label_smoothing <= 1:
+        raise ArgumentError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
+    if target.dtype.is_floating_point and target.ndim == input.ndim > 0:
+        if ignore_index >= 0:
+            raise ArgumentError("ignore_index needs class indices as the target, not probabilities")
+        return _soft_cross_entropy(input, target, weight, reduction, label_smoothing)
+    index, weights = _samples(input, target, weight, ignore_index)
+    if not label_smoothing:
+        return weighted_loss(surprisal(input, index)[0], weights, reduction, input.dtype)
+    terms = _weighted_log_softmax(input, weight)
+    mixed = (1 - label_smoothing) * picked(terms, index) + label_smoothing * terms.mean(class_axis(input.ndim))
+    counted = reshape_to(target.long() != ignore_index, index.shape)
+    return reduce_loss(masked(-mixed, counted), reduction, input.dtype, weights)

@@ -1,0 +1,139 @@
+"""Losses that compare each element with a real target."""
+
+from __future__ import annotations
+
+import math
+
+from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import DType
+from ..._rules.errors import ArgumentError, ShapeError
+from ..._rules.promotion import FLOATING, result_type
+from ..._rules.shapes import is_literal, match_shapes, replaced
+from ..._backends.backend import Array, Backend
+from ..pointwise.arithmetic import sub
+from ..pointwise.rules import pointwise, widen
+from ..pointwise.selection import masked, select
+from .common import broadcast_pair, choose_reduction, reduce_loss
+
+
+def _weighted(losses: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
+    if weight is None:
+        return losses
+    match_shapes(weight.shape, input.shape, "weight")
+    return losses * weight
+
+
+def _difference(input: Tensor, target: Tensor) -> Tensor:
+    return widen(input) - target if input.dtype is target.dtype else widen(input - target)
+
+
+@composite(FUNCTION | OUT, "nn.functional.mse_loss", autocast="float32")
+def mse_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
+    reduction: str = "mean", weight: Tensor | None = None,
+) -> Tensor:
+    """The squared error."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    dtype = FLOATING.require(result_type(input, target, weight))
+    losses = _difference(*broadcast_pair(input, target)).square()
+    return reduce_loss(_weighted(losses, weight, input), reduction, dtype, weight)
+
+
+@composite(FUNCTION, "nn.functional.l1_loss", autocast="float32")
+def l1_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
+    reduction: str = "mean", weight: Tensor | None = None,
+) -> Tensor:
+    """The absolute error."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    losses = sub(*broadcast_pair(input, target)).abs()
+    return reduce_loss(_weighted(losses, weight, input), reduction, weights=weight)
+
+
+@primitive()
+def _huber(error: Tensor, delta: float) -> Plan:
+    def kernel(xp: Backend, x: Array) -> Array:
+        clipped = x.clip(-delta, delta)
+        return clipped * (x - 0.5 * clipped)
+
+    return pointwise((error,), kernel, lambda grad, error: grad * error.clamp(-delta, delta), kinds=FLOATING)
+
+
+@composite(FUNCTION | OUT, "nn.functional.huber_loss", autocast="float32")
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
+    """Half the squared error up to an error of `delta`, and linear beyond it."""
+    reduction = choose_reduction(reduction)
+    if not delta > 0:
+        raise ArgumentError(f"delta must be positive, not {delta}")
+    losses = _huber(_difference(*broadcast_pair(input, target)), delta)
+    dtype = FLOATING.require(result_type(input, weight))
+    return reduce_loss(_weighted(losses, weight, input), reduction, dtype)
+
+
+@composite(FUNCTION | OUT, "nn.functional.smooth_l1_loss", autocast="float32")
+def smooth_l1_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
+    reduction: str = "mean", beta: float = 1.0,
+) -> Tensor:
+    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    if not beta >= 0:
+        raise ArgumentError(f"beta must be at least 0, not {beta}")
+    error = _difference(*broadcast_pair(input, target))
+    if beta == 0:
+        return reduce_loss(error.abs().to(result_type(input, target).to_real()), reduction)
+    return reduce_loss(_huber(error, beta) / beta, reduction, result_type(input, target))
+
+
+@composite(FUNCTION, "nn.functional.poisson_nll_loss", autocast="float32")
+def poisson_nll_loss(
+    input: Tensor, target: Tensor, log_input: bool = True, full: bool = False, size_average: bool | None = None,
+    eps: float = 1e-8, reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:
+    """The negative log-likelihood of counts under a Poisson rate. `full` adds Stirling's `log(target!)`."""
+    reduction = choose_reduction(reduction, size_average, reduce)
+    input, target = broadcast_pair(input, target)
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
+        losses = losses + masked(stirling, ~(target <= 1))
+    return reduce_loss(losses, reduction)
+
+
+@primitive()
+def _floored_variance(var: Tensor, eps: float) -> Plan:
+    """The floor guards against division by zero, so the gradient passes through it unchanged."""
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if (array < 0).any():
+            raise ArgumentError("var cannot be negative")
+        return xp.maximum(array, eps)
+
+    return pointwise((var,), kernel, lambda grad: grad, kinds=FLOATING)
+
+
+def _aligned_variance(var: Tensor, input: Tensor) -> Tensor:
+    """`var` has the input's shape, or that shape without its last axis, or with size 1 at one axis."""
+    if var.ndim == input.ndim - 1:
+        match_shapes(var.shape, input.shape[:-1], "var")
+        return var.unsqueeze(-1)
+    shared = [axis for axis, (a, b) in enumerate(zip(var.shape, input.shape)) if is_literal(a, 1) and not is_literal(b, 1)]
+    match_shapes(var.shape, replaced(input.shape, shared[0], 1) if shared else input.shape, "var")
+    return var
+
+
+@composite(FUNCTION, "nn.functional.gaussian_nll_loss")
+def gaussian_nll_loss(
+    input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
+) -> Tensor:
+    """The negative log-likelihood of `target` under a normal distribution. `full` adds the constant term."""
+    reduction = choose_reduction(reduction)
+    var = _aligned_variance(var, input) if isinstance(var, Tensor) else input.new_full((), var)
+    var = _floored_variance(var, eps)
+    input, target = broadcast_pair(input, target)
+    losses = 0.5 * (var.log() + (input - target).square() / var)
+    return reduce_loss(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction)

@@ -1,0 +1,67 @@
+"""Logarithmic terms of probabilities."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable
+
+from ...._backends.backend import Array, Backend
+from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.plan import Plan
+from ...._core.tensor import Operand, Tensor
+from ...._rules import dtypes
+from ...._rules.errors import ArgumentError
+from ...._rules.promotion import REAL, to_inexact
+from ..fusion import fused, odd_polynomial
+from ..rules import inexact, no_gradient, tensor_like, widen
+from ..selection import masked, select, zeroed
+from .rules import from_scipy
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION, "logit special.logit")
+def logit(input: Tensor, eps: float | None = None) -> Plan:
+    """`log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1."""
+    margin = None if eps is None or eps < 0 else eps
+
+    def kernel(xp: Backend, x: Array) -> Array:
+        if margin is not None:
+            low = xp.scalar(margin, x.dtype)
+            x = xp.where(x < low, low, xp.minimum(x, 1 - low))
+        return xp.log(x / (1 - x))
+
+    def gradient(grad: Tensor, input: Tensor) -> Tensor:
+        low, outside = (0.0, math.nan) if margin is None else (margin, 0.0)
+        return select((input >= low) & (input <= 1 - low), grad / (input * (1 - input)), outside)
+
+    return inexact((input,), kernel, gradient, kinds=REAL)
+
+
+@primitive(BOTH | OUT, "special.entr")
+def entr(input: Tensor) -> Plan:
+    """`-input * log(input)`, which is 0 at 0 and minus infinity below."""
+    return from_scipy("entr", (input,), lambda grad, input: -grad * (1 + input.log()))
+
+
+def _times_logarithm(input: Operand, other: Operand, logarithm: str, offset: int) -> Plan:
+    def kernel(xp: Backend, x: Array, y: Array) -> Array:
+        return zeroed(xp, x * getattr(xp, logarithm)(y), (x != 0) | xp.isnan(y))
+
+    def input_gradient(grad: Tensor, input: Tensor, other: Operand) -> Tensor:
+        y = tensor_like(other, grad)
+        return masked((xlog1py if offset else xlogy)(grad, y), ~((input == 0) & (y <= -offset)))
+
+    gradients = {"input": input_gradient, "other": lambda grad, input, other: grad * input / (other + offset)}
+    return inexact((input, other), kernel, gradients, kinds=REAL)
+
+
+@primitive(EVERY_FORM | INPLACE_FUNCTION, "xlogy special.xlogy")
+def xlogy(input: Operand, other: Operand) -> Plan:
+    """`input * log(other)`, which is 0 where `input` is, unless `other` is NaN."""
+    return _times_logarithm(input, other, "log", 0)
+
+
+@primitive(EVERY_FORM, "special.xlog1py")
+def xlog1py(input: Operand, other: Operand) -> Plan:
+    """`input * log1p(other)`, which is 0 where `input` is, unless `other` is NaN."""
+    return _times_logarithm(input, other, "log1p", 1)

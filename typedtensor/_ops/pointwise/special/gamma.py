@@ -1,0 +1,106 @@
+"""The gamma function and its relatives."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable
+
+from ...._backends.backend import Array, Backend
+from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.plan import Plan
+from ...._core.tensor import Operand, Tensor
+from ...._rules import dtypes
+from ...._rules.errors import ArgumentError
+from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
+from ..fusion import fused, odd_polynomial
+from ..rules import inexact, no_gradient, tensor_like, widen
+from ..selection import masked, select
+from .rules import from_scipy
+
+
+@primitive(EVERY_FORM, "lgamma special.gammaln")
+def lgamma(input: Tensor) -> Plan:
+    """The logarithm of the absolute value of the gamma function."""
+    return inexact(
+        (input,),
+        lambda xp, x: xp.where(xp.isinf(x), abs(x), xp.special.gammaln(x)),
+        lambda grad, input: grad * digamma(input),
+        kinds=REAL,
+    )
+
+
+@primitive(EVERY_FORM, "digamma special.digamma special.psi")
+def digamma(input: Tensor) -> Plan:
+    """The derivative of `lgamma`."""
+    return from_scipy("digamma", (input,), lambda grad, input: grad * _polygamma(input, 1))
+
+
+@primitive()
+def _polygamma(input: Tensor, n: int) -> Plan:
+    def kernel(xp: Backend, array: Array) -> Array:
+        x = array.astype(xp.float64)
+        if n > 1:
+            factorial = xp.special.gamma(xp.asarray(n + 1.0))
+            return (-1) ** (n + 1) * factorial * xp.special.zeta(n + 1.0, x)
+        # The series takes a step for each unit that x lies below zero, which the reflection spares it.
+        series = xp.special.zeta(2.0, xp.where(x < 0, 1 - x, x))
+        return xp.where(x < 0, (math.pi / xp.sin(math.pi * (x % 1))) ** 2 - series, series)
+
+    return inexact((input,), kernel, lambda grad, input: grad * _polygamma(input, n + 1), kinds=REAL)
+
+
+@composite(METHOD | INPLACE, "polygamma")
+def _polygamma_method(input: Tensor, n: int) -> Tensor:
+    """The derivative of order `n` of `digamma`."""
+    if n < 0:
+        raise ArgumentError(f"n must be at least 0, not {n}")
+    return digamma(input) if n == 0 else _polygamma(input, n)
+
+
+@composite(FUNCTION | OUT, "polygamma special.polygamma")
+def polygamma(n: int, input: Tensor) -> Tensor:
+    """The derivative of order `n` of `digamma`."""
+    return _polygamma_method(input, n)
+
+
+@composite(EVERY_FORM, "mvlgamma special.multigammaln")
+def mvlgamma(input: Tensor, p: int) -> Tensor:
+    """The logarithm of the multivariate gamma function in `p` dimensions."""
+    if p < 1:
+        raise ArgumentError(f"p must be at least 1, not {p}")
+    dtype = to_inexact(REAL_NUMERIC.require(input.dtype))
+    x = widen(input.to(dtype))
+    offsets = x.new_full((p,), 0.5).cumsum(0) - 0.5
+    return (lgamma(x.unsqueeze(-1) - offsets).sum(-1) + p * (p - 1) * math.log(math.pi) / 4).to(dtype)
+
+
+def _incomplete_gamma(name: str, input: Tensor, other: Tensor, sign: int) -> Plan:
+    gradients = {
+        "input": no_gradient("the gradient of the incomplete gamma function with respect to input"),
+        "other": lambda grad, input, other: sign * grad * ((input - 1) * other.log() - other - lgamma(input)).exp(),
+    }
+    FLOATING.require(result_type(input, other))
+    return from_scipy(name, (input, other), gradients)
+
+
+@primitive(EVERY_FORM, "igamma special.gammainc")
+def igamma(input: Tensor, other: Tensor) -> Plan:
+    """The regularised lower incomplete gamma function of shape `input`, at `other`."""
+    return _incomplete_gamma("gammainc", input, other, 1)
+
+
+@primitive(EVERY_FORM, "igammac special.gammaincc")
+def igammac(input: Tensor, other: Tensor) -> Plan:
+    """`1 - igamma(input, other)`, accurate where that is small."""
+    return _incomplete_gamma("gammaincc", input, other, -1)
+
+
+@primitive(BOTH | OUT, "special.zeta")
+def zeta(input: Operand, other: Operand) -> Plan:
+    """The Hurwitz zeta function: the sum of `(k + other) ** -input` for k from 0."""
+    gradients = {
+        "input": no_gradient("the gradient of zeta with respect to input"),
+        "other": lambda grad, input, other: -grad * input * zeta(input + 1, other),
+    }
+    return from_scipy("zeta", (input, other), gradients)
