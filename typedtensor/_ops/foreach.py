@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -36,7 +35,11 @@ def _columns(tensors: Tensors, *operands: Operands) -> list[Sequence[Operand]]:
 
 
 def _without_data(operand: Operand) -> Operand:
-    return wrap(None, spec_of(operand._spec.shape, operand.dtype, META)) if isinstance(operand, Tensor) else operand
+    return (
+        wrap(None, spec_of(operand._spec.shape, operand.dtype, META))
+        if isinstance(operand, Tensor)
+        else operand
+    )
 
 
 def _each(method: str, tensors: Tensors, *operands: Operands, **options: Operands) -> tuple[Tensor, ...]:
@@ -67,7 +70,9 @@ def _binary(method: str) -> Callable[..., Any]:
 
 
 def _scaled_binary(method: str) -> Callable[..., Any]:
-    def operator(tensors: Sequence[Tensor], other: Operand | Sequence[Operand], *, alpha: Number = 1) -> tuple[Tensor, ...]:
+    def operator(
+        tensors: Sequence[Tensor], other: Operand | Sequence[Operand], *, alpha: Number = 1
+    ) -> tuple[Tensor, ...]:
         return _each(method, tensors, other, alpha=alpha)
 
     return operator
@@ -75,7 +80,10 @@ def _scaled_binary(method: str) -> Callable[..., Any]:
 
 def _scaled_ternary(method: str) -> Callable[..., Any]:
     def operator(
-        tensors: Sequence[Tensor], tensor1: Sequence[Tensor], tensor2: Sequence[Tensor], value: Number | Sequence[Number] = 1
+        tensors: Sequence[Tensor],
+        tensor1: Sequence[Tensor],
+        tensor2: Sequence[Tensor],
+        value: Number | Sequence[Number] = 1,
     ) -> tuple[Tensor, ...]:
         return _each(method, tensors, tensor1, tensor2, value=value)
 
@@ -83,13 +91,17 @@ def _scaled_ternary(method: str) -> Callable[..., Any]:
 
 
 def _interpolation(method: str) -> Callable[..., Any]:
-    def operator(tensors: Sequence[Tensor], tensors1: Sequence[Tensor], weight: Operand | Sequence[Operand]) -> tuple[Tensor, ...]:
+    def operator(
+        tensors: Sequence[Tensor], tensors1: Sequence[Tensor], weight: Operand | Sequence[Operand]
+    ) -> tuple[Tensor, ...]:
         return _each(method, tensors, tensors1, weight)
 
     return operator
 
 
-def _declare(make: Callable[[str], Callable[..., Any]], names: str, suffixes: Sequence[str] = ("", "_")) -> None:
+def _declare(
+    make: Callable[[str], Callable[..., Any]], names: str, suffixes: Sequence[str] = ("", "_")
+) -> None:
     for name in names.split():
         for suffix in suffixes:
             operator = make(_METHODS.get(name, name) + suffix)
@@ -108,6 +120,8 @@ _declare(_interpolation, "lerp")
 
 
 @composite(FUNCTION)
-def _foreach_norm(tensors: Sequence[Tensor], ord: float = 2, dtype: DType | None = None) -> tuple[Tensor, ...]:
+def _foreach_norm(
+    tensors: Sequence[Tensor], ord: float = 2, dtype: DType | None = None
+) -> tuple[Tensor, ...]:
     """The vector norm of each tensor in a list."""
     return tuple(tensor.norm(ord, dtype=dtype) for tensor in tensors)

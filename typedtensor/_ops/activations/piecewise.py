@@ -5,7 +5,17 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    FUNCTION,
+    INPLACE,
+    INPLACE_ARGUMENT,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.errors import ArgumentError
@@ -25,14 +35,19 @@ _SELU_SCALE = 1.0507009873554805
 @primitive()
 def _relu_gradient(grad: Tensor, rectified: Tensor) -> Plan:
     gradient = {"grad": lambda outer, rectified: _relu_gradient(outer, rectified)}
-    return Plan(grad.shape, grad.dtype, lambda xp, g, y: zeroed(xp, g, y != 0), gradient, widen=False, keep_order=True)
+    return Plan(
+        grad.shape, grad.dtype, lambda xp, g, y: zeroed(xp, g, y != 0), gradient, widen=False, keep_order=True
+    )
 
 
 @primitive(BOTH | _IN_PLACE, "relu nn.functional.relu")
 def relu(input: Tensor) -> Plan:
     """`max(input, 0)`."""
     return pointwise(
-        (input,), lambda xp, x: xp.maximum(x, 0), lambda grad, result: _relu_gradient(grad, result), kinds=REAL_NUMERIC
+        (input,),
+        lambda xp, x: xp.maximum(x, 0),
+        lambda grad, result: _relu_gradient(grad, result),
+        kinds=REAL_NUMERIC,
     )
 
 
@@ -130,7 +145,9 @@ def _exponential_linear(input: Tensor, depth: float, rate: float, scale: float) 
     def slope(x: Tensor) -> Tensor:
         return select(x <= 0, (x.clamp(max=0) * rate).exp() * (depth * rate), scale)
 
-    return pointwise((input,), fused(formula), lambda grad, input: chain(grad, input, gradient, slope), kinds=FLOATING)
+    return pointwise(
+        (input,), fused(formula), lambda grad, input: chain(grad, input, gradient, slope), kinds=FLOATING
+    )
 
 
 @composite(EVERY_FORM | _IN_PLACE, "nn.functional.elu")
@@ -157,7 +174,10 @@ def selu(input: Tensor) -> Tensor:
 def hardsigmoid(input: Tensor) -> Plan:
     """A ramp from 0 at -3 to 1 at 3."""
     return pointwise(
-        (input,), lambda xp, x: (x + 3).clip(0, 6) / 6, lambda grad, input: masked(grad / 6, input.abs() < 3), kinds=FLOATING
+        (input,),
+        lambda xp, x: (x + 3).clip(0, 6) / 6,
+        lambda grad, input: masked(grad / 6, input.abs() < 3),
+        kinds=FLOATING,
     )
 
 

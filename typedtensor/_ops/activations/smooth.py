@@ -6,12 +6,22 @@ import math
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, OUT, composite, primitive, publish)
+from ..._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    FUNCTION,
+    INPLACE_ARGUMENT,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+    publish,
+)
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
-from ..._rules.promotion import FLOATING, INEXACT, NUMERIC, Kinds
+from ..._rules.promotion import FLOATING, INEXACT, Kinds
 from ..._rules.shapes import is_literal, replaced, require_min_rank, wrap_axis
 from ..pointwise.fusion import Formula, chain, fused, odd_polynomial
 from ..pointwise.rules import inexact, pointwise, widen
@@ -27,9 +37,15 @@ _EXACT_GELU = tuple(-2 * factor / math.sqrt(2) ** (2 * i + 1) for i, factor in e
 
 
 def _activation(
-    input: Tensor, value: Formula, gradient: Formula, slope: Callable[[Tensor], Tensor], kinds: Kinds = FLOATING
+    input: Tensor,
+    value: Formula,
+    gradient: Formula,
+    slope: Callable[[Tensor], Tensor],
+    kinds: Kinds = FLOATING,
 ) -> Plan:
-    return pointwise((input,), fused(value), lambda grad, input: chain(grad, input, gradient, slope), kinds=kinds)
+    return pointwise(
+        (input,), fused(value), lambda grad, input: chain(grad, input, gradient, slope), kinds=kinds
+    )
 
 
 def _over_one_plus_exp(xp: Backend, numerator: Array, out: Array) -> None:

@@ -89,25 +89,33 @@ def _given_or_guessed(dim: int | None, input: Tensor, stacklevel: int) -> int:
 
 
 @composite(FUNCTION, "nn.functional.softmax")
-def functional_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+def functional_softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
+) -> Tensor:
     """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
     return softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
 @composite(FUNCTION, "nn.functional.log_softmax")
-def functional_log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+def functional_log_softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
+) -> Tensor:
     """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
     return log_softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
 @composite(FUNCTION, "nn.functional.softmin")
-def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+def softmin(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
+) -> Tensor:
     """`softmax(-input)`."""
     return softmax(-input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
 @composite(FUNCTION, "nn.functional.gumbel_softmax")
-def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+def gumbel_softmax(
+    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
+) -> Tensor:
     """A differentiable sample of a category at temperature `tau`. If `hard`, its value is one-hot."""
     if eps != 1e-10:
         warnings.warn("eps is obsolete and has no effect", UserWarning, stacklevel=3)

@@ -7,7 +7,7 @@ from ..._core.declare import FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
-from ..._rules.promotion import FLOATING, result_type, same_dtype
+from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
 from ..activations.smooth import logsigmoid
 from ..pointwise.rules import pointwise, widen
@@ -35,7 +35,9 @@ def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
         return (truth - 1) * log_no - truth * log_yes
 
     gradients = {
-        "input": lambda grad, input, target: grad * (input - target) / (input * (1 - input)).clamp(min=_LOWEST_VARIANCE),
+        "input": lambda grad, input, target: (
+            grad * (input - target) / (input * (1 - input)).clamp(min=_LOWEST_VARIANCE)
+        ),
         "target": lambda grad, input: -grad * input.logit(),
     }
     return pointwise((input, target), kernel, gradients, kinds=FLOATING)
@@ -43,8 +45,12 @@ def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
 
 @composite(FUNCTION | OUT, "nn.functional.binary_cross_entropy", autocast="float32")
 def binary_cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The cross-entropy of the probabilities `input` against those of `target`."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -55,8 +61,13 @@ def binary_cross_entropy(
 
 @composite(FUNCTION, "nn.functional.binary_cross_entropy_with_logits", autocast="float32")
 def binary_cross_entropy_with_logits(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean", pos_weight: Tensor | None = None,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
 ) -> Tensor:
     """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -69,7 +80,11 @@ def binary_cross_entropy_with_logits(
 
 @composite(FUNCTION | OUT, "nn.functional.soft_margin_loss", autocast="float32")
 def soft_margin_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -80,8 +95,12 @@ def soft_margin_loss(
 
 @composite(FUNCTION, "nn.functional.multilabel_soft_margin_loss")
 def multilabel_soft_margin_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The logistic loss for targets of 1 and 0, averaged over the classes of the last axis."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -93,8 +112,12 @@ def multilabel_soft_margin_loss(
 
 @composite(FUNCTION, "nn.functional.kl_div", autocast="float32")
 def kl_div(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", log_target: bool = False,
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
 ) -> Tensor:
     """The terms of the Kullback-Leibler divergence of `target` from the log-probabilities `input`.
 

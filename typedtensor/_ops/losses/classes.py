@@ -12,7 +12,7 @@ from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import AxisError
 from ..._rules.promotion import require_dtype, same_dtype
-from ..._rules.shapes import Shape, match_shapes, replaced
+from ..._rules.shapes import match_shapes, replaced
 from ..activations.rows import folded
 from ..pointwise.selection import zeroed
 from .common import require_constant
@@ -74,7 +74,9 @@ def picked(scores: Tensor, index: Tensor) -> Plan:
         array = folded(array, axis)
         return array[positions(xp, array, classes)].reshape(classes.shape)
 
-    return Plan(index.shape, scores.dtype, kernel, lambda grad, index: placed(grad, index, shape), widen=False)
+    return Plan(
+        index.shape, scores.dtype, kernel, lambda grad, index: placed(grad, index, shape), widen=False
+    )
 
 
 @primitive()

@@ -9,7 +9,7 @@ from ..._core.mutation import records
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, AutogradError
-from ..._rules.shapes import broadcast, match_shapes, show
+from ..._rules.shapes import broadcast, show
 from ..._rules.unknown import is_unknown
 
 
@@ -46,7 +46,9 @@ def choose_reduction(
     return reduction
 
 
-def reduce_loss(losses: Tensor, reduction: str, dtype: DType | None = None, weights: Tensor | None = None) -> Tensor:
+def reduce_loss(
+    losses: Tensor, reduction: str, dtype: DType | None = None, weights: Tensor | None = None
+) -> Tensor:
     """Reduces the losses and rounds them to `dtype`. A mean is over the sum of `weights`, if they are given."""
     if reduction == "mean":
         losses = losses.mean() if weights is None else losses.sum() / weights.sum()

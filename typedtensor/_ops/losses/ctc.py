@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import FUNCTION, composite, primitive
@@ -86,13 +85,17 @@ def _padded_labels(xp: Backend, targets: Array, counts: Array) -> Array:
     if targets.ndim == 2:
         return targets[:, : len(places)].astype(xp.int64) * present
     if int(counts.sum()) != len(targets):
-        raise ArgumentError(f"target_lengths add up to {int(counts.sum())}, but there are {len(targets)} targets")
+        raise ArgumentError(
+            f"target_lengths add up to {int(counts.sum())}, but there are {len(targets)} targets"
+        )
     starts = counts.cumsum() - counts
     return targets[(starts[:, None] + places) * present].astype(xp.int64) * present
 
 
 @primitive()
-def _ctc_slopes(log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tensor, blank: int, zero_infinity: bool) -> Plan:
+def _ctc_slopes(
+    log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tensor, blank: int, zero_infinity: bool
+) -> Plan:
     def kernel(xp: Backend, *arrays: Array) -> Array:
         return _Lattice(xp, blank, *arrays).slopes(arrays[0], zero_infinity)
 
@@ -100,7 +103,9 @@ def _ctc_slopes(log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tens
 
 
 @primitive()
-def _ctc_losses(log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tensor, blank: int, zero_infinity: bool) -> Plan:
+def _ctc_losses(
+    log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tensor, blank: int, zero_infinity: bool
+) -> Plan:
     _, batch, classes = log_probs.shape
     if not (at_most(1, batch) and at_most(1, log_probs.shape[0])):
         raise ArgumentError("log_probs cannot be empty")
@@ -126,8 +131,13 @@ def _ctc_losses(log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tens
 
 @composite(FUNCTION, "nn.functional.ctc_loss", autocast="float32")
 def ctc_loss(
-    log_probs: Tensor, targets: Tensor, input_lengths: Tensor | Sequence[int], target_lengths: Tensor | Sequence[int],
-    blank: int = 0, reduction: str = "mean", zero_infinity: bool = False,
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor | Sequence[int],
+    target_lengths: Tensor | Sequence[int],
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
 ) -> Tensor:
     """Minus the log-probability of `targets`, over all alignments with `log_probs`, [time, batch, classes].
 

@@ -11,7 +11,7 @@ from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type
-from ..._rules.shapes import is_literal, match_shapes, replaced, require_min_rank
+from ..._rules.shapes import match_shapes, require_min_rank
 from ..activations.rows import folded, in_blocks, row_max, row_sum
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
@@ -28,25 +28,33 @@ def _normalisers(xp: Backend, logits: Array, peak: Array, total: Array) -> None:
     total[...] = row_sum(xp, xp.exp(shifted, out=shifted))
 
 
-@primitive()
-def surprisal(logits: Tensor, index: Tensor) -> Plans:
-    """`-picked(log_softmax(logits), index)`, then each sample's largest logit and its sum of exponentials."""
+def surprisal_kernel(xp: Backend, logits: Array, index: Array) -> list[Array]:
+    scores = folded(logits, class_axis(logits.ndim))
+    peak, total = xp.empty((2, len(scores), 1, scores.shape[2]), logits.dtype)
+    in_blocks(xp, _normalisers, scores, peak, total)
+    losses = peak[:, 0] - scores[positions(xp, scores, index)] + xp.log(total[:, 0])
+    return [each.reshape(index.shape) for each in (losses, peak, total)]
+
+
+def surprisal_gradient(grad: Tensor, logits: Tensor, index: Tensor) -> Tensor:
     axis = class_axis(logits.ndim)
+    return logits.softmax(axis) * grad.unsqueeze(axis) - placed(grad, index, logits.shape)
 
-    def kernel(xp: Backend, array: Array, classes: Array) -> list[Array]:
-        scores = folded(array, axis)
-        peak, total = xp.empty((2, len(scores), 1, scores.shape[2]), array.dtype)
-        in_blocks(xp, _normalisers, scores, peak, total)
-        losses = peak[:, 0] - scores[positions(xp, scores, classes)] + xp.log(total[:, 0])
-        return [each.reshape(classes.shape) for each in (losses, peak, total)]
 
-    def gradient(grad: tuple[Tensor, ...], logits: Tensor, index: Tensor, result: tuple[Tensor, ...]) -> Tensor:
-        scale = grad[0]
-        if records(scale, logits):
-            return logits.softmax(axis) * scale.unsqueeze(axis) - placed(scale, index, logits.shape)
-        return _surprisal_gradient(logits, index, scale, result[1], result[2])
+@primitive()
+def _surprisal(logits: Tensor, index: Tensor) -> Plans:
+    """`-picked(log_softmax(logits), index)`, then each sample's largest logit and its sum of exponentials."""
 
-    return Plans([(index.shape, dtypes.widened(logits.dtype))] * 3, kernel, gradient, constant=(1, 2))
+    def gradient(
+        grad: tuple[Tensor, ...], logits: Tensor, index: Tensor, result: tuple[Tensor, ...]
+    ) -> Tensor:
+        if records(grad[0], logits):
+            return surprisal_gradient(grad[0], logits, index)
+        return _fused_gradient(logits, index, grad[0], result[1], result[2])
+
+    return Plans(
+        [(index.shape, dtypes.widened(logits.dtype))] * 3, surprisal_kernel, gradient, constant=(1, 2)
+    )
 
 
 def _scaled_exponentials(xp: Backend, out: Array, logits: Array, peak: Array, factor: Array) -> None:
@@ -56,7 +64,7 @@ def _scaled_exponentials(xp: Backend, out: Array, logits: Array, peak: Array, fa
 
 
 @primitive()
-def _surprisal_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, total: Tensor) -> Plan:
+def _fused_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, total: Tensor) -> Plan:
     axis = class_axis(logits.ndim)
 
     def kernel(xp: Backend, array: Array, classes: Array, *per_sample: Array) -> Array:
@@ -101,8 +109,13 @@ def _samples(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index:
 
 @composite(FUNCTION | OUT, "nn.functional.nll_loss", autocast="float32")
 def nll_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = IGNORED, reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = IGNORED,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """Minus the log-probability of each target class. `input` is [classes] or [batch, classes, ...]."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -119,7 +132,9 @@ def _weighted_log_softmax(input: Tensor, weight: Tensor | None) -> Tensor:
     return logarithms * reshape_to(weight, (*weight.shape, *[1] * (input.ndim - 2)))
 
 
-def _soft_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float) -> Tensor:
+def _soft_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
+) -> Tensor:
     match_shapes(target.shape, input.shape, "target")
     axis, terms = class_axis(input.ndim), _weighted_log_softmax(input, weight)
     losses = -(terms * target).sum(axis)
@@ -130,8 +145,14 @@ def _soft_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None, re
 
 @composite(FUNCTION, "nn.functional.cross_entropy", autocast="float32")
 def cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = IGNORED, reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = IGNORED,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
 ) -> Tensor:
     """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or probabilities."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -143,8 +164,10 @@ def cross_entropy(
         return _soft_cross_entropy(input, target, weight, reduction, label_smoothing)
     index, weights = _samples(input, target, weight, ignore_index)
     if not label_smoothing:
-        return weighted_loss(surprisal(input, index)[0], weights, reduction, input.dtype)
+        return weighted_loss(_surprisal(input, index)[0], weights, reduction, input.dtype)
     terms = _weighted_log_softmax(input, weight)
-    mixed = (1 - label_smoothing) * picked(terms, index) + label_smoothing * terms.mean(class_axis(input.ndim))
+    mixed = (1 - label_smoothing) * picked(terms, index) + label_smoothing * terms.mean(
+        class_axis(input.ndim)
+    )
     counted = reshape_to(target.long() != ignore_index, index.shape)
     return reduce_loss(masked(-mixed, counted), reduction, input.dtype, weights)

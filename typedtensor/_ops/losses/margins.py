@@ -14,6 +14,7 @@ from ..._rules.promotion import FLOATING, require_dtype, result_type, to_inexact
 from ..._rules.shapes import at_most, match_shapes, numel, require_rank
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
+from ..reductions.distances import pairwise_distance
 from ..views.reshaping import reshape_to
 from .classes import look_up_classes, picked, placed, require_classes
 from .common import broadcast_pair, choose_reduction, reduce_loss
@@ -29,8 +30,13 @@ def _require_one_rank(**tensors: Tensor) -> None:
 
 @composite(FUNCTION, "nn.functional.margin_ranking_loss", autocast="float32")
 def margin_ranking_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """How far `input1` falls short of leading by `margin` where `target` is 1, or `input2` where it is -1."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -41,8 +47,12 @@ def margin_ranking_loss(
 
 @composite(FUNCTION, "nn.functional.hinge_embedding_loss", autocast="float32")
 def hinge_embedding_loss(
-    input: Tensor, target: Tensor, margin: float = 1.0, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    margin: float = 1.0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The distance `input` where `target` is 1, and how far it falls short of `margin` where that is -1."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -53,8 +63,13 @@ def hinge_embedding_loss(
 
 @composite(FUNCTION, "nn.functional.cosine_embedding_loss", autocast="float32")
 def cosine_embedding_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """`1 - cosine` of each pair where `target` is 1, and the cosine's excess over `margin` where it is -1."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -70,9 +85,14 @@ def cosine_embedding_loss(
 
 @composite(FUNCTION, "nn.functional.triplet_margin_with_distance_loss")
 def triplet_margin_with_distance_loss(
-    anchor: Tensor, positive: Tensor, negative: Tensor, *,
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    *,
     distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
-    margin: float = 1.0, swap: bool = False, reduction: str = "mean",
+    margin: float = 1.0,
+    swap: bool = False,
+    reduction: str = "mean",
 ) -> Tensor:
     """How far `negative` falls short of being `margin` further from `anchor` than `positive` is.
 
@@ -91,13 +111,26 @@ def triplet_margin_with_distance_loss(
 
 @composite(FUNCTION, "nn.functional.triplet_margin_loss", autocast="float32")
 def triplet_margin_loss(
-    anchor: Tensor, positive: Tensor, negative: Tensor, margin: float = 1.0, p: float = 2, eps: float = 1e-6,
-    swap: bool = False, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean",
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    swap: bool = False,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """`triplet_margin_with_distance_loss` with the distance in the `p`-norm."""
     return triplet_margin_with_distance_loss(
-        anchor, positive, negative, distance_function=lambda a, b: pairwise_distance(a, b, p, eps),
-        margin=margin, swap=swap, reduction=choose_reduction(reduction, size_average, reduce),
+        anchor,
+        positive,
+        negative,
+        distance_function=lambda a, b: pairwise_distance(a, b, p, eps),
+        margin=margin,
+        swap=swap,
+        reduction=choose_reduction(reduction, size_average, reduce),
     )
 
 
@@ -113,8 +146,14 @@ def _as_batch(input: Tensor) -> Tensor:
 
 @composite(FUNCTION | OUT, "nn.functional.multi_margin_loss", autocast="float32")
 def multi_margin_loss(
-    input: Tensor, target: Tensor, p: int = 1, margin: float = 1.0, weight: Tensor | None = None,
-    size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """How far the target class falls short of leading each other by `margin`, to the power `p`, averaged."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -159,7 +198,11 @@ def _ranking_shortfall(scores: Tensor, labels: Tensor) -> Plans:
 
 @composite(FUNCTION | OUT, "nn.functional.multilabel_margin_loss", autocast="float32")
 def multilabel_margin_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """How far each listed class falls short of leading each unlisted one by 1. A -1 ends a sample's list."""
     reduction = choose_reduction(reduction, size_average, reduce)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 
+from ..._backends.backend import Array, Backend
 from ..._core.declare import FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
-from ..._rules.dtypes import DType
-from ..._rules.errors import ArgumentError, ShapeError
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type
 from ..._rules.shapes import is_literal, match_shapes, replaced
-from ..._backends.backend import Array, Backend
 from ..pointwise.arithmetic import sub
 from ..pointwise.rules import pointwise, widen
-from ..pointwise.selection import masked, select
+from ..pointwise.selection import masked
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
 
@@ -31,8 +30,12 @@ def _difference(input: Tensor, target: Tensor) -> Tensor:
 
 @composite(FUNCTION | OUT, "nn.functional.mse_loss", autocast="float32")
 def mse_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", weight: Tensor | None = None,
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
 ) -> Tensor:
     """The squared error."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -43,8 +46,12 @@ def mse_loss(
 
 @composite(FUNCTION, "nn.functional.l1_loss", autocast="float32")
 def l1_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", weight: Tensor | None = None,
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
 ) -> Tensor:
     """The absolute error."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -76,8 +83,12 @@ def huber_loss(
 
 @composite(FUNCTION | OUT, "nn.functional.smooth_l1_loss", autocast="float32")
 def smooth_l1_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", beta: float = 1.0,
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
 ) -> Tensor:
     """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -91,8 +102,14 @@ def smooth_l1_loss(
 
 @composite(FUNCTION, "nn.functional.poisson_nll_loss", autocast="float32")
 def poisson_nll_loss(
-    input: Tensor, target: Tensor, log_input: bool = True, full: bool = False, size_average: bool | None = None,
-    eps: float = 1e-8, reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-8,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The negative log-likelihood of counts under a Poisson rate. `full` adds Stirling's `log(target!)`."""
     reduction = choose_reduction(reduction, size_average, reduce)
@@ -121,14 +138,23 @@ def _aligned_variance(var: Tensor, input: Tensor) -> Tensor:
     if var.ndim == input.ndim - 1:
         match_shapes(var.shape, input.shape[:-1], "var")
         return var.unsqueeze(-1)
-    shared = [axis for axis, (a, b) in enumerate(zip(var.shape, input.shape)) if is_literal(a, 1) and not is_literal(b, 1)]
+    shared = [
+        axis
+        for axis, (a, b) in enumerate(zip(var.shape, input.shape))
+        if is_literal(a, 1) and not is_literal(b, 1)
+    ]
     match_shapes(var.shape, replaced(input.shape, shared[0], 1) if shared else input.shape, "var")
     return var
 
 
 @composite(FUNCTION, "nn.functional.gaussian_nll_loss")
 def gaussian_nll_loss(
-    input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    var: Tensor | float,
+    full: bool = False,
+    eps: float = 1e-6,
+    reduction: str = "mean",
 ) -> Tensor:
     """The negative log-likelihood of `target` under a normal distribution. `full` adds the constant term."""
     reduction = choose_reduction(reduction)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-import ml_dtypes
-
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
 from ..._core.plan import Kernel, Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, is_inexact, result_type, to_inexact
+from ..creation.fitting import bounds
 from .rules import common_shape, pointwise, zero_gradient
 from .selection import masked
 
@@ -66,7 +65,7 @@ def nan_to_num(
     """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype."""
     if not is_inexact(input.dtype):
         return pointwise((input,), lambda xp, x: x)
-    largest = float(ml_dtypes.finfo(input.dtype.to_real()._numpy).max)
+    largest = bounds(input.dtype)[1]
 
     def replace(xp: Backend, x: Array) -> Array:
         result = xp.where(xp.isnan(x), xp.scalar(nan or 0, x.dtype), x)

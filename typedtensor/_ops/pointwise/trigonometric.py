@@ -70,7 +70,9 @@ def _tanh_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
 @primitive(EVERY_FORM | INPLACE_FUNCTION)
 def tanh(input: Tensor) -> Plan:
     """The hyperbolic tangent."""
-    return inexact((input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: 1 - y.square()))
+    return inexact(
+        (input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: 1 - y.square())
+    )
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION, "asinh arcsinh")

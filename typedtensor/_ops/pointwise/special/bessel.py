@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from collections.abc import Callable
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
 from ...._core.plan import Plan
-from ...._core.tensor import Operand, Tensor
-from ...._rules import dtypes
-from ...._rules.errors import ArgumentError
-from ...._rules.promotion import REAL, to_inexact
-from ..fusion import fused, odd_polynomial
-from ..rules import inexact, no_gradient, tensor_like, widen
-from ..selection import masked, select
+from ...._core.tensor import Tensor
+from ...._rules.promotion import REAL
+from ..rules import inexact
+from ..selection import select
 from .rules import from_scipy, on_host
 
 
@@ -40,13 +42,19 @@ def i1(input: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.i0e")
 def i0e(input: Tensor) -> Plan:
     """`exp(-abs(input)) * i0(input)`, without overflow."""
-    return from_scipy("i0e", (input,), lambda grad, input, result: grad * (i1e(input) - input.sign() * result))
+    return from_scipy(
+        "i0e", (input,), lambda grad, input, result: grad * (i1e(input) - input.sign() * result)
+    )
 
 
 @primitive(BOTH | OUT, "special.i1e")
 def i1e(input: Tensor) -> Plan:
     """`exp(-abs(input)) * i1(input)`, without overflow."""
-    return from_scipy("i1e", (input,), lambda grad, input, result: grad * (i0e(input) - input.sign() * result - _over(result, input)))
+    return from_scipy(
+        "i1e",
+        (input,),
+        lambda grad, input, result: grad * (i0e(input) - input.sign() * result - _over(result, input)),
+    )
 
 
 @primitive(BOTH | OUT, "special.bessel_j0")
@@ -58,7 +66,9 @@ def bessel_j0(input: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.bessel_j1")
 def bessel_j1(input: Tensor) -> Plan:
     """The Bessel function of the first kind, of order 1."""
-    return from_scipy("j1", (input,), lambda grad, input, result: grad * (bessel_j0(input) - _over(result, input)))
+    return from_scipy(
+        "j1", (input,), lambda grad, input, result: grad * (bessel_j0(input) - _over(result, input))
+    )
 
 
 @primitive(BOTH | OUT, "special.bessel_y0")
@@ -82,19 +92,27 @@ def modified_bessel_k0(input: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.modified_bessel_k1")
 def modified_bessel_k1(input: Tensor) -> Plan:
     """The modified Bessel function of the second kind, of order 1."""
-    return from_scipy("k1", (input,), lambda grad, input, result: -grad * (modified_bessel_k0(input) + result / input))
+    return from_scipy(
+        "k1", (input,), lambda grad, input, result: -grad * (modified_bessel_k0(input) + result / input)
+    )
 
 
 @primitive(BOTH | OUT, "special.scaled_modified_bessel_k0")
 def scaled_modified_bessel_k0(input: Tensor) -> Plan:
     """`exp(input) * modified_bessel_k0(input)`, without underflow."""
-    return from_scipy("k0e", (input,), lambda grad, input, result: grad * (result - scaled_modified_bessel_k1(input)))
+    return from_scipy(
+        "k0e", (input,), lambda grad, input, result: grad * (result - scaled_modified_bessel_k1(input))
+    )
 
 
 @primitive(BOTH | OUT, "special.scaled_modified_bessel_k1")
 def scaled_modified_bessel_k1(input: Tensor) -> Plan:
     """`exp(input) * modified_bessel_k1(input)`, without underflow."""
-    return from_scipy("k1e", (input,), lambda grad, input, result: grad * (result - scaled_modified_bessel_k0(input) - result / input))
+    return from_scipy(
+        "k1e",
+        (input,),
+        lambda grad, input, result: grad * (result - scaled_modified_bessel_k0(input) - result / input),
+    )
 
 
 @composite(BOTH | OUT, "special.modified_bessel_i0")
@@ -112,7 +130,9 @@ def modified_bessel_i1(input: Tensor) -> Tensor:
 @primitive(BOTH | OUT, "special.spherical_bessel_j0")
 def spherical_bessel_j0(input: Tensor) -> Plan:
     """`sin(input) / input`, which is 1 at 0. It has no gradient."""
-    return inexact((input,), lambda xp, x: xp.where(x == 0, 1, xp.where(xp.isinf(x), 0, xp.sin(x) / x)), kinds=REAL)
+    return inexact(
+        (input,), lambda xp, x: xp.where(x == 0, 1, xp.where(xp.isinf(x), 0, xp.sin(x) / x)), kinds=REAL
+    )
 
 
 @primitive(BOTH | OUT, "special.airy_ai")

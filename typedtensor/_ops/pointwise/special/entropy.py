@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from collections.abc import Callable
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    INPLACE_FUNCTION,
+    OUT,
+    primitive,
+)
 from ...._core.plan import Plan
 from ...._core.tensor import Operand, Tensor
-from ...._rules import dtypes
-from ...._rules.errors import ArgumentError
-from ...._rules.promotion import REAL, to_inexact
-from ..fusion import fused, odd_polynomial
-from ..rules import inexact, no_gradient, tensor_like, widen
+from ...._rules.promotion import REAL
+from ..rules import inexact, tensor_like
 from ..selection import masked, select, zeroed
 from .rules import from_scipy
 

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from collections.abc import Callable
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    FUNCTION,
+    INPLACE,
+    METHOD,
+    OUT,
+    composite,
+    primitive,
+)
 from ...._core.plan import Plan
 from ...._core.tensor import Operand, Tensor
-from ...._rules import dtypes
 from ...._rules.errors import ArgumentError
 from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
-from ..fusion import fused, odd_polynomial
-from ..rules import inexact, no_gradient, tensor_like, widen
-from ..selection import masked, select
+from ..rules import inexact, no_gradient, widen
 from .rules import from_scipy
 
 
@@ -78,7 +82,9 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
 def _incomplete_gamma(name: str, input: Tensor, other: Tensor, sign: int) -> Plan:
     gradients = {
         "input": no_gradient("the gradient of the incomplete gamma function with respect to input"),
-        "other": lambda grad, input, other: sign * grad * ((input - 1) * other.log() - other - lgamma(input)).exp(),
+        "other": lambda grad, input, other: (
+            sign * grad * ((input - 1) * other.log() - other - lgamma(input)).exp()
+        ),
     }
     FLOATING.require(result_type(input, other))
     return from_scipy(name, (input, other), gradients)

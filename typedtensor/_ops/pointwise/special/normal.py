@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from collections.abc import Callable
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.declare import (
+    BOTH,
+    EVERY_FORM,
+    INPLACE_FUNCTION,
+    OUT,
+    primitive,
+)
 from ...._core.plan import Plan
-from ...._core.tensor import Operand, Tensor
+from ...._core.tensor import Tensor
 from ...._rules import dtypes
-from ...._rules.errors import ArgumentError
-from ...._rules.promotion import REAL, to_inexact
 from ..fusion import fused, odd_polynomial
-from ..rules import inexact, no_gradient, tensor_like, widen
-from ..selection import masked, select
 from .rules import from_scipy
 
 # erf(x) = tanh(c[0] * x + c[1] * x ** 3 + ...) with a relative error below 1e-7 for every x. The
 # coefficients are a weighted minimax fit on [0, 4.3], and the polynomial keeps growing beyond that.
-ATANH_OF_ERF = (1.128379274, 0.1027690556, -1.918304074e-4, -6.197849981e-4, 8.763745437e-5, -5.668496254e-6, 1.418533979e-7)
+ATANH_OF_ERF = (
+    1.128379274,
+    0.1027690556,
+    -1.918304074e-4,
+    -6.197849981e-4,
+    8.763745437e-5,
+    -5.668496254e-6,
+    1.418533979e-7,
+)
 
 _ERF_SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)
 _SQRT_2_PI = math.sqrt(2 * math.pi)
@@ -57,7 +65,9 @@ def erfc(input: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.erfcx")
 def erfcx(input: Tensor) -> Plan:
     """`exp(input ** 2) * erfc(input)`, without overflow for large input."""
-    return from_scipy("erfcx", (input,), lambda grad, input, result: grad * (2 * input * result - _ERF_SLOPE_AT_ZERO))
+    return from_scipy(
+        "erfcx", (input,), lambda grad, input, result: grad * (2 * input * result - _ERF_SLOPE_AT_ZERO)
+    )
 
 
 @primitive(EVERY_FORM, "erfinv special.erfinv")
@@ -81,4 +91,8 @@ def ndtri(input: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.log_ndtr")
 def log_ndtr(input: Tensor) -> Plan:
     """`log(ndtr(input))`, without underflow."""
-    return from_scipy("log_ndtr", (input,), lambda grad, input, result: grad * (-0.5 * input.square() - result).exp() / _SQRT_2_PI)
+    return from_scipy(
+        "log_ndtr",
+        (input,),
+        lambda grad, input, result: grad * (-0.5 * input.square() - result).exp() / _SQRT_2_PI,
+    )

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
-import math
-from collections.abc import Callable
-
 from ...._backends.backend import Array, Backend
-from ...._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE, INPLACE_FUNCTION, METHOD, OUT, composite, primitive
+from ...._core.declare import (
+    FUNCTION,
+    OUT,
+    primitive,
+)
 from ...._core.plan import Plan
-from ...._core.tensor import Operand, Tensor
-from ...._rules import dtypes
-from ...._rules.errors import ArgumentError
-from ...._rules.promotion import REAL, to_inexact
-from ..fusion import fused, odd_polynomial
-from ..rules import inexact, no_gradient, tensor_like, widen
-from ..selection import masked, select
+from ...._core.tensor import Operand
+from ...._rules.promotion import REAL
+from ..rules import inexact
 from .rules import on_host
 
 
@@ -105,4 +101,3 @@ def laguerre_polynomial_l(x: Operand, n: Operand) -> Plan:
 def legendre_polynomial_p(x: Operand, n: Operand) -> Plan:
     """The Legendre polynomial of degree `n`."""
     return _polynomial(x, n, "eval_legendre")
-

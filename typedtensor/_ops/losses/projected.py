@@ -1,0 +1,116 @@
+"""A linear layer and cross-entropy in one, so that a large vocabulary's logits need never all exist."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, composite, primitive, public
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError
+from ..._rules.promotion import FLOATING, same_dtype
+from ..._rules.shapes import match_shapes, numel, require_min_rank, require_rank
+from ..pointwise.rules import widen
+from ..products.affine import linear
+from ..views.joining import cat
+from ..views.reshaping import reshape_to
+from .classes import look_up_classes
+from .common import choose_reduction
+from .likelihood import IGNORED, cross_entropy, surprisal_gradient, surprisal_kernel, weighted_loss
+
+
+@public("nn.LinearCrossEntropyOptions")
+@dataclass(frozen=True)
+class LinearCrossEntropyOptions:
+    """Makes `linear_cross_entropy` work on `batch_chunk_size` samples at a time.
+
+    By default a chunk's logits take as much memory as the weight. The graph can always be retained.
+    """
+
+    allow_retain_graph: bool = False
+    batch_chunk_size: int | None = None
+
+    def __post_init__(self) -> None:
+        size = self.batch_chunk_size
+        if size is not None and not (isinstance(size, int) and size > 0):
+            raise ArgumentError(f"batch_chunk_size must be a positive int or None, not {size!r}")
+
+
+@primitive()
+def _chunked_surprisal(
+    input: Tensor, weight: Tensor, bias: Tensor | None, index: Tensor, size: int | None
+) -> Plan:
+    def chunks() -> list[slice]:
+        length = size or max(weight.shape[1], 1)
+        return [slice(start, start + length) for start in range(0, max(input.shape[0], 1), length)]
+
+    def kernel(xp: Backend, rows: Array, matrix: Array, offsets: Array, classes: Array) -> Array:
+        losses = xp.empty(classes.shape, rows.dtype)
+        for chunk in chunks():
+            logits = rows[chunk] @ matrix.T
+            if offsets is not None:
+                logits += offsets
+            losses[chunk] = surprisal_kernel(xp, logits, classes[chunk])[0]
+        return losses
+
+    def gradient(
+        grad: Tensor, input: Tensor, weight: Tensor, bias: Tensor | None, index: Tensor
+    ) -> tuple[Tensor, ...]:
+        pieces, for_weight, for_bias = [], weight.new_zeros(weight.shape), weight.new_zeros(weight.shape[:1])
+        for chunk in chunks():
+            for_logits = surprisal_gradient(grad[chunk], linear(input[chunk], weight, bias), index[chunk])
+            pieces.append(for_logits @ weight)
+            for_weight = for_weight + for_logits.t() @ input[chunk]
+            for_bias = for_bias + for_logits.sum(0)
+        return cat(pieces), for_weight, for_bias
+
+    return Plan(index.shape, input.dtype, kernel, gradient)
+
+
+@composite(FUNCTION, "nn.functional.linear_cross_entropy")
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: LinearCrossEntropyOptions | None = None,
+) -> Tensor:
+    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are given.
+
+    The weight is [classes, ..., features]. Chunks need a matrix, a batch of class indices and no smoothing.
+    """
+    reduction = choose_reduction(reduction)
+    require_rank(input.shape, 1, 2)
+    require_min_rank(linear_weight.shape, 2, "linear_weight")
+    *outputs, features = linear_weight.shape
+    match_shapes(input.shape[-1:], (features,), "the features")
+    if len(outputs) > 1:
+        require_rank(input.shape, 2)
+    if linear_bias is not None:
+        linear_bias = reshape_to(
+            linear_bias, (numel(match_shapes(linear_bias.shape, outputs, "linear_bias")),)
+        )
+    if ignore_index is not None and target.dtype.is_floating_point:
+        raise ArgumentError("ignore_index needs class indices as the target, not probabilities")
+    ignored, shape = IGNORED if ignore_index is None else ignore_index, (*input.shape[:-1], *outputs)
+    if options and input.ndim == linear_weight.ndim == 2 and target.ndim == 1 and not label_smoothing:
+        dtype = FLOATING.require(same_dtype(input, linear_weight, linear_bias))
+        index, weights = look_up_classes(input.new_empty(()).expand(shape), target, weight, ignored)
+        bias = None if linear_bias is None else widen(linear_bias)
+        losses = _chunked_surprisal(widen(input), widen(linear_weight), bias, index, options.batch_chunk_size)
+        return weighted_loss(losses, weights, reduction, dtype)
+    if options:
+        warnings.warn(
+            "these arguments cannot be chunked, so all logits are computed", UserWarning, stacklevel=3
+        )
+    logits = reshape_to(
+        linear(input, reshape_to(linear_weight, (numel(outputs), features)), linear_bias), shape
+    )
+    return cross_entropy(logits, target, weight, None, ignored, None, reduction, label_smoothing)
