@@ -1,0 +1,36 @@
+"""Complex tensors from their real coordinates."""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.plan import Plan
+from ..._core.tensor import Tensor
+from ..._rules.dtypes import DType, float16, float32, float64, widened
+from ..._rules.promotion import require_dtype, same_dtype
+from ..._rules.shapes import broadcast
+
+
+def _complex_dtype(first: Tensor, second: Tensor) -> DType:
+    return require_dtype(same_dtype(first, second), (float16, float32, float64), "each part").to_complex()
+
+
+@primitive(FUNCTION | OUT, "complex")
+def from_parts(real: Tensor, imag: Tensor) -> Plan:
+    """Complex numbers from their real and imaginary parts."""
+    shape, dtype = broadcast(real.shape, imag.shape), _complex_dtype(real, imag)
+
+    def kernel(xp: Backend, real: Array, imag: Array) -> Array:
+        # Multiplying by 1j would turn an infinite part into a NaN in the other.
+        result = xp.empty(shape, widened(dtype)._numpy)
+        result.real, result.imag = real, imag
+        return result
+
+    return Plan(shape, dtype, kernel, {"real": lambda grad: grad.real, "imag": lambda grad: grad.imag})
+
+
+@composite(FUNCTION | OUT)
+def polar(abs: Tensor, angle: Tensor) -> Tensor:
+    """Complex numbers from their magnitudes and angles."""
+    _complex_dtype(abs, angle)
+    return from_parts(abs * angle.cos(), abs * angle.sin())

@@ -1,0 +1,5 @@
+"""Probability distributions."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("distributions"))

@@ -1,0 +1,148 @@
+"""Asserting that two results agree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._backends.cpu import quiet
+from .._backends.devices import CPU
+from .._core.hierarchy import declared_class
+from .._core.tensor import Tensor
+from .._ops.creation.from_data import as_tensor
+from .._ops.tensor.values import host_values
+from .._rules import dtypes
+from .._rules.errors import ArgumentError, ArgumentTypeError
+from .._rules.shapes import show
+
+# The default (rtol, atol) by the dtype of each real part. Integers must be equal.
+_TOLERANCES = {
+    dtypes.float16: (1e-3, 1e-5),
+    dtypes.bfloat16: (1.6e-2, 1e-5),
+    dtypes.float32: (1.3e-6, 1e-5),
+    dtypes.float64: (1e-7, 1e-7),
+}
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, (str, bytes))
+
+
+def _as_number(value: Any) -> Tensor:
+    number = value.item() if isinstance(value, np.generic) else value
+    return as_tensor(number, dtypes.parse_dtype(np.asarray(number).dtype), "cpu")
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    allow_subclasses: bool
+    tolerances: tuple[float, float] | None
+    equal_nan: bool
+    check_device: bool
+    check_dtype: bool
+    check_stride: bool
+
+    def faults(self, actual: Any, expected: Any, path: str = "") -> Iterator[str]:
+        """Each way in which two values differ, with its place in their containers."""
+        keys: Any = ()
+        fault = None
+        if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+            keys = actual.keys()
+            if actual.keys() != expected.keys():
+                fault = f"the keys {list(actual)} do not match {list(expected)}"
+        elif _is_sequence(actual) and _is_sequence(expected):
+            keys = range(len(actual))
+            if len(actual) != len(expected):
+                fault = f"the length {len(actual)} does not match {len(expected)}"
+        elif actual is not None or expected is not None:
+            pair = self._tensors(actual, expected, path)
+            fault = self._attribute_fault(*pair) or quiet().run(self._value_fault, *pair)
+        if fault:
+            yield f"at {path}: {fault}" if path else fault
+        else:
+            for key in keys:
+                yield from self.faults(actual[key], expected[key], f"{path}[{key!r}]")
+
+    def _tensors(self, actual: Any, expected: Any, path: str) -> tuple[Tensor, Tensor]:
+        if isinstance(actual, _NUMBERS) and isinstance(expected, _NUMBERS):
+            return _as_number(actual), _as_number(expected)
+        first, second = (
+            declared_class(type(each)) or Tensor if isinstance(each, Tensor) else type(each)
+            for each in (actual, expected)
+        )
+        are_kin = self.allow_subclasses and (issubclass(first, second) or issubclass(second, first))
+        if not ((first is second or are_kin) and hasattr(actual, "__array__")):
+            place = f" at {path}" if path else ""
+            raise ArgumentTypeError(f"{first.__name__} cannot be compared with {second.__name__}{place}")
+        with CPU:
+            return as_tensor(actual), as_tensor(expected)
+
+    def _attribute_fault(self, actual: Tensor, expected: Tensor) -> str | None:
+        for name, is_checked, first, second in (
+            ("shape", True, show(actual.shape), show(expected.shape)),
+            ("dtype", self.check_dtype, actual.dtype.name, expected.dtype.name),
+            ("device", self.check_device, actual.device, expected.device),
+            ("stride", self.check_stride, actual.stride(), expected.stride()),
+        ):
+            if is_checked and first != second:
+                return f"the {name} {first} does not match {second}"
+        return None
+
+    def _value_fault(self, actual: Tensor, expected: Tensor) -> str | None:
+        if actual.is_meta or expected.is_meta:
+            return None
+        defaults = [_TOLERANCES.get(each.dtype.to_real(), (0.0, 0.0)) for each in (actual, expected)]
+        rtol, atol = self.tolerances or max(defaults)
+        found, wanted = host_values(actual).ravel(), host_values(expected).ravel()
+        if found.dtype.kind in "biu" and wanted.dtype.kind in "biu":
+            # Subtracting in floats would lose the difference between large integers.
+            gap = np.maximum(found, wanted).astype(np.uint64) - np.minimum(found, wanted).astype(np.uint64)
+        else:
+            gap = np.abs(found.astype(np.result_type(found, np.float64)) - wanted)
+        scale = np.abs(wanted.astype(np.result_type(wanted, np.float64)))
+        is_close = (found == wanted) | (np.isfinite(gap) & (gap <= atol + rtol * scale))
+        if self.equal_nan:
+            is_close |= np.isnan(found) & np.isnan(wanted)
+        wrong = np.flatnonzero(~is_close)
+        if not wrong.size:
+            return None
+        lines = [f"{wrong.size} of {found.size} elements differ by more than rtol={rtol}, atol={atol}"]
+        for name, errors in (("absolute", gap[wrong]), ("relative", gap[wrong] / scale[wrong])):
+            worst = wrong[errors.argmax()]
+            place = show(np.unravel_index(worst, actual.shape))
+            lines.append(
+                f"greatest {name} difference: {errors.max():.6g} at {place}, "
+                f"where {found[worst]!s} should be {wanted[worst]!s}"
+            )
+        return "\n".join(lines)
+
+
+def assert_close(
+    actual: object,
+    expected: object,
+    *,
+    allow_subclasses: bool = True,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = False,
+    check_device: bool = True,
+    check_dtype: bool = True,
+    check_layout: bool = True,
+    check_stride: bool = False,
+    msg: str | Callable[[str], str] | None = None,
+) -> None:
+    """Asserts that `|actual - expected| <= atol + rtol * |expected|` everywhere.
+
+    It takes tensors, arrays and numbers, also inside sequences and mappings. The default tolerances depend on
+    the dtype. `msg` replaces the message, or is a function of it. All tensors have one layout.
+    """
+    if (rtol is None) != (atol is None):
+        raise ArgumentError("give both rtol and atol, or neither")
+    tolerances = None if rtol is None or atol is None else (rtol, atol)
+    comparison = _Comparison(allow_subclasses, tolerances, equal_nan, check_device, check_dtype, check_stride)
+    for fault in comparison.faults(actual, expected):
+        raise AssertionError(fault if msg is None else msg if isinstance(msg, str) else msg(fault))
