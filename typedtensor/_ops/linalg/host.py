@@ -21,7 +21,7 @@ def _lapack(name: str, array: Array) -> Any:
 
 
 def _for_each(call: Callable[..., Any], arrays: Sequence[Array], *results: Array) -> tuple[Array, ...]:
-    """Fills `results` one matrix at a time, since LAPACK has no batched form. It takes no empty one either."""
+    """Fills `results` one matrix at a time, since LAPACK takes neither batches nor empty matrices."""
     if all(array.size for array in arrays):
         for index in np.ndindex(arrays[0].shape[:-2]):
             for result, value in zip(results, call(*[array[index] for array in arrays])):

@@ -105,7 +105,7 @@ def lu_factor(A: Tensor, *, pivot: bool = True) -> LU:
 def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
     """The results of `linalg.lu_factor_ex`, with the status only if `get_infos`."""
     results = _lu_factor(A, pivot, False)
-    return results if get_infos else results[:2]
+    return LUWithInfo(*results) if get_infos else results[:2]
 
 
 @composite(FUNCTION | OUT)

@@ -1,4 +1,4 @@
-"""What the operators on batches of matrices share: their checks, and a few pieces of kernels and gradients."""
+"""What the operators on batches of matrices share: their checks, and pieces of kernels and gradients."""
 
 from __future__ import annotations
 

@@ -104,7 +104,7 @@ def _require_not_negative(**values: int) -> None:
 def svd_lowrank(
     A: Tensor, q: int | None = 6, niter: int | None = 2, M: Tensor | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """An estimate of the `q` leading terms `U, S, V` of the SVD of `A - M`, by `niter` subspace iterations."""
+    """Estimates the `q` leading terms `U, S, V` of the SVD of `A - M`, by `niter` subspace iterations."""
     _, rows, columns = matrix_sizes(A, "A")
     q, niter = 6 if q is None else q, 2 if niter is None else niter
     _require_not_negative(q=q, niter=niter)

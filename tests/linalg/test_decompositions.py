@@ -1,0 +1,133 @@
+import math
+
+import pytest
+
+import typedtensor as tt
+
+from ..oracle import assert_same, ours, torch
+from .comparison import assert_agree, operands
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated:UserWarning")
+DTYPES = pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+
+
+def well_conditioned(library, matrix):
+    return 0.2 * matrix + 3 * library.eye(matrix.shape[-1], dtype=matrix.dtype)
+
+
+SOLVERS = {
+    "solve": lambda lib, A, B: lib.linalg.solve(A, B),
+    "solve_right": lambda lib, A, B: lib.linalg.solve(A, B.mT, left=False),
+    "upper": lambda lib, A, B: lib.linalg.solve_triangular(A, B, upper=True),
+    "unit_lower": lambda lib, A, B: lib.linalg.solve_triangular(A, B, upper=False, unitriangular=True),
+    "cholesky": lambda lib, A, B: lib.cholesky_solve(B, lib.linalg.cholesky(A @ A.mH)),
+    "lu": lambda lib, A, B: lib.linalg.lu_solve(*lib.linalg.lu_factor(A.flip(-1)), B, adjoint=True),
+}
+
+
+@DTYPES
+@pytest.mark.parametrize("name", SOLVERS)
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(70, 70), (70, 3)],
+        [(40, 3, 3), (40, 3, 2)],
+        [(5, 1, 2, 2), (4, 2, 3)],
+        [(3, 3), (4, 5, 3, 2)],
+        [(1, 1, 1, 3, 3), (4, 3, 2)],
+        [(20, 3, 3), (3, 2)],
+        [(1, 1), (4, 1, 2)],
+        [(3, 3), (0, 3, 2)],
+        [(2, 0, 0), (2, 0, 3)],
+    ],
+    ids=str,
+)
+def test_solvers_broadcast(name, shapes, dtype):
+    assert_agree(lambda lib, A, B: SOLVERS[name](lib, well_conditioned(lib, A), B), *shapes, dtype=dtype)
+
+
+@DTYPES
+@pytest.mark.parametrize("shape", [(150, 140), (2, 33, 70)], ids=str)
+def test_factorisations_beyond_one_block(shape, dtype):
+    assert_agree(lambda lib, A: lib.linalg.qr(A), shape, dtype=dtype)
+    assert_agree(lambda lib, A: lib.linalg.lu(A), shape, dtype=dtype)
+    assert_agree(lambda lib, A: (lib.linalg.pinv(A), lib.linalg.svdvals(A)), shape, dtype=dtype)
+
+
+def test_reflectors_stay_orthonormal_in_single_precision():
+    (matrix,) = ours(operands([(300, 200)], torch.float32))
+    matrix = matrix.detach() * tt.logspace(0, -6, 200)
+    Q = tt.orgqr(*tt.geqrf(matrix))
+    assert (Q.T @ Q - tt.eye(200)).abs().max() < 1e-5
+
+
+def test_unused_vectors_need_not_be_unique():
+    def values(lib, A):
+        identity = A - A.detach() + lib.eye(3, dtype=A.dtype)
+        spectra = lib.linalg.eigh(identity)[0], lib.linalg.svd(identity)[1], lib.linalg.eigvals(identity)
+        return tuple(each.sum() for each in spectra)
+
+    assert_agree(values, (3, 3))
+
+
+def test_the_determinant_of_a_singular_matrix_has_the_cofactors_as_gradient():
+    matrices = tt.tensor([[[1.0, 2], [2, 4]], [[0, 0], [0, 0]], [[0, 1], [3, 0]]], requires_grad=True)
+    matrices.det().sum().backward()
+    assert_same(matrices.grad, torch.tensor([[[4.0, -2], [-2, 1]], [[0, 0], [0, 0]], [[0, -3], [-1, 0]]]))
+
+
+@pytest.mark.parametrize("name", ["inv_ex", "cholesky_ex", "lu_factor_ex", "ldl_factor_ex"])
+def test_statuses_name_each_failing_matrix(name):
+    matrices = torch.stack([torch.eye(2), torch.tensor([[1.0, 2], [2, 4]]), torch.zeros(2, 2)])
+    actual, expected = getattr(tt.linalg, name)(ours(matrices)), getattr(torch.linalg, name)(matrices)
+    assert_same([actual.info, actual[0][0]], [expected.info, expected[0][0]])
+
+
+@pytest.mark.parametrize("name", ["inv", "det", "slogdet", "eigh", "eigvalsh", "matrix_exp"])
+def test_nan_stays_in_its_own_matrix(name):
+    matrices = torch.stack([torch.diag(torch.tensor([1.0, 2])), torch.full((2, 2), math.nan)])
+    assert_same(getattr(tt.linalg, name)(ours(matrices)), getattr(torch.linalg, name)(matrices))
+
+
+@pytest.mark.parametrize("name", ["eigvalsh", "cholesky"])
+def test_the_other_triangle_is_not_read(name):
+    matrix = torch.tensor([[2.0, math.nan], [1, 2]])
+    assert_same(getattr(tt.linalg, name)(ours(matrix)), getattr(torch.linalg, name)(matrix))
+
+
+@pytest.mark.parametrize("driver", ["gelsy", "gelsd"])
+@pytest.mark.parametrize("rcond", [None, 0.3])
+def test_least_squares_of_deficient_rank(driver, rcond):
+    matrix = torch.diag(torch.tensor([4.0, 1, 0]))[[0, 1, 2, 2]]
+    arguments = matrix, torch.arange(4.0), rcond
+    assert_same(
+        tt.linalg.lstsq(*ours(arguments), driver=driver), torch.linalg.lstsq(*arguments, driver=driver)
+    )
+
+
+@pytest.mark.parametrize("p", [None, -2, 1, -math.inf, "fro"])
+def test_condition_of_a_singular_matrix(p):
+    matrices = torch.stack([torch.eye(2), torch.diag(torch.tensor([1.0, 0]))])
+    assert_same(tt.linalg.cond(ours(matrices), p), torch.linalg.cond(matrices, p))
+
+
+@DTYPES
+def test_older_spellings(dtype):
+    def norms(lib, A):
+        return lib.frobenius_norm(A, (0, 2)), lib.nuclear_norm(A, (2, 0), True), lib.nuclear_norm(A[0], True)
+
+    assert_agree(norms, (2, 3, 4), dtype=dtype)
+    assert_agree(
+        lambda lib, A: (A.inverse(), A.det(), *A.slogdet(), A.matrix_power(-3)), (2, 3, 3), dtype=dtype
+    )
+    assert_agree(lambda lib, A, tau: A.orgqr(tau), (2, 4, 3), (2, 2), dtype=dtype)
+
+
+@pytest.mark.parametrize("shape", [(60, 20), (20, 60)], ids=str)
+def test_low_rank_estimates_find_the_leading_terms(shape):
+    tt.manual_seed(0)
+    left, right, noise, offset = operands([(shape[0], 3), (3, shape[1]), shape, shape[1:]], torch.float64)
+    matrix = left @ right + 1e-3 * noise
+    shifted = ours(matrix + offset)
+    assert_same(tt.svd_lowrank(shifted, M=ours(offset))[1][:3], torch.linalg.svdvals(matrix)[:3])
+    assert_same(tt.pca_lowrank(shifted)[1][:3], torch.linalg.svdvals(matrix - matrix.mean(0))[:3])
