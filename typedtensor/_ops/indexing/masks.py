@@ -17,15 +17,13 @@ from ..._rules.shapes import (
     contiguous_strides,
     numel,
     require_broadcasts_to,
-    require_rank,
     require_sizes,
 )
-from ..creation.fitting import require_fits
 from ..views.broadcasting import broadcast_tensors, expand
+from ..views.filling import as_element, filler, require_one_value
 from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to, with_rank
 from .advanced import Write, mask_positions, taken
-from .scattering import filler
 from .selections import OnAxes
 
 _FROM_THE_FRONT = OnAxes((0,))
@@ -35,16 +33,11 @@ _FROM_THE_FRONT = OnAxes((0,))
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
     """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
     BOOLEAN.require(mask.dtype, "mask")
-    dtype, is_tensor = input.dtype, isinstance(value, Tensor)
-    if isinstance(value, Tensor):
-        require_rank(value.shape, 0, what="the value")
-    shape = broadcast(input.shape, mask.shape)
+    require_one_value(value)
+    shape, dtype = broadcast(input.shape, mask.shape), input.dtype
 
     def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> Array:
-        if is_tensor:
-            return xp.where(chosen, xp.convert(fill, array.dtype), array)
-        require_fits(fill, dtype)
-        return xp.where(chosen, xp.scalar(fill, array.dtype), array)
+        return xp.where(chosen, as_element(xp, fill, dtype), array)
 
     gradients = {
         "input": lambda grad, mask: masked_fill(grad, mask, 0),

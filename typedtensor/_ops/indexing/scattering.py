@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from typing import Literal
 
+from ..._backends.devices import META
 from ..._core.declare import BOTH, OUT
+from ..._core.mutation import records
 from ..._core.tensor import Operand, Tensor
-from ..._rules.dtypes import int64
+from ..._rules.dtypes import bool_, int64
 from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.promotion import Number, require_dtype
-from ..._rules.shapes import at_most, is_literal, match_shapes, require_rank
-from ..views.reshaping import reshape, reshape_to, with_rank
+from ..._rules.shapes import at_most, is_literal, match_shapes
+from ..views.filling import filler
+from ..views.reshaping import flatten, reshape, reshape_to, with_rank
 from ..views.slicing import narrowed
-from .advanced import Write, writes
+from .advanced import Write, mask_positions, writes
 from .gathering import along_axis, is_empty, on_axis
 from .reducing import Reduction
 from .selections import Flat
-
-
-def filler(value: Operand, input: Tensor) -> Tensor:
-    """A number or a 0-dim tensor, in the dtype of `input`."""
-    if not isinstance(value, Tensor):
-        return input.new_full((), value)
-    require_rank(value.shape, 0, what="the value")
-    return value.to(input.device, input.dtype)
 
 
 def _scattered(input: Tensor, dim: int, index: Tensor, src: Operand, accumulate: bool = False) -> Write:
@@ -123,6 +118,10 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Write:
     """A copy with one value at the positions along `dim` that `index` names."""
     require_dtype(index.dtype, (int64,), "index")
     selection, index = on_axis(input, dim, index, negatives=True)
+    if records(value) and index.device is not META:
+        # A position that is named twice must count once in the value's gradient.
+        named = index.new_zeros(input.shape[dim] if input.ndim else 1, dtype=bool_)
+        index = flatten(mask_positions(Write(named, Flat(), (index,), filler(True, named)).in_place()))
     return Write(input, selection, (index,), filler(value, input))
 
 

@@ -21,6 +21,7 @@ from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeE
 from ..._rules.promotion import INTEGRAL, is_inexact
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
+from ..views.filling import filler
 from ..views.slicing import WHOLE, Span, sliced, unrecorded_view
 from .advanced import Write, indexed_write, take_indexed, without_leading_ones, writes
 from .gathering import is_empty
@@ -156,7 +157,9 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
     """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
     data = _basic_view(input, index)
     view, indices, axes = _split(input, index) if data is None else (unrecorded_view(input, data), (), ())
-    if not isinstance(value, Tensor):
+    if isinstance(value, (int, float, complex)):
+        value = filler(value, input)
+    elif not isinstance(value, Tensor):
         value = tensor(value, dtype=input.dtype, device=input.device)
     if indices:
         indexed_write(view, indices, axes, value if value.ndim else value.to(input.dtype)).in_place()

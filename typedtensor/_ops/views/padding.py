@@ -12,7 +12,7 @@ from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import NUMERIC, Number
 from ..._rules.shapes import Shape, at_most, is_literal, show
-from ..creation.fitting import require_fits
+from .filling import as_element
 
 # For each axis, how much is added before it and after it.
 Widths: TypeAlias = tuple[tuple[int, int], ...]
@@ -40,8 +40,7 @@ def _framed(input: Tensor, value: Tensor | Number, pad: Sequence[int]) -> Plan:
     shape = _padded_shape(input.shape, widths)
 
     def kernel(xp: Backend, array: Array, fill: Number) -> Array:
-        require_fits(fill, dtype)
-        filler = xp.scalar(fill, array.dtype)
+        filler = as_element(xp, fill, dtype)
         if not array.size:
             return xp.full(shape, filler, array.dtype)
         result = xp.empty(shape, array.dtype)

@@ -12,7 +12,8 @@ from ..._core.plan import Plan
 from ..._core.spec import spec_of
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, AxisError, ShapeError
-from ..._rules.shapes import Shape, at_most, replaced, require_sizes, wrap_axis, wrap_index
+from ..._rules.promotion import INTEGER
+from ..._rules.shapes import Shape, at_most, replaced, require_rank, require_sizes, wrap_axis, wrap_index
 from ..._rules.unknown import is_unknown, unknown_size
 
 # A slice's start, stop and step. Slices themselves cannot be hashed before Python 3.12.
@@ -111,8 +112,12 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 
 
 @composite(BOTH)
-def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+def narrow(input: Tensor, dim: int, start: Tensor | int, length: int) -> Tensor:
     """A view of `length` positions along `dim`."""
+    if isinstance(start, Tensor):
+        INTEGER.require(start.dtype, "start")
+        require_rank(start.shape, 0, what="start")
+        return narrow(input, dim, start.item(), length)
     axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
     size = input.shape[axis]
     require_sizes([length])
