@@ -32,7 +32,7 @@ def _differences(input: Tensor, n: int, axis: int) -> Plan:
         if n >= length:
             return grad.new_zeros(shape)
         margin = grad.new_zeros(replaced(shape, axis, n))
-        return _differences(cat([margin, grad, margin], axis), n, axis) * (-1) ** n
+        return _differences(cat([margin, grad, margin], axis), n, axis) * (-1 if n % 2 else 1)
 
     return Plan(
         replaced(shape, axis, length - n if at_most(n, length) else 0),
@@ -125,19 +125,19 @@ def _trapezoids(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> tupl
     axis = wrap_axis(dim, y.ndim, scalar_has_axis=False) - y.ndim
     NUMERIC.require(y.dtype, "y")
     left, right = _neighbours(y, axis)
-    heights = left / 2 + right / 2
     if x is None:
-        return heights if dx is None else heights * dx, axis
+        return (left / 2 + right / 2) * (1 if dx is None else dx), axis
     if dx is not None:
         raise ArgumentTypeError("give either x or dx, not both")
     NUMERIC.require(x.dtype, "x")
     if x.ndim == 1:
         match(x.shape[0], y.shape[axis], "as the number of coordinates")
         x = _along(x, axis, 0)
-    # An x of higher rank has its axis counted from its own front.
     if x.ndim > y.ndim:
-        return heights * diff(x, 1, axis + y.ndim), axis + y.ndim
-    return heights * diff(reshape_to(x, (*[1] * (y.ndim - x.ndim), *x.shape)), 1, axis), axis
+        # Here PyTorch counts the axis from the front of the tensor of higher rank.
+        axis += y.ndim
+    widths = diff(reshape_to(x, (*[1] * (y.ndim - x.ndim), *x.shape)), 1, axis)
+    return (left + right) * widths / 2, axis
 
 
 @composite(FUNCTION, "trapezoid trapz")

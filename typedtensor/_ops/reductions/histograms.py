@@ -115,8 +115,6 @@ def _fill_grid(points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, d
     def kernel(xp: Backend, array: Array, borders: list[Array], weights: Array | None) -> Array:
         cells, inside = xp.zeros(array.shape[:-1], xp.int64), xp.ones(array.shape[:-1], bool)
         for values, border, bins in zip(xp.moveaxis(array, -1, 0), borders, shape):
-            if (border[1:] < border[:-1]).any():
-                raise ArgumentError("the edges of the bins must not decrease")
             inside &= (values >= border[0]) & (values <= border[-1])
             cells = cells * bins + xp.minimum(xp.searchsorted(border, values, "right"), bins) - 1
         counts = _tally(xp, cells[inside], None if weights is None else weights[inside], numel(shape))

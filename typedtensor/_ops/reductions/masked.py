@@ -10,7 +10,7 @@ from ..._core.declare import FUNCTION, composite
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
-from ..._rules.promotion import FLOATING, INEXACT, is_inexact, to_inexact
+from ..._rules.promotion import FLOATING, INEXACT, is_inexact, to_accumulator, to_inexact
 from ..._rules.shapes import reduction_axes, require_broadcasts_to
 from .moments import correction_of
 from .norms import vector_norm
@@ -52,9 +52,8 @@ def _variance(
     freedom = _count(input, mask, dim, keepdim).to(input.dtype.to_real()) - correction_of(
         unbiased, correction
     )
-    return ((deviations * deviations.conj()).real.sum(dim, keepdim) / freedom.clamp(min=0)).to(
-        dtype.to_real()
-    )
+    squares = (deviations * deviations.conj()).real
+    return (squares.sum(dim, keepdim) / freedom.clamp(min=0)).to(dtype)
 
 
 @composite(FUNCTION, "masked.sum")
@@ -80,8 +79,8 @@ def prod(
     mask: Tensor | None = None,
 ) -> Tensor:
     """The product of the elements that the mask keeps."""
-    result, axes = _filled(input, mask, 1), reduction_axes(dim, input.ndim)
-    for axis in reversed(axes or (0,)):
+    result = _filled(input, mask, 1, dtype or to_accumulator(input.dtype))
+    for axis in reversed(reduction_axes(dim, input.ndim)):
         result = result.prod(axis, keepdim, dtype=dtype)
     return result
 
@@ -133,8 +132,8 @@ def argmax(
     dtype: DType | None = None,
     mask: Tensor | None = None,
 ) -> Tensor:
-    """The index of the largest element that the mask keeps."""
-    return _filled(input, mask, -math.inf).argmax(dim, keepdim).to(dtype or dtypes.int64)
+    """The index of the largest element that the mask keeps, by default in the input's dtype."""
+    return _filled(input, mask, -math.inf).argmax(dim, keepdim).to(dtype or input.dtype)
 
 
 @composite(FUNCTION, "masked.argmin")
@@ -146,8 +145,8 @@ def argmin(
     dtype: DType | None = None,
     mask: Tensor | None = None,
 ) -> Tensor:
-    """The index of the smallest element that the mask keeps."""
-    return _filled(input, mask, math.inf).argmin(dim, keepdim).to(dtype or dtypes.int64)
+    """The index of the smallest element that the mask keeps, by default in the input's dtype."""
+    return _filled(input, mask, math.inf).argmin(dim, keepdim).to(dtype or input.dtype)
 
 
 @composite(FUNCTION, "masked.mean")

@@ -10,9 +10,9 @@ from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
-from ..._rules.dtypes import widened
+from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
-from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, to_inexact
+from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, result_type, to_inexact
 from ..._rules.shapes import is_literal, match, reduced, reduction_axes, require_rank
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, with_kept_axes
@@ -156,20 +156,20 @@ def cov(
 ) -> Tensor:
     """The covariance matrix of variables in rows, whose observations are in columns."""
     require_rank(input.shape, 0, 1, 2)
-    dtype = to_inexact(NUMERIC.require(input.dtype))
-    rows = input.to(widened(dtype))
-    rows = rows if rows.ndim == 2 else rows.reshape(1, input.shape[0] if input.ndim else 1)
-    count, real = rows.shape[1], rows.dtype.to_real()
-    weights, importance = rows.new_ones((count,), dtype=real), None
+    NUMERIC.require(input.dtype)
+    rows = input if input.ndim == 2 else input.reshape(1, input.shape[0] if input.ndim else 1)
+    count = rows.shape[1]
+    weights = rows.new_ones((count,), dtype=int64)
     if fweights is not None:
         INTEGER.require(fweights.dtype, "fweights")
-        weights = _weights(fweights, count, "fweights").to(real)
+        weights = _weights(fweights, count, "fweights")
     if aweights is not None:
-        FLOATING.require(aweights.dtype, "aweights")
-        importance = _weights(aweights, count, "aweights").to(real)
+        aweights = _weights(aweights, count, "aweights")
+        importance = aweights.to(widened(FLOATING.require(aweights.dtype, "aweights")))
         weights = _weights(weights * importance, count, "combined weights")
-    mass = weights.sum()
-    lost = correction if importance is None else correction * (weights * importance).sum() / mass
+    dtype, mass = to_inexact(result_type(rows, aweights)), weights.sum()
+    lost = correction if aweights is None else correction * (weights * aweights).sum() / mass
+    rows = rows.to(widened(dtype))
     centered = rows - (rows * weights).sum(1, keepdim=True) / mass
     result = ((centered * weights) @ centered.mH / (mass - lost).clamp(min=0)).to(dtype)
     return reshape_to(result, ()) if is_literal(rows.shape[0], 1) else result

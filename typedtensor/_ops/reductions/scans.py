@@ -50,7 +50,7 @@ def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     return _running(input, axis, dtype, "cumprod", gradient)
 
 
-def _shifted(values: Tensor, axis: int, steps: int, fill: int) -> Tensor:
+def _shifted(values: Tensor, axis: int, steps: int, fill: float) -> Tensor:
     """Moves the elements along an axis, towards its end if `steps` is positive."""
     count = min(abs(steps), values.shape[axis])
     filler = values.new_full(replaced(values.shape, axis, count), fill)
@@ -80,6 +80,21 @@ def _log_add_complex(xp: Backend, first: Array, second: Array) -> Array:
     return xp.where(xp.isneginf(low.real), high, high + xp.log1p(xp.exp(low - high)))
 
 
+def _running_log_add_complex(xp: Backend, terms: Array) -> Array:
+    """Scans the first axis by doubling the reach, then picks the branch that adding in order would reach."""
+    sums, reach = terms.copy(), 1
+    while reach < len(sums):
+        sums[reach:] = _log_add_complex(xp, sums[:-reach], sums[reach:])
+        reach *= 2
+    before, rest = sums[:-1], sums[1:]
+    jumps = xp.nan_to_num(xp.rint((_log_add_complex(xp, before, terms[1:]) - rest).imag / math.tau))
+    # A term that outweighs the sum before it brings its own branch.
+    restarts = xp.accumulate("maximum", (terms[1:].real >= before.real) * positions_along(xp, rest, 0), 0)
+    turns = jumps.cumsum(0)
+    rest.imag += (turns - xp.take_along_axis(turns - jumps, restarts, 0)) * math.tau
+    return sums
+
+
 @primitive(BOTH | OUT)
 def logcumsumexp(input: Tensor, dim: int) -> Plan:
     """`log(cumsum(exp(input)))` along `dim`, without overflow."""
@@ -89,24 +104,17 @@ def logcumsumexp(input: Tensor, dim: int) -> Plan:
         if not array.ndim:
             return array
         wide = array.astype(in_double(array))
-        if array.dtype.kind != "c":
-            return xp.accumulate("logaddexp", wide, axis)
-        lines, reach = xp.moveaxis(wide, axis, 0), 1
-        while reach < len(lines):
-            lines[reach:] = _log_add_complex(xp, lines[:-reach], lines[reach:])
-            reach *= 2
-        return wide
+        if array.dtype.kind == "c":
+            return xp.moveaxis(_running_log_add_complex(xp, xp.moveaxis(wide, axis, 0)), 0, axis)
+        return xp.accumulate("logaddexp", wide, axis)
 
     def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
-        if not input.ndim:
+        if not (input.ndim and input.numel()):
             return grad
         # Each factor is the share that one running sum has in the next, so none overflows.
-        is_nothing = result.real == -math.inf
-        following = _shifted(result.masked_fill(is_nothing, 0), axis, -1, 0)
-        steps = (result - following).narrow(axis, 0, max(input.shape[axis] - 1, 0)).exp()
-        factors = cat([steps, grad.new_zeros(replaced(grad.shape, axis, min(input.shape[axis], 1)))], axis)
-        shares = (input - result.masked_fill(is_nothing, 0)).exp()
-        return shares.conj() * _discounted_sums(grad, factors.conj(), axis)
+        logs = result.masked_fill(result.real == -math.inf, 0)
+        factors = _shifted((_shifted(result, axis, 1, -math.inf) - logs).exp(), axis, -1, 0)
+        return (input - logs).exp().conj() * _discounted_sums(grad, factors.conj(), axis)
 
     return Plan(input.shape, INEXACT.require(input.dtype), kernel, gradient)
 

@@ -67,7 +67,7 @@ def _sum_to_size(input: Tensor, size: Sequence[int]) -> Plan:
 @composite(METHOD)
 def sum_to_size(input: Tensor, size: Spread) -> Tensor:
     """Sums over the axes that broadcasting from `size` would add or repeat."""
-    return input if size == input.shape else _sum_to_size(input, size)
+    return input if size and size == input.shape else _sum_to_size(input, size)
 
 
 @composite(BOTH | OUT)

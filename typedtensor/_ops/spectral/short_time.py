@@ -39,9 +39,9 @@ def _framing(
     return hop, window
 
 
-def _centered(window: Tensor, n_fft: int) -> Tensor:
-    margin = n_fft - window.shape[0]
-    return pad(window, (margin // 2, margin - margin // 2))
+def _widened_by(values: Tensor, margin: int) -> Tensor:
+    """Adds zeros to the last axis, half at each end."""
+    return pad(values, (margin // 2, margin - margin // 2))
 
 
 @composite(BOTH, autocast="float32")
@@ -73,10 +73,10 @@ def stft(
         input = pad(input.unsqueeze(0), (n_fft // 2, n_fft // 2), pad_mode).squeeze(0)
     if not at_most(n_fft, input.shape[-1]):
         raise ShapeError(f"n_fft is {n_fft}, and the signal has only {input.shape[-1]} samples")
+    margin = n_fft - window.shape[0]
     if align_to_window:
-        margin = n_fft - window.shape[0]
-        input = pad(input, (margin // 2, margin - margin // 2))
-    frames = input.unfold(-1, n_fft, hop) * _centered(window, n_fft)
+        input = _widened_by(input, margin)
+    frames = input.unfold(-1, n_fft, hop) * _widened_by(window, margin)
     forward = fft if is_complex or onesided is False else rfft
     result = forward(frames, norm="ortho" if normalized else None).mT
     return view_as_real(result) if return_complex is False else result
@@ -150,7 +150,7 @@ def istft(
     if window.dtype.is_complex and not return_complex:
         raise DTypeError("a complex window needs return_complex=True")
     frames = (ifft if return_complex else irfft)(input.mT, n_fft, norm="ortho" if normalized else None)
-    window = _centered(window, n_fft)
+    window = _widened_by(window, n_fft - window.shape[0])
     signal = _overlap_add(frames * window, hop)
     envelope = _overlap_add((window * window).expand(count, n_fft), hop)
     start = n_fft // 2 if center else 0

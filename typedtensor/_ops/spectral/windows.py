@@ -21,7 +21,7 @@ Curve: TypeAlias = Callable[[Backend, Array, float], Array]
 
 def _window(curve: Curve, length: int, symmetric: bool, dtype: DType | None, device: Device | None) -> Plan:
     def kernel(xp: Backend) -> Array:
-        radius = (length - 1 if symmetric or length == 1 else length) / 2
+        radius = (length - 1 if length == 1 or (symmetric and length) else length) / 2
         return curve(xp, xp.arange(length) - radius, radius)
 
     return Plan((length,), FLOATING.require(dtype or default_dtype(), "dtype"), kernel, device=device)
