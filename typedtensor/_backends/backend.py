@@ -10,10 +10,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._rules.dtypes import complex32
+from .._rules.promotion import require_64_bits
 from .._rules.shapes import wrap_index
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
+
+_COMPLEX32 = complex32._numpy
 
 
 class Backend(ABC):
@@ -69,6 +73,10 @@ class Backend(ABC):
     def expand(self, array: Array, shape: Sequence[int]) -> Array:
         """`broadcast_to`, but as writable as `array` is."""
 
+    def assign(self, target: Array, values: Array) -> None:
+        """Broadcasts `values`, which have the same dtype and may overlap it, into `target`."""
+        self.bind(self.copyto)(target, values)
+
     def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
         """`array[key]` for a key of slices, index arrays and masks. An index out of range is an error."""
         require_in_range(array, key)
@@ -91,9 +99,9 @@ class Backend(ABC):
         """`array` as `dtype`. A complex number becomes its real part, or whether it is nonzero."""
         if array.dtype == dtype:
             return array.astype(dtype, copy=copy)
-        if array.dtype.name == "complex32":
+        if array.dtype == _COMPLEX32:
             array = array.astype(np.complex64)
-        if dtype.name == "complex32":
+        if dtype == _COMPLEX32:
             array = array.astype(np.complex64, copy=False)
         elif array.dtype.kind == "c" and dtype.kind not in "cb":
             array = array.real
@@ -101,6 +109,8 @@ class Backend(ABC):
 
     def scalar(self, value: complex, dtype: np.dtype[Any]) -> Array:
         """A number as a 0-dim array. An integer wraps around, as an operand does in PyTorch."""
+        if type(value) is int:
+            require_64_bits(value, "a number")
         try:
             return self.asarray(value, dtype)
         except (OverflowError, TypeError, ValueError):

@@ -55,6 +55,9 @@ class NumPyBackend(Backend):
             return np.ndarray(shape, array.dtype, array, 0, strides)
         return self.strided(self.span(array), array.dtype, shape, strides, 0)
 
+    def assign(self, target: Array, values: Array) -> None:
+        target[...] = values
+
     def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
         # NumPy checks the bounds as it goes, so our own check runs only to word the error.
         try:

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_orig
 import numpy as np
 
 from .._backends.devices import Device
-from .._rules.dtypes import DType, parse_dtype
-from .._rules.errors import ArgumentError, ArgumentTypeError, RangeError
-from .._rules.promotion import is_inexact
+from .._rules.dtypes import DType, Kind, parse_dtype
+from .._rules.errors import ArgumentError, ArgumentTypeError
+from .._rules.promotion import require_64_bits
 from .._rules.shapes import is_literal, numel
 from .graph import node_of
 from .modes import local, resolve_device
@@ -26,6 +26,25 @@ Converter: TypeAlias = Callable[[Any], Any]
 
 class _Mismatch(Exception):
     pass
+
+
+class _Absent:
+    def __repr__(self) -> str:
+        return "..."
+
+
+# The default of a keyword that is another way to give some parameter.
+ABSENT: Any = _Absent()
+
+
+def gathered(name: str, spread: tuple[Any, ...], keyword: Any) -> Any:
+    """The value of a `Spread` parameter, from its positional arguments or its keyword."""
+    if keyword is not ABSENT:
+        if spread:
+            raise ArgumentTypeError(f"{name} was given both by position and by keyword")
+        return keyword
+    is_whole = len(spread) == 1 and not isinstance(spread[0], int) and getattr(spread[0], "ndim", None) != 0
+    return spread[0] if is_whole else spread
 
 
 def alternatives(annotation: Any) -> tuple[Any, ...]:
@@ -47,10 +66,11 @@ def holds_tensors(annotation: Any) -> bool:
     )
 
 
-def ready_types(annotation: Any) -> frozenset[type]:
-    """The types whose values need no conversion."""
-    ready = {bool, int, float, complex, str, DType, type(None)}.intersection(alternatives(annotation))
-    return frozenset(ready | {int} if float in ready else ready)
+def ready_types(annotation: Any) -> list[type]:
+    """The classes, other than `Tensor`, whose own instances need no conversion."""
+    classes = [get_origin(each) or each for each in alternatives(annotation)]
+    ready = [each for each in classes if isinstance(each, type) and each not in (Tensor, Device, Sequence)]
+    return [*ready, int] if float in ready and int not in ready else ready
 
 
 def _plain_number(value: Any) -> Any:
@@ -64,9 +84,11 @@ def _plain_number(value: Any) -> Any:
 
 
 def _to_int(value: Any) -> Any:
-    if isinstance(value, Tensor) and is_inexact(value.dtype):
+    if isinstance(value, Tensor) and value.dtype._kind is not Kind.INTEGER:
         raise _Mismatch
     value = _plain_number(value)
+    if isinstance(value, bool):
+        raise _Mismatch
     if isinstance(value, int):
         return int(value) if issubclass(type(value), int) else value
     if isinstance(value, (Tensor, np.ndarray)) or not hasattr(value, "__index__"):
@@ -79,6 +101,8 @@ def _to_number(kind: type, accepted: tuple[type, ...]) -> Converter:
         value = _plain_number(value)
         if not isinstance(value, accepted):
             raise _Mismatch
+        if type(value) is bool and kind is not bool:
+            return int(value)
         return kind(value) if issubclass(type(value), kind) else value
 
     return convert
@@ -126,12 +150,18 @@ def _one_of(choices: tuple[Any, ...]) -> Converter:
     return convert
 
 
+def _to_dtype(value: Any) -> DType:
+    if isinstance(value, (tuple, list, int, float, Tensor)) or value is None:
+        raise _Mismatch
+    return parse_dtype(value)
+
+
 _CONVERTERS: dict[Any, Converter] = {
     int: _to_int,
     float: _to_number(float, (int, float)),
     complex: _to_number(complex, (int, float, complex)),
     bool: _to_bool,
-    DType: parse_dtype,
+    DType: _to_dtype,
     Device: resolve_device,
 }
 
@@ -141,9 +171,9 @@ def _converter(annotation: Any) -> Converter:
     converters = []
     # Tensors and None come first, so that they are not read as a number or a dtype.
     for option in sorted(
-        options, key=lambda each: (each not in (Tensor, type(None)), each in (DType, Device))
+        options, key=lambda each: (each not in (Tensor, type(None)), each is not bool, each in (DType, Device))
     ):
-        if option is bool and int in options:
+        if option is bool and (int in options or float in options):
             converters.append(_to_number(bool, (bool,)))
         elif option in _CONVERTERS:
             converters.append(_CONVERTERS[option])
@@ -185,8 +215,7 @@ def converter(name: str, annotation: Any) -> Converter:
     has_choices = any(get_origin(option) is Literal for option in alternatives(annotation))
 
     def convert(value: Any) -> Any:
-        if type(value) is int and not -(1 << 63) <= value < 1 << 64:
-            raise RangeError(f"{name} does not fit in 64 bits")
+        require_64_bits(value, name)
         try:
             return attempt(value)
         except _Mismatch:

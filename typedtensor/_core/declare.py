@@ -29,6 +29,8 @@ class Form(enum.Flag):
     INPLACE_VIEW = enum.auto()  # x.name_(), which changes the shape of x
     PROPERTY = enum.auto()  # x.name
     CREATES = enum.auto()  # tt.name(..., layout=, requires_grad=, pin_memory=)
+    DISJOINT = enum.auto()  # out=, or x in x.name_(), may not even be one of the other operands
+    EXACT_OUT = enum.auto()  # out= must have the result's dtype, and is not cast to
 
 
 FUNCTION = Form.FUNCTION
@@ -40,6 +42,8 @@ INPLACE = Form.INPLACE
 INPLACE_VIEW = Form.INPLACE_VIEW
 PROPERTY = Form.PROPERTY
 CREATES = Form.CREATES
+DISJOINT = Form.DISJOINT
+EXACT_OUT = Form.EXACT_OUT
 FACTORY = FUNCTION | OUT | CREATES
 BOTH = FUNCTION | METHOD
 EVERY_FORM = FUNCTION | METHOD | INPLACE | OUT
@@ -120,7 +124,7 @@ class _Declaration:
         name = paths[0].removeprefix("nn.functional.").removeprefix("Tensor.")
         short = name.rpartition(".")[2]
         shown = name.strip("_") if name.startswith("__") else name
-        operator = Operator(name, definition, is_primitive, self.symbol, self.autocast)
+        operator = Operator(name, definition, is_primitive, self.symbol, self.autocast, DISJOINT in forms, EXACT_OUT in forms)
         entry = EntryPoint(operator, shown if forms or name.startswith("__") else None)
         entry = replace(entry, creates=CREATES in forms)
         plain = entry.function(short, doc)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+from .._backends.backend import Array
 from .._rules.errors import AutogradError
 from .._rules.shapes import show
 from .hooks import Hooks
-from .modes import local
 from .spec import Spec
-from .storage import Layout, alias, layout_of, storage_of
+from .storage import Layout, Storage, alias, base_of, layout_of, storage_of
 from .tensor import Tensor, wrap
 
 # Counts down, so that a heap of nodes gives each one before those that it was computed from.
@@ -144,7 +144,7 @@ class WindowWrite(Window):
 
 def node_of(tensor: Tensor) -> Node | None:
     base = tensor._base
-    if base is not None and base._node is not tensor._base_node:
+    if base is not None and base._node is not tensor._base_node and base_of(tensor) is base:
         tensor._base_node = source = base._node
         set_node(tensor, None if source is None else Window((source,), tensor._spec, base, tensor))
     return tensor._node
@@ -158,34 +158,30 @@ def set_node(tensor: Tensor, node: Node | None) -> None:
     tensor._node = node
 
 
-class Saved:
-    """A tensor as it was when an operator ran."""
+# A tensor as it was when an operator ran: its array, spec, storage, count of writes and node.
+Saved: TypeAlias = tuple[Array, Spec, Storage, int, Node | None]
 
-    __slots__ = ("data", "node", "spec", "storage", "version")
 
-    def __init__(self, tensor: Tensor, node: Node | None) -> None:
-        if tensor._spec.inference:
-            raise AutogradError(
-                "a tensor made in inference mode cannot be saved for backward; clone it first"
-            )
-        self.data = tensor._data
-        self.spec = tensor._spec
-        self.node = node
-        self.storage = storage_of(tensor)
-        self.version = self.storage.version
+def save(tensor: Tensor, node: Node | None) -> Saved:
+    spec = tensor._spec
+    if spec.inference:
+        raise AutogradError("a tensor made in inference mode cannot be saved for backward; clone it first")
+    storage = tensor._storage or storage_of(tensor)
+    return tensor._data, spec, storage, storage.version, node
 
-    def load(self, user: Node, node: Node | None = None) -> Tensor:
-        """The tensor again. A result is saved without its node, to avoid a cycle, and gets it here."""
-        if self.storage.version != self.version:
-            raise AutogradError(
-                f"a {self.spec.dtype.name}{show(self.spec.shape)} tensor that {user.name()} needs "
-                "has been modified by an inplace operation; clone it before writing to it"
-            )
-        tensor = wrap(self.data, self.spec)
-        if local.mode.grad:
-            tensor._node = node or self.node
-            tensor._storage = self.storage
-        return tensor
+
+def restored(saved: Saved, user: Node, node: Node | None = None) -> Tensor:
+    """The tensor again. A result is saved without its node, to avoid a cycle, and gets it here."""
+    data, spec, storage, version, saved_node = saved
+    if storage.version != version:
+        raise AutogradError(
+            f"a {spec.dtype.name}{show(spec.shape)} tensor that {user.name()} needs "
+            "has been modified by an inplace operation; clone it before writing to it"
+        )
+    tensor = wrap(data, spec)
+    tensor._node = node or saved_node
+    tensor._storage = storage
+    return tensor
 
 
 def released_error(node: Node) -> AutogradError:
@@ -208,3 +204,12 @@ def with_history(tensor: Tensor) -> Tensor:
     result = alias(tensor)
     result._node = node_of(tensor)
     return result
+
+
+def with_zeros(grads: dict[int, Tensor], specs: Sequence[Spec | None]) -> list[Tensor | None]:
+    """The gradient of each result that has a spec, which is zeros where none arrived."""
+    like = next(iter(grads.values()))
+    return [
+        grads[i] if i in grads else spec and like.new_zeros(spec.shape, dtype=spec.dtype, device=spec.device)
+        for i, spec in enumerate(specs)
+    ]

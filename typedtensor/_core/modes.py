@@ -19,8 +19,8 @@ class Mode:
 
     grad: bool = True
     inference: bool = False
-    # The device type that autocast is on for, and its lower precision.
-    autocast: tuple[str, DType] | None = None
+    # Each device type that autocast is on for, with its lower precision.
+    autocast: tuple[tuple[str, DType], ...] | None = None
     device: Device = CPU
     # Whether the type checker is running operators on sizes that may be symbols.
     symbolic: bool = False

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .._backends.cpu import quiet
 from .._backends.devices import CPU, backend_of
-from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
+from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError, DTypeError
 from .._rules.promotion import is_inexact, require_castable
 from .._rules.shapes import match_shapes, numel, require_broadcasts_to, show
-from .graph import Copy, Leaf, WindowWrite, cut_from_base, node_of, set_node, with_history
+from . import modes
+from .graph import Copy, Leaf, Node, WindowWrite, cut_from_base, node_of, set_node, with_history
 from .hierarchy import class_for
 from .modes import local
-from .step import tensors_in
-from .storage import storage_of
+from .overlap import require_apart, require_distinct_elements
+from .spec import spec_of
+from .step import Step, tensors_in
+from .storage import base_of, storage_of
 from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from .operator import Operator
 
 
 def records(*values: Any) -> bool:
@@ -25,70 +31,123 @@ def records(*values: Any) -> bool:
 
 
 def require_writable(target: Tensor, *, allow_overlap: bool = False) -> None:
-    mode, base, data = local.mode, target._base, target._data
-    if mode.grad and type((target if base is None else base)._node) is Leaf:
-        raise AutogradError(
-            f"{'a' if base is None else 'a view of a'} leaf tensor that requires grad "
-            "cannot be changed in place; do it under no_grad()"
-        )
+    mode, data = local.mode, target._data
+    if mode.grad:
+        base = None if target._base is None else base_of(target)
+        if type((target if base is None else base)._node) is Leaf:
+            raise AutogradError(
+                f"{'a' if base is None else 'a view of a'} leaf tensor that requires grad "
+                "cannot be changed in place; do it under no_grad()"
+            )
     if target._spec.inference and not mode.inference:
         raise AutogradError("a tensor made in inference mode cannot be changed outside it; clone it first")
     if data is None:
         return
     if target._spec.device is CPU and not data.flags.writeable:
         raise ArgumentError("the tensor shares a read-only array; clone it first")
-    if not allow_overlap and 0 in data.strides and data.size:
-        for size, stride in zip(data.shape, data.strides):
-            if size > 1 and not stride:
-                raise ArgumentError(
-                    "several elements of the tensor share one memory location; clone it first"
-                )
+    if not allow_overlap and 0 in data.strides:
+        require_distinct_elements(target)
 
 
 def count_write(target: Tensor) -> None:
     """Tells whatever saved this memory for backward that it has changed."""
-    storage = target._storage or (None if target._base is None else target._base._storage)
-    if storage is not None:
-        storage.version += 1
+    if target._storage is not None or (target._base is not None and target._base._storage is not None):
+        storage_of(target).version += 1
+
+
+def begin_write(target: Tensor, operands: Iterable[Any]) -> None:
+    """For a kernel that is about to write to `target` while it reads `operands`."""
+    require_apart(target, operands)
+    count_write(target)
+
+
+def record_write(target: Tensor, source: Node | None, *, unshared: bool = False) -> None:
+    """Records that the elements of `target` now come from `source`, which it may take over if `unshared`."""
+    base = None if target._base is None else base_of(target)
+    if base is not None:
+        if source is not None or base._node is not None:
+            set_node(base, WindowWrite((base._node, source), base._spec, base, target))
+    elif unshared and source and source.spec is target._spec and target._node in (None, *source.inputs):
+        set_node(target, source)
+    elif source is not None or target._node is not None:
+        set_node(target, Copy((target._node, source), target._spec))
+
+
+def _store(target: Tensor, value: Tensor) -> None:
+    spec, data = target._spec, value._data
+    if target._data is not None:
+        xp = backend_of(spec.device)
+        if value._spec.device is not spec.device:
+            data = xp.from_host(backend_of(value.device).to_host(data))
+        if value._spec.dtype is not spec.dtype:
+            data = quiet().run(xp.bind(xp.convert), data, spec.dtype._numpy)
+        xp.assign(target._data, data)
+    count_write(target)
 
 
 def overwrite(target: Tensor, value: Tensor, *, allow_overlap: bool = False) -> Tensor:
     """Copies `value` into `target`, converting and broadcasting it, and records that for autograd."""
     require_writable(target, allow_overlap=allow_overlap)
-    require_broadcasts_to(value._spec.shape, target._spec.shape)
-    if target._data is not None:
-        xp, data = backend_of(target.device), value._data
-        if value.device is not target.device:
-            data = xp.from_host(backend_of(value.device).to_host(data))
-        if value.dtype is not target.dtype:
-            data = quiet().run(xp.bind(xp.convert), data, target.dtype._numpy)
-        xp.bind(xp.copyto)(target._data, data)
-    count_write(target)
-    if local.mode.grad and is_inexact(target.dtype):
-        source, base = node_of(value), target._base
-        if base is None:
-            if source is not None or target._node is not None:
-                set_node(target, Copy((target._node, source), target._spec))
-        elif source is not None or base._node is not None:
-            set_node(base, WindowWrite((base._node, source), base._spec, base, target))
+    if value._spec is not target._spec:
+        require_broadcasts_to(value._spec.shape, target._spec.shape)
+    if value._spec.ndim:
+        require_apart(target, (value,))
+    source = node_of(value)
+    _store(target, value)
+    if local.mode.grad and is_inexact(target._spec.dtype):
+        record_write(target, source)
     return target
+
+
+def _without_autocast(function: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    if local.mode.autocast is None:
+        return function(*arguments, **options)
+    with modes.using(autocast=None):
+        return function(*arguments, **options)
 
 
 def update(function: Callable[..., Tensor], target: Tensor, /, *arguments: Any, **options: Any) -> Tensor:
     """The in-place form of `function`."""
+    return update_in_place(None, function, None, target, *arguments, **options)
+
+
+def update_in_place(
+    operator: Operator | None,
+    function: Callable[..., Tensor],
+    step: Step | None,
+    target: Tensor,
+    /,
+    *arguments: Any,
+    **options: Any,
+) -> Tensor:
+    """`update`, knowing more: which operator it is and, for a primitive, its step."""
+    if not isinstance(target, Tensor):
+        raise ArgumentTypeError(f"only a tensor can be changed in place, not {type(target).__name__}")
     require_writable(target)
-    source = target
-    if records(target, *arguments, *options.values()):
+    others = list(tensors_in((*arguments, *options.values())))
+    require_apart(target, others, wholly=operator is not None and operator.disjoint)
+    source, recording = target, records(target, others)
+    if recording and (step is None or step.derivative.saves_operands()):
         # The gradient may need the values that are about to be overwritten.
-        source = target.clone()
+        with modes.using(grad=False):
+            source = target.clone()
+        source._node = node_of(target)
         arguments = tuple(source if each is target else each for each in arguments)
-    result = function(source, *arguments, **options)
-    if result is target:
+        options = {name: source if each is target else each for name, each in options.items()}
+    result = _without_autocast(function, (source, *arguments), options)
+    if result is source:
         return target
-    match_shapes(result._spec.shape, target._spec.shape, "the result")
-    require_castable(result.dtype, target.dtype)
-    _require_same_device(result, target)
-    return overwrite(target, result)
+    if result._spec is not target._spec:
+        match_shapes(result._spec.shape, target._spec.shape, "the result")
+        require_castable(result.dtype, target.dtype)
+        _require_same_device(result, target)
+    if any(result is each for each in others):
+        return overwrite(target, result)
+    node = node_of(result) if recording else None
+    _store(target, result)
+    if local.mode.grad and is_inexact(target._spec.dtype):
+        record_write(target, node, unshared=True)
+    return target
 
 
 def _require_same_device(result: Tensor, target: Tensor) -> None:
@@ -102,6 +161,7 @@ def rebind(target: Tensor, source: Tensor) -> Tensor:
     storage = storage_of(source)
     if storage is not storage_of(target):
         cut_from_base(target)
+        target._moved = True
     target._data, target._spec, target._storage = source._data, source._spec, storage
     target.__class__ = cls
     leaf = target._leaf
@@ -128,8 +188,10 @@ def update_view(
     return target
 
 
-def write_out(result: Any, out: Any) -> Any:
+def write_out(operator: Operator, function: Callable[..., Any], out: Any, /, *arguments: Any, **options: Any) -> Any:
     """The `out=` form: stores a result, or each of several, resizing the tensors given if need be."""
+    result = _without_autocast(function, arguments, options)
+    operands = list(tensors_in((*arguments, *options.values())))
     several = isinstance(result, (tuple, list))
     results: Sequence[Tensor] = result if several else (result,)
     targets: Sequence[Tensor] = out if several and isinstance(out, (tuple, list)) else (out,)
@@ -140,15 +202,18 @@ def write_out(result: Any, out: Any) -> Any:
     if records(results, targets):
         raise AutogradError("out= does not support automatic differentiation, but an argument requires grad")
     for value, target in zip(results, targets):
+        if operator.exact_out and value.dtype is not target.dtype:
+            raise DTypeError(f"out must be {value.dtype.name}, not {target.dtype.name}")
         require_castable(value.dtype, target.dtype)
         _require_same_device(value, target)
         require_writable(target)
-        class_for(type(target), value.to(target.dtype)._spec)
+        require_apart(target, operands, wholly=operator.disjoint)
+        class_for(type(target), spec_of(value._spec.shape, target.dtype, target.device))
     for value, target in zip(results, targets):
         if local.mode.symbolic:
             rebind(target, value.to(target.dtype))
         elif value.shape == target.shape:
-            overwrite(target, value)
+            _store(target, value)
         else:
             if numel(target.shape):
                 message = f"out was resized from {show(target.shape)} to {show(value.shape)}"

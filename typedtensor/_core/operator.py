@@ -1,20 +1,19 @@
-"""One declared operator, and the general way to call it. `entry_points` adds the fast ways."""
+"""One declared operator, and what its entry points have in common."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_type_hints
 
 from .._rules import dtypes
 from .._rules.errors import DTypeError, OutOfMemoryError, RangeError, TensorError
+from .._rules.promotion import require_64_bits
 from .._rules.shapes import show
 from . import modes
 from .arguments import Converter, converter, holds_tensors
-from .execution import execute
-from .spec import dependent_caches
 from .step import Step, tensors_in
 from .tensor import Tensor, wrap
 
@@ -31,10 +30,10 @@ class Operator:
     is_primitive: bool
     symbol: str | None = None
     autocast: Autocast | None = None
-    steps: dict[tuple[Any, ...], Step] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        dependent_caches.append(self.steps)
+    # Whether a tensor that it writes to may share no memory at all with its other operands.
+    disjoint: bool = False
+    # Whether `out` must have the result's own dtype.
+    exact_out: bool = False
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -56,52 +55,34 @@ class Operator:
     def operand_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.signature.parameters if holds_tensors(self.annotations[name]))
 
-    @cached_property
-    def typed_names(self) -> frozenset[str]:
-        """The parameters for which 1, 1.0 and True, equal as they are, may give different plans."""
-        plain = (int, bool, float, int | None, bool | None, float | None)
-        hints = self.annotations
-        return frozenset(
-            name
-            for name in self.signature.parameters
-            if name not in self.operand_names and hints[name] not in plain and "float" in str(hints[name])
-        )
-
-    def call_primitive(self, *values: Any) -> Any:
-        """Checks the arguments, finds or makes their step, and runs it."""
-        mode = modes.local.mode
-        arguments = {name: convert(value) for (name, convert), value in zip(self.converters.items(), values)}
-        operands = {name: arguments[name] for name in self.operand_names}
-        parts: list[Any] = [mode]
+    def plan(self, steps: dict[Any, Step], key: Any, *values: Any) -> Step:
+        """Runs a primitive's rule on converted arguments, and keeps the step in an entry point's cache."""
+        arguments = dict(zip(self.converters, values))
         for name, value in arguments.items():
-            parts.append(_operand_key(value) if name in operands else value)
-            if name in self.typed_names:
-                parts.append(type(value))
-        key = tuple(parts)
-        step = None if mode.symbolic else self.steps.get(key)
-        if step is None:
-            stand_ins = {name: _stand_in(value) for name, value in operands.items()}
-            step = Step(self.name, self.definition(**arguments | stand_ins), stand_ins)
-            if not mode.symbolic:
-                if len(self.steps) >= MAX_STEPS:
-                    self.steps.clear()
-                self.steps[key] = step
-        return execute(step, tuple(operands.values()))
+            require_64_bits(value, name)
+        stand_ins = {name: _stand_in(arguments[name]) for name in self.operand_names}
+        step = Step(self.name, self.definition(**arguments | stand_ins), stand_ins)
+        if not modes.local.mode.symbolic:
+            if len(steps) >= MAX_STEPS:
+                steps.clear()
+            steps[key] = step
+        return step
 
     def call_autocast(self, function: Callable[..., Any], /, *values: Any, **options: Any) -> Any:
-        device_type, lower = modes.local.mode.autocast or ("", dtypes.float32)
+        lower = dict(modes.local.mode.autocast or ())
 
         def is_eligible(tensor: Tensor) -> bool:
             floating = tensor.dtype.is_floating_point and tensor.dtype is not dtypes.float64
-            return floating and tensor.device.type == device_type
+            return floating and tensor.device.type in lower
 
-        present = {t.dtype for t in tensors_in([*values, *options.values()]) if is_eligible(t)}
-        use_lower = self.autocast == "lower" or (self.autocast == "widest" and present == {lower})
+        eligible = filter(is_eligible, tensors_in([*values, *options.values()]))
+        all_lower = all(each.dtype is lower[each.device.type] for each in eligible)
+        use_lower = self.autocast == "lower" or (self.autocast == "widest" and all_lower)
 
         def cast(value: Any) -> Any:
             if isinstance(value, Tensor) and is_eligible(value):
-                return value.to(lower if use_lower else dtypes.float32)
-            return [cast(item) for item in value] if isinstance(value, (tuple, list)) else value
+                return value.to(lower[value.device.type] if use_lower else dtypes.float32)
+            return tuple(map(cast, value)) if type(value) in (tuple, list) else value
 
         with modes.using(autocast=None):
             return function(*map(cast, values), **{name: cast(value) for name, value in options.items()})
@@ -122,16 +103,10 @@ class Operator:
         return error
 
 
-def _operand_key(value: Any) -> Any:
-    if isinstance(value, Tensor):
-        return value._spec
-    return tuple(map(_operand_key, value)) if isinstance(value, tuple) else type(value)
-
-
 def _stand_in(value: Any) -> Any:
     """What a rule sees of an operand: a tensor without its data, or 1 of a number's type."""
     if isinstance(value, Tensor):
         return wrap(None, value._spec)
-    if isinstance(value, tuple):
+    if isinstance(value, (tuple, list)):
         return tuple(map(_stand_in, value))
     return next((kind(1) for kind in (bool, int, float, complex) if isinstance(value, kind)), None)

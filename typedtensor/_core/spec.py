@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
@@ -46,7 +47,7 @@ class Size(tuple[int, ...]):
 
 
 class Spec:
-    __slots__ = ("cls", "device", "dtype", "inference", "ndim", "shape", "size")
+    __slots__ = ("__weakref__", "cls", "device", "dtype", "inference", "ndim", "shape", "size")
 
     def __init__(self, shape: Shape, dtype: DType, device: Device, inference: bool) -> None:
         if len(shape) > MAX_RANK:
@@ -63,15 +64,22 @@ class Spec:
 # Filled in as the classes are built. The rank None stands for every rank without a class of its own.
 exact_classes: dict[tuple[DType, int | None], type[Tensor]] = {}
 
-_specs: dict[tuple[Shape, DType, Device, bool], Spec] = {}
+# Keyed by shape, dtype, device and whether made in inference mode.
+known_specs: dict[tuple[Shape, DType, Device, bool], Spec] = {}
 # Caches whose keys or values hold specs.
 dependent_caches: list[dict[Any, Any]] = []
+_limit = MAX_SPECS
 
 
 def forget_plans() -> None:
-    _specs.clear()
+    """Drops every cached plan, and every spec that no tensor has."""
+    global _limit
     for cache in dependent_caches:
         cache.clear()
+    in_use = weakref.WeakValueDictionary(known_specs.copy())
+    known_specs.clear()
+    known_specs.update(in_use)
+    _limit = MAX_SPECS + 2 * len(known_specs)
 
 
 def spec_of(shape: Shape, dtype: DType, device: Device, inference: bool | None = None) -> Spec:
@@ -79,9 +87,9 @@ def spec_of(shape: Shape, dtype: DType, device: Device, inference: bool | None =
     key = (shape, dtype, device, mode.inference if inference is None else inference)
     if mode.symbolic:
         return Spec(*key)
-    spec = _specs.get(key)
+    spec = known_specs.get(key)
     if spec is None:
-        if len(_specs) >= MAX_SPECS:
+        if len(known_specs) >= _limit:
             forget_plans()
-        spec = _specs[key] = Spec(*key)
+        spec = known_specs.setdefault(key, Spec(*key))
     return spec

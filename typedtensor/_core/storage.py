@@ -30,10 +30,20 @@ class Storage:
         return backend_of(self.device).span(self.array)
 
 
+def base_of(tensor: Tensor) -> Tensor | None:
+    """What a tensor is a view of. It stops being one when that tensor is given other memory."""
+    base = tensor._base
+    if base is not None and base._moved and tensor._data is not None:
+        memory, device = storage_of(base), tensor._spec.device
+        if memory.device is not device or not backend_of(device).may_share_memory(memory.array, tensor._data):
+            base = tensor._base = None
+    return base
+
+
 def storage_of(tensor: Tensor) -> Storage:
     storage = tensor._storage
     if storage is None:
-        base = tensor._base
+        base = None if tensor._base is None else base_of(tensor)
         storage = Storage(tensor._data, tensor._spec.device) if base is None else storage_of(base)
         tensor._storage = storage
     return storage

@@ -38,6 +38,8 @@ class Tensor(Methods, Generic[*Sizes]):
     _storage: Storage | None = None
     _grad: Tensor | None = None
     _leaf: Leaf | None = None
+    # Whether it has been given other memory, which leaves its earlier views behind.
+    _moved: bool = False
 
     # What the class promises: the dtypes of its family, the family's default dtype, and its rank.
     _dtypes: ClassVar[tuple[DType, ...]]

@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 from . import dtypes
 from .dtypes import DType, Kind
-from .errors import DTypeError
+from .errors import DTypeError, RangeError
 
 Number: TypeAlias = bool | int | float | complex
 
@@ -39,6 +39,11 @@ def scalar_dtype(value: Number) -> DType:
         return dtypes.int64
     default = dtypes.default_dtype()
     return default if isinstance(value, float) else default.to_complex()
+
+
+def require_64_bits(value: object, name: str) -> None:
+    if type(value) is int and not -(1 << 63) <= value < 1 << 64:
+        raise RangeError(f"{name} does not fit in 64 bits")
 
 
 def result_type(*operands: Typed | Number | None) -> DType:

@@ -1,0 +1,342 @@
+"""Writes the source of an entry point.
+
+A generic wrapper would cost more than a small kernel does, so each form of each operator gets code of its
+own, made from the declaration's signature. `inspect.getsource` shows it once it has been called.
+"""
+
+from __future__ import annotations
+
+import linecache
+from inspect import Parameter, Signature
+from types import FunctionType, NoneType
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from .._backends.cpu import quiet
+from .._backends.devices import Device
+from .._rules.errors import ArgumentTypeError, TensorError
+from .arguments import ABSENT, alternatives, gathered, is_sequence, ready_types
+from .entry_points import Call, EntryPoint
+from .execution import run_general, unpacked
+from .formats import finish_creation
+from .graph import node_of
+from .modes import local
+from .mutation import begin_write, update_in_place, update_view, write_out
+from .spec import Size, dependent_caches
+from .tensor import Tensor
+
+# The globals of the generated code. They start with an underscore, so that no parameter hides one.
+_RUNTIME: dict[str, Any] = {
+    "_ABSENT": ABSENT,
+    "_ArgumentTypeError": ArgumentTypeError,
+    "_FAILURES": (TensorError, MemoryError, OverflowError),
+    "_OPERANDS": (Tensor, int, float, complex, np.number, np.bool_),
+    "_SEQUENCES": frozenset((tuple, list, Size)),
+    "_Tensor": Tensor,
+    "_new": object.__new__,
+    "_local": local,
+    "_ndarray": np.ndarray,
+    "_quiet": quiet,
+    **{f"_{each.__name__}": each for each in (any, isinstance, len, repr, tuple, type, int, float)},
+    **{
+        f"_{each.__name__}": each
+        for each in (begin_write, finish_creation, gathered, node_of, run_general, unpacked)
+    },
+    **{f"_{each.__name__}": each for each in (update_in_place, update_view, write_out)},
+}
+
+
+def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
+    """Replaces the code of `function`, which callers already hold."""
+    writer = _Writer(entry)
+    shown = entry.signature.parameters.values()
+    bare = Signature([each.replace(annotation=each.empty, default=each.empty) for each in shown])
+    lines = [f"def {function.__name__}{bare}:", *_indented(writer.body())]
+    filename = f"<typedtensor {function.__name__} {id(entry):x}>"
+    linecache.cache[filename] = (0, None, [f"{line}\n" for line in lines], filename)
+    namespace, defined = function.__globals__, dict[str, FunctionType]()
+    # Two threads may get here at once, and must then agree on one cache.
+    steps = namespace.setdefault("_steps", {})
+    dependent_caches.append(steps)
+    namespace.update(_RUNTIME, **writer.constants, _find=steps.get, _itself=function)
+    namespace.update(_operator=entry.operator, _definition=entry.operator.definition, _plain=entry.plain or function)
+    exec(compile("\n".join(lines), filename, "exec"), namespace, defined)
+    defaults = [each for each in shown if each.default is not each.empty]
+    function.__defaults__ = tuple(each.default for each in defaults if each.kind is not each.KEYWORD_ONLY)
+    function.__kwdefaults__ = {each.name: each.default for each in defaults if each.kind is each.KEYWORD_ONLY}
+    function.__code__ = defined[function.__name__].__code__
+    return function
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+class _Writer:
+    def __init__(self, entry: EntryPoint) -> None:
+        self.entry = entry
+        self.operator = operator = entry.operator
+        self.constants: dict[str, Any] = {}
+        self.options = {each.name: alternatives(operator.annotations[each.name]) for each in entry.parameters}
+        # A binary operator always has the defaults for its further parameters.
+        self.given = entry.parameters[:2] if entry.infix else entry.parameters
+        self.values = {each.name: each.name for each in entry.parameters}
+        for each in entry.parameters[len(self.given) :]:
+            self.values[each.name] = self.constant(f"default_{each.name}", each.default)
+        forms = {Parameter.VAR_POSITIONAL: "*{1}", Parameter.KEYWORD_ONLY: "{0}={1}"}
+        # The declaration's parameters, as the arguments of a call.
+        self.forwarded = ", ".join(
+            forms.get(each.kind, "{1}").format(each.name, self.values[each.name]) for each in entry.parameters
+        )
+        self.operands = [self.values[name] for name in operator.operand_names]
+        self.lists = {name for name in operator.operand_names if any(map(is_sequence, self.options[name]))}
+
+    def constant(self, name: str, value: Any) -> str:
+        self.constants[f"_{name}"] = value
+        return f"_{name}"
+
+    def body(self) -> list[str]:
+        lines = [*self._respelled(), *self._converted(), *self._creating(), *self._dispatch()]
+        if self.entry.name is None:
+            return lines
+        return [
+            "try:",
+            *_indented(lines),
+            "except _FAILURES as _error:",
+            f"    raise _operator.explain(_error, {self.entry.name!r}, {_tuple_of(self.operands)}) from None",
+        ]
+
+    def _respelled(self) -> list[str]:
+        """Brings the arguments that users give to the parameters of the declaration."""
+        entry, lines = self.entry, []
+        if entry.infix:
+            own, other = entry.signature.parameters
+            lines += [
+                f"if not _isinstance({other}, _Tensor) and _type({other}) is not _float:",
+                f"    if _isinstance({other}, _OPERANDS): pass",
+                f"    elif _isinstance({other}, _ndarray): {other} = {own}._from_array({other})",
+                "    else: return NotImplemented",
+            ]
+        for name, synonym in entry.synonyms.items():
+            default = self.constant(f"default_{name}", entry.signature.parameters[name].default)
+            message = f"{name} and {synonym} are one argument; give only one of them"
+            lines += [
+                f"if {synonym} is not _ABSENT:",
+                f"    if {name} is not {default}: raise _ArgumentTypeError({message!r})",
+                f"    {name} = {synonym}",
+            ]
+        if name := entry.spread:
+            lines += [
+                f"if {name} is _ABSENT and args and _type(args[0]) is _int: {name} = args",
+                f"elif {name} is _ABSENT and _len(args) == 1 and _type(args[0]) in _SEQUENCES: {name} = args[0]",
+                f"else: {name} = _gathered({name!r}, args, {name})",
+            ]
+        return lines
+
+    def _unready(self, value: str, annotation: Any, label: str) -> list[str]:
+        """Conditions that all hold if `value` needs converting."""
+        options = alternatives(annotation)
+        tests = [f"not _isinstance({value}, _Tensor)"] if Tensor in options else []
+        ready = ready_types(annotation)
+        if NoneType in ready:
+            tests.append(f"{value} is not None")
+            ready.remove(NoneType)
+        if len(ready) > 2:
+            tests.append(f"_type({value}) not in {self.constant(f'ready_{label}', frozenset(ready))}")
+        else:
+            tests += [f"_type({value}) is not {self.constant(each.__name__, each)}" for each in ready]
+        if Device in options:
+            tests.append(f"{value} is not _local.mode.device")
+        words = {word for each in options if get_origin(each) is Literal for word in get_args(each)}
+        if words:
+            choices = self.constant(f"choices_{label}", frozenset(words))
+            tests.append(f"(_type({value}) is not {self.constant('str', str)} or {value} not in {choices})")
+        return tests or ["True"]
+
+    def _converted(self) -> list[str]:
+        """Checks each argument in line, and calls its converter only if it is not as annotated already."""
+        lines = []
+        own = next(iter(self.entry.signature.parameters)) if self.entry.infix else None
+        for each in self.given:
+            name, annotation = each.name, self.operator.annotations[each.name]
+            if name == own or Any in self.options[name] or object in self.options[name]:
+                continue
+            convert = f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"
+            check = [f"if {' and '.join(self._unready(name, annotation, name))}: {convert}"]
+            items = [get_args(option)[0] for option in self.options[name] if is_sequence(option)]
+            if each.kind is each.VAR_POSITIONAL:
+                items = [annotation]
+            if items:
+                check = [
+                    f"if _type({name}) in _SEQUENCES:",
+                    f"    {name} = _tuple({name})",
+                    f"    for _item in {name}:",
+                    f"        if {' and '.join(self._unready('_item', items[0], f'{name}_item'))}:",
+                    f"            {convert}",
+                    "            break",
+                    f"el{check[0]}",
+                ]
+            if each.default is not each.empty and not self.entry.infix and name != self.entry.spread:
+                default = self.constant(f"default_{name}", each.default)
+                check = [f"if {name} is not {default}:", *_indented(check)]
+            lines += check
+        return lines
+
+    def _creating(self) -> list[str]:
+        entry, lines = self.entry, []
+        if entry.creates:
+            function, out = ("_itself", ", out=out") if entry.takes_out else ("_plain", "")
+            lines += [
+                "if requires_grad or pin_memory or layout is not None:",
+                f"    _result = {function}({self.forwarded}{out})",
+                "    return _finish_creation(_result, layout, requires_grad, pin_memory)",
+            ]
+        return lines
+
+    def _dispatch(self) -> list[str]:
+        entry = self.entry
+        if entry.call is Call.INPLACE_VIEW:
+            return [f"return _update_view(_plain, {self.forwarded})"]
+        if entry.call is Call.INPLACE:
+            return self._in_place()
+        lines = []
+        if entry.takes_inplace:
+            lines += ["if inplace:", *_indented(self._in_place())]
+        if entry.takes_out:
+            lines += ["if out is not None:", *_indented(self._into_out())]
+        if self.operator.is_primitive:
+            return [*lines, *self._lookup(self._autocasting()), *self._running()]
+        return [*lines, *self._autocasting(), f"return _definition({self.forwarded})"]
+
+    def _autocasting(self) -> list[str]:
+        call = f"if _local.mode.autocast: return _operator.call_autocast(_plain, {self.forwarded})"
+        return [call] if self.operator.autocast else []
+
+    def _in_place(self) -> list[str]:
+        target = self.entry.parameters[0].name
+        if not self.operator.is_primitive:
+            return [f"return _update_in_place(_operator, _plain, None, {self.forwarded})"]
+        return [
+            *self._lookup([], cache=not (self.entry.takes_inplace and self.operator.autocast)),
+            *self._straight_into(target),
+            f"return _update_in_place(_operator, _plain, _step, {self.forwarded})",
+        ]
+
+    def _into_out(self) -> list[str]:
+        lines = [
+            f"if {name} is None and _isinstance(out, _Tensor): {name} = out.{name}"
+            for name in ("dtype", "device")
+            if name in self.values
+        ]
+        if self.operator.is_primitive and not self.operator.autocast:
+            lines += [*self._lookup([]), *self._straight_into("out")]
+        return [*lines, f"return _write_out(_operator, _plain, out, {self.forwarded})"]
+
+    def _straight_into(self, target: str) -> list[str]:
+        """Has a ufunc write to `target` itself, where nothing has to be recorded, cast or resized."""
+        if self.lists or self.operator.disjoint:
+            return []
+        others = [each for each in self.operands if each != target]
+        shared = [f"{target}._storage is not None", f"{target}._base is not None"]
+        shared += [f"(_isinstance({each}, _Tensor) and {each}._base is {target})" for each in others]
+        tracked = f"{self._any_node()} or {target}._node is not None or {_base_node(target)}"
+        return [
+            f"if _step.ufunc and _isinstance({target}, _Tensor) and {target}._spec is _step.spec:",
+            f"    if {target}._data.flags.carray and not (_step.tracking and ({tracked})):",
+            f"        if {' or '.join(shared)}: _begin_write({target}, {_tuple_of(others)})",
+            f"        _quiet().run(_step.ufunc, {', '.join([*self._arrays(), f'out={target}._data'])})",
+            f"        return {target}",
+        ]
+
+    def _arrays(self) -> list[str]:
+        return [f"_array_{name}" for name in self.operator.operand_names]
+
+    def _any_node(self) -> str:
+        tests = [
+            f"_any(_node_{name})" if name in self.lists else f"_node_{name} is not None"
+            for name in self.operator.operand_names
+        ]
+        return " or ".join(tests) or "False"
+
+    def _unpacking(self, name: str) -> list[str]:
+        """Sets an operand's part of the key, its array and its node."""
+        value, targets = self.values[name], f"_key_{name}, _array_{name}, _node_{name}"
+        if name in self.lists:
+            return [f"{targets} = _unpacked({value})"]
+        node = f"{value}._node if {value}._base is None or {value}._base._node is {value}._base_node else _node_of({value})"
+        tensor = f"{targets} = {value}._spec, {value}._data, {node}"
+        is_own = self.entry.infix and name == next(iter(self.entry.signature.parameters))
+        if is_own or self.options[name] == (Tensor,):
+            return [tensor]
+        return [f"if _isinstance({value}, _Tensor): {tensor}", f"else: {targets} = _type({value}), {value}, None"]
+
+    def _key_parts(self, name: str) -> list[str]:
+        """Equal numbers can call for different plans: 1, 1.0 and True, or 0.0 and -0.0."""
+        if name in self.operator.operand_names:
+            return [f"_key_{name}"]
+        options = self.options[name]
+        if any(is_sequence(each) and float in alternatives(get_args(each)[0]) for each in options):
+            return [f"_repr({name})"]
+        if float in options or complex in options:
+            return [f"{name} if _type({name}) is not _float or {name} else _repr({name})", f"_type({name})"]
+        return [name, f"_type({name})"] if bool in options and int in options else [name]
+
+    def _lookup(self, before_planning: list[str], cache: bool = True) -> list[str]:
+        """Finds the step for these arguments, or plans it."""
+        key = ["_local.mode", *(part for each in self.given for part in self._key_parts(each.name))]
+        return [
+            *(line for name in self.operator.operand_names for line in self._unpacking(name)),
+            f"_key = {_tuple_of(key)}",
+            "_step = _find(_key)",
+            "if _step is None:",
+            *_indented(before_planning),
+            f"    _step = _operator.plan({'_steps' if cache else '{}'}, _key, {', '.join(self.values.values())})",
+        ]
+
+    def _running(self) -> list[str]:
+        arrays = self._arrays()
+        as_planned = [
+            "_type(_data) is _ndarray and _data.base is None and _data.dtype is _step.spec.dtype._numpy",
+            *(f"_data is not {each}" for each in arrays),
+            "(_step.keep_order or _data.flags.c_contiguous)",
+        ]
+        unfinished = "" if self.lists else f" and not ({' and '.join(as_planned)})"
+        lines = [
+            "if _step.plain:",
+            f"    _data = _quiet().run({', '.join(['_step.run', *arrays])})",
+            f"    if _step.finish is not None{unfinished}:",
+            f"        _data = _step.finish(_data, {_tuple_of(arrays)})",
+            *_indented(_WRAPPING),
+            "    _result._node = _result._base = None",
+        ]
+        if not arrays:
+            return [*lines, "    return _result", "return _run_general(_step, ())"]
+        source, array = self.operands[0], arrays[0]
+        nodes = [f"{'*' * (name in self.lists)}_node_{name}" for name in self.operator.operand_names]
+        return [
+            *lines,
+            "elif _step.view:",
+            f"    _data = _step.run({array})",
+            *_indented(_WRAPPING),
+            "    _result._node = _result._base = None",
+            f"    if _step.view is True or _data is None or _data.base is {array} or _data.base is {array}.base is not None:",
+            f"        _result._base = _base = {source} if {source}._base is None else {source}._base",
+            "        _result._base_node = _base._node",
+            "else:",
+            f"    _result = _run_general(_step, {_tuple_of(arrays)})",
+            f"if ({self._any_node()}) and _step.records:",
+            f"    _step.derivative.record({_tuple_of(nodes)}, {', '.join(self.operands)}, _result)",
+            "return _result",
+        ]
+
+
+_WRAPPING = ["_result = _new(_step.cls)", "_result._data = _data", "_result._spec = _step.spec"]
+
+
+def _base_node(tensor: str) -> str:
+    return f"({tensor}._base is not None and {tensor}._base._node is not None)"
+
+
+def _tuple_of(items: list[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"
