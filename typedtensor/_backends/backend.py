@@ -25,6 +25,8 @@ class Backend(ABC):
 
     array_module: str
     scipy_module: str
+    # How much data a kernel should work on at a time to stay in the cache, where that helps.
+    block_bytes: int | None = None
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(importlib.import_module(self.array_module), name)

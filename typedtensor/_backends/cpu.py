@@ -20,6 +20,7 @@ quiet = _silent.copy
 class NumPyBackend(Backend):
     array_module = "numpy"
     scipy_module = "scipy"
+    block_bytes = 1 << 17
 
     def from_host(self, array: np.ndarray[Any, Any]) -> Array:
         return array

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._backends.cpu import quiet
 from .._backends.devices import CPU, backend_of
-from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError, DTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError, DTypeError, warn
 from .._rules.promotion import is_inexact, require_castable
 from .._rules.shapes import match_shapes, numel, require_broadcasts_to, show
 from . import modes
@@ -188,10 +187,19 @@ def update_view(
     return target
 
 
-def write_out(operator: Operator, function: Callable[..., Any], out: Any, /, *arguments: Any, **options: Any) -> Any:
-    """The `out=` form: stores a result, or each of several, resizing the tensors given if need be."""
+def call_into(
+    operator: Operator, function: Callable[..., Any], out: Any, /, *arguments: Any, **options: Any
+) -> Any:
+    """The `out=` form of `function`."""
     result = _without_autocast(function, arguments, options)
     operands = list(tensors_in((*arguments, *options.values())))
+    return write_out(result, out, operands, disjoint=operator.disjoint, exact=operator.exact_out)
+
+
+def write_out(
+    result: Any, out: Any, operands: Sequence[Tensor] = (), *, disjoint: bool = False, exact: bool = False
+) -> Any:
+    """Stores a result, or each of several, resizing the tensors given if need be."""
     several = isinstance(result, (tuple, list))
     results: Sequence[Tensor] = result if several else (result,)
     targets: Sequence[Tensor] = out if several and isinstance(out, (tuple, list)) else (out,)
@@ -202,12 +210,12 @@ def write_out(operator: Operator, function: Callable[..., Any], out: Any, /, *ar
     if records(results, targets):
         raise AutogradError("out= does not support automatic differentiation, but an argument requires grad")
     for value, target in zip(results, targets):
-        if operator.exact_out and value.dtype is not target.dtype:
+        if exact and value.dtype is not target.dtype:
             raise DTypeError(f"out must be {value.dtype.name}, not {target.dtype.name}")
         require_castable(value.dtype, target.dtype)
         _require_same_device(value, target)
         require_writable(target)
-        require_apart(target, operands, wholly=operator.disjoint)
+        require_apart(target, operands, wholly=disjoint)
         class_for(type(target), spec_of(value._spec.shape, target.dtype, target.device))
     for value, target in zip(results, targets):
         if local.mode.symbolic:
@@ -216,8 +224,7 @@ def write_out(operator: Operator, function: Callable[..., Any], out: Any, /, *ar
             _store(target, value)
         else:
             if numel(target.shape):
-                message = f"out was resized from {show(target.shape)} to {show(value.shape)}"
-                warnings.warn(message, UserWarning, stacklevel=4)
+                warn(f"out was resized from {show(target.shape)} to {show(value.shape)}")
             rebind(target, value.to(target.dtype, copy=True))
     if not several:
         return out

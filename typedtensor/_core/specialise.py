@@ -22,7 +22,7 @@ from .execution import run_general, unpacked
 from .formats import finish_creation
 from .graph import node_of
 from .modes import local
-from .mutation import begin_write, update_in_place, update_view, write_out
+from .mutation import begin_write, update_in_place, update_view, call_into
 from .spec import Size, dependent_caches
 from .tensor import Tensor
 
@@ -43,7 +43,7 @@ _RUNTIME: dict[str, Any] = {
         f"_{each.__name__}": each
         for each in (begin_write, finish_creation, gathered, node_of, run_general, unpacked)
     },
-    **{f"_{each.__name__}": each for each in (update_in_place, update_view, write_out)},
+    **{f"_{each.__name__}": each for each in (update_in_place, update_view, call_into)},
 }
 
 
@@ -231,7 +231,7 @@ class _Writer:
         ]
         if self.operator.is_primitive and not self.operator.autocast:
             lines += [*self._lookup([]), *self._straight_into("out")]
-        return [*lines, f"return _write_out(_operator, _plain, out, {self.forwarded})"]
+        return [*lines, f"return _call_into(_operator, _plain, out, {self.forwarded})"]
 
     def _straight_into(self, target: str) -> list[str]:
         """Has a ufunc write to `target` itself, where nothing has to be recorded, cast or resized."""

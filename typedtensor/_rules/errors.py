@@ -1,5 +1,8 @@
 """The library's exceptions. A check states the bare fact, and the operator's entry point adds its context."""
 
+import sys
+import warnings
+
 
 class TensorError(RuntimeError):
     """Base of every error that an operator raises on purpose."""
@@ -49,3 +52,11 @@ class AutogradError(TensorError):
 
 class OutOfMemoryError(TensorError, MemoryError):
     """A result does not fit in memory."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issues a warning at the line that called into the library."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "typedtensor":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

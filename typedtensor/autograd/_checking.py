@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from .._core import modes
 from .._core.tensor import Tensor
 from .._ops.views.joining import stack
 from .._rules import dtypes
-from .._rules.errors import ArgumentError, AutogradError
+from .._rules.errors import ArgumentError, AutogradError, warn
 from .._rules.promotion import is_inexact
 from ._derivatives import jacobian_blocks, or_zeros, pulled_back, whole_jacobian
 
@@ -66,7 +65,7 @@ def _faults(
         raise ArgumentError("no input requires grad, so there is nothing to check")
     variables = [inputs[position] for position in positions]
     if any(each.dtype.to_real() is not dtypes.float64 for each in variables):
-        warnings.warn("finite differences need double precision inputs to be accurate", stacklevel=3)
+        warn("finite differences need double precision inputs to be accurate")
     outputs = _real_outputs(func(*inputs))
     # Where some results require grad, the others were declared to have none.
     checked = [i for i, each in enumerate(outputs) if each.requires_grad] or range(len(outputs))
