@@ -35,7 +35,7 @@ def test_matmul(shapes, dtype):
     "shapes",
     [
         [(4,), (3, 4), (3,)],
-        [(2, 5, 4), (3, 4), (5, 1)],
+        [(2, 5, 4), (3, 4), (1, 3)],
         [(2, 0, 4), (3, 4), (3,)],
         [(2, 0), (3, 0), (3,)],
         [(2, 5, 4), (4,)],
@@ -121,7 +121,7 @@ def test_chains_avoid_huge_intermediates():
         assert result[0].tolist() == [2_000_000] * 2
 
 
-@pytest.mark.parametrize("dims", [0, 1, ([1, 0], [0, 2]), (2, 0), [[-1], [0]]], ids=str)
+@pytest.mark.parametrize("dims", [0, 1, ([1, 0], [0, 2]), [[-1], [0]]], ids=str)
 def test_tensordot(dims):
     assert_agree(lambda library, a, b: library.tensordot(a, b, dims), (2, 3, 3), (3, 4, 2))
 

@@ -77,7 +77,7 @@ def test_bad_arguments(call, error, message):
         (lambda A: linalg.qr(A[:, :1], "complete").Q, tt.UnsupportedError),
         (lambda A: tt.geqrf(A).a, tt.UnsupportedError),
         (lambda A: linalg.ldl_factor(A).LD, tt.UnsupportedError),
-        (lambda A: linalg.svd(A * 1j).U.imag * A, tt.AutogradError),
+        (lambda A: linalg.svd(A * 1j).U.real, tt.AutogradError),
     ],
 )
 def test_gradients_that_do_not_exist(function, error):

@@ -43,7 +43,7 @@ def _cholesky(input: Tensor, upper: bool, check: bool) -> Plans:
     def gradient(grad: Sequence[Tensor], result: Sequence[Tensor]) -> Tensor:
         lower, incoming = (result[0].mH, grad[0].mH) if upper else (result[0], grad[0])
         half = (lower.mH @ incoming).tril()
-        solved = solve_triangular(lower.mH, 0.5 * (half + half.tril(-1).mH), upper=True)
+        solved = solve_triangular(lower.mH, (half + half.tril(-1).mH) / 2, upper=True)
         return solve_triangular(lower, solved, upper=False, left=False)
 
     return Plans([((*batch, size, size), input.dtype), (batch, dtypes.int32)], kernel, gradient)

@@ -26,7 +26,7 @@ def _hermitian_gradient(grad: Sequence[Tensor], result: Sequence[Tensor]) -> Ten
     values, vectors = result
     projected = vectors.mH @ grad[1]
     require_no_phase_dependence(projected)
-    return vectors @ (over_gaps(0.5 * (projected - projected.mH), values) + grad[0].diag_embed()) @ vectors.mH
+    return vectors @ (over_gaps((projected - projected.mH) / 2, values) + grad[0].diag_embed()) @ vectors.mH
 
 
 @primitive()

@@ -124,7 +124,8 @@ def lu_unpack(
 @routine("linalg.lu")
 def linalg_lu(A: Tensor, *, pivot: bool = True) -> PLU:
     """A permutation, a lower triangle with a unit diagonal and an upper one, with `P @ L @ U == A`."""
-    return lu_unpack(*_lu_factor(A, pivot, False)[:2])
+    factors, pivots, _ = _lu_factor(A, pivot, False)
+    return lu_unpack(factors, pivots)
 
 
 @routine("linalg.lu_solve")

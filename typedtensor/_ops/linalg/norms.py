@@ -86,7 +86,7 @@ def frobenius_norm(input: Tensor, dim: int | Sequence[int], keepdim: bool = Fals
 def nuclear_norm(input: Tensor, dim: Sequence[int] | bool | None = None, keepdim: bool = False) -> Tensor:
     """The sum of the singular values of a matrix, or of those along `dim`. `keepdim` may come second."""
     if isinstance(dim, bool):
-        dim, keepdim = None, dim
+        return general_norm(input, "nuc", None, dim or keepdim)
     return general_norm(input, "nuc", dim, keepdim)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import EVERY_FORM, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
@@ -39,7 +39,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
         grad = reshape_to(grad, (rows, *outputs))
         return matmul(grad.mT if outputs else grad, reshape_to(input, folded).conj())
 
-    gradients = {"input": input_gradient, "weight": weight_gradient, "bias": lambda grad: grad}
+    gradients: Gradient = {"input": input_gradient, "weight": weight_gradient, "bias": lambda grad: grad}
     return Plan(shape, NUMERIC.require(same_dtype(input, weight, bias)), kernel, gradients)
 
 
@@ -63,7 +63,7 @@ def _add_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha
             result += addend if beta == 1 else addend * xp.scalar(beta, result.dtype)
         return result
 
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad: _scaled(grad, beta),
         "left": lambda grad, right: product.left_gradient(_scaled(grad, alpha), right),
         "right": lambda grad, left: product.right_gradient(_scaled(grad, alpha), left),
