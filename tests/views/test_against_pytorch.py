@@ -37,7 +37,8 @@ def test_padding(mode):
     accepted = 0
     for _ in range(120):
         axes = rng.randint(1, 3)
-        shape = [rng.randint(3, 5) for _ in range(axes + rng.choice([0, 1, 1, 2, 2]))]
+        # PyTorch reads memory that it has not written if it wraps around more than a cut leaves.
+        shape = [rng.randint(3, 5) + (mode == "circular") for _ in range(axes + rng.choice([0, 1, 1, 2, 2]))]
         pad = [rng.choice([-1, 0, 1, 1, 2, 2, 3]) for _ in range(2 * axes)]
         accepted += assert_agree(lambda lib, x, pad: lib.nn.functional.pad(x, pad, mode), floats(*shape), pad)
     assert accepted > 50

@@ -28,8 +28,8 @@ def random_item(rng, sizes):
         shape = rng.choice([(2,), (2,), (1,), (3, 1), (1, 2), (3,), (0,)])
         return np.array([position() for _ in range(np.prod(shape))], np.int64).reshape(shape)
 
-    def mask():
-        shape = sizes[: rng.randint(1, 2)] if rng.random() < 0.95 else [size + 1]
+    def mask(rank):
+        shape = sizes[:rank] if rng.random() < 0.95 else [size + 1]
         return np.array([rng.random() < 0.6 for _ in range(int(np.prod(shape)))], bool).reshape(shape)
 
     makers = [
@@ -43,14 +43,15 @@ def random_item(rng, sizes):
         (4, lambda: torch.from_numpy(positions()).to(rng.choice([torch.int64, torch.int32]))),
         (1, lambda: positions().tolist()),
         (1, positions),
-        (2, lambda: torch.from_numpy(mask()).to(rng.choice([torch.bool] * 4 + [torch.uint8]))),
-        (1, lambda: rng.choice([np.array, np.ndarray.tolist])(mask()) if sizes else None),
+        (2, lambda: torch.from_numpy(mask(rng.randint(1, 2)))),
+        # PyTorch miscounts the axes of a larger mask that is not a tensor.
+        (1, lambda: rng.choice([np.array, np.ndarray.tolist])(mask(1)) if sizes else None),
         (0.2, lambda: rng.choice([1.5, torch.ones(1), slice(0.5)])),
     ]
     item = rng.choices([make for _, make in makers], [weight for weight, _ in makers])[0]()
     if item is None or item is ... or isinstance(item, bool):
         return item, 0
-    is_mask = not isinstance(item, slice) and np.asarray(item).dtype in (bool, np.uint8)
+    is_mask = not isinstance(item, slice) and np.asarray(item).dtype == bool
     return item, np.ndim(item) if is_mask else 1
 
 
@@ -83,7 +84,7 @@ def numbered_selection(source, index):
 def only_pytorch_skips_the_bounds(source, index):
     """PyTorch does not look at the indices of a selection without elements."""
     selected = numbered_selection(source, index)
-    if selected is None or selected.numel():
+    if source.numel() and (selected is None or selected.numel()):
         return False
     try:
         with warnings.catch_warnings():
@@ -124,7 +125,7 @@ def test_writing():
     accepted = 0
     for rng, source, index in cases():
         selected = numbered_selection(source, index)
-        values = [rng.choice([2.5, 3, True]), torch.tensor(7), floats()]
+        values = [rng.choice([2.5, 3, True]), floats()]
         # Which of two values for one element wins is not defined.
         if selected is not None and selected.numel() and len(selected.unique()) == selected.numel():
             shape = [rng.choice([size] * 12 + [1] * 3 + [5]) for size in selected.shape]
@@ -141,6 +142,20 @@ def test_writing():
 )
 def test_lists_that_stand_for_tuples(index):
     assert assert_agree(lambda _, x, index: x[index], floats(2, 3, 4), index)
+
+
+@pytest.mark.parametrize(
+    "index", [0, slice(1), True, False, [0], [True, False], ([True, False], [0])], ids=str
+)
+def test_a_value_of_another_dtype(index):
+    for value in torch.tensor(7), torch.tensor([7, 8, 9]):
+        assert_agree(assign, floats(2, 3), index, value)
+
+
+def test_bytes_are_a_mask():
+    assert assert_agree(
+        lambda _, x, index: x[:, index], floats(2, 3), torch.tensor([2, 0, 1], dtype=torch.uint8)
+    )
 
 
 def test_a_position_is_applied_before_the_index_tensors():

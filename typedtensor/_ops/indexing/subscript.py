@@ -100,11 +100,13 @@ def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[i
     key: list[int | Span | None] = []
     indices: list[Tensor] = []
     axes: list[int] = []
-    axis = 0
+    axis = ellipses = 0
     for item in items:
         added: list[int | Span | None] = [item]
         if item is ...:
-            added, spare = [WHOLE] * spare, 0
+            added, ellipses = [] if ellipses else [WHOLE] * spare, ellipses + 1
+        elif ellipses > 1 and spare:
+            raise AxisError("an index after a second ellipsis could be for any axis")
         elif isinstance(item, (bool, Tensor)):
             added = [WHOLE] * _axes_used(item) or [None]
             if isinstance(item, bool):
@@ -155,6 +157,9 @@ def __getitem__(input: Tensor, index: Any, /) -> Tensor:
 @composite(names="Tensor.__setitem__")
 def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
     """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
+    if index is False:
+        return
+    index = None if index is True else index
     data = _basic_view(input, index)
     view, indices, axes = _split(input, index) if data is None else (unrecorded_view(input, data), (), ())
     if isinstance(value, (int, float, complex)):
@@ -162,7 +167,8 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
     elif not isinstance(value, Tensor):
         value = tensor(value, dtype=input.dtype, device=input.device)
     if indices:
-        indexed_write(view, indices, axes, value if value.ndim else value.to(input.dtype)).in_place()
+        is_fill = not value.ndim and [each.dtype for each in indices] == [dtypes.bool_]
+        indexed_write(view, indices, axes, filler(value, input) if is_fill else value).in_place()
     else:
         overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)
 

@@ -102,7 +102,7 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Plan:
     def place(strides: Shape) -> tuple[Shape, int]:
         return (*replaced(strides, axis, strides[axis] * min(step, length)), strides[axis]), 0
 
-    return restrided(input, (*replaced(input.shape, axis, (length - size) // step + 1), size), place)
+    return restrided(input, (*replaced(input.shape, axis, (length - size + step) // step), size), place)
 
 
 class _AsStrided(Window):
