@@ -1,0 +1,1 @@
+"""Times typedtensor beside its rivals: `python -m benchmarks [ROW ...]`."""
