@@ -148,3 +148,12 @@ def test_halves_accumulate_in_single_precision(dtype):
     linear = tt.nn.functional.linear(ones, ones)
     for result in (ones @ ones.T, linear, tt.einsum("ij,ij", ones, ones), ones[0].dot(ones[0])):
         assert (result.dtype, result.item()) == (dtype, 4096)
+
+
+def test_autocast_narrows_products_and_widens_solvers():
+    matrix = tt.eye(2)
+    with tt.autocast("cpu", dtype=tt.bfloat16):
+        narrow = [matrix.mm(matrix), matrix.addmm(matrix, matrix), tt.einsum("ij,jk", [matrix, matrix])]
+        wide = [narrow[0].inverse(), tt.orgqr(*narrow[0].geqrf())]
+    assert {each.dtype for each in narrow} == {tt.bfloat16}
+    assert {each.dtype for each in wide} == {tt.float32}

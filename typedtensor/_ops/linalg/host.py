@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -69,13 +70,12 @@ def _require_pivots(pivots: Array, size: int) -> None:
 def row_order(pivots: Array, size: int) -> Array:
     """Where each row comes from after the swaps in `pivots`."""
     _require_pivots(pivots, size)
-    result = np.empty((*pivots.shape[:-1], size), np.int64)
-    for index in np.ndindex(pivots.shape[:-1]):
-        order = list(range(size))
-        for row, pivot in enumerate(pivots[index].tolist()):
-            order[row], order[pivot - 1] = order[pivot - 1], order[row]
-        result[index] = order
-    return result
+    *batch, count = pivots.shape
+    orders = [list(range(size)) for _ in range(math.prod(batch))]
+    for order, swaps in zip(orders, (pivots - 1).reshape(len(orders), count).tolist()):
+        for row, other in enumerate(swaps):
+            order[row], order[other] = order[other], order[row]
+    return np.array(orders, np.int64).reshape(*batch, size)
 
 
 def cholesky(matrix: Array) -> tuple[Array, ...]:

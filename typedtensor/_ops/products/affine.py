@@ -27,7 +27,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
         require_broadcasts_to(bias.shape, shape)
 
     def kernel(xp: Backend, array: Array, matrix: Array, offset: Array | None) -> Array:
-        result = xp.matmul(array.reshape(folded), matrix.T).reshape(shape)
+        result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
         if offset is not None:
             result += offset
         return result
