@@ -10,16 +10,19 @@ from ..._core.arguments import Spread
 from ..._core.declare import BOTH, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
+from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.shapes import (
     merged,
     replaced,
+    require_min_rank,
     reshaped,
     show,
     squeezed,
     wrap_axes,
     wrap_axis,
 )
+from ..._rules.unknown import is_unknown
 
 
 def _reshaping(input: Tensor, shape: Sequence[int], view: Literal[True, "if possible"]) -> Plan:
@@ -45,9 +48,32 @@ def reshape(input: Tensor, shape: Spread) -> Plan:
     return _reshaping(input, reshaped(input.shape, shape), "if possible")
 
 
+def _reinterpreting(input: Tensor, dtype: DType) -> Plan:
+    shape, old, new = tuple(input.shape), input.dtype.itemsize, dtype.itemsize
+    if old != new:
+        require_min_rank(shape, 1)
+        if not is_unknown(rest := shape[-1] * old % new) and rest:
+            raise ShapeError(f"the last axis of size {shape[-1]} is not a whole number of {dtype.name}")
+        shape = (*shape[:-1], shape[-1] * old // new)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if old == new:
+            return array.view(dtype._numpy)
+        *outer, last = array.strides
+        if array.size and array.shape[-1] > 1 and last != old:
+            raise ShapeError("the last axis must have a stride of 1; call contiguous() first")
+        if array.size and new > old and any(each % new for each in (*outer, xp.address(array))):
+            raise ShapeError(f"the strides and the offset must be multiples of {new // old}; clone it first")
+        return xp.strided(xp.span(array), dtype._numpy, shape, (*outer, new), 0)
+
+    return Plan(shape, dtype, kernel, view=True)
+
+
 @primitive(METHOD)
-def view(input: Tensor, size: Spread) -> Plan:
-    """The same memory in another shape. One size may be -1."""
+def view(input: Tensor, size: Spread | DType) -> Plan:
+    """The same memory in another shape, where one size may be -1, or read as another dtype."""
+    if isinstance(size, DType):
+        return _reinterpreting(input, size)
     before, after = input.shape, reshaped(input.shape, size)
 
     def kernel(xp: Backend, array: Array) -> Array:
