@@ -1,0 +1,63 @@
+"""Adagrad."""
+
+from __future__ import annotations
+
+from .._backends.backend import Array, Backend
+from .._core.tensor import Tensor
+from ._elementwise import ElementwiseOptimizer, Rule, count_step, descend, divide_by_root, step_counter
+from ._optimizer import Group, Params, State
+
+
+class Adagrad(ElementwiseOptimizer):
+    """Divides the gradient by the root of the sum of all its squares so far."""
+
+    _non_negative = ("lr_decay", "initial_accumulator_value", "eps")
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "lr_decay": lr_decay,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value,
+            "foreach": foreach,
+            "maximize": maximize,
+            "differentiable": differentiable,
+            "fused": fused,
+        }
+        super().__init__(params, defaults)
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                self.state[parameter] = {"step": step_counter(0), "sum": self._new_buffer(group, parameter)}
+
+    def _buffers(self, group: Group) -> tuple[str, ...]:
+        return ("sum",)
+
+    def _new_buffer(self, group: Group, parameter: Tensor) -> Tensor:
+        start = group["initial_accumulator_value"]
+        return parameter.new_full(
+            parameter.shape, complex(start, start) if parameter.dtype.is_complex else start
+        )
+
+    def _rule(self, group: Group, state: State) -> Rule:
+        rate = float(group["lr"]) / (1 + (count_step(state) - 1) * float(group["lr_decay"]))
+        eps = float(group["eps"])
+
+        def rule(xp: Backend, weights: Array, gradient: Array, scratch: Array, total: Array) -> None:
+            total += xp.square(gradient, scratch)
+            descend(xp, weights, divide_by_root(xp, gradient, total, eps, scratch), rate, scratch)
+
+        return rule

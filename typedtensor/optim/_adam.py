@@ -1,0 +1,136 @@
+"""Adam and AdamW."""
+
+from __future__ import annotations
+
+import math
+
+from .._backends.backend import Array, Backend
+from .._core.tensor import Tensor
+from .._rules.errors import ArgumentError
+from ._elementwise import (
+    ElementwiseOptimizer,
+    Rule,
+    blend,
+    blend_square,
+    count_step,
+    descend,
+    divide_by_root,
+    number,
+)
+from ._optimizer import Group, Params, State
+
+
+class Adam(ElementwiseOptimizer):
+    """Steps along the running mean of the gradient, divided by the root of its running mean square."""
+
+    _non_negative = ("eps",)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float | Tensor, float | Tensor] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "betas": betas,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "amsgrad": amsgrad,
+            "maximize": maximize,
+            "foreach": foreach,
+            "capturable": capturable,
+            "differentiable": differentiable,
+            "fused": fused,
+            "decoupled_weight_decay": decoupled_weight_decay,
+        }
+        super().__init__(params, defaults)
+
+    def _check_options(self, group: Group) -> None:
+        super()._check_options(group)
+        betas = group["betas"]
+        is_pair = isinstance(betas, (tuple, list)) and len(betas) == 2
+        if not (is_pair and all(0 <= number(beta, "a beta") < 1 for beta in betas)):
+            raise ArgumentError(f"betas must be two numbers in [0, 1), not {betas}")
+
+    def _buffers(self, group: Group) -> tuple[str, ...]:
+        return ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
+
+    def _decay_in_gradient(self, group: Group) -> float:
+        return 0.0 if group["decoupled_weight_decay"] else float(group["weight_decay"])
+
+    def _rule(self, group: Group, state: State) -> Rule:
+        count, lr = count_step(state), float(group["lr"])
+        first, second = map(float, group["betas"])
+        shrink = 1 - lr * float(group["weight_decay"]) if group["decoupled_weight_decay"] else 1
+        # Both bias corrections go into the scalars, which saves a pass over the arrays.
+        correction = math.sqrt(1 - second**count)
+        rate, eps = lr * correction / (1 - first**count), float(group["eps"]) * correction
+
+        def rule(
+            xp: Backend,
+            weights: Array,
+            gradient: Array,
+            scratch: Array,
+            mean: Array,
+            square: Array,
+            peak: Array = None,
+        ) -> None:
+            if shrink != 1:
+                weights *= shrink
+            blend(xp, mean, gradient, first, scratch)
+            blend_square(xp, square, gradient, second, scratch)
+            if peak is not None:
+                square = xp.maximum(peak, square, out=peak)
+            descend(xp, weights, divide_by_root(xp, mean, square, eps, scratch), rate, scratch)
+
+        return rule
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the weights directly, and stays out of the running means."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float | Tensor, float | Tensor] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        super().__init__(
+            params,
+            lr,
+            betas,
+            eps,
+            weight_decay,
+            amsgrad,
+            foreach=foreach,
+            maximize=maximize,
+            capturable=capturable,
+            differentiable=differentiable,
+            fused=fused,
+            decoupled_weight_decay=True,
+        )
+
+    def _check_options(self, group: Group) -> None:
+        super()._check_options(group)
+        # A state dict from Adam does not turn this optimiser into Adam.
+        group["decoupled_weight_decay"] = True

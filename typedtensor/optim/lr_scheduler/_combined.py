@@ -1,0 +1,110 @@
+"""Schedules made of other schedules."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._rules.errors import ArgumentError
+from .._optimizer import Optimizer
+from ._base import LRScheduler, require
+from ._plateau import ReduceLROnPlateau
+
+
+class _Combined(LRScheduler):
+    _unsaved = ("_schedulers",)
+
+    def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None) -> None:
+        require(len(schedulers) > 0, "schedulers", "at least one schedule", schedulers)
+        self.optimizer = optimizer or schedulers[0].optimizer
+        for position, scheduler in enumerate(schedulers):
+            if isinstance(scheduler, ReduceLROnPlateau):
+                raise ArgumentError("ReduceLROnPlateau needs a metric at each step, so it cannot be combined")
+            if scheduler.optimizer is not self.optimizer:
+                raise ArgumentError(f"scheduler {position} belongs to another optimizer")
+        self._schedulers = list(schedulers)
+        self._last_lr = self._rates()
+
+    def _return_to_initial_rates(self) -> None:
+        self._set_rates([group["initial_lr"] for group in self.optimizer.param_groups])
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"_schedulers": [each.state_dict() for each in self._schedulers]}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        saved = state_dict["_schedulers"]
+        if len(saved) != len(self._schedulers):
+            raise ArgumentError(f"the state dict has {len(saved)} schedulers, not {len(self._schedulers)}")
+        for scheduler, state in zip(self._schedulers, saved):
+            scheduler.load_state_dict(state)
+        super().load_state_dict(state_dict)
+
+
+class ChainedScheduler(_Combined):
+    """Steps several schedules together, so that their factors multiply."""
+
+    def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
+        super().__init__(schedulers, optimizer)
+
+    def _start(self) -> None:
+        for scheduler in self._schedulers:
+            scheduler._start()
+        self._last_lr = self._rates()
+
+    def step(self) -> None:  # type: ignore[override]
+        """Steps each schedule in turn."""
+        for scheduler in self._schedulers:
+            scheduler.step()
+        self._last_lr = self._rates()
+
+
+class SequentialLR(_Combined):
+    """Follows each schedule in turn, changing to the next at each milestone."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        schedulers: Sequence[LRScheduler],
+        milestones: Sequence[int],
+        last_epoch: int = -1,
+    ) -> None:
+        super().__init__(schedulers, optimizer)
+        if len(milestones) != len(schedulers) - 1:
+            raise ArgumentError(
+                f"{len(schedulers)} schedulers need {len(schedulers) - 1} milestones, not {len(milestones)}"
+            )
+        require(list(milestones) == sorted(milestones), "milestones", "in increasing order", milestones)
+        self._milestones = list(milestones)
+        self.last_epoch = last_epoch + 1
+        # Constructing each schedule has already applied its first step.
+        self._return_to_initial_rates()
+        _rewind(self)
+        self._start()
+
+    def _start(self) -> None:
+        self._schedulers[0]._start()
+        self._last_lr = self._rates()
+
+    def step(self) -> None:  # type: ignore[override]
+        """Steps the schedule whose turn it is."""
+        self.last_epoch += 1
+        scheduler = self._schedulers[bisect_right(self._milestones, self.last_epoch)]
+        if self.last_epoch not in self._milestones:
+            scheduler.step()
+        elif isinstance(scheduler, _Combined):
+            self._return_to_initial_rates()
+            scheduler._start()
+        else:
+            scheduler.step(0)
+        self._last_lr = self._rates()
+
+
+def _rewind(scheduler: LRScheduler) -> None:
+    if isinstance(scheduler, _Combined):
+        for each in scheduler._schedulers:
+            _rewind(each)
+    else:
+        scheduler.last_epoch = max(scheduler.last_epoch - 1, -1)
+        if hasattr(scheduler, "T_cur"):
+            scheduler.T_cur -= 1
