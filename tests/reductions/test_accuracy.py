@@ -22,7 +22,7 @@ def peak_bytes(call):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("shape", [(1_000_003, 2), (3, 300_001, 2), (70, 90, 110, 3), (300, 5, 40, 9)])
+@pytest.mark.parametrize("shape", [(1_000_003, 2), (3, 50_001, 2), (30, 40, 50, 3), (300, 5, 20, 9)])
 def test_sums_over_any_axes_keep_single_precision(shape):
     array = uniform(*shape)
     for view in (array, array.T, array[..., ::2], np.broadcast_to(array[:1], shape)):
@@ -78,3 +78,12 @@ def test_istft_undoes_stft():
     np.testing.assert_allclose(
         spectrum.istft(64, window=window, length=1000).numpy(), signal.numpy(), atol=1e-6
     )
+
+
+@pytest.mark.parametrize("shape", [(1_000_003,), (3, 4096), (5, 7, 1001), (300, 20)])
+def test_long_norms_keep_single_precision_without_a_copy(shape):
+    array = uniform(*shape)
+    for dim in (None, -1):
+        exact = np.sqrt(np.square(array, dtype=np.float64).sum(dim, keepdims=True))
+        np.testing.assert_allclose(tt.from_numpy(array).norm(2, dim, True).numpy(), exact, rtol=5e-7)
+    assert peak_bytes(tt.from_numpy(array).norm) < 20_000

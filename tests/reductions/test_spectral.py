@@ -24,7 +24,7 @@ def test_window_parameters():
 
 @pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
 def test_frequencies(name):
-    for count in (-1, 0, 1, 6, 7):
+    for count in (-4, 0, 1, 6, 7):
         agree(lambda library, n: getattr(library.fft, name)(n, 0.25), count)
 
 
@@ -43,7 +43,7 @@ def test_transform_lengths(name):
         {"pad_mode": "constant", "normalized": True},
         {"pad_mode": "circular", "onesided": False},
         {"center": False, "hop_length": 5},
-        {"center": False, "align_to_window": True},
+        {"center": False, "align_to_window": True, "hop_length": 5},
         {"return_complex": False},
     ],
 )

@@ -27,7 +27,7 @@ def _filled(input: Tensor, mask: Tensor | None, value: float, dtype: DType | Non
     if math.isinf(value) and input.dtype is dtypes.bool_:
         value = value > 0
     elif math.isinf(value) and not is_inexact(input.dtype):
-        limits = np.iinfo(input.dtype.name)
+        limits = np.iinfo(input.dtype._numpy)
         value = limits.max if value > 0 else limits.min
     return input.masked_fill(mask.logical_not(), value)
 

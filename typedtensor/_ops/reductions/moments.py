@@ -16,7 +16,7 @@ from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, result_type
 from ..._rules.shapes import is_literal, match, reduced, reduction_axes, require_rank
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, with_kept_axes
-from .summation import in_double, squared_magnitude, total
+from .summation import in_double, total, total_of_squares
 from .sums import mean
 
 # A lone bool in the place of the dims is `unbiased`.
@@ -32,8 +32,7 @@ def _squared_deviations(xp: Backend, array: Array, axes: tuple[int, ...], keepdi
     centered = xp.asarray(array - total(xp, array, axes, True) / count)
     # The first mean was rounded, which matters where it dwarfs the deviations.
     centered -= total(xp, centered, axes, True) / count
-    squares = squared_magnitude(centered) if array.dtype.kind == "c" else xp.square(centered, out=centered)
-    return total(xp, squares, axes, keepdim)
+    return total_of_squares(xp, centered, axes, keepdim)
 
 
 @primitive()

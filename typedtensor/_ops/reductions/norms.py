@@ -15,14 +15,14 @@ from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import INEXACT, promote_types
 from ..._rules.shapes import is_literal, reduced, reduction_axes, wrap_axes
 from .rules import Dims, same_or_nan, sharing_ties, with_kept_axes
-from .summation import squared_magnitude, total
+from .summation import total, total_of_squares
 
 
 def array_norm(
     xp: Backend, array: Array, order: float, axes: tuple[int, ...], keepdim: bool = False
 ) -> Array:
     if order == 2:
-        return xp.sqrt(total(xp, squared_magnitude(array), axes, keepdim))
+        return xp.sqrt(total_of_squares(xp, array, axes, keepdim))
     if order == 0:
         return (array != 0).sum(axes, keepdims=keepdim)
     sizes = xp.abs(array)

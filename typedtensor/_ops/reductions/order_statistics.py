@@ -27,7 +27,7 @@ def _kthvalue(input: Tensor, k: int, dim: int, keepdim: bool) -> Plans:
     if not (at_most(1, k) and at_most(k, length)):
         raise ShapeError(f"k counts from 1 and is {k}, and axis {axis} has {length} elements")
     key = (*[slice(None)] * axis, slice(k - 1, k))
-    return picking_one(input, axis, keepdim, lambda xp, array: stable_order(xp, array, axis)[key])
+    return picking_one(input, axis, keepdim, lambda xp, array: xp.argpartition(array, k - 1, axis)[key])
 
 
 @composite(BOTH | OUT)

@@ -51,6 +51,13 @@ def positions_along(xp: Backend, array: Array, axis: int) -> Array:
     return xp.arange(array.shape[axis]).reshape(-1, *[1] * (array.ndim - axis - 1))
 
 
+def take_along(xp: Backend, array: Array, indices: Array, axis: int) -> Array:
+    """`take_along_axis`, several times faster along the last axis."""
+    if axis < array.ndim - 1 or not (array.size and array.flags.c_contiguous):
+        return xp.take_along_axis(array, indices, axis)
+    return array.take(indices + xp.arange(0, array.size, array.shape[-1]).reshape(*array.shape[:-1], 1))
+
+
 def picking(input: Tensor, axis: int, shape: Shape, find: Callable[[Backend, Array], Array]) -> Plans:
     """Values and indices of the given shape. `find` gives the indices, keeping the axis."""
     before = input.shape
@@ -59,7 +66,7 @@ def picking(input: Tensor, axis: int, shape: Shape, find: Callable[[Backend, Arr
     def kernel(xp: Backend, array: Array) -> tuple[Array, Array]:
         array = array.reshape(lined)
         indices = find(xp, array)
-        values = xp.take_along_axis(array, indices, axis)
+        values = take_along(xp, array, indices, axis)
         return (values, indices) if values.shape == shape else (values.reshape(shape), indices.reshape(shape))
 
     def gradient(grad: tuple[Tensor, None], result: tuple[Tensor, Tensor]) -> Tensor:

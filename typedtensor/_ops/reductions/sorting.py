@@ -10,7 +10,7 @@ from ..._rules import dtypes
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
 from ..._rules.shapes import at_most, replaced, wrap_axis
-from .rules import ValuesAndIndices, length_of, picking, positions_along
+from .rules import ValuesAndIndices, length_of, picking, positions_along, take_along
 
 # From this many elements on, packing keys costs less than it saves.
 _MIN_PACKED = 1024
@@ -93,8 +93,8 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
         if not ordered:
             return chosen
         chosen = xp.sort(chosen, axis)
-        order = stable_order(xp, xp.take_along_axis(array, chosen, axis), axis, largest)
-        return xp.take_along_axis(chosen, order, axis)
+        order = stable_order(xp, take_along(xp, array, chosen, axis), axis, largest)
+        return take_along(xp, chosen, order, axis)
 
     return picking(input, axis, replaced(input.shape, axis, k) if input.ndim else (), find)
 

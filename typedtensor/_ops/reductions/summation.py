@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
+from ..._rules.shapes import reduced
 from .rules import count_over
 
 # The most terms that are added one after another in single precision.
 _MAX_TERMS = 256
 # The fewest adjacent terms that are worth a pass of their own.
 _MIN_RUN = 16
+# The longest dot product left to BLAS, which adds in a few lanes and not pairwise.
+_DOT_LENGTH = 2048
 
 
 def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = False) -> Array:
@@ -21,8 +24,7 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
     if array.size <= _MAX_TERMS or array.dtype.char not in "fF":
         return add(array, axes, None, None, keepdim)
     shape = array.shape
-    is_trailing = array.flags.c_contiguous and axes[0] + len(axes) == len(shape)
-    if is_trailing or count_over(shape, axes) <= _MAX_TERMS:
+    if _is_trailing(array, axes) or count_over(shape, axes) <= _MAX_TERMS:
         return add(array, axes, None, None, keepdim)
     run = _adjacent_axes(array, axes)
     if count_over(shape, run) >= _MIN_RUN:
@@ -36,6 +38,10 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
 def in_double(array: Array) -> str | None:
     """The double-precision dtype for a floating or complex array."""
     return {"f": "float64", "c": "complex128"}.get(array.dtype.kind)
+
+
+def _is_trailing(array: Array, axes: tuple[int, ...]) -> bool:
+    return bool(array.flags.c_contiguous and axes and axes[0] + len(axes) == array.ndim)
 
 
 def _adjacent_axes(array: Array, axes: tuple[int, ...]) -> tuple[int, ...]:
@@ -62,5 +68,20 @@ def _folded(xp: Backend, array: Array, axis: int) -> Array:
     return partial
 
 
-def squared_magnitude(array: Array) -> Array:
-    return array.real * array.real + array.imag * array.imag if array.dtype.kind == "c" else array * array
+def total_of_squares(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = False) -> Array:
+    """The sum of squared magnitudes. Long lines of adjacent elements need no copy."""
+    if array.dtype.kind == "c":
+        return total_of_squares(xp, array.real, axes, keepdim) + total_of_squares(
+            xp, array.imag, axes, keepdim
+        )
+    if array.size <= _DOT_LENGTH or not _is_trailing(array, axes) or count_over(array.shape, axes) < _MIN_RUN:
+        return total(xp, array * array, axes, keepdim)
+    lines = array.reshape(*array.shape[: axes[0]], -1)
+    pieces = lines.shape[-1] // _DOT_LENGTH
+    whole = lines[..., : pieces * _DOT_LENGTH].reshape(*lines.shape[:-1], pieces, _DOT_LENGTH)
+    result = _self_dots(whole).sum(-1) + _self_dots(lines[..., pieces * _DOT_LENGTH :])
+    return result.reshape(reduced(array.shape, axes, keepdim))
+
+
+def _self_dots(lines: Array) -> Array:
+    return (lines[..., None, :] @ lines[..., None])[..., 0, 0]
