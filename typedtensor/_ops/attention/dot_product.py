@@ -12,7 +12,7 @@ from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
-from ..._rules.shapes import Shape, broadcast, is_literal, require_broadcasts_to, require_min_rank, show
+from ..._rules.shapes import Shape, broadcast, is_literal, require_broadcasts_to, show
 from ..random.dropout import dropout
 from ..views.reshaping import reshape_to
 from . import kernels
@@ -98,15 +98,39 @@ def _attend(
     return (dropout(weights, dropout_p) @ value.to(weights.dtype)).to(query.dtype)
 
 
-def _repeat_heads(input: Tensor, heads: int, name: str) -> Tensor:
-    require_min_rank(input.shape, 3, name)
+def _repeat_heads(input: Tensor, heads: int) -> Tensor:
     *batch, own, length, features = input.shape
-    if own == heads:
-        return input
-    if is_literal(own, 0) or heads % own != 0:
-        raise ShapeError(f"query has {heads} heads, which is not a multiple of the {own} of {name}")
     repeated = input.unsqueeze(-3).expand(*batch, own, heads // own, length, features)
     return reshape_to(repeated, (*batch, heads, length, features))
+
+
+def _attend_in_groups(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    diagonal: int | None,
+    scale: float | None,
+    dropout_p: float,
+) -> Tensor:
+    """Gives the query heads that share a key head an axis of their own, along which the key broadcasts."""
+    heads, groups = query.shape[-3], key.shape[-3]
+    for name, own in (("key", groups), ("value", value.shape[-3])):
+        if is_literal(own, 0) or heads % own != 0:
+            raise ShapeError(f"query has {heads} heads, which is not a multiple of the {own} of {name}")
+    if groups != value.shape[-3]:
+        key, value, groups = _repeat_heads(key, heads), _repeat_heads(value, heads), heads
+
+    def grouped(input: Tensor) -> Tensor:
+        if input.ndim < 3 or is_literal(input.shape[-3], 1):
+            return input if input.ndim < 3 else input.unsqueeze(-3)
+        if input.shape[-3] != heads:
+            raise ShapeError(f"query has {heads} heads, but attn_mask has {input.shape[-3]}")
+        return reshape_to(input, (*input.shape[:-3], groups, heads // groups, *input.shape[-2:]))
+
+    mask = None if mask is None else grouped(mask)
+    result = _attend(grouped(query), key.unsqueeze(-3), value.unsqueeze(-3), mask, diagonal, scale, dropout_p)
+    return reshape_to(result, (*result.shape[:-4], heads, *result.shape[-2:]))
 
 
 @composite(FUNCTION, "nn.functional.scaled_dot_product_attention", autocast="lower")
@@ -122,13 +146,10 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> Tensor:
     """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may look."""
-    require_min_rank(query.shape, 3 if enable_gqa else 2, "query")
-    require_min_rank(key.shape, 2, "key")
-    require_min_rank(value.shape, 2, "value")
+    if min(query.ndim, key.ndim, value.ndim) < 2 + enable_gqa:
+        raise ShapeError(f"query, key and value must each be at least {2 + enable_gqa}D")
     if not 0 <= dropout_p <= 1:
         raise ArgumentError(f"dropout_p must be from 0 to 1, not {dropout_p}")
-    if enable_gqa:
-        key, value = _repeat_heads(key, query.shape[-3], "key"), _repeat_heads(value, query.shape[-3], "value")
     diagonal = 0 if is_causal else None
     if isinstance(attn_mask, CausalBias):
         if is_causal:
@@ -137,4 +158,5 @@ def scaled_dot_product_attention(
         if attn_mask.shape != lengths:
             raise ShapeError(f"attn_mask is {show(attn_mask.shape)}, but query and key need {show(lengths)}")
         attn_mask, diagonal = None, attn_mask._diagonal
-    return _attend(query, key, value, attn_mask, diagonal, scale, dropout_p)
+    attend = _attend_in_groups if enable_gqa else _attend
+    return attend(query, key, value, attn_mask, diagonal, scale, dropout_p)

@@ -79,7 +79,7 @@ def _memory(
         _require_shape(static, f"static_{name}", (batch * heads, static.shape[1], width // heads))
         return reshape_to(static, (batch, heads, *static.shape[1:]))
     if bias is not None:
-        _require_shape(bias, f"bias_{name}", (1, 1, width))
+        _require_shape(bias, f"bias_{name}", (1, 1, width), (1, width), (width,))
         extra = reshape_to(bias, (width,)).expand(1, *projected.shape[1:])
         projected = cat([projected, extra.to(projected.dtype)])
     return _split_heads(projected, batch, heads)

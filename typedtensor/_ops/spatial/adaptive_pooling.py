@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +17,7 @@ from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
 from .planes import take_from_planes
 from .resampling import HostArray, Resampling, Taps, resample
-from .sliding import RANKS, per_axis, spatial_size
+from .sliding import RANKS, per_axis, scaled_size, spatial_size
 
 
 def _even_windows(inputs: int, outputs: int) -> tuple[HostArray, HostArray]:
@@ -147,7 +146,7 @@ def _fractional_size(
     ratios = tuple(output_ratio) if isinstance(output_ratio, Sequence) else (output_ratio,) * len(size)
     if len(ratios) != len(size) or not all(0 <= ratio <= 1 for ratio in ratios):
         raise ArgumentError(f"output_ratio must be 1 or {len(size)} numbers from 0 to 1, not {show(ratios)}")
-    return tuple(math.floor(n * ratio) for n, ratio in zip(size, ratios))
+    return tuple(map(scaled_size, size, ratios))
 
 
 def _require_samples(samples: Tensor, input: Tensor, shape: Shape) -> None:

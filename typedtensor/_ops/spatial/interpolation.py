@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,10 +16,9 @@ from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape, at_most, require_rank, show
-from ..._rules.symbolic import is_symbolic
 from .adaptive_pooling import adaptive_average
 from .resampling import HostArray, Resampling, Taps, resample
-from .sliding import spatial_size
+from .sliding import scaled_size, spatial_size
 
 Mode: TypeAlias = Literal[
     "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic", "lanczos"
@@ -114,15 +112,6 @@ def _in_fixed_point(taps: Taps) -> Taps:
         weights[repeats, column] = 0
     bits = next((bits for bits in range(22) if weights.max() * 2 ** (bits + 1) + 0.5 >= 1 << 15), 22)
     return Taps(positions, np.trunc(weights * 2**bits + np.copysign(0.5, weights)) / 2**bits)
-
-
-def scaled_size(size: int, factor: float) -> int:
-    """`size * factor`, rounded down. A symbol stays exact where floating point is."""
-    if is_symbolic(size) and type(factor) in (int, float):
-        ratio = Fraction(factor).limit_denominator(64)
-        if ratio == factor or (ratio.numerator == 1 and float(ratio) == factor):
-            return size * ratio.numerator // ratio.denominator
-    return math.floor(size * factor)
 
 
 def _target(

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
@@ -12,6 +14,7 @@ from ..._backends.backend import Array, Backend
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show
+from ..._rules.symbolic import is_symbolic
 
 # One number for every spatial axis, or one for each.
 PerAxis: TypeAlias = int | Sequence[int]
@@ -35,6 +38,15 @@ def spatial_size(input: Tensor, rank: int, *, needs_channels: bool = True) -> Sh
         if is_literal(input.shape[axis], 0):
             raise ShapeError(f"input is empty at axis {axis}")
     return tuple(input.shape[-rank:])
+
+
+def scaled_size(size: int, factor: float) -> int:
+    """`size * factor`, rounded down. A symbol stays exact where floating point is."""
+    if is_symbolic(size) and type(factor) in (int, float):
+        ratio = Fraction(factor).limit_denominator(64)
+        if ratio == factor or (ratio.numerator == 1 and float(ratio) == factor):
+            return size * ratio.numerator // ratio.denominator
+    return math.floor(size * factor)
 
 
 def reach(kernel: int, dilation: int) -> int:
