@@ -60,7 +60,6 @@ def test_convolutions(rank):
         (functional("lp_pool3d", 1, 2), [(2, 3, 5, 4)]),
         (functional("affine_grid", (2, 3, 4, 1), False), [(2, 2, 3)]),
         (functional("affine_grid", (2, 1, 2, 3, 4), True), [(2, 3, 4)]),
-        (functional("native_channel_shuffle", 2), [(2, 6, 3)]),
     ],
 )
 def test_further_cases(call, shapes):

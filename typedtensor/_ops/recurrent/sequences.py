@@ -135,7 +135,7 @@ def _dispatch(cell: Cell, input: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     if isinstance(params, Tensor) or (is_packed and not isinstance(rest[0], Tensor)):
         raise ArgumentTypeError("params must be a sequence of tensors, and batch_sizes one tensor")
     has_biases, count, dropout_p, train, bidirectional = options
-    if not isinstance(count, int):
+    if isinstance(count, bool) or not isinstance(count, int):
         raise ArgumentTypeError(f"num_layers must be int, not {type(count).__name__}")
     state = (hx,) if isinstance(hx, Tensor) else hx
     layers = _Stack(cell, state, params, bool(has_biases), count, dropout_p, bool(train), bidirectional)
@@ -148,7 +148,7 @@ def lstm(
     hx: Tensor | Sequence[Tensor],
     params: Sequence[Tensor],
     has_biases: bool | Sequence[Tensor],
-    num_layers: int,
+    num_layers: int | bool,
     dropout: float,
     train: float,
     bidirectional: bool,
@@ -167,7 +167,7 @@ def _declare(name: str, cell: Cell) -> None:
         hx: Tensor,
         params: Tensor | Sequence[Tensor],
         has_biases: bool | Sequence[Tensor],
-        num_layers: int,
+        num_layers: int | bool,
         dropout: float,
         train: float,
         bidirectional: bool,
