@@ -102,7 +102,7 @@ def chained(module, optimizer):
 
 
 def nested(module, optimizer):
-    return module.SequentialLR(optimizer, [chained(module, optimizer), module.StepLR(optimizer, 2)], [6])
+    return module.SequentialLR(optimizer, [sequential(module, optimizer), module.StepLR(optimizer, 2)], [11])
 
 
 def single(name, *arguments, **options):
@@ -123,7 +123,7 @@ SINGLE = [
     single("PolynomialLR", 9, 2.0),
     single("CosineAnnealingLR", 7, 0.01),
     single("CosineAnnealingWarmRestarts", 3),
-    single("CosineAnnealingWarmRestarts", 2, 2, 0.01),
+    single("CosineAnnealingWarmRestarts", 3, 2, 0.01),
     single("OneCycleLR", [0.5, 1.0], 22),
     single("OneCycleLR", 1.0, epochs=2, steps_per_epoch=11, anneal_strategy="linear", three_phase=True),
     single("CyclicLR", 0.01, [0.1, 0.2], 3, 5),

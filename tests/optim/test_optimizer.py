@@ -156,12 +156,24 @@ def test_a_tensor_rate_is_updated_in_place():
     assert rate.item() == 0.5
 
 
-def test_a_chain_can_follow_a_warm_up():
+@pytest.mark.parametrize(
+    ("order", "expected"), [(1, [0.1, 0.1, 0.5, 0.25, 0.25]), (-1, [0.5, 0.25, 0.1, 0.1, 0.1])]
+)
+def test_a_chain_in_a_sequence_gives_the_rates_it_gives_alone(order, expected):
     optimizer = sgd()
     chain = [lr_scheduler.ExponentialLR(optimizer, 0.5), lr_scheduler.ConstantLR(optimizer, 0.5, 2)]
     parts = [lr_scheduler.ConstantLR(optimizer, 0.1, 9), lr_scheduler.ChainedScheduler(chain)]
-    scheduler, rates = lr_scheduler.SequentialLR(optimizer, parts, [2]), []
+    scheduler, rates = lr_scheduler.SequentialLR(optimizer, parts[::order], [2]), []
     for _ in range(5):
         rates += scheduler.get_last_lr()
         scheduler.step()
-    assert rates == [0.1, 0.1, 0.5, 0.25, 0.25]
+    assert rates == expected
+
+
+def test_warm_restarts_resume_where_they_were():
+    optimizer = sgd()
+    scheduler = lr_scheduler.CosineAnnealingWarmRestarts(optimizer, 2, 2)
+    for _ in range(9):
+        scheduler.step()
+    resumed = lr_scheduler.CosineAnnealingWarmRestarts(optimizer, 2, 2, last_epoch=8)
+    assert resumed.get_last_lr() == scheduler.get_last_lr()

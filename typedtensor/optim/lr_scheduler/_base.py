@@ -42,6 +42,10 @@ class LRScheduler:
         finally:
             self._is_initial = False
 
+    def _rewind(self) -> None:
+        """Takes back the step that `_start` made."""
+        self.last_epoch = max(self.last_epoch - 1, -1)
+
     def get_lr(self) -> list[float]:
         """Works out each group's rate for `last_epoch`. To read the rates in use, call `get_last_lr`."""
         raise NotImplementedError(f"{type(self).__name__} must define get_lr")

@@ -26,6 +26,10 @@ class _Combined(LRScheduler):
         self._schedulers = list(schedulers)
         self._last_lr = self._rates()
 
+    def _rewind(self) -> None:
+        for scheduler in self._schedulers:
+            scheduler._rewind()
+
     def _return_to_initial_rates(self) -> None:
         self._set_rates([group["initial_lr"] for group in self.optimizer.param_groups])
 
@@ -79,7 +83,7 @@ class SequentialLR(_Combined):
         self.last_epoch = last_epoch + 1
         # Constructing each schedule has already applied its first step.
         self._return_to_initial_rates()
-        _rewind(self)
+        self._rewind()
         self._start()
 
     def _start(self) -> None:
@@ -98,13 +102,3 @@ class SequentialLR(_Combined):
         else:
             scheduler.step(0)
         self._last_lr = self._rates()
-
-
-def _rewind(scheduler: LRScheduler) -> None:
-    if isinstance(scheduler, _Combined):
-        for each in scheduler._schedulers:
-            _rewind(each)
-    else:
-        scheduler.last_epoch = max(scheduler.last_epoch - 1, -1)
-        if hasattr(scheduler, "T_cur"):
-            scheduler.T_cur -= 1

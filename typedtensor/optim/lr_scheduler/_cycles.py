@@ -56,6 +56,10 @@ class CosineAnnealingWarmRestarts(LRScheduler):
     def get_lr(self) -> list[float]:
         return [_cosine(base, self.eta_min, self.T_cur / self.T_i) for base in self.base_lrs]
 
+    def _rewind(self) -> None:
+        super()._rewind()
+        self.T_cur, self.T_i = self.last_epoch, self.T_0
+
     def step(self, epoch: float | None = None) -> None:
         """Moves on by one epoch, or jumps to `epoch`, which may be fractional."""
         if epoch is None:
