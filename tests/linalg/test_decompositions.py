@@ -1,4 +1,7 @@
+import contextlib
+import functools
 import math
+import operator
 
 import pytest
 
@@ -131,3 +134,34 @@ def test_low_rank_estimates_find_the_leading_terms(shape):
     shifted = ours(matrix + offset)
     assert_same(tt.svd_lowrank(shifted, M=ours(offset))[1][:3], torch.linalg.svdvals(matrix)[:3])
     assert_same(tt.pca_lowrank(shifted)[1][:3], torch.linalg.svdvals(matrix - matrix.mean(0))[:3])
+
+
+# With operands for each: a Matrix, a Vector, a Batch of matrices or Pivots.
+WITH_OUT = """matmul:MM mm:MM bmm:BB mv:MV dot:VV vdot:VV outer:VV inner:MM kron:MM cross:VV addmm:MMM
+addmv:VMV addr:MVV addbmm:MBB baddbmm:MBB tensordot:MM inverse:M cholesky:M cholesky_solve:MM
+cholesky_inverse:M geqrf:M orgqr:MV ormqr:MVM qr:M svd:M slogdet:M triangular_solve:MM lu_solve:MMP
+lu_unpack:MP nuclear_norm:M linalg.inv:M linalg.inv_ex:M linalg.det:M linalg.solve:MM linalg.solve_ex:MM
+linalg.cholesky:M linalg.cholesky_ex:M linalg.eig:M linalg.eigvals:M linalg.eigh:M linalg.eigvalsh:M
+linalg.svd:M linalg.svdvals:M linalg.qr:M linalg.lu:M linalg.pinv:M linalg.lu_factor:M linalg.lu_solve:MPM
+linalg.ldl_factor:M linalg.ldl_solve:MPM linalg.lstsq:MM linalg.cond:M linalg.tensorsolve:MV
+linalg.householder_product:MV"""
+
+
+@pytest.mark.parametrize("case", WITH_OUT.split())
+def test_a_wider_out_is_refused_where_pytorch_refuses_it(case):
+    name, kinds = case.split(":")
+
+    def accepts(library):
+        eye = library.eye(3)
+        given = {"M": eye, "V": eye[0], "B": eye[None], "P": library.tensor([1, 2, 3]).int()}
+        call = functools.partial(operator.attrgetter(name)(library), *map(given.get, kinds))
+        wider = {library.float32: library.float64, library.complex64: library.complex128}
+        result = call()
+        results = result if isinstance(result, tuple) else [result]
+        out = tuple(each.new_empty(0, dtype=wider.get(each.dtype, each.dtype)) for each in results)
+        with contextlib.suppress(RuntimeError):
+            call(out=out if isinstance(result, tuple) else out[0])
+            return True
+        return False
+
+    assert accepts(tt) == accepts(torch)

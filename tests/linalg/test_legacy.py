@@ -112,3 +112,6 @@ def test_results_can_go_to_out():
     out = B.new_empty(0), B.new_empty(0)
     tt.gesv(B, A, out=out)
     assert_close(A @ out[0], B)
+    target = A.new_empty(4, 4)
+    assert A.cinv(out=target) is target
+    assert_close(target * A, tt.ones(4, 4))

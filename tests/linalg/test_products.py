@@ -126,6 +126,11 @@ def test_tensordot(dims):
     assert_agree(lambda library, a, b: library.tensordot(a, b, dims), (2, 3, 3), (3, 4, 2))
 
 
+@pytest.mark.parametrize("dims", [1, [1], [[0], [2]]], ids=str)
+def test_tensordot_takes_dims_in_a_tensor(dims):
+    assert_agree(lambda library, a, b: library.tensordot(a, b, library.tensor(dims)), (2, 3), (3, 4, 2))
+
+
 @pytest.mark.parametrize(
     ("name", "shapes"),
     [

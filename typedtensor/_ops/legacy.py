@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from .._backends.backend import Array, Backend
-from .._core.declare import BOTH, EVERY_FORM, METHOD, OUT, composite, primitive
+from .._core.declare import FUNCTION, INPLACE, METHOD, OUT, PUBLIC, Declared, composite, primitive, publish
 from .._core.plan import Plans
 from .._core.tensor import Operand, Tensor
 from .._rules import dtypes
@@ -24,19 +24,28 @@ from .pointwise.complex import view_as_real
 from .views.joining import cat
 
 
-@composite(EVERY_FORM)
+def _also_a_method(function: Declared) -> Declared:
+    """Unlike today's methods, these take `out`."""
+    publish(f"Tensor.{function.__name__}", PUBLIC[function.__name__])
+    return function
+
+
+@_also_a_method
+@composite(FUNCTION | OUT | INPLACE)
 def cmax(input: Tensor, other: Tensor | float) -> Tensor:
     """`maximum`, also with a number."""
     return input.maximum(other) if isinstance(other, Tensor) else input.clamp(min=other)
 
 
-@composite(EVERY_FORM)
+@_also_a_method
+@composite(FUNCTION | OUT | INPLACE)
 def cmin(input: Tensor, other: Tensor | float) -> Tensor:
     """`minimum`, also with a number."""
     return input.minimum(other) if isinstance(other, Tensor) else input.clamp(max=other)
 
 
-@composite(EVERY_FORM)
+@_also_a_method
+@composite(FUNCTION | OUT | INPLACE)
 def cinv(input: Tensor) -> Tensor:
     """`reciprocal`."""
     return input.reciprocal()
@@ -58,14 +67,16 @@ def _as_columns(sides: Tensor) -> Tensor:
     return sides.unsqueeze(-1) if sides.ndim == 1 else sides
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def gesv(input: Tensor, A: Tensor) -> tuple[Tensor, Tensor]:
     """The solution of `A @ X = input`, and the packed LU factors of `A`."""
     factors, pivots = lu_factor(A)
     return linalg_lu_solve(factors, pivots, _as_columns(input)), factors
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def trtrs(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> TriangularSolution:
@@ -73,7 +84,8 @@ def trtrs(
     return triangular_solve(_as_columns(input), A, upper, transpose, unitriangular)
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def gels(input: Tensor, A: Tensor) -> tuple[Tensor, Tensor]:
     """The least-squares solution of `A @ X = input` for `A` of full rank, and its packed QR or LQ factors.
 
@@ -94,25 +106,29 @@ def gels(input: Tensor, A: Tensor) -> tuple[Tensor, Tensor]:
     return ormqr(packed, tau, cat((rotated, sides.new_zeros((columns - rows, sides.shape[1]))))), packed.mH
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def potrf(input: Tensor, upper: bool = True) -> Tensor:
     """`cholesky`, by default the upper factor."""
     return cholesky(input, upper)
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def potri(input: Tensor, upper: bool = True) -> Tensor:
     """`cholesky_inverse`, by default from the upper factor."""
     return cholesky_inverse(input, upper)
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def potrs(input: Tensor, input2: Tensor, upper: bool = True) -> Tensor:
     """`cholesky_solve`, by default from the upper factor."""
     return cholesky_solve(_as_columns(input), input2, upper)
 
 
-@primitive(BOTH | OUT)
+@_also_a_method
+@primitive(FUNCTION | OUT)
 def pstrf(input: Tensor, upper: bool = True, tol: float = -1.0) -> Plans:
     """The Cholesky factor of a semidefinite matrix with its rows and columns reordered, and that order.
 
@@ -128,14 +144,16 @@ def pstrf(input: Tensor, upper: bool = True, tol: float = -1.0) -> Plans:
     return Plans(results, kernel, no_gradient("pstrf has no gradient"))
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def symeig(input: Tensor, eigenvectors: bool = False, upper: bool = True) -> Eigen:
     """`linalg.eigh`, by default of the upper triangle, and with the eigenvectors only if asked."""
     triangle: Literal["U", "L"] = "U" if upper else "L"
     return eigh(input, triangle) if eigenvectors else Eigen(eigvalsh(input, triangle), nothing(input))
 
 
-@composite(BOTH | OUT)
+@_also_a_method
+@composite(FUNCTION | OUT)
 def eig(input: Tensor, eigenvectors: bool = False) -> Eigen:
     """The eigenvalues of a real matrix as rows of real and imaginary parts, and if asked its eigenvectors.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -137,7 +137,7 @@ def ldl_factor(input: Tensor, *, hermitian: bool = False) -> LDL:
     return LDL(*_ldl_factor(input, hermitian, True)[:2])
 
 
-@primitive(FUNCTION | OUT, "linalg.ldl_solve", autocast="float32")
+@primitive(FUNCTION | OUT | EXACT_OUT, "linalg.ldl_solve", autocast="float32")
 def ldl_solve(LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: bool = False) -> Plan:
     """Solves `A @ X = B`, given the result of `linalg.ldl_factor(A)`."""
     square_size(LD, "LD")

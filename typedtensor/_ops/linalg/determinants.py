@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, OUT, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from .matrices import adjoint, attempt, on_finite, routine, square_sizes
@@ -79,7 +79,7 @@ def linalg_slogdet(A: Tensor) -> SignAndLog:
     return SignAndLog(*_slogdet(A))
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def slogdet(input: Tensor) -> SignAndLog:
     """The sign of each determinant, and the logarithm of its magnitude."""
     return linalg_slogdet(input)

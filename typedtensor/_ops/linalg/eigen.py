@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
+from ..._core.declare import FUNCTION, OUT, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plans
 from ..._core.tensor import Tensor
@@ -75,13 +75,13 @@ def _eig(input: Tensor, vectors: bool) -> Plans:
     return Plans(results if vectors else results[:1], kernel, _general_gradient)
 
 
-@routine("linalg.eig")
+@routine("linalg.eig", FUNCTION | OUT)
 def eig(input: Tensor) -> Eigen:
     """The complex eigenvalues, in no set order, and the eigenvectors of length 1."""
     return Eigen(*_eig(input, True))
 
 
-@routine("linalg.eigvals")
+@routine("linalg.eigvals", FUNCTION | OUT)
 def eigvals(input: Tensor) -> Tensor:
     """The complex eigenvalues, in no set order."""
     return _eig(input, records(input))[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
@@ -51,7 +51,7 @@ def _power(input: Tensor, n: int) -> Plan:
     )
 
 
-@composite(BOTH | OUT, "matrix_power linalg.matrix_power")
+@composite(BOTH | OUT | EXACT_OUT, "matrix_power linalg.matrix_power")
 def matrix_power(input: Tensor, n: int) -> Tensor:
     """Each square matrix multiplied by itself `n` times. A negative `n` is a power of the inverse."""
     return _power(inv(input), -n) if n < 0 else _power(input, n)

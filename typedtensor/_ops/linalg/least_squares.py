@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, primitive
+from ..._core.declare import BOTH, FUNCTION, OUT, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -60,7 +60,7 @@ def _require_one_spelling(name: str, *tolerances: Tolerance) -> None:
         raise ArgumentError(f"{name} cannot be given together with atol or rtol")
 
 
-@routine("linalg.matrix_rank")
+@routine("linalg.matrix_rank", FUNCTION | OUT)
 def matrix_rank(
     input: Tensor,
     tol: Tensor | float | None = None,
@@ -101,7 +101,7 @@ def _pinv(input: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> P
     return Plan(shape, input.dtype, kernel, gradients)
 
 
-@routine("linalg.pinv")
+@routine("linalg.pinv", FUNCTION | OUT)
 def pinv(
     input: Tensor,
     rcond: Tensor | float | None = None,
@@ -150,7 +150,7 @@ def _least_squares(A: Tensor, B: Tensor, rcond: float | None) -> Plans:
     return Plans(results, kernel, gradient, constant=(2,))
 
 
-@routine("linalg.lstsq")
+@routine("linalg.lstsq", FUNCTION | OUT)
 def lstsq(
     input: Tensor,
     b: Tensor,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -101,14 +101,14 @@ def lu_factor(A: Tensor, *, pivot: bool = True) -> LU:
     return LU(*_lu_factor(A, pivot, True)[:2])
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
     """The results of `linalg.lu_factor_ex`, with the status only if `get_infos`."""
     results = _lu_factor(A, pivot, False)
     return LUWithInfo(*results) if get_infos else results[:2]
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT | EXACT_OUT)
 def lu_unpack(
     LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpack_pivots: bool = True
 ) -> PLU:
@@ -146,7 +146,7 @@ def linalg_lu_solve(
     return solve_triangular(LU, solution, upper=True)
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
     """Solves `A @ X = input`, given the result of `linalg.lu_factor(A)`."""
     return linalg_lu_solve(LU_data, LU_pivots, input)

@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, Form, composite, primitive, public
+from ..._core.declare import EXACT_OUT, FUNCTION, OUT, Form, composite, primitive, public
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -25,7 +25,7 @@ class LinAlgError(TensorError):
     """A matrix is singular, is not positive-definite, or cannot be decomposed."""
 
 
-def routine(names: str = "", forms: Form = FUNCTION | OUT) -> composite:
+def routine(names: str = "", forms: Form = FUNCTION | OUT | EXACT_OUT) -> composite:
     """Declares a public operator that has no half-precision form, so that autocast widens its operands."""
     return composite(forms, names, autocast="float32")
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ..._core.declare import FUNCTION, OUT, composite
+from ..._core.declare import EXACT_OUT, FUNCTION, OUT, composite
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
@@ -58,7 +58,7 @@ def matrix_norm(
     return reshape_to(result, reduced(input.shape, axes, keepdim))
 
 
-@composite(FUNCTION | OUT, "linalg.norm")
+@composite(FUNCTION | OUT | EXACT_OUT, "linalg.norm")
 def norm(
     input: Tensor,
     ord: float | Literal["fro", "nuc"] | None = None,
@@ -76,13 +76,13 @@ def norm(
     return vector_norm(input, 2 if ord is None else ord, dim, keepdim, dtype=dtype)
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT | EXACT_OUT)
 def frobenius_norm(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:
     """The 2-norm over at most two axes."""
     return general_norm(input, "fro", dim, keepdim)
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT | EXACT_OUT)
 def nuclear_norm(input: Tensor, dim: Sequence[int] | bool | None = None, keepdim: bool = False) -> Tensor:
     """The sum of the singular values of a matrix, or of those along `dim`. `keepdim` may come second."""
     if isinstance(dim, bool):
@@ -90,7 +90,7 @@ def nuclear_norm(input: Tensor, dim: Sequence[int] | bool | None = None, keepdim
     return general_norm(input, "nuc", dim, keepdim)
 
 
-@routine("linalg.cond")
+@routine("linalg.cond", FUNCTION | OUT)
 def cond(input: Tensor, p: float | Literal["fro", "nuc"] | None = None) -> Tensor:
     """The `p`-norm of each matrix times that of its inverse. The default is the 2-norm."""
     batch, rows, columns = matrix_sizes(input)

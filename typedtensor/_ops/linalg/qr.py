@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError, UnsupportedError
@@ -63,7 +63,7 @@ def linalg_qr(A: Tensor, mode: Literal["reduced", "complete", "r"] = "reduced") 
     return QR(nothing(A), _triangle(A)) if mode == "r" else QR(*_qr(A, mode))
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def qr(input: Tensor, some: bool = True) -> QR:
     """`linalg.qr`, reduced if `some` and otherwise complete."""
     return linalg_qr(input, "reduced" if some else "complete")
@@ -103,7 +103,7 @@ def _reflect(packed: Tensor, tau: Tensor, target: Tensor, adjoint: bool) -> Tens
     return target - vectors @ solve_triangular(overlaps, projections, upper=not adjoint, unitriangular=True)
 
 
-@routine("linalg.householder_product")
+@routine("linalg.householder_product", FUNCTION | OUT)
 def householder_product(input: Tensor, tau: Tensor) -> Tensor:
     """The leading columns of the product of the reflectors that `geqrf` returns."""
     _, rows, columns = matrix_sizes(input)
@@ -118,7 +118,7 @@ def orgqr(input: Tensor, input2: Tensor) -> Tensor:
     return householder_product(input, input2)
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def ormqr(
     input: Tensor, input2: Tensor, input3: Tensor, left: bool = True, transpose: bool = False
 ) -> Tensor:

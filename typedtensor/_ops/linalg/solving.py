@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
 from ..._core.plan import Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -109,7 +109,7 @@ def inv(A: Tensor) -> Tensor:
     return _inverse(A, True)[0]
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def inverse(input: Tensor) -> Tensor:
     """The inverse of each matrix."""
     return inv(input)
@@ -121,7 +121,7 @@ def _as_square(input: Tensor, split: int) -> Tensor:
     return reshape_to(input, (size, size))
 
 
-@routine("linalg.tensorinv")
+@routine("linalg.tensorinv", FUNCTION | OUT)
 def tensorinv(input: Tensor, ind: int = 2) -> Tensor:
     """The inverse with respect to `tensordot` over `ind` axes."""
     if ind < 1:
@@ -130,7 +130,7 @@ def tensorinv(input: Tensor, ind: int = 2) -> Tensor:
     return reshape_to(inv(_as_square(input, ind)), (*input.shape[ind:], *input.shape[:ind]))
 
 
-@routine("linalg.tensorsolve")
+@routine("linalg.tensorsolve", FUNCTION | OUT)
 def tensorsolve(input: Tensor, other: Tensor, dims: Sequence[int] | None = None) -> Tensor:
     """Solves `tensordot(input, X, X.ndim) = other`, after moving the axes `dims` of `input` to the end."""
     if dims:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
@@ -83,7 +83,7 @@ def svdvals(A: Tensor, *, driver: None = None) -> Tensor:
     return _svd(A, False)[1] if records(A) else _svdvals(A)
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> TransposedSVD:
     """`linalg.svd`, with `V` in the place of `Vh`. Without `compute_uv`, `U` and `V` are zeros."""
     if compute_uv:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, primitive
+from ..._core.declare import BOTH, EXACT_OUT, OUT, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from . import host
@@ -78,7 +78,7 @@ def solve_triangular(
     return _solve_triangular(transposed(input, "A"), transposed(B, "B"), not upper, unitriangular).mT
 
 
-@routine(forms=BOTH | OUT)
+@routine(forms=BOTH | OUT | EXACT_OUT)
 def triangular_solve(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> TriangularSolution:

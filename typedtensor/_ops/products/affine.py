@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.declare import EVERY_FORM, EXACT_OUT, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
 from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -14,7 +14,7 @@ from ..views.reshaping import reshape_to
 from .matmul import MatrixProduct, matmul, require_batches, require_ranks
 
 
-@primitive(FUNCTION | OUT, "nn.functional.linear", autocast="lower")
+@primitive(FUNCTION | OUT | EXACT_OUT, "nn.functional.linear", autocast="lower")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     """`input @ weight.T + bias`."""
     require_min_rank(input.shape, 1)
@@ -76,28 +76,28 @@ def _add_numeric_product(input: Tensor, left: Tensor, right: Tensor, beta: Numbe
     return _add_product(input, left, right, beta, alpha)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | EXACT_OUT)
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read."""
     require_ranks(2, 2, mat1=mat1, mat2=mat2)
     return _add_numeric_product(input, mat1, mat2, beta, alpha)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | EXACT_OUT | INPLACE_FUNCTION)
 def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * (mat @ vec)`. With a `beta` of 0, `input` is not read."""
     require_ranks(2, 1, mat=mat, vec=vec)
     return _add_numeric_product(input, mat, vec, beta, alpha)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | EXACT_OUT)
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read."""
     require_batches(batch1=batch1, batch2=batch2)
     return _add_numeric_product(input, batch1, batch2, beta, alpha)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | EXACT_OUT)
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * bmm(batch1, batch2).sum(0)`. With a `beta` of 0, `input` is not read."""
     require_batches(batch1=batch1, batch2=batch2)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ..._core.declare import FUNCTION, OUT, composite
+from ..._core.declare import EXACT_OUT, FUNCTION, OUT, composite
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import same_dtype
@@ -28,7 +28,7 @@ def _splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
     return splits
 
 
-@composite(FUNCTION | OUT, "linalg.multi_dot")
+@composite(FUNCTION | OUT | EXACT_OUT, "linalg.multi_dot")
 def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     """The product of two or more matrices, in the order that takes least work. Each end may be a vector."""
     if len(tensors) < 2:
@@ -52,7 +52,7 @@ def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     return product(0, len(tensors))
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT | EXACT_OUT)
 def chain_matmul(*matrices: Tensor) -> Tensor:
     """`linalg.multi_dot` for one or more matrices."""
     for position, matrix in enumerate(matrices):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from types import EllipsisType
 
-from ..._core.declare import BOTH, FUNCTION, OUT, composite
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
-from ..._rules.promotion import NUMERIC, same_dtype
+from ..._rules.promotion import INTEGER, NUMERIC, same_dtype
 from ..._rules.shapes import is_literal, match, match_shapes, require_min_rank, require_rank, wrap_axes
 from .contraction import contract, contract_pair
 from .subscripts import describe, from_sublist, parse, unnamed
@@ -57,7 +57,11 @@ def einsum(*args: str | Tensor | Sequence[Tensor] | Sequence[int | EllipsisType]
     return (operand.sum(summed) if summed else operand).permute(tuple(map(kept.index, output)))
 
 
-def _paired_axes(dims: int | Sequence[int] | Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
+def _paired_axes(dims: int | Sequence[int] | Sequence[Sequence[int]] | Tensor) -> Sequence[Sequence[int]]:
+    if isinstance(dims, Tensor):
+        INTEGER.require(dims.dtype, "dims")
+        require_rank(dims.shape, 0, 1, 2, what="dims")
+        return _paired_axes(int(dims) if dims.numel() == 1 else dims.tolist())
     if isinstance(dims, int):
         if dims < 0:
             raise ArgumentError(f"dims must not be negative, but is {dims}")
@@ -70,8 +74,10 @@ def _paired_axes(dims: int | Sequence[int] | Sequence[Sequence[int]]) -> Sequenc
     return first, second
 
 
-@composite(FUNCTION | OUT, autocast="widest")
-def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[int] | Sequence[Sequence[int]] = 2) -> Tensor:
+@composite(FUNCTION | OUT | EXACT_OUT, autocast="widest")
+def tensordot(
+    a: Tensor, b: Tensor, dims: int | Sequence[int] | Sequence[Sequence[int]] | Tensor = 2
+) -> Tensor:
     """Sums products over the last `dims` axes of `a` and the first of `b`, or over two lists of axes."""
     first, second = _paired_axes(dims)
     if len(first) > min(a.ndim, b.ndim):
@@ -89,7 +95,7 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[int] | Sequence[Sequenc
     return contract_pair(a, b, left, right, output).to(dtype)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def inner(input: Tensor, other: Tensor) -> Tensor:
     """Sums products over the last axis of both tensors. A 0-dim tensor just scales the other."""
     if not (input.ndim and other.ndim):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
@@ -21,7 +21,7 @@ from ..views.reshaping import reshape_to
 from .matmul import require_ranks
 
 
-@primitive(BOTH | OUT, autocast="widest")
+@primitive(BOTH | OUT | EXACT_OUT, autocast="widest")
 def dot(input: Tensor, tensor: Tensor) -> Plan:
     """The sum of the products of two vectors' elements."""
     require_ranks(1, 1, input=input, tensor=tensor)
@@ -33,14 +33,14 @@ def dot(input: Tensor, tensor: Tensor) -> Plan:
     return Plan((), NUMERIC.require(same_dtype(input, tensor)), "dot", gradients)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def vdot(input: Tensor, other: Tensor) -> Tensor:
     """`dot` with `input` conjugated."""
     require_ranks(1, 1, input=input, other=other)
     return dot(input.conj(), other)
 
 
-@primitive(FUNCTION | OUT, "linalg.vecdot", autocast="lower")
+@primitive(FUNCTION | OUT | EXACT_OUT, "linalg.vecdot", autocast="lower")
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Plan:
     """`vdot` along `dim`, broadcast over the other axes."""
     shape = broadcast(x.shape, y.shape)
@@ -74,7 +74,7 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
     return reshape_to(left * right, tuple(first * second for first, second in zip(outside, inside)))
 
 
-@primitive(FUNCTION | OUT, "linalg.cross", autocast="widest")
+@primitive(FUNCTION | OUT | EXACT_OUT, "linalg.cross", autocast="widest")
 def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
     """The cross product of the vectors of three elements along `dim`."""
     require_min_rank(input.shape, 1)
@@ -94,7 +94,7 @@ def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
     return Plan(broadcast(input.shape, other.shape), dtype, kernel, gradients)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     """`linalg.cross`, by default along the first axis of size 3."""
     if dim is None:
