@@ -90,8 +90,8 @@ def only_pytorch_skips_the_bounds(source, index):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             ours(source)[ours(index)]
-    except tt.AxisError as error:
-        return "out of range" in str(error)
+    except tt.TensorError as error:
+        return "is out of range for axis" in str(error)
     return False
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ParamSpec
 
-from ..._backends.backend import Array, Backend, require_in_range
+from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
 from ..._core.declare import BOTH, INPLACE_FUNCTION, METHOD, Form, composite, primitive
@@ -37,14 +37,13 @@ def mask_positions(input: Tensor) -> Plan:
     return Plan((unknown_size(), input.ndim), dtypes.int64, lambda xp, array: xp.argwhere(array))
 
 
-def read(xp: Backend, array: Array, key: ArrayKey) -> Array:
+def read(array: Array, key: ArrayKey) -> Array:
     *leading, index = key
-    is_one_index = index.dtype.kind != "b" and all(isinstance(each, slice) for each in leading)
-    if leading and is_one_index and array.size and array.flags.c_contiguous:
-        # A subscript would give its result in another memory order.
-        require_in_range(array, key)
+    is_one_index = all(isinstance(each, slice) for each in leading) and index.dtype.kind != "b"
+    if is_one_index and array.size and array.flags.c_contiguous:
+        # Quicker than a subscript, whose result may also need to be made contiguous.
         return array.take(index, len(leading))
-    return xp.take_at(array, key)
+    return array[key]
 
 
 @primitive()
@@ -53,7 +52,7 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
     return Plan(
         selection.shape(shape, indices),
         input.dtype,
-        lambda xp, array, arrays: read(xp, *selection.locate(xp, array, arrays)),
+        lambda xp, array, arrays: read(*selection.locate(xp, array, arrays)),
         {"input": lambda grad, indices: spread(grad, indices, selection, shape)},
         widen=False,
     )
@@ -61,8 +60,8 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
 
 def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate: bool) -> None:
     if not accumulate:
-        return xp.put_at(target, key, values)
-    require_in_range(target, key)
+        target[key] = values
+        return
     has_mask = any(not isinstance(index, slice) and index.dtype.kind == "b" for index in key)
     if target.ndim > 1 and values.size >= _FLATTEN_FROM and target.flags.c_contiguous and not has_mask:
         offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
@@ -71,7 +70,7 @@ def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate:
             (offsets.ravel(),),
             xp.broadcast_to(values, offsets.shape).ravel(),
         )
-    return xp.add_at(target, key, values)
+    xp.add_at(target, key, values)
 
 
 @primitive()
@@ -125,24 +124,28 @@ class Write:
     def in_place(self) -> Tensor:
         """Outside autograd this costs only as much as the selection is large."""
         target = self.target
-        require_writable(target, allow_overlap=True)
-        device = common_device([target, self.values, *self.indices])
-        if device is not target.device:
-            raise DeviceError(f"a tensor on {target.device} cannot be written from {device}")
-        if device is META or records(target, self.values):
+        if target.device is META or records(target, self.values):
+            require_writable(target, allow_overlap=True)
             return overwrite(target, self.copied(), allow_overlap=True)
-        xp = backend_of(device)
-        values, *arrays = (
-            (each if each.device is device else each.to(device))._data
-            for each in (self.values, *self.indices)
-        )
 
-        def kernel() -> None:
-            _write(xp, *self.selection.locate(xp, target._data, arrays), values, self.accumulate)
+        def kernel(xp: Backend, array: Array, values: Array, *indices: Array) -> None:
+            _write(xp, *self.selection.locate(xp, array, indices), values, self.accumulate)
 
-        quiet().run(xp.bind(kernel))
-        count_write(target)
-        return target
+        return write_directly(kernel, target, self.values, *self.indices)
+
+
+def write_directly(kernel: Callable[..., None], target: Tensor, *operands: Tensor) -> Tensor:
+    """Runs a kernel that changes the array of `target`, out of autograd's sight."""
+    require_writable(target, allow_overlap=True)
+    device = target.device
+    if any(each.device is not device for each in operands):
+        if (other := common_device([target, *operands])) is not device:
+            raise DeviceError(f"a tensor on {device} cannot be written from {other}")
+        operands = tuple(each.to(device) for each in operands)
+    xp = backend_of(device)
+    quiet().run(xp.bind(kernel), xp, target._data, *[each._data for each in operands])
+    count_write(target)
+    return target
 
 
 def writes(

@@ -43,7 +43,7 @@ def _rows(weight: Tensor, indices: Tensor, padding_idx: int | None, scale_grad_b
     return Plan(
         (*indices.shape, shape[1]),
         weight.dtype,
-        lambda xp, table, index: read(xp, *_ROWS.locate(xp, table, (index,))),
+        lambda xp, table, index: read(*_ROWS.locate(xp, table, (index,))),
         {"weight": gradient},
         widen=False,
     )
@@ -205,7 +205,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Plan:
         if flat.size * count * int64.itemsize > MAX_BYTES:
             raise OutOfMemoryError(f"{count} classes are too many for any memory")
         result = xp.zeros((flat.size, count), "int64")
-        xp.put_at(*Along(1).locate(xp, result, (flat[:, None],)), 1)
+        result[Along(1).locate(xp, result, (flat[:, None],))[1]] = 1
         return result.reshape((*classes.shape, count))
 
     return Plan((*tensor.shape, unknown_size() if is_inferred else num_classes), int64, kernel)

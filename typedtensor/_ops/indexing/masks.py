@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
+from ..._backends.devices import META
 from ..._core.declare import BOTH, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
 from ..._core.mutation import records, update
 from ..._core.plan import Plan
@@ -19,11 +20,11 @@ from ..._rules.shapes import (
     require_broadcasts_to,
     require_sizes,
 )
-from ..views.broadcasting import broadcast_tensors, expand
+from ..views.broadcasting import broadcast_tensors
 from ..views.filling import as_element, filler, require_one_value
 from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to, with_rank
-from .advanced import Write, mask_positions, taken
+from .advanced import mask_positions, taken, write_directly
 from .selections import OnAxes
 
 _FROM_THE_FRONT = OnAxes((0,))
@@ -51,9 +52,13 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """`masked_fill`, in place."""
     BOOLEAN.require(mask.dtype, "mask")
     require_broadcasts_to(mask.shape, input.shape)
-    if records(input, value) or not input.ndim:
+    if input.device is META or records(input, value):
         return update(masked_fill, input, mask, value)
-    return Write(input, _FROM_THE_FRONT, (expand(mask, input.shape),), filler(value, input)).in_place()
+
+    def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> None:
+        xp.copyto(array, fill, where=chosen)
+
+    return write_directly(kernel, input, mask, filler(value, input))
 
 
 @composite(BOTH | OUT)

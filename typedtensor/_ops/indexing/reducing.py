@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends.backend import Array, Backend, require_in_range
+from ..._backends.backend import Array, Backend
 from ..._core.declare import primitive
 from ..._core.mutation import overwrite, records
 from ..._core.plan import Plan
@@ -38,7 +38,6 @@ def _combined(
 
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
         target, key = selection.locate(xp, array, arrays)
-        require_in_range(target, key)
         offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
         sent = xp.broadcast_to(new, offsets.shape).ravel()
         return xp.on_host(_combine_at, target.ravel(), offsets.ravel(), sent, reduce).reshape(array.shape)

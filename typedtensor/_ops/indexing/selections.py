@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ..._backends.backend import Array, Backend, require_in_range
+from ..._backends.backend import Array, Backend
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import bool_
 from ..._rules.errors import AxisError, ShapeError
-from ..._rules.shapes import Shape, at_most, broadcast, match_shapes
+from ..._rules.shapes import Shape, at_most, broadcast, match_shapes, wrap_index
 from ..._rules.unknown import unknown_size
 from ..views.strided import grid_offsets
 
@@ -26,12 +26,18 @@ class Selection(ABC):
 
     @abstractmethod
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
-        """A view of `array` and the key into it, whose bounds are still to be checked."""
+        """A view of `array` and the key into it. An index out of range is an error, which CuPy would not notice."""
 
 
-def _refuse_negative(index: Array) -> None:
-    if index.size and (lowest := int(index.min())) < 0:
+def _require_within(index: Array, size: int, axis: int, negatives: bool) -> None:
+    # Read as unsigned, a negative index is huge, so one pass settles the usual case.
+    if not index.size or int(index.view(f"u{index.itemsize}").max()) < min(size, 1 << 31):
+        return
+    lowest = int(index.min())
+    if lowest < 0 and not negatives:
         raise AxisError(f"index {lowest} is out of range; here an index cannot be negative")
+    wrap_index(lowest, size, axis)
+    wrap_index(int(index.max()), size, axis)
 
 
 def _arranged(shape: Sequence[int], covered: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
@@ -68,10 +74,11 @@ class OnAxes(Selection):
         key: list[Any] = []
         reached = 0
         for index, axis in zip(indices, self.axes):
-            if not self.negatives:
-                _refuse_negative(index)
+            is_mask = index.dtype.kind == "b"
+            if not is_mask:
+                _require_within(index, array.shape[axis], axis, self.negatives)
             key += [*[slice(None)] * (axis - reached), index]
-            reached = axis + (index.ndim if index.dtype.kind == "b" else 1)
+            reached = axis + (index.ndim if is_mask else 1)
         return array, tuple(key)
 
 
@@ -91,8 +98,7 @@ class Along(Selection):
 
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         (index,) = indices
-        if not self.negatives:
-            _refuse_negative(index)
+        _require_within(index, array.shape[self.axis], self.axis, self.negatives)
         return array, tuple(
             index if axis == self.axis else xp.arange(size).reshape(size, *[1] * (index.ndim - axis - 1))
             for axis, size in enumerate(index.shape)
@@ -110,11 +116,9 @@ class Flat(Selection):
 
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         (index,) = indices
-        if not self.negatives:
-            _refuse_negative(index)
+        _require_within(index, array.size, 0, self.negatives)
         if array.flags.c_contiguous:
             return array.reshape(-1), (index,)
-        require_in_range(xp.broadcast_to(xp.empty((), "bool"), (array.size,)), (index,))
         places = xp.unravel_index(index.ravel().astype("int64") % array.size, array.shape)
         return array, tuple(each.reshape(index.shape) for each in places)
 
