@@ -34,7 +34,7 @@ def _is_sequence(value: object) -> bool:
 
 def _as_number(value: Any) -> Tensor:
     number = value.item() if isinstance(value, np.generic) else value
-    return as_tensor(number, dtypes.parse_dtype(np.asarray(number).dtype), "cpu")
+    return as_tensor(number, dtypes.parse_dtype(np.asarray(number).dtype), CPU)
 
 
 @dataclass(frozen=True)

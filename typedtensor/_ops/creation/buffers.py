@@ -53,7 +53,7 @@ def from_file(
         raise DeviceError(f"a file is mapped on the CPU, not on {device}")
     (count,) = require_sizes((size or 0,))
     if device not in (None, CPU) or not count:
-        return zeros(count, dtype=dtype, device=device or CPU)
+        return zeros((count,), dtype=dtype, device=device or CPU)
     length = count * dtype.itemsize
     try:
         with open(filename, "a+b" if shared else "rb") as file:
@@ -62,7 +62,9 @@ def from_file(
                 raise ArgumentError(f"{filename} has {held} bytes, but {length} are needed")
             if held < length:
                 file.truncate(length)
-            mapped = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY)
+            mapped = mmap.mmap(
+                file.fileno(), length, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
+            )
     except OSError as error:
         raise ArgumentError(f"{filename} cannot be mapped: {error.strerror}") from None
     return frombuffer(mapped, dtype=dtype)

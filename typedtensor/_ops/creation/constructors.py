@@ -80,7 +80,9 @@ def __new__(
         requires_grad, sizes = _as_flag(requires_grad), _sizes_in(cls, args)
         if sizes is None:
             if pin_memory or any(each is not None for each in (memory_format, out, layout)):
-                raise ArgumentTypeError("memory_format, out, layout and pin_memory go with sizes, not with data")
+                raise ArgumentTypeError(
+                    "memory_format, out, layout and pin_memory go with sizes, not with data"
+                )
             source = read(args[0])
             chosen = chosen or _data_dtype(cls, source)
             require_member(cls, chosen, source.shape)
@@ -97,7 +99,9 @@ def __new__(
         if out is None:
             result = as_instance(result, cls)
         else:
-            result = _store(result, out, pin_memory or not (memory_format is None or follows(out, memory_format)))
+            result = _store(
+                result, out, pin_memory or not (memory_format is None or follows(out, memory_format))
+            )
         return result.requires_grad_() if requires_grad else result
     except TensorError as error:
         error.context = cls.__name__

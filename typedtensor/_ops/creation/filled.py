@@ -14,7 +14,7 @@ from ..._core.mutation import overwrite
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import DType, default_dtype
-from ..._rules.promotion import Number, result_type
+from ..._rules.promotion import Number, result_type, scalar_dtype
 from ..._rules.shapes import require_rank
 from ..tensor.conversion import converted, copy_in_order
 from ..tensor.strides import axes_in_memory, follows
@@ -22,6 +22,9 @@ from .fitting import require_fits
 
 LIKE = FUNCTION | CREATES
 NEW = METHOD | CREATES
+
+# A number of each kind, since a 0D tensor that is a fill value counts as a Python number.
+_KINDS = (False, 0, 0.0, 0j)
 
 
 @primitive(FACTORY)
@@ -46,7 +49,7 @@ def full(
     is_tensor = isinstance(fill_value, Tensor)
     if isinstance(fill_value, Tensor):
         require_rank(fill_value.shape, 0, what="fill_value")
-    dtype = dtype or result_type(fill_value)
+    dtype = dtype or scalar_dtype(_KINDS[result_type(fill_value)._kind])
 
     def kernel(xp: Backend, value: Array) -> Array:
         if not is_tensor:

@@ -15,7 +15,16 @@ from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, default_dtype, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import Number, require_index, same_dtype, to_accumulator
-from ..._rules.shapes import at_most, is_literal, match, numel, replaced, require_min_rank, require_rank, require_sizes
+from ..._rules.shapes import (
+    at_most,
+    is_literal,
+    match,
+    numel,
+    replaced,
+    require_min_rank,
+    require_rank,
+    require_sizes,
+)
 from ..._rules.unknown import unknown_size
 from ..views.joining import cat
 from .filled import LIKE
@@ -115,7 +124,9 @@ def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
 
 
 @composite(FUNCTION)
-def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: Literal["ij", "xy"] | None = None) -> tuple[Tensor, ...]:
+def meshgrid(
+    *tensors: Tensor | Sequence[Tensor], indexing: Literal["ij", "xy"] | None = None
+) -> tuple[Tensor, ...]:
     """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two axes."""
     given = tensors[0] if len(tensors) == 1 and not isinstance(tensors[0], Tensor) else tensors
     vectors = [each for each in given if isinstance(each, Tensor)]
@@ -132,5 +143,6 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: Literal["ij", "xy"] 
         require_rank(each.shape, 0, 1, what="each tensor")
     sizes = [numel(vectors[axis].shape) for axis in axes]
     return tuple(
-        each.view(replaced([1] * len(axes), axis, sizes[axis])).expand(sizes) for axis, each in zip(axes, vectors)
+        each.view(replaced([1] * len(axes), axis, sizes[axis])).expand(sizes)
+        for axis, each in zip(axes, vectors)
     )

@@ -23,7 +23,11 @@ from .filled import zeros
 from .fitting import bounds, overflow, require_elements_fit
 
 _PLAIN = frozenset({bool, int, float, complex})
-_ABSTRACT = ((numbers.Integral, int), (numbers.Real, float), (numbers.Complex, complex))
+_ABSTRACT: tuple[tuple[type, type], ...] = (
+    (numbers.Integral, int),
+    (numbers.Real, float),
+    (numbers.Complex, complex),
+)
 # With more elements than this, memory is asked for first: rows that repeat can describe more than there is.
 _LARGE = 1 << 24
 
@@ -42,7 +46,7 @@ def _shape_of_first(data: Any) -> tuple[int, ...]:
         if isinstance(data, np.ndarray):
             return (*shape, *data.shape)
         shape.append(len(data))
-        data = next(iter(data), None)
+        data = data[0] if shape[-1] else 0
     return tuple(shape)
 
 
@@ -58,7 +62,7 @@ class Nested:
         self.shape = _shape_of_first(data)
         reach = math.prod(size or 1 for size in self.shape)
         if reach > _LARGE and not local.mode.symbolic:
-            zeros(reach, dtype=float64, device=CPU)
+            zeros((reach,), dtype=float64, device=CPU)
         self._dtypes: dict[DType, None] = {}
         self._blocks: list[np.ndarray[Any, Any]] = []
         self._numbers: list[Any] = []
@@ -91,7 +95,9 @@ class Nested:
         if isinstance(item, Tensor):
             count = numel(item.shape)
             if not (at_most(count, 1) and at_most(1, count)):
-                raise ShapeError(f"a tensor in the data must be one number, not {show(item.shape)}; use stack")
+                raise ShapeError(
+                    f"a tensor in the data must be one number, not {show(item.shape)}; use stack"
+                )
             self._dtypes[item.dtype] = None
             return item.item()
         if isinstance(item, (np.generic, np.ndarray)):

@@ -33,7 +33,7 @@ def _progression(start: Operand, step: Operand, count: int, dtype: DType, device
     return Plan((count,), dtype, kernel, device=device)
 
 
-def _count(start: float, end: float, step: float, *, inclusive: bool) -> int:
+def _count(start: float, end: float, step: float, dtype: DType, *, inclusive: bool) -> int:
     """The length of a progression. Integer sizes, symbolic ones too, are counted exactly."""
     numbers = (start, end, step)
     are_integers = all(isinstance(each, int) for each in numbers)
@@ -41,6 +41,8 @@ def _count(start: float, end: float, step: float, *, inclusive: bool) -> int:
         return unknown_size()
     if not are_integers and not all(map(math.isfinite, numbers)):
         raise ArgumentError(f"start, end and step must be finite, not {start}, {end} and {step}")
+    if dtype is int64 and not are_integers:
+        start, end, step = map(math.trunc, numbers)
     if step == 0:
         raise ArgumentError("step must not be zero")
     distance, stride = (end - start, step) if step > 0 else (start - end, -step)
@@ -62,7 +64,7 @@ def arange(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """The values from `start` up to `end`, which is left out. A lone number is the end, and the start is 0."""
+    """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0."""
     if end is None:
         start, end = 0, start
     if end is None:
@@ -70,7 +72,7 @@ def arange(
     start = 0 if start is None else start
     if dtype is None:
         dtype = int64 if all(isinstance(each, int) for each in (start, end, step)) else default_dtype()
-    return _progression(start, step, _count(start, end, step, inclusive=False), dtype, device)
+    return _progression(start, step, _count(start, end, step, dtype, inclusive=False), dtype, device)
 
 
 @composite(FACTORY, "range")
@@ -83,8 +85,8 @@ def _range(
     device: Device | None = None,
 ) -> Tensor:
     """Like `arange`, but it includes `end`, and is floating by default."""
-    count = _count(start, end, step, inclusive=True)
-    return _progression(start, step, count, dtype or default_dtype(), device)
+    dtype = dtype or default_dtype()
+    return _progression(start, step, _count(start, end, step, dtype, inclusive=True), dtype, device)
 
 
 @primitive()

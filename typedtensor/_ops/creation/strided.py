@@ -28,7 +28,7 @@ def empty_strided(
     """Zeros with these strides, in a storage just large enough."""
     device = device or resolve_device(None)
     length = 0 if device is META else max(extent(size, stride), 0)
-    return zeros(length, dtype=dtype, device=device).as_strided(size, stride).detach()
+    return zeros((length,), dtype=dtype, device=device).as_strided(size, stride).detach()
 
 
 @composite(NEW)
@@ -54,5 +54,7 @@ def empty_permuted(
 ) -> Tensor:
     """Zeros whose axes lie in memory in the order of `physical_layout`, outermost first."""
     if sorted(physical_layout) != list(range(len(size))):
-        raise ArgumentError(f"physical_layout {show(physical_layout)} must name each of {len(size)} axes once")
+        raise ArgumentError(
+            f"physical_layout {show(physical_layout)} must name each of {len(size)} axes once"
+        )
     return empty_strided(size, strides_in_order(size, physical_layout), dtype=dtype, device=device)

@@ -15,7 +15,7 @@ from ..._core.plan import Plan
 from ..._core.step import common_device
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import DType, default_dtype, widened
-from ..._rules.errors import ArgumentTypeError
+from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import FLOATING, INEXACT, REAL
 from ..._rules.shapes import Shape, broadcast
 from ..creation.filled import LIKE, ordered_like
@@ -35,7 +35,7 @@ def _parts(size: Shape, dtype: DType, fill: Callable[..., object]) -> tuple[Host
 def _uniform(rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 1) -> HostArray:
     least, greatest = bounds(dtype)
     if not (least <= low <= high <= greatest and high - low <= greatest):
-        require_all(False, f"[{low}, {high}) is not a range that {dtype.name} can span")
+        raise ArgumentError(f"[{low}, {high}) is not a range that {dtype.name} can span")
     values, parts = _parts(size, dtype, rng.random)
     if (low, high) != (0, 1):
         parts *= high - low
@@ -48,7 +48,9 @@ def _uniform(rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 
     return values
 
 
-def _normal(rng: Rng, size: Shape, dtype: DType, mean: HostArray | float = 0, std: HostArray | float = 1) -> HostArray:
+def _normal(
+    rng: Rng, size: Shape, dtype: DType, mean: HostArray | float = 0, std: HostArray | float = 1
+) -> HostArray:
     is_standard = type(mean) is type(std) is int and (mean, std) == (0, 1)
     if not is_standard:
         require_all(std >= 0, "std must not be negative")
@@ -140,7 +142,9 @@ def normal(
     """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`."""
     tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
     if (size is None) != bool(tensors):
-        raise ArgumentTypeError("the argument size goes with two numbers, and not with a tensor of parameters")
+        raise ArgumentTypeError(
+            "the argument size goes with two numbers, and not with a tensor of parameters"
+        )
     if isinstance(std, Tensor):
         REAL.require(std.dtype, "std")
     if size is None:

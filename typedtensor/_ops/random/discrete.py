@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import ml_dtypes
 import numpy as np
 
 from ..._backends.devices import Device
@@ -17,7 +16,7 @@ from ..._rules.errors import ArgumentError, ArgumentTypeError, RangeError, Shape
 from ..._rules.promotion import FLOATING, REAL, REAL_NUMERIC, same_dtype
 from ..._rules.shapes import Shape, at_most, broadcast, is_literal, require_broadcasts_to, require_rank
 from ..creation.filled import LIKE, ordered_like
-from ..creation.fitting import bounds
+from ..creation.fitting import bounds, float_limits
 from .continuous import tracked
 from .drawing import HostArray, Rng, draw, draw_like, redraw, require_all
 from .generator import Generator
@@ -28,7 +27,7 @@ _LARGEST_RATE = 1e18
 
 def _greatest_exact(dtype: DType) -> int:
     """The integer up to which a dtype holds every one."""
-    return int(2 ** (ml_dtypes.finfo(dtype._numpy).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
+    return int(2 ** (float_limits(dtype).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
 
 
 def _integers(rng: Rng, size: Shape, dtype: DType, low: int, high: int | None = None) -> HostArray:
@@ -51,7 +50,7 @@ def randint(
     device: Device | None = None,
 ) -> Tensor:
     """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0."""
-    if size is None and isinstance(high, Sequence):
+    if size is None and not (high is None or isinstance(high, int)):
         low, high, size = 0, low, high
     elif high is None:
         low, high = 0, low
@@ -80,14 +79,14 @@ def randint_like(
 
 @composite(METHOD)
 def random_(
-    input: Tensor, *bounds: int | None, to: int | None = None, generator: Generator | None = None
+    input: Tensor, *limits: int | None, to: int | None = None, generator: Generator | None = None
 ) -> Tensor:
     """Fills this tensor with even draws of integers: `random_(to)` or `random_(from, to)`, `to` left out.
 
     Without `to`, they go as far as the dtype holds every integer.
     """
     REAL.require(input.dtype)
-    given = bounds if to is None else (*bounds, to)
+    given = limits if to is None else (*limits, to)
     low, high, *extra = (0, None) if not given else (0, *given) if len(given) == 1 else given
     if extra or low is None:
         raise ArgumentTypeError("the arguments must be (), (to) or (from, to)")
@@ -192,10 +191,11 @@ def _categories(rng: Rng, size: Shape, dtype: DType, weights: HostArray, replace
     totals /= totals[..., -1:]
     points = rng.random(size)
     if weights.ndim == 1:
-        return totals.searchsorted(points, "right")
+        return np.asarray(totals.searchsorted(points, "right"))
     # Complex numbers sort by their real part first, which lets one search serve every row.
     rows = np.arange(len(weights))[:, None]
-    return (rows + 1j * totals).ravel().searchsorted(rows + 1j * points, "right") - rows * weights.shape[1]
+    found = (rows + 1j * totals).ravel().searchsorted(rows + 1j * points, "right")
+    return np.asarray(found % weights.shape[1])
 
 
 @composite(BOTH | OUT)

@@ -25,7 +25,10 @@ class Distribution:
     has_rsample = False
 
     def __init__(
-        self, batch_shape: Sequence[int] = (), event_shape: Sequence[int] = (), validate_args: bool | None = None
+        self,
+        batch_shape: Sequence[int] = (),
+        event_shape: Sequence[int] = (),
+        validate_args: bool | None = None,
     ) -> None:
         self.batch_shape, self.event_shape = Size(batch_shape), Size(event_shape)
         self._validate_args = validate_args is None or validate_args

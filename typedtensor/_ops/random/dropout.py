@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from ..._core.declare import FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, composite
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, widened
@@ -18,7 +20,7 @@ _SELU_FLOOR = -1.7580993408473766
 
 
 def _scaled_mask(rng: Rng, size: Shape, dtype: DType, p: float) -> HostArray:
-    return coin_flips(rng, size, dtype, 1 - p) * widened(dtype)._numpy.type(1 / (1 - p))
+    return np.multiply(coin_flips(rng, size, dtype, 1 - p), 1 / (1 - p), dtype=widened(dtype)._numpy)
 
 
 def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, alpha: bool) -> Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import SupportsInt
@@ -66,7 +67,9 @@ class Generator:
         if not isinstance(new_state, Tensor) or new_state.dtype is not uint8:
             raise ArgumentTypeError("a generator's state is a uint8 tensor")
         if new_state.shape != (_STATE.size,):
-            raise ArgumentError(f"a generator's state has the shape [{_STATE.size}], not {list(new_state.shape)}")
+            raise ArgumentError(
+                f"a generator's state has the shape [{_STATE.size}], not {list(new_state.shape)}"
+            )
         seed, position, increment, has_spare, spare = _STATE.unpack(host_array(new_state).tobytes())
         # An even increment can give a constant stream, on which rejection sampling never ends.
         if not increment[-1] & 1:
@@ -94,10 +97,12 @@ class _Defaults:
         self.cpu = Generator()
         self.gpu_seed = self.cpu.seed()
         self.gpus: dict[Device, Generator] = {}
+        # A worker thread sets `thread.cpu` to draw from a stream of its own.
+        self.thread = threading.local()
 
     def of(self, device: Device) -> Generator:
         if device.type != "cuda":
-            return self.cpu
+            return getattr(self.thread, "cpu", self.cpu)
         if device not in self.gpus:
             self.gpus.setdefault(device, Generator(device).manual_seed(self.gpu_seed))
         return self.gpus[device]
@@ -126,8 +131,10 @@ def rng_of(generator: Generator | None, device: Device | None = None) -> np.rand
 @public("manual_seed random.manual_seed")
 def manual_seed(seed: SupportsInt) -> Generator:
     """Restarts the default stream of every device."""
-    defaults.seed_gpus(seed)
-    return default_generator.manual_seed(seed)
+    generator = defaults.of(CPU)
+    if generator is default_generator:
+        defaults.seed_gpus(seed)
+    return generator.manual_seed(seed)
 
 
 @public("seed random.seed")
@@ -139,19 +146,19 @@ def seed() -> int:
 @public("initial_seed random.initial_seed")
 def initial_seed() -> int:
     """The seed that the CPU's default stream started from."""
-    return default_generator.initial_seed()
+    return defaults.of(CPU).initial_seed()
 
 
 @public("get_rng_state random.get_rng_state")
 def get_rng_state() -> Tensor:
     """The place in the CPU's default stream, as a uint8 tensor."""
-    return default_generator.get_state()
+    return defaults.of(CPU).get_state()
 
 
 @public("set_rng_state random.set_rng_state")
 def set_rng_state(new_state: Tensor) -> None:
     """Returns the CPU's default stream to a place that `get_rng_state` gave."""
-    default_generator.set_state(new_state)
+    defaults.of(CPU).set_state(new_state)
 
 
 @public("random.fork_rng")

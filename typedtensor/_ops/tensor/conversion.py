@@ -15,7 +15,7 @@ from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import DType, DTypeLike, parse_dtype
 from ..._rules.errors import ArgumentTypeError, DeviceError, DTypeError
-from .strides import follows
+from .strides import follows, nearest_format
 
 
 @primitive()
@@ -36,15 +36,17 @@ def copy_in_order(input: Tensor, dtype: DType, device: Device, order: Sequence[i
 
 def copy_as(input: Tensor, dtype: DType, device: Device, memory_format: MemoryFormat) -> Tensor:
     keeps_order = memory_format is MemoryFormat.preserve_format
-    return copy_in_order(input, dtype, device, None if keeps_order else memory_order(memory_format, input.ndim))
+    return copy_in_order(
+        input, dtype, device, None if keeps_order else memory_order(memory_format, input.ndim)
+    )
 
 
 def converted(
     input: Tensor, dtype: DType, device: Device, memory_format: MemoryFormat = MemoryFormat.preserve_format
 ) -> Tensor:
-    """`copy_as`, unless the input is as asked already."""
+    """`copy_as`, unless the input is as asked already. As in PyTorch, its format need only be the nearest."""
     spec = input._spec
-    in_order = memory_format is MemoryFormat.preserve_format or follows(input, memory_format)
+    in_order = memory_format is MemoryFormat.preserve_format or nearest_format(input) is memory_format
     if in_order and dtype is spec.dtype and device is spec.device:
         return input
     return copy_as(input, dtype, device, memory_format)
@@ -59,10 +61,9 @@ def clone(input: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_
 @composite(METHOD)
 def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
     """This tensor if it is contiguous already, and otherwise a contiguous copy."""
-    if memory_format is MemoryFormat.preserve_format:
-        memory_format = MemoryFormat.contiguous_format if follows(input) else memory_format
-        memory_order(memory_format, input.ndim)
-    return converted(input, input.dtype, input.device, memory_format)
+    if follows(input, memory_format):
+        return input
+    return copy_in_order(input, input.dtype, input.device, memory_order(memory_format, input.ndim))
 
 
 def _dtype_or_device(target: DeviceLike | DTypeLike) -> DType | Device:

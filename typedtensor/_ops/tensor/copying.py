@@ -107,6 +107,6 @@ def __reduce_ex__(input: Tensor, protocol: SupportsIndex) -> tuple[Any, ...]:
         layout = layout_of(input)._replace(offset=start // input.dtype.itemsize if input._data.size else 0)
     elif input._data is not None:
         elements = np.ascontiguousarray(host_array(input).transpose(order)).reshape(-1).view(np.uint8)
-        buffer = pickle.PickleBuffer(elements) if int(protocol) >= 5 else elements.tobytes()
+        buffer = pickle.PickleBuffer(elements.data) if int(protocol) >= 5 else elements.tobytes()
     arguments = (buffer, *layout, input.device, declared_class(type(input)), input.requires_grad)
     return _rebuild, arguments, input.__getstate__()

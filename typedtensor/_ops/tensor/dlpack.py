@@ -55,7 +55,7 @@ class _Capsule:
         self.capsule = capsule
         self.description = _Description.from_address(_capsule_pointer(capsule, name) + _OFFSETS[name])
 
-    def __dlpack__(self, **options: object) -> object:
+    def __dlpack__(self, **options: object) -> Any:
         return self.capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -73,7 +73,9 @@ def __dlpack__(
 ) -> object:
     if input.requires_grad or input._data is None:
         # The protocol names this exception.
-        raise BufferError("a tensor that requires grad, or a meta tensor, cannot be exported; detach it first")
+        raise BufferError(
+            "a tensor that requires grad, or a meta tensor, cannot be exported; detach it first"
+        )
     code = _CODES.get(input.dtype)
     array = input._data if code is None else input._data.view(f"u{input.dtype.itemsize}")
     capsule = array.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)

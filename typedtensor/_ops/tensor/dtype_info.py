@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 
-import ml_dtypes
-
 from ..._core.declare import FUNCTION, composite, public, publish
 from ..._core.tensor import Operand
 from ..._rules import promotion
 from ..._rules.dtypes import DType, DTypeLike, Kind, default_dtype, parse_dtype
 from ..._rules.errors import ArgumentTypeError
-from ..creation.fitting import bounds
+from ..creation.fitting import bounds, float_limits
 
 for _name, _value in {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None}.items():
     publish(_name, _value)
@@ -54,7 +52,7 @@ class finfo(_Limits):
         dtype = default_dtype() if type is None else parse_dtype(type).to_real()
         if not dtype.is_floating_point:
             raise ArgumentTypeError(f"finfo needs a floating or complex dtype, not {dtype.name}; use iinfo")
-        facts = ml_dtypes.finfo(dtype._numpy)
+        facts = float_limits(dtype)
         self.dtype: str = dtype.name
         self.bits: int = 8 * dtype.itemsize
         self.min: float = float(facts.min)
@@ -62,7 +60,7 @@ class finfo(_Limits):
         self.eps: float = float(facts.eps)
         self.smallest_normal: float = float(facts.smallest_normal)
         self.tiny: float = self.smallest_normal
-        self.resolution: float = 10.0**-int(facts.precision)
+        self.resolution: float = 10.0 ** -int(facts.precision)
 
 
 @public()

@@ -25,7 +25,7 @@ from ..creation.filled import zeros
 from ..creation.strided import strides_in_order
 from .shared_memory import allocate_shared
 from .storages import TypedStorage, UntypedStorage, data_ptr, elements_under, is_shared_array, owner_of
-from .strides import stride
+from .strides import nearest_format, stride
 
 
 def _point_at(input: Tensor, source: Tensor) -> Tensor:
@@ -48,7 +48,7 @@ def set_(
     if local.mode.grad and any(isinstance(each, Tensor) and node_of(each) for each in (input, source)):
         raise AutogradError("set_ has no gradient; do it under no_grad()")
     if source is None:
-        source = zeros(0, dtype=input.dtype, device=input.device)
+        source = zeros((0,), dtype=input.dtype, device=input.device)
     elif isinstance(source, TypedStorage):
         if not isinstance(source, UntypedStorage):
             same_dtype(input, source._elements)
@@ -103,7 +103,7 @@ def resize_(input: Tensor, size: Spread, *, memory_format: MemoryFormat | None =
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
     """`resize_` to the shape of another tensor."""
     if memory_format is MemoryFormat.preserve_format:
-        memory_format = the_template.memory_format()
+        memory_format = nearest_format(the_template)
     return resize_(input, the_template.shape, memory_format=memory_format)
 
 
@@ -117,7 +117,7 @@ def _move(input: Tensor, memory: np.ndarray[Any, Any]) -> None:
 
 @composite(METHOD)
 def share_memory_(input: Tensor) -> Tensor:
-    """Moves the storage to memory that other processes can map. Views made before this keep the old memory."""
+    """Moves the storage to memory that other processes can map. Views made earlier keep the old memory."""
     if input.device is not CPU or is_shared_array(input._data):
         return input
     length = storage_of(input).memory.size

@@ -46,7 +46,7 @@ def set_printoptions(
     profile: Literal["default", "short", "full"] | None = None,
     sci_mode: bool | None = None,
 ) -> None:
-    """Sets how tensors print. One of more than `threshold` elements shows `edgeitems` at each end of an axis."""
+    """Sets how tensors print. Past `threshold` elements, only `edgeitems` at each end of an axis show."""
     global _options
     given = {"precision": precision, "threshold": threshold, "edgeitems": edgeitems, "linewidth": linewidth}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._backends.devices import CPU, Device, backend_of
+from ..._backends.devices import Device, DeviceLike, backend_of
 from ..._core.declare import METHOD, composite, public
-from ..._core.modes import local
+from ..._core.modes import local, resolve_device
 from ..._core.spec import spec_of
 from ..._core.storage import Layout, Storage, storage_of
 from ..._core.tensor import Tensor, wrap
@@ -21,7 +21,9 @@ from .shared_memory import SharedMemory
 
 def window(storage: Storage, layout: Layout) -> Tensor:
     """A tensor on a storage, which the layout is known to stay inside."""
-    result = wrap(layout.over(storage.memory, storage.device), spec_of(layout.shape, layout.dtype, storage.device))
+    result = wrap(
+        layout.over(storage.memory, storage.device), spec_of(layout.shape, layout.dtype, storage.device)
+    )
     result._storage = storage
     return result
 
@@ -129,8 +131,8 @@ class TypedStorage:
 class UntypedStorage(TypedStorage):
     """The memory of a tensor and its views, as a flat sequence of bytes. A new one holds zeros."""
 
-    def __init__(self, size: int = 0, *, device: Device | str | None = CPU) -> None:
-        super().__init__(zeros(size, dtype=uint8, device=device))
+    def __init__(self, size: int = 0, *, device: DeviceLike | None = None) -> None:
+        super().__init__(zeros((size,), dtype=uint8, device=resolve_device(device)))
 
 
 def elements_under(input: Tensor, dtype: DType) -> Tensor:
@@ -138,7 +140,7 @@ def elements_under(input: Tensor, dtype: DType) -> Tensor:
     if local.mode.symbolic:
         raise Undecidable
     if input._data is None:
-        return zeros(input.nbytes // dtype.itemsize, dtype=dtype, device=input.device)
+        return zeros((input.nbytes // dtype.itemsize,), dtype=dtype, device=input.device)
     return whole(storage_of(input), dtype)
 
 

@@ -80,7 +80,7 @@ def is_channels_last_3d(input: Tensor) -> bool:
 
 
 @composite(METHOD, "Tensor.memory_format")
-def _memory_format(input: Tensor) -> MemoryFormat:
+def nearest_format(input: Tensor) -> MemoryFormat:
     """The channels-last format if the strides are in its order, gaps or not, and else `contiguous_format`."""
     candidate = _CHANNELS_LAST.get(input.ndim)
     if candidate and axes_in_memory(input) == memory_order(candidate, input.ndim):
@@ -93,7 +93,7 @@ def is_channels_last(input: Tensor) -> bool:
     """Whether the strides are in a channels-last order, gaps or not."""
     if local.mode.symbolic:
         return unknown_size() == 0
-    return _memory_format(input) is not MemoryFormat.contiguous_format
+    return nearest_format(input) is not MemoryFormat.contiguous_format
 
 
 @composite(METHOD)
