@@ -1,5 +1,240 @@
-from mypy.plugin import Plugin
+"""Routes each name that mypy asks about to its hook."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from mypy.erasetype import erase_typevars
+from mypy.nodes import MypyFile, SymbolNode, TypeInfo
+from mypy.plugin import (
+    AnalyzeTypeContext,
+    AttributeContext,
+    FunctionContext,
+    FunctionSigContext,
+    MethodContext,
+    MethodSigContext,
+    Plugin,
+    ReportConfigContext,
+)
+from mypy.types import FunctionLike, Type
+
+import typedtensor
+from typedtensor._core.tensor import Tensor
+
+from . import names
+from .abstract.evaluation import is_debugging
+from .hooks import calls, containers, integers, modules, narrowing, operators, type_analysis
+from .translate import symbols
+from .translate.layers import layer_class
+from .translate.scopes import is_reassigned_attribute
+from .translate.signatures import as_result, blurred, declared_type, holds_sizes, normalised
+
+Hook = Callable[[Any], Any]
+
+_BUILTINS: dict[str, Hook] = {
+    "builtins.len": operators.length,
+    "builtins.isinstance": narrowing.instance_test,
+    **dict.fromkeys(("builtins.min", "builtins.max", "builtins.sum"), integers.choice),
+}
+_SHAPE_METHODS = ("__getitem__", "__add__", "__radd__", "numel")
+_CONTAINERS = names.SEQUENTIAL.rpartition(".")[0]
+
+
+def _guarded(hook: Hook | None, default: str) -> Hook | None:
+    """A hook that leaves the library's own source to its stubs, and never takes mypy down."""
+    if hook is None:
+        return None
+
+    def guarded(context: Any) -> Any:
+        fallback = getattr(context, default)
+        if names.is_library(context.api.tree.fullname):
+            return fallback
+        try:
+            result = hook(context)
+            is_unstable = default != "default_signature" and result is not fallback
+            return (
+                blurred(result)
+                if is_unstable and is_reassigned_attribute(context.api, context.context)
+                else result
+            )
+        except Exception:
+            if is_debugging():
+                raise
+            return fallback if default == "default_signature" else erase_typevars(blurred(fallback))
+
+    return guarded
+
+
+def _split(fullname: str) -> tuple[TypeInfo | None, str]:
+    """The class and member of a name. mypy says "relu of Methods" where the receiver is a type variable."""
+    if fullname.endswith(" of Methods"):
+        fullname = f"{names.TENSOR}.{fullname.partition(' ')[0]}"
+    owner, _, member = fullname.rpartition(".")
+    info = symbols.find(owner)
+    return (info if isinstance(info, TypeInfo) else None), member
+
+
+def _member(info: TypeInfo | None, name: str) -> SymbolNode | None:
+    symbol = info.get(name) if info else None
+    return symbol.node if symbol else None
+
+
+def _is_ours(info: TypeInfo, member: str) -> bool:
+    owner = info.get_containing_type_info(member)
+    return owner is not None and names.is_library(owner.fullname)
+
+
+_type_holds_sizes = symbols.ByIdentity[Type, bool](holds_sizes, lambda held: held, False)
+
+
+def _holds_sizes(node: SymbolNode | None) -> bool:
+    if isinstance(node, TypeInfo):
+        return any(_holds_sizes(_member(node, name)) for name in ("__init__", "__new__"))
+    held = declared_type(node)
+    return held is not None and _type_holds_sizes(held)
+
+
+def _is_users_callable(fullname: str) -> bool:
+    """Claims as little as it can, since mypy gives a name to the first plugin that answers."""
+    # A nested function's name has no module, and cannot be looked up.
+    return "." not in fullname or _holds_sizes(symbols.find(fullname))
+
+
+def _library_function(fullname: str) -> Hook | None:
+    node = symbols.find(fullname)
+    if isinstance(node, TypeInfo):
+        if fullname in names.DECLARED:
+            return partial(operators.constructor_call, getattr(typedtensor, node.name))
+        if fullname == names.PARAMETER:
+            return operators.parameter_call
+        if node.module_name == _CONTAINERS and node.type_vars:
+            return modules.container_construction
+        return partial(modules.layer_construction, node) if layer_class(node) else None
+    owner = symbols.module(fullname.rpartition(".")[0])
+    function = symbols.library_object(fullname) if owner and owner.is_stub else None
+    # Running a plain function that takes no tensor, such as `manual_seed`, could have an effect.
+    is_operator = hasattr(function, "_entry_point") or (inspect.isfunction(function) and _holds_sizes(node))
+    return partial(operators.function_call, function) if function and is_operator else None
+
+
+def _tensor_method(member: str) -> Hook | None:
+    if member == "__iter__":
+        return operators.iteration
+    function = inspect.getattr_static(Tensor, member, None)
+    # Their stubs are typed by class.
+    is_typed = member in ("item", "tolist")
+    return (
+        partial(operators.method_call, member, function)
+        if inspect.isfunction(function) and not is_typed
+        else None
+    )
+
+
+def _calls_forward(info: TypeInfo, member: str) -> bool:
+    return member in ("__call__", "forward") and info.has_base(names.MODULE) and _is_ours(info, member)
+
+
+@cache
+def _fingerprint() -> float:
+    folders = (Path(typedtensor.__file__).parent, Path(__file__).parent)
+    return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
 
 
 class TypedTensorPlugin(Plugin):
-    pass
+    def set_modules(self, modules: dict[str, MypyFile]) -> None:
+        super().set_modules(modules)
+        symbols.use_modules(modules)
+
+    def report_config_data(self, ctx: ReportConfigContext) -> float | None:
+        """Inferred types depend on the library's code, which mypy's cache does not follow."""
+        return None if ctx.path.endswith(".pyi") or names.is_library(ctx.id) else _fingerprint()
+
+    def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
+        if fullname == names.DIM_ALIAS:
+            return type_analysis.dim
+        info = symbols.find(fullname) if fullname in names.DECLARED or fullname in names.ARITHMETIC else None
+        return partial(type_analysis.sized_class, info) if isinstance(info, TypeInfo) else None
+
+    def get_function_signature_hook(
+        self, fullname: str
+    ) -> Callable[[FunctionSigContext], FunctionLike] | None:
+        if names.is_library(fullname) and _library_function(fullname):
+            is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
+            return _guarded(calls.hide_sizes if is_layer else None, "default_signature")
+        return _guarded(calls.hide_sizes if _is_users_callable(fullname) else None, "default_signature")
+
+    def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
+        hook = _BUILTINS.get(fullname) or (
+            _library_function(fullname) if names.is_library(fullname) else None
+        )
+        return _guarded(
+            hook or (calls.bind_sizes if _is_users_callable(fullname) else None), "default_return_type"
+        )
+
+    def get_method_signature_hook(self, fullname: str) -> Callable[[MethodSigContext], FunctionLike] | None:
+        info, member = _split(fullname)
+        hook: Hook | None = None
+        if fullname in containers.ADDING:
+            hook = containers.adding_signature
+        elif fullname == "builtins.list.__add__":
+            hook = containers.joining_signature
+        elif info is None or (info.has_base(names.TENSOR) and _is_ours(info, member)):
+            return None
+        elif _calls_forward(info, member):
+            hook = modules.call_signature
+        elif _holds_sizes(_member(info, member)):
+            hook = calls.hide_sizes
+        return _guarded(hook, "default_signature")
+
+    def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
+        return _guarded(self._method_hook(fullname), "default_return_type")
+
+    def _method_hook(self, fullname: str) -> Hook | None:
+        info, member = _split(fullname)
+        if info is None:
+            # A class that is called as an attribute comes here under its own name.
+            return calls.bind_sizes if _is_users_callable(fullname) else None
+        if fullname in containers.ADDING:
+            return partial(containers.adding, member)
+        if info.fullname in (names.DIM, "builtins.int") and member in integers.METHODS:
+            # mypy's own plugin has these two for plain ints.
+            is_taken = info.fullname != names.DIM and member in ("__neg__", "__pow__")
+            return None if is_taken else partial(integers.arithmetic, member)
+        if info.fullname == names.SHAPE and member in _SHAPE_METHODS:
+            return partial(operators.shape_method, member)
+        if info.has_base(names.TENSOR) and _is_ours(info, member):
+            return _tensor_method(member)
+        if _calls_forward(info, member):
+            return modules.module_call
+        if (
+            info.has_base(names.MODULE)
+            and member in (*modules.CONVERSIONS, "to", "type")
+            and _is_ours(info, member)
+        ):
+            return partial(modules.conversion, member)
+        return calls.bind_sizes if _holds_sizes(_member(info, member)) else None
+
+    def get_attribute_hook(self, fullname: str) -> Callable[[AttributeContext], Type] | None:
+        info, member = _split(fullname)
+        hook: Hook | None = None
+        if info is None:
+            return None
+        if info.fullname in (names.TENSOR, names.METHODS):
+            hook = (
+                operators.gradient_access if member == "grad" else partial(operators.property_access, member)
+            )
+            hook = hook if isinstance(inspect.getattr_static(Tensor, member, None), property) else None
+        elif info.module_name == names.STATIC:
+            hook = partial(operators.field_access, member) if info.is_named_tuple else None
+        elif _holds_sizes(_member(info, member)):
+            is_layer = names.is_library(info.fullname) and info.has_base(names.MODULE)
+            hook = partial(modules.layer_attribute, member) if is_layer else _attribute
+        return _guarded(hook, "default_attr_type")
+
+
+def _attribute(hook: AttributeContext) -> Type:
+    return normalised(hook.default_attr_type) if hook.is_lvalue else as_result(hook.default_attr_type)

@@ -13,6 +13,10 @@ DIM = f"{STATIC}.Dim"
 SHAPE = f"{STATIC}.Shape"
 ANY_TENSOR = f"{STATIC}.AnyTensor"
 PARAMETER = "typedtensor.nn.parameter.Parameter"
+MODULE = "typedtensor.nn.modules.module.Module"
+SEQUENTIAL = "typedtensor.nn.modules.container.Sequential"
+# The type variable in which a layer keeps the arguments that are not sizes.
+SETTINGS = "Settings"
 DTYPE = "typedtensor._rules.dtypes.DType"
 DEVICE = "typedtensor._backends.devices.Device"
 SIZE_TYPES = "typedtensor._rules.size_types"
@@ -50,11 +54,12 @@ def parameter_name(family: Family, rank: int) -> str:
 
 
 DECLARED = {declared_name(f, rank): TensorClass(f, rank) for f in FAMILIES for rank in (None, *RANKS)}
+PARAMETERS = {parameter_name(f, rank): TensorClass(f, rank) for f in PARAMETER_FAMILIES for rank in RANKS}
 TENSOR_CLASSES = {
     **DECLARED,
     **{any_dtype_name(rank): TensorClass(EVERY_DTYPE, rank) for rank in RANKS},
     **{any_rank_name(family): TensorClass(family, None) for family in FAMILIES},
-    **{parameter_name(f, rank): TensorClass(f, rank) for f in PARAMETER_FAMILIES for rank in RANKS},
+    **PARAMETERS,
 }
 
 

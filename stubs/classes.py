@@ -109,7 +109,9 @@ def _unknown_classes(module: Module) -> list[str]:
     for rank in RANKS:
         bases = [_applied(names.declared_name(each, rank), rank) for each in _exact(names.EVERY_DTYPE)]
         protocol = _applied("Protocol", rank) if rank else "Protocol"
-        lines += _class(names.any_dtype_name(rank), [*bases, protocol], untyped + _rank_tag(rank))
+        lines += _class(
+            names.any_dtype_name(rank), [*bases, protocol], ["    _spec: Any", *untyped, *_rank_tag(rank)]
+        )
     for family in reversed(FAMILIES[1:]):
         name, members = names.any_rank_name(family), _exact(family)
         if members == [family]:
@@ -119,8 +121,11 @@ def _unknown_classes(module: Module) -> list[str]:
             ranks = [names.declared_name(family, rank) for rank in RANKS]
             lines += _class(f"_Every{family.name}", [shapeless, *ranks], untyped[1:])
         bases = [f"_Every{each.name}" for each in members]
-        item = f"    def item(self) -> {_element(module, family)}: ..."
-        lines += _class(name, [*bases, "Protocol"], [f"    _is_{family.name}: None", item])
+        lineage = [each for each in FAMILIES[1:] if set(family.dtypes) <= set(each.dtypes)]
+        tags = ["    _spec: Any", *(f"    _is_{each.name}: None" for each in lineage)]
+        lines += _class(
+            name, [*bases, "Protocol"], [*tags, f"    def item(self) -> {_element(module, family)}: ..."]
+        )
     return lines
 
 

@@ -3,7 +3,8 @@
 """PyTorch's API on NumPy and CuPy, with dtype and shape as types."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from os import PathLike
 from types import EllipsisType
 from typing import Any, SupportsInt
 
@@ -12,9 +13,12 @@ from typing_extensions import TypeVar, TypeVarTuple, Unpack
 
 import typedtensor._backends.devices
 import typedtensor._core.formats
+import typedtensor._core.spec
 import typedtensor._ops.random.generator
 import typedtensor._rules.dtypes
 from typedtensor._backends.devices import Device, DeviceLike
+from typedtensor._checks.api import check as check
+from typedtensor._checks.api import checked as checked
 from typedtensor._core.formats import MemoryFormat, TensorLayout
 from typedtensor._core.spec import Size as Size
 from typedtensor._core.tensor import Tensor as Tensor
@@ -23,6 +27,11 @@ from typedtensor._ops.autograd.grad_mode import inference_mode as inference_mode
 from typedtensor._ops.autograd.grad_mode import no_grad as no_grad
 from typedtensor._ops.autograd.grad_mode import set_grad_enabled as set_grad_enabled
 from typedtensor._ops.random.generator import Generator as Generator
+from typedtensor._ops.settings.autocast import autocast as autocast
+from typedtensor._ops.tensor.dtype_info import finfo as finfo
+from typedtensor._ops.tensor.dtype_info import iinfo as iinfo
+from typedtensor._ops.tensor.storages import TypedStorage as TypedStorage
+from typedtensor._ops.tensor.storages import UntypedStorage as UntypedStorage
 from typedtensor._rules.dtypes import DType, DTypeLike
 from typedtensor._rules.dtypes import DTypeEnum as DTypeEnum
 from typedtensor._rules.errors import ArgumentError as ArgumentError
@@ -41,13 +50,36 @@ from typedtensor._rules.size_types import Dim as Dim
 from typedtensor._rules.size_types import Div as Div
 from typedtensor._rules.size_types import Mul as Mul
 from typedtensor._rules.size_types import Sub as Sub
-from typedtensor._static import AnyTensor, Frexp, MinAndMax, ValuesAndIndices
+from typedtensor._static import (
+    PLU,
+    QR,
+    AnyTensor,
+    Eigen,
+    Frexp,
+    GridHistogram,
+    Histogram,
+    MinAndMax,
+    Reflectors,
+    SignAndLog,
+    TransposedSVD,
+    TriangularSolution,
+    ValuesAndIndices,
+)
 
+from . import amp as amp
+from . import autograd as autograd
+from . import cuda as cuda
+from . import distributions as distributions
 from . import fft as fft
+from . import func as func
 from . import linalg as linalg
+from . import masked as masked
 from . import nn as nn
+from . import quasirandom as quasirandom
 from . import random as random
+from . import signal as signal
 from . import special as special
+from . import testing as testing
 
 __all__ = [
     "Add",
@@ -212,6 +244,7 @@ __all__ = [
     "Tensor5D",
     "Tensor6D",
     "TensorError",
+    "TypedStorage",
     "UnsignedIntegerTensor",
     "UnsignedIntegerTensor0D",
     "UnsignedIntegerTensor1D",
@@ -221,6 +254,7 @@ __all__ = [
     "UnsignedIntegerTensor5D",
     "UnsignedIntegerTensor6D",
     "UnsupportedError",
+    "UntypedStorage",
     "abs",
     "abs_",
     "absolute",
@@ -239,6 +273,9 @@ __all__ = [
     "addmv",
     "addmv_",
     "addr",
+    "adjoint",
+    "affine_grid_generator",
+    "alias_copy",
     "all",
     "allclose",
     "alpha_dropout",
@@ -265,6 +302,13 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argwhere",
+    "as_strided",
+    "as_strided_",
+    "as_strided_copy",
+    "as_strided_scatter",
+    "as_tensor",
+    "asarray",
     "asin",
     "asin_",
     "asinh",
@@ -274,11 +318,17 @@ __all__ = [
     "atan_",
     "atanh",
     "atanh_",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "autocast",
     "avg_pool1d",
     "baddbmm",
+    "bartlett_window",
     "bernoulli",
     "bfloat16",
     "bilinear",
+    "bincount",
     "binomial",
     "bitwise_and",
     "bitwise_left_shift",
@@ -286,16 +336,36 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman_window",
+    "block_diag",
     "bmm",
     "bool",
+    "broadcast_shapes",
+    "broadcast_tensors",
+    "broadcast_to",
+    "bucketize",
+    "can_cast",
+    "cartesian_prod",
     "cat",
+    "cdist",
     "cdouble",
     "ceil",
     "ceil_",
+    "celu",
+    "celu_",
     "cfloat",
+    "chain_matmul",
     "chalf",
+    "channel_shuffle",
     "channels_last",
     "channels_last_3d",
+    "check",
+    "checked",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
+    "chunk",
+    "cinv",
     "clamp",
     "clamp_",
     "clamp_max",
@@ -305,6 +375,11 @@ __all__ = [
     "clip",
     "clip_",
     "clone",
+    "cmax",
+    "cmin",
+    "column_stack",
+    "combinations",
+    "complex",
     "complex128",
     "complex32",
     "complex64",
@@ -313,6 +388,7 @@ __all__ = [
     "conj",
     "conj_physical",
     "conj_physical_",
+    "constant_pad_nd",
     "contiguous_format",
     "conv1d",
     "conv2d",
@@ -328,6 +404,7 @@ __all__ = [
     "cos_",
     "cosh",
     "cosh_",
+    "cosine_similarity",
     "count_nonzero",
     "cov",
     "cross",
@@ -335,30 +412,55 @@ __all__ = [
     "cummin",
     "cumprod",
     "cumsum",
+    "cumulative_trapezoid",
     "default_generator",
     "deg2rad",
     "deg2rad_",
+    "det",
     "detach",
     "detach_",
     "detach_copy",
     "device",
+    "diag",
+    "diag_embed",
+    "diagflat",
+    "diagonal",
+    "diagonal_copy",
+    "diagonal_scatter",
+    "diff",
+    "digamma",
+    "dist",
     "div",
     "divide",
     "dot",
     "double",
     "dropout",
     "dropout_",
+    "dsplit",
+    "dstack",
     "dtype",
+    "e",
+    "eig",
     "einsum",
+    "embedding",
+    "embedding_renorm_",
     "empty",
     "empty_like",
+    "empty_permuted",
+    "empty_strided",
     "enable_grad",
     "eq",
     "equal",
+    "erf",
+    "erf_",
+    "erfc",
+    "erfc_",
+    "erfinv",
     "exp",
     "exp2",
     "exp2_",
     "exp_",
+    "expand_copy",
     "expm1",
     "expm1_",
     "eye",
@@ -367,9 +469,13 @@ __all__ = [
     "feature_dropout",
     "feature_dropout_",
     "fill",
+    "finfo",
     "fix",
     "fix_",
     "flatten",
+    "flip",
+    "fliplr",
+    "flipud",
     "float",
     "float16",
     "float32",
@@ -384,26 +490,62 @@ __all__ = [
     "frac",
     "frac_",
     "frexp",
+    "frobenius_norm",
+    "from_dlpack",
+    "from_file",
     "from_numpy",
+    "frombuffer",
     "full",
     "full_like",
+    "gather",
     "gcd",
     "gcd_",
     "ge",
+    "gels",
+    "geqrf",
     "ger",
+    "gesv",
+    "get_autocast_dtype",
     "get_default_device",
     "get_default_dtype",
     "get_device",
     "get_rng_state",
+    "gradient",
     "greater",
     "greater_equal",
+    "grid_sampler",
+    "grid_sampler_2d",
+    "grid_sampler_3d",
     "group_norm",
+    "gru",
+    "gru_cell",
     "gt",
     "half",
+    "hamming_window",
+    "hann_window",
+    "hardshrink",
     "hash_tensor",
     "heaviside",
+    "histc",
+    "histogram",
+    "histogramdd",
+    "hsplit",
+    "hstack",
     "hypot",
+    "i0",
+    "i0_",
+    "igamma",
+    "igammac",
+    "iinfo",
     "imag",
+    "index_add",
+    "index_copy",
+    "index_fill",
+    "index_put",
+    "index_put_",
+    "index_reduce",
+    "index_select",
+    "inf",
     "inference_mode",
     "initial_seed",
     "inner",
@@ -412,6 +554,8 @@ __all__ = [
     "int32",
     "int64",
     "int8",
+    "inverse",
+    "is_autocast_enabled",
     "is_complex",
     "is_conj",
     "is_distributed",
@@ -423,6 +567,7 @@ __all__ = [
     "is_nonzero",
     "is_same_size",
     "is_signed",
+    "is_storage",
     "is_tensor",
     "isclose",
     "isfinite",
@@ -432,7 +577,10 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isreal",
+    "istft",
+    "kaiser_window",
     "kron",
+    "kthvalue",
     "layer_norm",
     "layout",
     "lcm",
@@ -443,6 +591,7 @@ __all__ = [
     "lerp",
     "less",
     "less_equal",
+    "lgamma",
     "linspace",
     "log",
     "log10",
@@ -456,16 +605,29 @@ __all__ = [
     "logaddexp",
     "logaddexp2",
     "logcumsumexp",
+    "logdet",
     "logical_and",
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logit",
+    "logit_",
     "logspace",
     "logsumexp",
     "long",
+    "lstm",
+    "lstm_cell",
     "lt",
+    "lu",
+    "lu_solve",
+    "lu_unpack",
     "manual_seed",
+    "masked_fill",
+    "masked_scatter",
+    "masked_select",
     "matmul",
+    "matrix_exp",
+    "matrix_power",
     "max",
     "max_pool1d",
     "max_pool1d_with_indices",
@@ -473,10 +635,13 @@ __all__ = [
     "max_pool3d",
     "maximum",
     "mean",
+    "median",
     "memory_format",
+    "meshgrid",
     "min",
     "minimum",
     "mm",
+    "mode",
     "moveaxis",
     "movedim",
     "msort",
@@ -484,12 +649,18 @@ __all__ = [
     "multinomial",
     "multiply",
     "mv",
+    "mvlgamma",
+    "nan",
     "nan_to_num",
     "nan_to_num_",
     "nanmean",
+    "nanmedian",
+    "nanquantile",
     "nansum",
     "narrow",
+    "narrow_copy",
     "native_batch_norm",
+    "native_channel_shuffle",
     "native_group_norm",
     "native_layer_norm",
     "ne",
@@ -497,21 +668,47 @@ __all__ = [
     "neg_",
     "negative",
     "negative_",
+    "newaxis",
     "nextafter",
     "no_grad",
+    "nonzero",
+    "nonzero_static",
     "norm",
+    "norm_except_dim",
     "normal",
     "not_equal",
+    "nuclear_norm",
     "numel",
     "ones",
     "ones_like",
+    "orgqr",
+    "ormqr",
     "outer",
+    "pairwise_distance",
+    "pca_lowrank",
+    "pdist",
     "permute",
+    "permute_copy",
+    "pi",
+    "pinverse",
+    "pixel_shuffle",
+    "pixel_unshuffle",
     "poisson",
+    "polar",
+    "polygamma",
     "positive",
+    "potrf",
+    "potri",
+    "potrs",
     "pow",
+    "prelu",
     "preserve_format",
     "prod",
+    "promote_types",
+    "pstrf",
+    "put",
+    "qr",
+    "quantile",
     "rad2deg",
     "rad2deg_",
     "rand",
@@ -522,25 +719,50 @@ __all__ = [
     "randn_like",
     "randperm",
     "range",
+    "ravel",
     "real",
     "reciprocal",
     "reciprocal_",
     "relu",
     "relu_",
     "remainder",
+    "renorm",
+    "repeat_interleave",
     "reshape",
+    "resize_as_",
+    "resolve_conj",
+    "resolve_neg",
+    "result_type",
     "rms_norm",
+    "rnn_relu",
+    "rnn_relu_cell",
+    "rnn_tanh",
+    "rnn_tanh_cell",
+    "roll",
+    "rot90",
     "round",
     "round_",
+    "row_stack",
+    "rrelu",
+    "rrelu_",
     "rsqrt",
     "rsqrt_",
     "rsub",
     "scalar_tensor",
+    "scatter",
+    "scatter_add",
+    "scatter_reduce",
+    "searchsorted",
     "seed",
     "select",
+    "select_copy",
+    "select_scatter",
+    "selu",
+    "selu_",
     "set_default_device",
     "set_default_dtype",
     "set_grad_enabled",
+    "set_printoptions",
     "set_rng_state",
     "sgn",
     "short",
@@ -555,32 +777,63 @@ __all__ = [
     "sinh",
     "sinh_",
     "size",
+    "slice_copy",
+    "slice_inverse",
+    "slice_scatter",
+    "slogdet",
     "softmax",
     "sort",
+    "split",
+    "split_copy",
     "split_with_sizes",
+    "split_with_sizes_copy",
     "sqrt",
     "sqrt_",
     "square",
     "square_",
     "squeeze",
+    "squeeze_copy",
     "stack",
     "std",
     "std_mean",
+    "stft",
     "stride",
     "strided",
     "sub",
     "subtract",
     "sum",
+    "svd",
+    "svd_lowrank",
+    "swapaxes",
     "swapdims",
+    "symeig",
+    "t",
+    "t_copy",
+    "take",
+    "take_along_dim",
     "tan",
     "tan_",
     "tanh",
     "tanh_",
     "tensor",
+    "tensor_split",
     "tensordot",
+    "threshold",
+    "threshold_",
+    "tile",
+    "to_dlpack",
     "topk",
     "trace",
     "transpose",
+    "transpose_copy",
+    "trapezoid",
+    "trapz",
+    "triangular_solve",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+    "trtrs",
     "true_divide",
     "trunc",
     "trunc_",
@@ -589,14 +842,32 @@ __all__ = [
     "uint64",
     "uint8",
     "unbind",
+    "unbind_copy",
     "unflatten",
+    "unfold_copy",
+    "unique",
+    "unique_consecutive",
+    "unravel_index",
+    "unsafe_chunk",
+    "unsafe_split",
+    "unsafe_split_with_sizes",
     "unsqueeze",
+    "unsqueeze_copy",
+    "vander",
     "var",
     "var_mean",
     "vdot",
     "view_as_complex",
+    "view_as_complex_copy",
     "view_as_real",
+    "view_as_real_copy",
+    "view_copy",
+    "vmap",
+    "vsplit",
+    "vstack",
     "where",
+    "xlogy",
+    "xlogy_",
     "zero_",
     "zeros",
     "zeros_like",
@@ -656,39 +927,39 @@ class ComplexFloatingTensor(Tensor[*_Sizes]):
     """A tensor of complex32 or complex64 or complex128, of any rank."""
 
     _is_ComplexFloatingTensor: None
-    def item(self) -> complex: ...
+    def item(self) -> builtins.complex: ...
 
 class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
     """A tensor of complex32 or complex64 or complex128, of rank 0."""
-    def tolist(self) -> complex: ...
+    def tolist(self) -> builtins.complex: ...
 
 class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
     """A tensor of complex32 or complex64 or complex128, of rank 1."""
-    def tolist(self) -> list[complex]: ...
+    def tolist(self) -> list[builtins.complex]: ...
 
 class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
     """A tensor of complex32 or complex64 or complex128, of rank 2."""
-    def tolist(self) -> list[list[complex]]: ...
+    def tolist(self) -> list[list[builtins.complex]]: ...
 
 class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
     """A tensor of complex32 or complex64 or complex128, of rank 3."""
-    def tolist(self) -> list[list[list[complex]]]: ...
+    def tolist(self) -> list[list[list[builtins.complex]]]: ...
 
 class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex32 or complex64 or complex128, of rank 4."""
-    def tolist(self) -> list[list[list[list[complex]]]]: ...
+    def tolist(self) -> list[list[list[list[builtins.complex]]]]: ...
 
 class ComplexFloatingTensor5D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
     """A tensor of complex32 or complex64 or complex128, of rank 5."""
-    def tolist(self) -> list[list[list[list[list[complex]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[builtins.complex]]]]]: ...
 
 class ComplexFloatingTensor6D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
     """A tensor of complex32 or complex64 or complex128, of rank 6."""
-    def tolist(self) -> list[list[list[list[list[list[complex]]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[list[builtins.complex]]]]]]: ...
 
 class FloatingTensor(Tensor[*_Sizes]):
     """A tensor of float16 or bfloat16 or float32 or float64, of any rank."""
@@ -840,111 +1111,111 @@ class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex32, of any rank."""
 
     _is_CHalfTensor: None
-    def item(self) -> complex: ...
+    def item(self) -> builtins.complex: ...
 
 class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex32, of rank 0."""
-    def tolist(self) -> complex: ...
+    def tolist(self) -> builtins.complex: ...
 
 class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex32, of rank 1."""
-    def tolist(self) -> list[complex]: ...
+    def tolist(self) -> list[builtins.complex]: ...
 
 class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex32, of rank 2."""
-    def tolist(self) -> list[list[complex]]: ...
+    def tolist(self) -> list[list[builtins.complex]]: ...
 
 class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex32, of rank 3."""
-    def tolist(self) -> list[list[list[complex]]]: ...
+    def tolist(self) -> list[list[list[builtins.complex]]]: ...
 
 class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex32, of rank 4."""
-    def tolist(self) -> list[list[list[list[complex]]]]: ...
+    def tolist(self) -> list[list[list[list[builtins.complex]]]]: ...
 
 class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of complex32, of rank 5."""
-    def tolist(self) -> list[list[list[list[list[complex]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[builtins.complex]]]]]: ...
 
 class CHalfTensor6D(
     CHalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
     """A tensor of complex32, of rank 6."""
-    def tolist(self) -> list[list[list[list[list[list[complex]]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[list[builtins.complex]]]]]]: ...
 
 class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex64, of any rank."""
 
     _is_CFloatTensor: None
-    def item(self) -> complex: ...
+    def item(self) -> builtins.complex: ...
 
 class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex64, of rank 0."""
-    def tolist(self) -> complex: ...
+    def tolist(self) -> builtins.complex: ...
 
 class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex64, of rank 1."""
-    def tolist(self) -> list[complex]: ...
+    def tolist(self) -> list[builtins.complex]: ...
 
 class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex64, of rank 2."""
-    def tolist(self) -> list[list[complex]]: ...
+    def tolist(self) -> list[list[builtins.complex]]: ...
 
 class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex64, of rank 3."""
-    def tolist(self) -> list[list[list[complex]]]: ...
+    def tolist(self) -> list[list[list[builtins.complex]]]: ...
 
 class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex64, of rank 4."""
-    def tolist(self) -> list[list[list[list[complex]]]]: ...
+    def tolist(self) -> list[list[list[list[builtins.complex]]]]: ...
 
 class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of complex64, of rank 5."""
-    def tolist(self) -> list[list[list[list[list[complex]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[builtins.complex]]]]]: ...
 
 class CFloatTensor6D(
     CFloatTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
     """A tensor of complex64, of rank 6."""
-    def tolist(self) -> list[list[list[list[list[list[complex]]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[list[builtins.complex]]]]]]: ...
 
 class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex128, of any rank."""
 
     _is_CDoubleTensor: None
-    def item(self) -> complex: ...
+    def item(self) -> builtins.complex: ...
 
 class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex128, of rank 0."""
-    def tolist(self) -> complex: ...
+    def tolist(self) -> builtins.complex: ...
 
 class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex128, of rank 1."""
-    def tolist(self) -> list[complex]: ...
+    def tolist(self) -> list[builtins.complex]: ...
 
 class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex128, of rank 2."""
-    def tolist(self) -> list[list[complex]]: ...
+    def tolist(self) -> list[list[builtins.complex]]: ...
 
 class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex128, of rank 3."""
-    def tolist(self) -> list[list[list[complex]]]: ...
+    def tolist(self) -> list[list[list[builtins.complex]]]: ...
 
 class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex128, of rank 4."""
-    def tolist(self) -> list[list[list[list[complex]]]]: ...
+    def tolist(self) -> list[list[list[list[builtins.complex]]]]: ...
 
 class CDoubleTensor5D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
     """A tensor of complex128, of rank 5."""
-    def tolist(self) -> list[list[list[list[list[complex]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[builtins.complex]]]]]: ...
 
 class CDoubleTensor6D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
     """A tensor of complex128, of rank 6."""
-    def tolist(self) -> list[list[list[list[list[list[complex]]]]]]: ...
+    def tolist(self) -> list[list[list[list[list[list[builtins.complex]]]]]]: ...
 
 class HalfTensor(FloatingTensor[*_Sizes]):
     """A tensor of float16, of any rank."""
@@ -1304,6 +1575,353 @@ class BoolTensor6D(
     """A tensor of bool, of rank 6."""
     def tolist(self) -> list[list[list[list[list[list[builtins.bool]]]]]]: ...
 
+def _foreach_abs(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`abs` of each tensor in a list."""
+
+def _foreach_abs_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`abs_` of each tensor in a list."""
+
+def _foreach_acos(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`acos` of each tensor in a list."""
+
+def _foreach_acos_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`acos_` of each tensor in a list."""
+
+def _foreach_add(
+    tensors: Sequence[Tensor],
+    other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+    *,
+    alpha: builtins.complex = 1,
+) -> tuple[AnyTensor, ...]:
+    """`add` of each tensor in a list."""
+
+def _foreach_add_(
+    tensors: Sequence[Tensor],
+    other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+    *,
+    alpha: builtins.complex = 1,
+) -> tuple[AnyTensor, ...]:
+    """`add_` of each tensor in a list."""
+
+def _foreach_addcdiv(
+    tensors: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: builtins.complex | Sequence[builtins.complex] = 1,
+) -> tuple[AnyTensor, ...]:
+    """`addcdiv` of each tensor in a list."""
+
+def _foreach_addcdiv_(
+    tensors: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: builtins.complex | Sequence[builtins.complex] = 1,
+) -> tuple[AnyTensor, ...]:
+    """`addcdiv_` of each tensor in a list."""
+
+def _foreach_addcmul(
+    tensors: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: builtins.complex | Sequence[builtins.complex] = 1,
+) -> tuple[AnyTensor, ...]:
+    """`addcmul` of each tensor in a list."""
+
+def _foreach_addcmul_(
+    tensors: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: builtins.complex | Sequence[builtins.complex] = 1,
+) -> tuple[AnyTensor, ...]:
+    """`addcmul_` of each tensor in a list."""
+
+def _foreach_asin(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`asin` of each tensor in a list."""
+
+def _foreach_asin_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`asin_` of each tensor in a list."""
+
+def _foreach_atan(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`atan` of each tensor in a list."""
+
+def _foreach_atan_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`atan_` of each tensor in a list."""
+
+def _foreach_ceil(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`ceil` of each tensor in a list."""
+
+def _foreach_ceil_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`ceil_` of each tensor in a list."""
+
+def _foreach_clamp_max(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`clamp_max` of each tensor in a list."""
+
+def _foreach_clamp_max_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`clamp_max_` of each tensor in a list."""
+
+def _foreach_clamp_min(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`clamp_min` of each tensor in a list."""
+
+def _foreach_clamp_min_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`clamp_min_` of each tensor in a list."""
+
+def _foreach_clone(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`clone` of each tensor in a list."""
+
+def _foreach_copy_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`copy_` of each tensor in a list."""
+
+def _foreach_cos(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`cos` of each tensor in a list."""
+
+def _foreach_cos_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`cos_` of each tensor in a list."""
+
+def _foreach_cosh(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`cosh` of each tensor in a list."""
+
+def _foreach_cosh_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`cosh_` of each tensor in a list."""
+
+def _foreach_div(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`div` of each tensor in a list."""
+
+def _foreach_div_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`div_` of each tensor in a list."""
+
+def _foreach_erf(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`erf` of each tensor in a list."""
+
+def _foreach_erf_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`erf_` of each tensor in a list."""
+
+def _foreach_erfc(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`erfc` of each tensor in a list."""
+
+def _foreach_erfc_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`erfc_` of each tensor in a list."""
+
+def _foreach_exp(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`exp` of each tensor in a list."""
+
+def _foreach_exp_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`exp_` of each tensor in a list."""
+
+def _foreach_expm1(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`expm1` of each tensor in a list."""
+
+def _foreach_expm1_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`expm1_` of each tensor in a list."""
+
+def _foreach_floor(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`floor` of each tensor in a list."""
+
+def _foreach_floor_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`floor_` of each tensor in a list."""
+
+def _foreach_frac(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`frac` of each tensor in a list."""
+
+def _foreach_frac_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`frac_` of each tensor in a list."""
+
+def _foreach_lerp(
+    tensors: Sequence[Tensor],
+    tensors1: Sequence[Tensor],
+    weight: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+) -> tuple[AnyTensor, ...]:
+    """`lerp` of each tensor in a list."""
+
+def _foreach_lerp_(
+    tensors: Sequence[Tensor],
+    tensors1: Sequence[Tensor],
+    weight: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+) -> tuple[AnyTensor, ...]:
+    """`lerp_` of each tensor in a list."""
+
+def _foreach_lgamma(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`lgamma` of each tensor in a list."""
+
+def _foreach_lgamma_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`lgamma_` of each tensor in a list."""
+
+def _foreach_log(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log` of each tensor in a list."""
+
+def _foreach_log10(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log10` of each tensor in a list."""
+
+def _foreach_log10_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log10_` of each tensor in a list."""
+
+def _foreach_log1p(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log1p` of each tensor in a list."""
+
+def _foreach_log1p_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log1p_` of each tensor in a list."""
+
+def _foreach_log2(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log2` of each tensor in a list."""
+
+def _foreach_log2_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log2_` of each tensor in a list."""
+
+def _foreach_log_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`log_` of each tensor in a list."""
+
+def _foreach_max(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`max` of each tensor in a list."""
+
+def _foreach_maximum(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`maximum` of each tensor in a list."""
+
+def _foreach_maximum_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`maximum_` of each tensor in a list."""
+
+def _foreach_minimum(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`minimum` of each tensor in a list."""
+
+def _foreach_minimum_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`minimum_` of each tensor in a list."""
+
+def _foreach_mul(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`mul` of each tensor in a list."""
+
+def _foreach_mul_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`mul_` of each tensor in a list."""
+
+def _foreach_neg(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`neg` of each tensor in a list."""
+
+def _foreach_neg_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`neg_` of each tensor in a list."""
+
+def _foreach_norm(
+    tensors: Sequence[Tensor], ord: builtins.float = 2, dtype: DTypeLike | None = None
+) -> tuple[AnyTensor, ...]:
+    """The vector norm of each tensor in a list."""
+
+def _foreach_pow(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`pow` of each tensor in a list."""
+
+def _foreach_pow_(
+    tensors: Sequence[Tensor], other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex]
+) -> tuple[AnyTensor, ...]:
+    """`pow_` of each tensor in a list."""
+
+def _foreach_reciprocal(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`reciprocal` of each tensor in a list."""
+
+def _foreach_reciprocal_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`reciprocal_` of each tensor in a list."""
+
+def _foreach_round(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`round` of each tensor in a list."""
+
+def _foreach_round_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`round_` of each tensor in a list."""
+
+def _foreach_rsqrt(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`rsqrt` of each tensor in a list."""
+
+def _foreach_rsqrt_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`rsqrt_` of each tensor in a list."""
+
+def _foreach_sigmoid(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sigmoid` of each tensor in a list."""
+
+def _foreach_sigmoid_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sigmoid_` of each tensor in a list."""
+
+def _foreach_sign(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sign` of each tensor in a list."""
+
+def _foreach_sign_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sign_` of each tensor in a list."""
+
+def _foreach_sin(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sin` of each tensor in a list."""
+
+def _foreach_sin_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sin_` of each tensor in a list."""
+
+def _foreach_sinh(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sinh` of each tensor in a list."""
+
+def _foreach_sinh_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sinh_` of each tensor in a list."""
+
+def _foreach_sqrt(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sqrt` of each tensor in a list."""
+
+def _foreach_sqrt_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`sqrt_` of each tensor in a list."""
+
+def _foreach_sub(
+    tensors: Sequence[Tensor],
+    other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+    *,
+    alpha: builtins.complex = 1,
+) -> tuple[AnyTensor, ...]:
+    """`sub` of each tensor in a list."""
+
+def _foreach_sub_(
+    tensors: Sequence[Tensor],
+    other: Tensor | builtins.complex | Sequence[Tensor | builtins.complex],
+    *,
+    alpha: builtins.complex = 1,
+) -> tuple[AnyTensor, ...]:
+    """`sub_` of each tensor in a list."""
+
+def _foreach_tan(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`tan` of each tensor in a list."""
+
+def _foreach_tan_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`tan_` of each tensor in a list."""
+
+def _foreach_tanh(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`tanh` of each tensor in a list."""
+
+def _foreach_tanh_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`tanh_` of each tensor in a list."""
+
+def _foreach_trunc(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`trunc` of each tensor in a list."""
+
+def _foreach_trunc_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`trunc_` of each tensor in a list."""
+
+def _foreach_zero_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """`zero_` of each tensor in a list."""
+
 def abs(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The absolute value, which is real for a complex number."""
 
@@ -1341,7 +1959,11 @@ def adaptive_max_pool1d(
     """The maxima of evenly placed windows and, whatever `return_indices` is, their flat positions."""
 
 def add(
-    input: Tensor | complex, other: Tensor | complex, *, alpha: complex = 1, out: Tensor | None = None
+    input: Tensor | builtins.complex,
+    other: Tensor | builtins.complex,
+    *,
+    alpha: builtins.complex = 1,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """`input + alpha * other`."""
 
@@ -1350,19 +1972,19 @@ def addbmm(
     batch1: Tensor,
     batch2: Tensor,
     *,
-    beta: complex = 1,
-    alpha: complex = 1,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`beta * input + alpha * bmm(batch1, batch2).sum(0)`. With a `beta` of 0, `input` is not read."""
 
 def addcdiv(
-    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: complex = 1, out: Tensor | None = None
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: builtins.complex = 1, out: Tensor | None = None
 ) -> AnyTensor:
     """`input + value * tensor1 / tensor2`."""
 
 def addcmul(
-    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: complex = 1, out: Tensor | None = None
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: builtins.complex = 1, out: Tensor | None = None
 ) -> AnyTensor:
     """`input + value * tensor1 * tensor2`."""
 
@@ -1371,8 +1993,8 @@ def addmm(
     mat1: Tensor,
     mat2: Tensor,
     *,
-    beta: complex = 1,
-    alpha: complex = 1,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read."""
@@ -1382,13 +2004,15 @@ def addmv(
     mat: Tensor,
     vec: Tensor,
     *,
-    beta: complex = 1,
-    alpha: complex = 1,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`beta * input + alpha * (mat @ vec)`. With a `beta` of 0, `input` is not read."""
 
-def addmv_(input: Tensor, mat: Tensor, vec: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
+def addmv_(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: builtins.complex = 1, alpha: builtins.complex = 1
+) -> AnyTensor:
     """`addmv`, in place."""
 
 def addr(
@@ -1396,11 +2020,22 @@ def addr(
     vec1: Tensor,
     vec2: Tensor,
     *,
-    beta: complex = 1,
-    alpha: complex = 1,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`beta * input + alpha * outer(vec1, vec2)`. With a `beta` of 0, `input` is not read."""
+
+def adjoint(input: Tensor) -> AnyTensor:
+    """The conjugate transpose of each matrix in the last two axes."""
+
+def affine_grid_generator(
+    theta: Tensor, size: Sequence[builtins.int], align_corners: builtins.bool | None = None
+) -> AnyTensor:
+    """The grid for `grid_sample` that applies a batch of affine maps to an output of `size`."""
+
+def alias_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of the whole tensor."""
 
 def all(
     input: Tensor,
@@ -1561,6 +2196,57 @@ def argsort(
 ) -> AnyTensor:
     """The indices that `sort` gives."""
 
+def argwhere(input: Tensor) -> AnyTensor:
+    """One row of coordinates for each element that is not zero."""
+
+def as_strided(
+    input: Tensor,
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    storage_offset: builtins.int | None = None,
+) -> AnyTensor:
+    """A view of the tensor's storage with any sizes, strides and offset that stay inside it."""
+
+def as_strided_(
+    input: Tensor,
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    storage_offset: builtins.int | None = None,
+) -> AnyTensor:
+    """`as_strided`, in place."""
+
+def as_strided_copy(
+    input: Tensor,
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    storage_offset: builtins.int | None = None,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy of what `as_strided` gives."""
+
+def as_strided_scatter(
+    input: Tensor,
+    src: Tensor,
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    storage_offset: builtins.int | None = None,
+) -> AnyTensor:
+    """A copy with `src` in the place of what `as_strided` gives."""
+
+def as_tensor(data: object, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> AnyTensor:
+    """Some data as a tensor, which shares its memory and history unless the dtype or device changes."""
+
+def asarray(
+    obj: object,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    copy: builtins.bool | None = None,
+    requires_grad: builtins.bool | None = None,
+) -> AnyTensor:
+    """Like `as_tensor`, but it also reads raw buffers, and `copy` demands or forbids a copy."""
+
 def asin(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The inverse sine."""
 
@@ -1588,6 +2274,15 @@ def atanh(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def atanh_(input: Tensor) -> AnyTensor:
     """`atanh`, in place."""
 
+def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """A view of each tensor with at least one axis. One tensor gives one result, and several a tuple."""
+
+def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """A view of each tensor with at least two axes. A vector becomes a row."""
+
+def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """A view of each tensor with at least three axes. A vector or a matrix gains a last axis."""
+
 def avg_pool1d(
     input: Tensor,
     kernel_size: builtins.int | Sequence[builtins.int],
@@ -1606,11 +2301,23 @@ def baddbmm(
     batch1: Tensor,
     batch2: Tensor,
     *,
-    beta: complex = 1,
-    alpha: complex = 1,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read."""
+
+def bartlett_window(
+    window_length: builtins.int,
+    periodic: builtins.bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """A triangular window."""
 
 def bernoulli(
     input: Tensor,
@@ -1626,42 +2333,98 @@ bfloat16: DType
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> AnyTensor:
     """`input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
 
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: builtins.int = 0) -> AnyTensor:
+    """How often each integer from 0 up occurs, or the sum of its weights."""
+
 def binomial(
     count: Tensor, prob: Tensor, generator: typedtensor._ops.random.generator.Generator | None = None
 ) -> AnyTensor:
     """The successes in `count` trials, each with the chance `prob`."""
 
-def bitwise_and(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def bitwise_and(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input & other`."""
 
 def bitwise_left_shift(
-    input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
 ) -> AnyTensor:
     """`input << other`. A negative or overlong shift gives 0."""
 
 def bitwise_not(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`~input`."""
 
-def bitwise_or(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def bitwise_or(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input | other`."""
 
 def bitwise_right_shift(
-    input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
 ) -> AnyTensor:
     """`input >> other`. A negative or overlong shift leaves only the sign."""
 
-def bitwise_xor(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def bitwise_xor(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input ^ other`."""
+
+def blackman_window(
+    window_length: builtins.int,
+    periodic: builtins.bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The Blackman window."""
+
+def block_diag(*tensors: Tensor) -> AnyTensor:
+    """A matrix with the given matrices along its diagonal and zeros elsewhere. A vector is one row."""
 
 def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The products of two batches of matrices, without broadcasting."""
 
 bool: DType
 
+def broadcast_shapes(*shapes: builtins.int | Sequence[builtins.int]) -> typedtensor._core.spec.Size:
+    """The shape that tensors of these shapes broadcast to."""
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[AnyTensor, ...]:
+    """A view of each tensor in the shape that they broadcast to."""
+
+def broadcast_to(
+    input: Tensor, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
+) -> AnyTensor:
+    """A view that is broadcast to a shape. -1 keeps a size."""
+
+def bucketize(
+    input: Tensor | builtins.float,
+    boundaries: Tensor,
+    *,
+    out_int32: builtins.bool = False,
+    right: builtins.bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The bucket of each value among increasing boundaries. `right` puts one on a boundary above it."""
+
+def can_cast(from_: DTypeLike, to: DTypeLike) -> builtins.bool:
+    """Whether a result of one dtype may be stored in a tensor of another."""
+
+def cartesian_prod(*tensors: Tensor) -> AnyTensor:
+    """One row for each way to take an element from every vector. A single vector is returned as it is."""
+
 def cat(
     tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
 ) -> AnyTensor:
     """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
+
+def cdist(
+    x1: Tensor, x2: Tensor, p: builtins.float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary"
+) -> AnyTensor:
+    """The `p`-norm distance from each row of `x1` to each row of `x2`."""
 
 cdouble: DType
 
@@ -1671,53 +2434,101 @@ def ceil(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def ceil_(input: Tensor) -> AnyTensor:
     """`ceil`, in place."""
 
+def celu(input: Tensor, alpha: builtins.float = 1.0, inplace: builtins.bool = False) -> AnyTensor:
+    """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+
+def celu_(input: Tensor, alpha: builtins.float = 1.0) -> AnyTensor:
+    """`celu`, in place."""
+
 cfloat: DType
+
+def chain_matmul(*matrices: Tensor, out: Tensor | None = None) -> AnyTensor:
+    """`linalg.multi_dot` for one or more matrices."""
+
 chalf: DType
+
+def channel_shuffle(input: Tensor, groups: builtins.int) -> AnyTensor:
+    """Interleaves `groups` runs of channels."""
+
 channels_last: MemoryFormat
 channels_last_3d: MemoryFormat
 
+def cholesky(input: Tensor, upper: builtins.bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`."""
+
+def cholesky_inverse(input: Tensor, upper: builtins.bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of `A`, given its Cholesky factor."""
+
+def cholesky_solve(
+    input: Tensor, input2: Tensor, upper: builtins.bool = False, *, out: Tensor | None = None
+) -> AnyTensor:
+    """Solves `A @ X = input`, given the Cholesky factor `input2` of `A`."""
+
+def chunk(
+    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+) -> tuple[AnyTensor, ...]:
+    """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+
+def cinv(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`reciprocal`."""
+
 def clamp(
     input: Tensor,
-    min: Tensor | complex | None = None,
-    max: Tensor | complex | None = None,
+    min: Tensor | builtins.complex | None = None,
+    max: Tensor | builtins.complex | None = None,
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
 
 def clamp_(
-    input: Tensor, min: Tensor | complex | None = None, max: Tensor | complex | None = None
+    input: Tensor, min: Tensor | builtins.complex | None = None, max: Tensor | builtins.complex | None = None
 ) -> AnyTensor:
     """`clamp`, in place."""
 
-def clamp_max(input: Tensor, max: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def clamp_max(input: Tensor, max: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """Each element lowered to at most `max`."""
 
-def clamp_max_(input: Tensor, max: Tensor | complex) -> AnyTensor:
+def clamp_max_(input: Tensor, max: Tensor | builtins.complex) -> AnyTensor:
     """`clamp_max`, in place."""
 
-def clamp_min(input: Tensor, min: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def clamp_min(input: Tensor, min: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """Each element raised to at least `min`."""
 
-def clamp_min_(input: Tensor, min: Tensor | complex) -> AnyTensor:
+def clamp_min_(input: Tensor, min: Tensor | builtins.complex) -> AnyTensor:
     """`clamp_min`, in place."""
 
 def clip(
     input: Tensor,
-    min: Tensor | complex | None = None,
-    max: Tensor | complex | None = None,
+    min: Tensor | builtins.complex | None = None,
+    max: Tensor | builtins.complex | None = None,
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
 
 def clip_(
-    input: Tensor, min: Tensor | complex | None = None, max: Tensor | complex | None = None
+    input: Tensor, min: Tensor | builtins.complex | None = None, max: Tensor | builtins.complex | None = None
 ) -> AnyTensor:
     """`clamp`, in place."""
 
 def clone(input: Tensor, *, memory_format: MemoryFormat = ...) -> AnyTensor:
     """A copy in memory of its own, which gradients flow through."""
+
+def cmax(input: Tensor, other: Tensor | builtins.float, *, out: Tensor | None = None) -> AnyTensor:
+    """`maximum`, also with a number."""
+
+def cmin(input: Tensor, other: Tensor | builtins.float, *, out: Tensor | None = None) -> AnyTensor:
+    """`minimum`, also with a number."""
+
+def column_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """Joins tensors along their second axis, taking vectors as columns."""
+
+def combinations(input: Tensor, r: builtins.int = 2, with_replacement: builtins.bool = False) -> AnyTensor:
+    """One row for each way to choose `r` elements of a vector, in their order."""
+
+def complex(real: Tensor, imag: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """Complex numbers from their real and imaginary parts."""
 
 complex128: DType
 complex32: DType
@@ -1741,6 +2552,9 @@ def conj_physical(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 def conj_physical_(input: Tensor) -> AnyTensor:
     """`conj_physical`, in place."""
+
+def constant_pad_nd(input: Tensor, pad: Sequence[builtins.int], value: builtins.complex = 0) -> AnyTensor:
+    """Adds a border of one value. `pad` has two widths for each axis from the last; a negative one cuts."""
 
 contiguous_format: MemoryFormat
 
@@ -1829,7 +2643,7 @@ def convolution(
 ) -> AnyTensor:
     """A batched convolution, plain or transposed, over as many spatial axes as `weight` has."""
 
-def copysign(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def copysign(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """The magnitude of `input` with the sign of `other`."""
 
 def corrcoef(input: Tensor) -> AnyTensor:
@@ -1846,6 +2660,11 @@ def cosh(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 def cosh_(input: Tensor) -> AnyTensor:
     """`cosh`, in place."""
+
+def cosine_similarity(
+    x1: Tensor, x2: Tensor, dim: builtins.int = 1, eps: builtins.float = 1e-08, *, axis: builtins.int = ...
+) -> AnyTensor:
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
 
 def count_nonzero(
     input: Tensor,
@@ -1894,6 +2713,16 @@ def cumsum(
 ) -> AnyTensor:
     """The running sum along `dim`. Integers and booleans are summed as int64."""
 
+def cumulative_trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: builtins.float | None = None,
+    dim: builtins.int = -1,
+    axis: builtins.int = ...,
+) -> AnyTensor:
+    """`trapezoid` up to each point after the first."""
+
 default_generator: typedtensor._ops.random.generator.Generator
 
 def deg2rad(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -1901,6 +2730,9 @@ def deg2rad(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 def deg2rad_(input: Tensor) -> AnyTensor:
     """`deg2rad`, in place."""
+
+def det(input: Tensor) -> AnyTensor:
+    """The determinant of each matrix."""
 
 def detach(input: Tensor) -> AnyTensor:
     """The same memory, without history."""
@@ -1913,9 +2745,58 @@ def detach_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 device = typedtensor._backends.devices.Device
 
+def diag(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> AnyTensor:
+    """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+
+def diag_embed(
+    input: Tensor, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+) -> AnyTensor:
+    """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
+
+def diagflat(input: Tensor, offset: builtins.int = 0) -> AnyTensor:
+    """A matrix with all the elements as its diagonal."""
+
+def diagonal(
+    input: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+) -> AnyTensor:
+    """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
+
+def diagonal_copy(
+    input: Tensor,
+    offset: builtins.int = 0,
+    dim1: builtins.int = 0,
+    dim2: builtins.int = 1,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy of what `diagonal` gives."""
+
+def diagonal_scatter(
+    input: Tensor, src: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+) -> AnyTensor:
+    """A copy with `src` in the place of what `diagonal` gives."""
+
+def diff(
+    input: Tensor,
+    n: builtins.int = 1,
+    dim: builtins.int = -1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
+
+def digamma(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The derivative of `lgamma`."""
+
+def dist(input: Tensor, other: Tensor, p: builtins.float = 2) -> AnyTensor:
+    """The `p`-norm of `input - other`."""
+
 def div(
-    input: Tensor | complex,
-    other: Tensor | complex,
+    input: Tensor | builtins.complex,
+    other: Tensor | builtins.complex,
     *,
     rounding_mode: str | None = None,
     out: Tensor | None = None,
@@ -1923,8 +2804,8 @@ def div(
     """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
 
 def divide(
-    input: Tensor | complex,
-    other: Tensor | complex,
+    input: Tensor | builtins.complex,
+    other: Tensor | builtins.complex,
     *,
     rounding_mode: str | None = None,
     out: Tensor | None = None,
@@ -1942,12 +2823,45 @@ def dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> AnyTensor
 def dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> AnyTensor:
     """`dropout`, in place."""
 
+def dsplit(
+    input: Tensor,
+    sections: builtins.int | Sequence[builtins.int] | None = None,
+    *,
+    indices: Sequence[builtins.int] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Like `vsplit`, along the third axis."""
+
+def dstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """Joins tensors along their third axis, adding axes as `atleast_3d` does."""
+
 dtype = typedtensor._rules.dtypes.DType
+e: builtins.float
+
+def eig(
+    input: Tensor, eigenvectors: builtins.bool = False, *, out: Tensor | Sequence[Tensor] | None = None
+) -> Eigen:
+    """The eigenvalues of a real matrix as rows of real and imaginary parts, and if asked its eigenvectors.
+
+    Two neighbouring columns hold the real and imaginary parts of the first vector of a conjugate pair."""
 
 def einsum(*args: str | Tensor | Sequence[Tensor] | Sequence[builtins.int | EllipsisType]) -> AnyTensor:
     """A sum of products in Einstein's notation, such as `einsum("bij,bjk->bik", x, y)`.
 
     The operands may come in one list, or alternate with lists of numbers that stand for their subscripts."""
+
+def embedding(
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: builtins.int = -1,
+    scale_grad_by_freq: builtins.bool = False,
+    sparse: builtins.bool = False,
+) -> AnyTensor:
+    """`nn.functional.embedding` with the table first, where a negative `padding_idx` means none."""
+
+def embedding_renorm_(
+    input: Tensor, indices: Tensor, max_norm: builtins.float, norm_type: builtins.float
+) -> AnyTensor:
+    """Scales down, in place, each row that `indices` names and whose norm exceeds `max_norm`."""
 
 def empty(
     *args: builtins.int | Sequence[builtins.int],
@@ -1974,11 +2888,50 @@ def empty_like(
 ) -> AnyTensor:
     """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
 
-def eq(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def empty_permuted(
+    size: Sequence[builtins.int],
+    physical_layout: Sequence[builtins.int],
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """Zeros whose axes lie in memory in the order of `physical_layout`, outermost first."""
+
+def empty_strided(
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """Zeros with these strides, in a storage just large enough."""
+
+def eq(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input == other`, for each element."""
 
 def equal(input: Tensor, other: Tensor) -> builtins.bool:
     """Whether two tensors have the same shape and the same elements."""
+
+def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The error function."""
+
+def erf_(input: Tensor) -> AnyTensor:
+    """`erf`, in place."""
+
+def erfc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`1 - erf(input)`, accurate for large input."""
+
+def erfc_(input: Tensor) -> AnyTensor:
+    """`erfc`, in place."""
+
+def erfinv(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of `erf`."""
 
 def exp(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """e to the power of each element."""
@@ -1991,6 +2944,9 @@ def exp2_(input: Tensor) -> AnyTensor:
 
 def exp_(input: Tensor) -> AnyTensor:
     """`exp`, in place."""
+
+def expand_copy(input: Tensor, size: Sequence[builtins.int], *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `expand` gives."""
 
 def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`exp(input) - 1`, accurate near zero."""
@@ -2023,7 +2979,7 @@ def feature_dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> A
 def feature_dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> AnyTensor:
     """`feature_dropout`, in place."""
 
-def fill(input: Tensor, value: Tensor | complex) -> AnyTensor:
+def fill(input: Tensor, value: Tensor | builtins.complex) -> AnyTensor:
     """A copy with every element set to `value`."""
 
 def fix(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -2035,13 +2991,24 @@ def fix_(input: Tensor) -> AnyTensor:
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> AnyTensor:
     """Merges a run of axes into one."""
 
+def flip(
+    input: Tensor, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+) -> AnyTensor:
+    """A copy with some axes reversed."""
+
+def fliplr(input: Tensor) -> AnyTensor:
+    """A copy with the second axis reversed."""
+
+def flipud(input: Tensor) -> AnyTensor:
+    """A copy with the first axis reversed."""
+
 float: DType
 float16: DType
 float32: DType
 float64: DType
 
 def float_power(
-    input: Tensor | complex, exponent: Tensor | complex, *, out: Tensor | None = None
+    input: Tensor | builtins.complex, exponent: Tensor | builtins.complex, *, out: Tensor | None = None
 ) -> AnyTensor:
     """`input ** exponent`, in double precision."""
 
@@ -2051,7 +3018,9 @@ def floor(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def floor_(input: Tensor) -> AnyTensor:
     """`floor`, in place."""
 
-def floor_divide(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def floor_divide(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input / other`, rounded down."""
 
 def fmax(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -2060,7 +3029,7 @@ def fmax(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTenso
 def fmin(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The smaller of each pair, ignoring NaN."""
 
-def fmod(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def fmod(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """The remainder of `input / other`, with the sign of `input`."""
 
 def frac(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -2072,12 +3041,57 @@ def frac_(input: Tensor) -> AnyTensor:
 def frexp(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Frexp:
     """Splits each element into `mantissa * 2 ** exponent`, with a mantissa of magnitude from 0.5 to 1."""
 
+def frobenius_norm(
+    input: Tensor,
+    dim: builtins.int | Sequence[builtins.int],
+    keepdim: builtins.bool = False,
+    *,
+    keepdims: builtins.bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The 2-norm over at most two axes."""
+
+def from_dlpack(
+    ext_tensor: object,
+    *,
+    device: DeviceLike | str | builtins.int | None = None,
+    copy: builtins.bool | None = None,
+) -> AnyTensor:
+    """A tensor that shares the memory of any library's array, or of a DLPack capsule."""
+
+def from_file(
+    filename: str | PathLike[str],
+    shared: builtins.bool | None = None,
+    size: builtins.int | None = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """A vector of `size` elements mapped from a file.
+
+    If it is `shared`, writes reach the file, which is created or lengthened as needed."""
+
 def from_numpy(ndarray: np.ndarray[Any, Any], /) -> AnyTensor:
-    """A tensor that shares a NumPy array's memory."""
+    """A tensor that shares a NumPy array's memory. A byte-swapped or reversed array is copied."""
+
+def frombuffer(
+    buffer: Any,
+    *,
+    dtype: DTypeLike,
+    count: builtins.int = -1,
+    offset: builtins.int = 0,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """A vector that shares the bytes of a buffer, from `offset` on. A negative `count` reads all of them."""
 
 def full(
     size: Sequence[builtins.int],
-    fill_value: Tensor | complex,
+    fill_value: Tensor | builtins.complex,
     *,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
@@ -2090,7 +3104,7 @@ def full(
 
 def full_like(
     input: Tensor,
-    fill_value: Tensor | complex,
+    fill_value: Tensor | builtins.complex,
     *,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
@@ -2101,17 +3115,45 @@ def full_like(
 ) -> AnyTensor:
     """One value in the shape of `input`, and by default with its dtype, device and memory order."""
 
+def gather(
+    input: Tensor,
+    dim: builtins.int,
+    index: Tensor,
+    *,
+    sparse_grad: builtins.bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
+
 def gcd(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The greatest common divisor."""
 
 def gcd_(input: Tensor, other: Tensor) -> AnyTensor:
     """`gcd`, in place."""
 
-def ge(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def ge(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input >= other`, for each element."""
+
+def gels(
+    input: Tensor, A: Tensor, *, out: Tensor | Sequence[Tensor] | None = None
+) -> tuple[AnyTensor, AnyTensor]:
+    """The least-squares solution of `A @ X = input` for `A` of full rank, and its packed QR or LQ factors.
+
+    A tall `A` adds rows below the solution, whose squares sum to the squared error of each column."""
+
+def geqrf(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Reflectors:
+    """A packed QR factorisation: `R` in the upper triangle, with reflectors below it and their scales."""
 
 def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The matrix of every element of one vector times every element of another."""
+
+def gesv(
+    input: Tensor, A: Tensor, *, out: Tensor | Sequence[Tensor] | None = None
+) -> tuple[AnyTensor, AnyTensor]:
+    """The solution of `A @ X = input`, and the packed LU factors of `A`."""
+
+def get_autocast_dtype(device_type: str) -> DType:
+    """The lower precision that autocast uses on a type of device."""
 
 def get_default_device() -> Device:
     """Where this thread's factories put tensors when they are given no device."""
@@ -2125,11 +3167,48 @@ def get_device(input: Tensor) -> builtins.int:
 def get_rng_state() -> AnyTensor:
     """The place in the CPU's default stream, as a uint8 tensor."""
 
-def greater(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def gradient(
+    input: Tensor,
+    *,
+    spacing: Tensor | Sequence[Tensor] | Sequence[builtins.complex] | builtins.complex | None = None,
+    dim: builtins.int | Sequence[builtins.int] | None = None,
+    edge_order: builtins.int = 1,
+    axis: builtins.int | Sequence[builtins.int] | None = ...,
+) -> tuple[AnyTensor, ...]:
+    """Estimates the derivative along each dim. `spacing` gives the steps, or the points' coordinates."""
+
+def greater(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input > other`, for each element."""
 
-def greater_equal(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def greater_equal(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input >= other`, for each element."""
+
+def grid_sampler(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: builtins.int,
+    padding_mode: builtins.int,
+    align_corners: builtins.bool,
+) -> AnyTensor:
+    """`grid_sample`, with its modes given by number."""
+
+def grid_sampler_2d(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: builtins.int,
+    padding_mode: builtins.int,
+    align_corners: builtins.bool,
+) -> AnyTensor:
+    """`grid_sample`, with its modes given by number."""
+
+def grid_sampler_3d(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: builtins.int,
+    padding_mode: builtins.int,
+    align_corners: builtins.bool,
+) -> AnyTensor:
+    """`grid_sample`, with its modes given by number."""
 
 def group_norm(
     input: Tensor,
@@ -2140,10 +3219,62 @@ def group_norm(
 ) -> AnyTensor:
     """Standardises each group of channels in each sample, then scales and shifts each channel."""
 
-def gt(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def gru(
+    input: Tensor,
+    hx: Tensor,
+    params: Tensor | Sequence[Tensor],
+    has_biases: builtins.bool | Sequence[Tensor],
+    num_layers: builtins.int,
+    dropout: builtins.float,
+    train: builtins.float,
+    bidirectional: builtins.bool,
+    batch_first: builtins.bool,
+) -> tuple[AnyTensor, AnyTensor]:
+    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+
+def gru_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+) -> AnyTensor:
+    """The hidden state after one step on an input of [batch, features]."""
+
+def gt(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input > other`, for each element."""
 
 half: DType
+
+def hamming_window(
+    window_length: builtins.int,
+    periodic: builtins.bool = True,
+    alpha: builtins.float = 0.54,
+    beta: builtins.float = 0.46,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The Hamming window, `alpha` less `beta` times a cosine."""
+
+def hann_window(
+    window_length: builtins.int,
+    periodic: builtins.bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The Hann window."""
+
+def hardshrink(input: Tensor, lambd: builtins.float = 0.5, *, out: Tensor | None = None) -> AnyTensor:
+    """`input`, with 0 in place of each element within `lambd` of zero."""
 
 def hash_tensor(
     input: Tensor,
@@ -2160,11 +3291,112 @@ def hash_tensor(
 def heaviside(input: Tensor, values: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """0 below zero, 1 above it, and `values` at zero."""
 
+def histc(
+    input: Tensor,
+    bins: builtins.int = 100,
+    min: builtins.float = 0,
+    max: builtins.float = 0,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Counts in equal bins from `min` to `max` or, if those are equal, over the range of the data."""
+
+def histogram(
+    input: Tensor,
+    bins: Tensor | builtins.int = 100,
+    *,
+    range: Sequence[builtins.float] | None = None,
+    weight: Tensor | None = None,
+    density: builtins.bool = False,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Histogram:
+    """Counts in a number of equal bins, or between given edges. The last bin includes its upper edge."""
+
+def histogramdd(
+    input: Tensor,
+    bins: Sequence[Tensor] | Sequence[builtins.int] | builtins.int,
+    range: Sequence[builtins.float] | None = None,
+    weight: Tensor | None = None,
+    density: builtins.bool = False,
+) -> GridHistogram:
+    """`histogram` of points whose coordinates lie along the last axis."""
+
+def hsplit(
+    input: Tensor,
+    sections: builtins.int | Sequence[builtins.int] | None = None,
+    *,
+    indices: Sequence[builtins.int] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Like `vsplit`, along the second axis or a vector's only one."""
+
+def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """Joins vectors end to end, and other tensors along their second axis."""
+
 def hypot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`sqrt(input ** 2 + other ** 2)`, without overflow."""
 
+def i0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The modified Bessel function of the first kind, of order 0."""
+
+def i0_(input: Tensor) -> AnyTensor:
+    """`i0`, in place."""
+
+def igamma(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The regularised lower incomplete gamma function of shape `input`, at `other`."""
+
+def igammac(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`1 - igamma(input, other)`, accurate where that is small."""
+
 def imag(input: Tensor) -> AnyTensor:
     """The imaginary part, as a view."""
+
+def index_add(
+    input: Tensor,
+    dim: builtins.int,
+    index: Tensor,
+    source: Tensor,
+    *,
+    alpha: builtins.complex = 1,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
+
+def index_copy(
+    input: Tensor, dim: builtins.int, index: Tensor, source: Tensor, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy with each slice of `source` written at the position along `dim` in `index`."""
+
+def index_fill(
+    input: Tensor, dim: builtins.int, index: Tensor, value: Tensor | builtins.complex
+) -> AnyTensor:
+    """A copy with one value at the positions along `dim` that `index` names."""
+
+def index_put(
+    input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: builtins.bool = False
+) -> AnyTensor:
+    """A copy with `values` written at `input[indices]`, or added there."""
+
+def index_put_(
+    input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: builtins.bool = False
+) -> AnyTensor:
+    """`index_put`, in place."""
+
+def index_reduce(
+    input: Tensor,
+    dim: builtins.int,
+    index: Tensor,
+    source: Tensor,
+    reduce: str,
+    *,
+    include_self: builtins.bool = True,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy in which each position along `dim` in `index` holds the reduction of the slices sent to it."""
+
+def index_select(input: Tensor, dim: builtins.int, index: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of the positions along `dim` that a vector names."""
+
+inf: builtins.float
 
 def initial_seed() -> builtins.int:
     """The seed that the CPU's default stream started from."""
@@ -2177,6 +3409,12 @@ int16: DType
 int32: DType
 int64: DType
 int8: DType
+
+def inverse(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of each matrix."""
+
+def is_autocast_enabled(device_type: str = "cuda") -> builtins.bool:
+    """Whether this thread is inside an enabled `autocast` for a type of device."""
 
 def is_complex(input: Tensor) -> builtins.bool:
     """Whether the dtype is complex."""
@@ -2211,6 +3449,9 @@ def is_same_size(input: Tensor, other: Tensor) -> builtins.bool:
 def is_signed(input: Tensor) -> builtins.bool:
     """Whether the dtype holds negative numbers."""
 
+def is_storage(obj: object, /) -> builtins.bool:
+    """Whether an object is a storage."""
+
 def is_tensor(obj: object, /) -> Any[AnyTensor]:
     """Whether an object is a tensor."""
 
@@ -2227,8 +3468,8 @@ def isfinite(input: Tensor) -> AnyTensor:
     """Whether each element is neither infinite nor NaN."""
 
 def isin(
-    elements: Tensor | complex,
-    test_elements: Tensor | complex,
+    elements: Tensor | builtins.complex,
+    test_elements: Tensor | builtins.complex,
     *,
     assume_unique: builtins.bool = False,
     invert: builtins.bool = False,
@@ -2251,8 +3492,47 @@ def isposinf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def isreal(input: Tensor) -> AnyTensor:
     """Whether each element has no imaginary part."""
 
+def istft(
+    input: Tensor,
+    n_fft: builtins.int,
+    hop_length: builtins.int | None = None,
+    win_length: builtins.int | None = None,
+    window: Tensor | None = None,
+    center: builtins.bool = True,
+    normalized: builtins.bool = False,
+    onesided: builtins.bool | None = None,
+    length: builtins.int | None = None,
+    return_complex: builtins.bool = False,
+) -> AnyTensor:
+    """The signal whose `stft` comes closest to `input`."""
+
+def kaiser_window(
+    window_length: builtins.int,
+    periodic: builtins.bool = True,
+    beta: builtins.float = 12.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The Kaiser window, which narrows as `beta` grows."""
+
 def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The Kronecker product: a block `element * other` for each element of `input`."""
+
+def kthvalue(
+    input: Tensor,
+    k: builtins.int,
+    dim: builtins.int = -1,
+    keepdim: builtins.bool = False,
+    *,
+    axis: builtins.int = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> ValuesAndIndices:
+    """The `k`th smallest element along `dim`, counting from 1, and its index."""
 
 def layer_norm(
     input: Tensor,
@@ -2277,21 +3557,26 @@ def ldexp(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTens
 def ldexp_(input: Tensor, other: Tensor) -> AnyTensor:
     """`ldexp`, in place."""
 
-def le(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def le(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input <= other`, for each element."""
 
-def lerp(input: Tensor, end: Tensor, weight: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def lerp(
+    input: Tensor, end: Tensor, weight: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input + weight * (end - input)`."""
 
-def less(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def less(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input < other`, for each element."""
 
-def less_equal(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def less_equal(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input <= other`, for each element."""
 
+def lgamma(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The logarithm of the absolute value of the gamma function."""
+
 def linspace(
-    start: Tensor | complex,
-    end: Tensor | complex,
+    start: Tensor | builtins.complex,
+    end: Tensor | builtins.complex,
     steps: builtins.int,
     *,
     dtype: DTypeLike | None = None,
@@ -2341,6 +3626,9 @@ def logaddexp2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> An
 def logcumsumexp(input: Tensor, dim: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
     """`log(cumsum(exp(input)))` along `dim`, without overflow."""
 
+def logdet(input: Tensor) -> AnyTensor:
+    """The logarithm of each determinant, which is NaN for a negative one."""
+
 def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """Whether both elements are nonzero."""
 
@@ -2353,9 +3641,15 @@ def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> An
 def logical_xor(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """Whether exactly one of the two elements is nonzero."""
 
+def logit(input: Tensor, eps: builtins.float | None = None, *, out: Tensor | None = None) -> AnyTensor:
+    """`log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1."""
+
+def logit_(input: Tensor, eps: builtins.float | None = None) -> AnyTensor:
+    """`logit`, in place."""
+
 def logspace(
-    start: Tensor | complex,
-    end: Tensor | complex,
+    start: Tensor | builtins.complex,
+    end: Tensor | builtins.complex,
     steps: builtins.int,
     base: builtins.float = 10.0,
     *,
@@ -2380,14 +3674,74 @@ def logsumexp(
 
 long: DType
 
-def lt(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def lstm(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    params: Sequence[Tensor],
+    has_biases: builtins.bool | Sequence[Tensor],
+    num_layers: builtins.int,
+    dropout: builtins.float,
+    train: builtins.float,
+    bidirectional: builtins.bool,
+    batch_first: builtins.bool,
+) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
+    """An LSTM's outputs and last states. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+
+def lstm_cell(
+    input: Tensor,
+    hx: Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+) -> tuple[AnyTensor, AnyTensor]:
+    """The hidden and cell states of an LSTM after one step on an input of [batch, features]."""
+
+def lt(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input < other`, for each element."""
+
+def lu(
+    A: Tensor,
+    pivot: builtins.bool = True,
+    get_infos: builtins.bool = False,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """The results of `linalg.lu_factor_ex`, with the status only if `get_infos`."""
+
+def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """Solves `A @ X = input`, given the result of `linalg.lu_factor(A)`."""
+
+def lu_unpack(
+    LU_data: Tensor,
+    LU_pivots: Tensor,
+    unpack_data: builtins.bool = True,
+    unpack_pivots: builtins.bool = True,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> PLU:
+    """The permutation matrix and the two triangles of a packed LU factorisation."""
 
 def manual_seed(seed: SupportsInt) -> typedtensor._ops.random.generator.Generator:
     """Restarts the default stream of every device."""
 
+def masked_fill(input: Tensor, mask: Tensor, value: Tensor | builtins.complex) -> AnyTensor:
+    """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> AnyTensor:
+    """A copy in which the places where `mask` holds take the elements of `source`, in order."""
+
+def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A vector of the elements where `mask` holds. The two tensors are broadcast."""
+
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+
+def matrix_exp(input: Tensor) -> AnyTensor:
+    """The exponential of each square matrix."""
+
+def matrix_power(input: Tensor, n: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
+    """Each square matrix multiplied by itself `n` times. A negative `n` is a power of the inverse."""
 
 def max(
     input: Tensor,
@@ -2466,7 +3820,21 @@ def mean(
 ) -> AnyTensor:
     """The mean over `dim`, or over everything."""
 
+def median(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    axis: builtins.int | None = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Any:
+    """The middle element, or the lower of two; with a dim, the values and indices along it."""
+
 memory_format = typedtensor._core.formats.MemoryFormat
+
+def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[AnyTensor, ...]:
+    """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two axes."""
 
 def min(
     input: Tensor,
@@ -2486,6 +3854,17 @@ def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTe
 def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The product of two matrices."""
 
+def mode(
+    input: Tensor,
+    dim: builtins.int = -1,
+    keepdim: builtins.bool = False,
+    *,
+    axis: builtins.int = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> ValuesAndIndices:
+    """The smallest of the most frequent elements along `dim`, and where it last occurs."""
+
 def moveaxis(
     input: Tensor,
     source: builtins.int | Sequence[builtins.int],
@@ -2503,7 +3882,9 @@ def movedim(
 def msort(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The elements in order along the first axis."""
 
-def mul(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def mul(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input * other`."""
 
 def multinomial(
@@ -2516,11 +3897,18 @@ def multinomial(
 ) -> AnyTensor:
     """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
 
-def multiply(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def multiply(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input * other`."""
 
 def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The product of a matrix and a vector."""
+
+def mvlgamma(input: Tensor, p: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
+    """The logarithm of the multivariate gamma function in `p` dimensions."""
+
+nan: builtins.float
 
 def nan_to_num(
     input: Tensor,
@@ -2552,6 +3940,30 @@ def nanmean(
 ) -> AnyTensor:
     """The mean of the elements that are not NaN."""
 
+def nanmedian(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    axis: builtins.int | None = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Any:
+    """`median` of the elements that are not NaN."""
+
+def nanquantile(
+    input: Tensor,
+    q: Tensor | builtins.float,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    interpolation: str = "linear",
+    axis: builtins.int | None = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`quantile` of the elements that are not NaN."""
+
 def nansum(
     input: Tensor,
     dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -2564,8 +3976,13 @@ def nansum(
 ) -> AnyTensor:
     """`sum`, with NaN counted as zero."""
 
-def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> AnyTensor:
+def narrow(input: Tensor, dim: builtins.int, start: Tensor | builtins.int, length: builtins.int) -> AnyTensor:
     """A view of `length` positions along `dim`."""
+
+def narrow_copy(
+    input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy of what `narrow` gives."""
 
 def native_batch_norm(
     input: Tensor,
@@ -2580,6 +3997,9 @@ def native_batch_norm(
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
     """`batch_norm`, with the batch's mean and reciprocal standard deviation, empty outside training."""
+
+def native_channel_shuffle(input: Tensor, groups: builtins.int) -> AnyTensor:
+    """Interleaves `groups` runs of channels."""
 
 def native_group_norm(
     input: Tensor,
@@ -2602,7 +4022,7 @@ def native_layer_norm(
 ) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
     """`layer_norm`, with the mean and the reciprocal standard deviation that it used."""
 
-def ne(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def ne(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input != other`, for each element."""
 
 def neg(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -2617,8 +4037,20 @@ def negative(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def negative_(input: Tensor) -> AnyTensor:
     """`neg`, in place."""
 
+newaxis: None
+
 def nextafter(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The next number that the dtype can hold after `input`, in the direction of `other`."""
+
+def nonzero(
+    input: Tensor, *, as_tuple: builtins.bool = False, out: Tensor | Sequence[Tensor] | None = None
+) -> Any:
+    """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+
+def nonzero_static(
+    input: Tensor, *, size: builtins.int, fill_value: builtins.int = -1, out: Tensor | None = None
+) -> AnyTensor:
+    """The first `size` rows of `argwhere`, followed by rows of `fill_value` if there are fewer."""
 
 def norm(
     input: Tensor,
@@ -2632,6 +4064,11 @@ def norm(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
+
+def norm_except_dim(
+    v: Tensor, pow: builtins.int = 2, dim: builtins.int = 0, *, axis: builtins.int = ...
+) -> AnyTensor:
+    """The norm of each slice along `dim`, shaped to broadcast. A `dim` of -1 gives the norm of everything."""
 
 def normal(
     mean: Tensor | builtins.float = 0.0,
@@ -2648,8 +4085,19 @@ def normal(
 ) -> AnyTensor:
     """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`."""
 
-def not_equal(input: Tensor, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def not_equal(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | None = None) -> AnyTensor:
     """`input != other`, for each element."""
+
+def nuclear_norm(
+    input: Tensor,
+    dim: Sequence[builtins.int] | builtins.bool | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    axis: Sequence[builtins.int] | builtins.bool | None = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The sum of the singular values of a matrix, or of those along `dim`. `keepdim` may come second."""
 
 def numel(input: Tensor) -> builtins.int:
     """The number of elements."""
@@ -2678,22 +4126,91 @@ def ones_like(
 ) -> AnyTensor:
     """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
 
+def orgqr(input: Tensor, input2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`linalg.householder_product`."""
+
+def ormqr(
+    input: Tensor,
+    input2: Tensor,
+    input3: Tensor,
+    left: builtins.bool = True,
+    transpose: builtins.bool = False,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`Q @ input3`, or `input3 @ Q` if not `left`, for the reflectors of `geqrf`. `transpose` uses `Q.mH`."""
+
 def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The matrix of every element of one vector times every element of another."""
+
+def pairwise_distance(
+    x1: Tensor,
+    x2: Tensor,
+    p: builtins.float = 2.0,
+    eps: builtins.float = 1e-06,
+    keepdim: builtins.bool = False,
+    *,
+    keepdims: builtins.bool = ...,
+) -> AnyTensor:
+    """The `p`-norm of `x1 - x2 + eps` along the last axis."""
+
+def pca_lowrank(
+    A: Tensor, q: builtins.int | None = None, center: builtins.bool = True, niter: builtins.int = 2
+) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
+    """`svd_lowrank` of samples in rows, less their mean. The columns of `V` are the principal directions."""
+
+def pdist(input: Tensor, p: builtins.float = 2.0) -> AnyTensor:
+    """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
 
 def permute(
     input: Tensor, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
 ) -> AnyTensor:
     """A view with the axes in the order given."""
 
+def permute_copy(input: Tensor, dims: Sequence[builtins.int], *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `permute` gives."""
+
+pi: builtins.float
+
+def pinverse(input: Tensor, rcond: builtins.float = 1e-15) -> AnyTensor:
+    """The Moore-Penrose pseudoinverse, without singular values below `rcond` times the largest."""
+
+def pixel_shuffle(input: Tensor, upscale_factor: builtins.int) -> AnyTensor:
+    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r]."""
+
+def pixel_unshuffle(input: Tensor, downscale_factor: builtins.int) -> AnyTensor:
+    """Turns [*, C, H * r, W * r] into [*, C * r * r, H, W]."""
+
 def poisson(input: Tensor, generator: typedtensor._ops.random.generator.Generator | None = None) -> AnyTensor:
     """Draws from Poisson distributions with these rates."""
+
+def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """Complex numbers from their magnitudes and angles."""
+
+def polygamma(n: builtins.int, input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The derivative of order `n` of `digamma`."""
 
 def positive(input: Tensor) -> AnyTensor:
     """`+input`, which is the tensor itself."""
 
-def pow(input: Tensor | complex, exponent: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def potrf(input: Tensor, upper: builtins.bool = True, *, out: Tensor | None = None) -> AnyTensor:
+    """`cholesky`, by default the upper factor."""
+
+def potri(input: Tensor, upper: builtins.bool = True, *, out: Tensor | None = None) -> AnyTensor:
+    """`cholesky_inverse`, by default from the upper factor."""
+
+def potrs(
+    input: Tensor, input2: Tensor, upper: builtins.bool = True, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`cholesky_solve`, by default from the upper factor."""
+
+def pow(
+    input: Tensor | builtins.complex, exponent: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input ** exponent`."""
+
+def prelu(input: Tensor, weight: Tensor) -> AnyTensor:
+    """`leaky_relu` with a learnable slope: one for all, or one for each channel of axis 1."""
 
 preserve_format: MemoryFormat
 
@@ -2708,6 +4225,39 @@ def prod(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+
+def promote_types(type1: DTypeLike, type2: DTypeLike) -> DType:
+    """The narrowest dtype that holds both."""
+
+def pstrf(
+    input: Tensor,
+    upper: builtins.bool = True,
+    tol: builtins.float = -1.0,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """The Cholesky factor of a semidefinite matrix with its rows and columns reordered, and that order.
+
+    It stops at a pivot below `tol`. A negative `tol` follows the precision of the dtype."""
+
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> AnyTensor:
+    """A copy with `source` written where `take` would read, or added there."""
+
+def qr(input: Tensor, some: builtins.bool = True, *, out: Tensor | Sequence[Tensor] | None = None) -> QR:
+    """`linalg.qr`, reduced if `some` and otherwise complete."""
+
+def quantile(
+    input: Tensor,
+    q: Tensor | builtins.float,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    interpolation: str = "linear",
+    axis: builtins.int | None = ...,
+    keepdims: builtins.bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first."""
 
 def rad2deg(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """Radians as degrees."""
@@ -2824,6 +4374,9 @@ def range(
 ) -> AnyTensor:
     """Like `arange`, but it includes `end`, and is floating by default."""
 
+def ravel(input: Tensor) -> AnyTensor:
+    """The elements as a contiguous vector, which is a view if the tensor is contiguous."""
+
 def real(input: Tensor) -> AnyTensor:
     """The real part, as a view."""
 
@@ -2839,13 +4392,44 @@ def relu(input: Tensor, inplace: builtins.bool = False) -> AnyTensor:
 def relu_(input: Tensor) -> AnyTensor:
     """`relu`, in place."""
 
-def remainder(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def remainder(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """The remainder of `input / other`, with the sign of `other`."""
+
+def renorm(
+    input: Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float, *, out: Tensor | None = None
+) -> AnyTensor:
+    """Shrinks each slice along `dim` whose `p`-norm exceeds `maxnorm` to that norm."""
+
+def repeat_interleave(
+    input: Tensor,
+    repeats: Tensor | builtins.int | None = None,
+    dim: builtins.int | None = None,
+    *,
+    output_size: builtins.int | None = None,
+    axis: builtins.int | None = ...,
+) -> AnyTensor:
+    """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ..."""
 
 def reshape(
     input: Tensor, *args: builtins.int | Sequence[builtins.int], shape: Sequence[builtins.int] = ...
 ) -> AnyTensor:
     """The same elements in another shape, as a view if the strides allow. One size may be -1."""
+
+def resize_as_(
+    input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None
+) -> AnyTensor:
+    """`resize_` to the shape of another tensor."""
+
+def resolve_conj(input: Tensor) -> AnyTensor:
+    """The tensor itself: conjugation and negation are never left pending."""
+
+def resolve_neg(input: Tensor) -> AnyTensor:
+    """The tensor itself: conjugation and negation are never left pending."""
+
+def result_type(tensor: Tensor | builtins.complex, other: Tensor | builtins.complex) -> DType:
+    """The dtype that arithmetic on two tensors or numbers gives."""
 
 def rms_norm(
     input: Tensor,
@@ -2855,11 +4439,87 @@ def rms_norm(
 ) -> AnyTensor:
     """Divides by the root mean square of the last axes, then scales each of their elements."""
 
+def rnn_relu(
+    input: Tensor,
+    hx: Tensor,
+    params: Tensor | Sequence[Tensor],
+    has_biases: builtins.bool | Sequence[Tensor],
+    num_layers: builtins.int,
+    dropout: builtins.float,
+    train: builtins.float,
+    bidirectional: builtins.bool,
+    batch_first: builtins.bool,
+) -> tuple[AnyTensor, AnyTensor]:
+    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+
+def rnn_relu_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+) -> AnyTensor:
+    """The hidden state after one step on an input of [batch, features]."""
+
+def rnn_tanh(
+    input: Tensor,
+    hx: Tensor,
+    params: Tensor | Sequence[Tensor],
+    has_biases: builtins.bool | Sequence[Tensor],
+    num_layers: builtins.int,
+    dropout: builtins.float,
+    train: builtins.float,
+    bidirectional: builtins.bool,
+    batch_first: builtins.bool,
+) -> tuple[AnyTensor, AnyTensor]:
+    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+
+def rnn_tanh_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+) -> AnyTensor:
+    """The hidden state after one step on an input of [batch, features]."""
+
+def roll(
+    input: Tensor,
+    shifts: builtins.int | Sequence[builtins.int],
+    dims: builtins.int | Sequence[builtins.int] = ...,
+) -> AnyTensor:
+    """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
+
+def rot90(input: Tensor, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> AnyTensor:
+    """A copy turned by `k` quarter turns, from the first of `dims` towards the second."""
+
 def round(input: Tensor, *, decimals: builtins.int = 0, out: Tensor | None = None) -> AnyTensor:
     """Rounds to `decimals` places. A tie goes to the even digit."""
 
 def round_(input: Tensor, *, decimals: builtins.int = 0) -> AnyTensor:
     """`round`, in place."""
+
+def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """Joins tensors along their first axis, taking vectors as rows."""
+
+def rrelu(
+    input: Tensor,
+    lower: builtins.float = 0.125,
+    upper: builtins.float = 0.3333333333333333,
+    training: builtins.bool = False,
+    inplace: builtins.bool = False,
+) -> AnyTensor:
+    """`leaky_relu` with slopes drawn between `lower` and `upper` in training, and their mean otherwise."""
+
+def rrelu_(
+    input: Tensor,
+    lower: builtins.float = 0.125,
+    upper: builtins.float = 0.3333333333333333,
+    training: builtins.bool = False,
+) -> AnyTensor:
+    """`rrelu`, in place."""
 
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`1 / sqrt(input)`."""
@@ -2867,11 +4527,11 @@ def rsqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def rsqrt_(input: Tensor) -> AnyTensor:
     """`rsqrt`, in place."""
 
-def rsub(input: Tensor, other: Tensor | complex, *, alpha: complex = 1) -> AnyTensor:
+def rsub(input: Tensor, other: Tensor | builtins.complex, *, alpha: builtins.complex = 1) -> AnyTensor:
     """`other - alpha * input`."""
 
 def scalar_tensor(
-    s: complex,
+    s: builtins.complex,
     *,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
@@ -2881,11 +4541,66 @@ def scalar_tensor(
 ) -> AnyTensor:
     """A 0D tensor of a number, of the default dtype unless another is named."""
 
+def scatter(
+    input: Tensor,
+    dim: builtins.int,
+    index: Tensor,
+    src: Tensor | builtins.complex | None = None,
+    *,
+    value: builtins.complex | None = None,
+    reduce: str | None = None,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
+
+def scatter_add(
+    input: Tensor, dim: builtins.int, index: Tensor, src: Tensor, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy with `src` added where `gather` would read."""
+
+def scatter_reduce(
+    input: Tensor,
+    dim: builtins.int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    *,
+    include_self: builtins.bool = True,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy in which each place that `index` names holds the reduction of the values sent to it."""
+
+def searchsorted(
+    sorted_sequence: Tensor,
+    input: Tensor | builtins.float,
+    *,
+    out_int32: builtins.bool = False,
+    right: builtins.bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Where each value would go in the sorted last axis: before its equals, or after them if `right`."""
+
 def seed() -> builtins.int:
     """Restarts the default streams from a seed that the operating system draws, and returns that seed."""
 
 def select(input: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
     """A view of one position along `dim`, without that axis."""
+
+def select_copy(
+    input: Tensor, dim: builtins.int, index: builtins.int, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy of what `select` gives."""
+
+def select_scatter(input: Tensor, src: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
+    """A copy with `src` in the place of what `select` gives."""
+
+def selu(input: Tensor, inplace: builtins.bool = False) -> AnyTensor:
+    """`elu` with the constants that keep a mean of 0 and a variance of 1 from layer to layer."""
+
+def selu_(input: Tensor) -> AnyTensor:
+    """`selu`, in place."""
 
 def set_default_device(device: DeviceLike | str | builtins.int | None) -> None:
     """Changes this thread's default device. None stands for the CPU."""
@@ -2894,6 +4609,16 @@ def set_default_dtype(
     d: DTypeLike | typedtensor._rules.dtypes.DTypeEnum | np.dtype[Any] | type | str, /
 ) -> None:
     """Changes the default floating dtype, for every thread."""
+
+def set_printoptions(
+    precision: builtins.int | None = None,
+    threshold: builtins.float | None = None,
+    edgeitems: builtins.int | None = None,
+    linewidth: builtins.int | None = None,
+    profile: str | None = None,
+    sci_mode: builtins.bool | None = None,
+) -> None:
+    """Sets how tensors print. One of more than `threshold` elements shows `edgeitems` at each end of an axis."""
 
 def set_rng_state(new_state: Tensor) -> None:
     """Returns the CPU's default stream to a place that `get_rng_state` gave."""
@@ -2936,10 +4661,50 @@ def sinh_(input: Tensor) -> AnyTensor:
 def size(input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
     """The shape, or the size of one axis."""
 
+def slice_copy(
+    input: Tensor,
+    dim: builtins.int = 0,
+    start: builtins.int | None = None,
+    end: builtins.int | None = None,
+    step: builtins.int = 1,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy of a slice along `dim`."""
+
+def slice_inverse(
+    input: Tensor,
+    src: Tensor,
+    dim: builtins.int = 0,
+    start: builtins.int | None = None,
+    end: builtins.int | None = None,
+    step: builtins.int = 1,
+    *,
+    axis: builtins.int = ...,
+) -> AnyTensor:
+    """The tensor that `input` is a slice of, as a view: `input`'s storage in the layout of `src`."""
+
+def slice_scatter(
+    input: Tensor,
+    src: Tensor,
+    dim: builtins.int = 0,
+    start: builtins.int | None = None,
+    end: builtins.int | None = None,
+    step: builtins.int = 1,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy with `src` in the place of a slice along `dim`."""
+
+def slogdet(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> SignAndLog:
+    """The sign of each determinant, and the logarithm of its magnitude."""
+
 def softmax(
     input: Tensor, dim: builtins.int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`."""
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
 
 def sort(
     input: Tensor,
@@ -2952,10 +4717,39 @@ def sort(
 ) -> ValuesAndIndices:
     """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest."""
 
+def split(
+    tensor: Tensor,
+    split_size_or_sections: builtins.int | Sequence[builtins.int],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int = ...,
+) -> tuple[AnyTensor, ...]:
+    """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter."""
+
+def split_copy(
+    input: Tensor,
+    split_size: builtins.int,
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Copies of what `split` gives."""
+
 def split_with_sizes(
     input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
 ) -> tuple[AnyTensor, ...]:
     """Consecutive views along `dim`, of the sizes given."""
+
+def split_with_sizes_copy(
+    input: Tensor,
+    split_sizes: Sequence[builtins.int],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Copies of what `split_with_sizes` gives."""
 
 def sqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The square root."""
@@ -2976,6 +4770,15 @@ def squeeze(
     axis: builtins.int | Sequence[builtins.int] | None = ...,
 ) -> AnyTensor:
     """A view without the axes of size 1, among `dim` if it is given."""
+
+def squeeze_copy(
+    input: Tensor,
+    dim: builtins.int | Sequence[builtins.int] | None = None,
+    *,
+    axis: builtins.int | Sequence[builtins.int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy of what `squeeze` gives."""
 
 def stack(
     tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
@@ -3007,18 +4810,41 @@ def std_mean(
 ) -> tuple[AnyTensor, AnyTensor]:
     """`std` and `mean` together."""
 
+def stft(
+    input: Tensor,
+    n_fft: builtins.int,
+    hop_length: builtins.int | None = None,
+    win_length: builtins.int | None = None,
+    window: Tensor | None = None,
+    center: builtins.bool = True,
+    pad_mode: str = "reflect",
+    normalized: builtins.bool = False,
+    onesided: builtins.bool | None = None,
+    return_complex: builtins.bool | None = None,
+    align_to_window: builtins.bool | None = None,
+) -> AnyTensor:
+    """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
+
 def stride(input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
     """The step in storage, in elements, along each axis or along one."""
 
 strided: TensorLayout
 
 def sub(
-    input: Tensor | complex, other: Tensor | complex, *, alpha: complex = 1, out: Tensor | None = None
+    input: Tensor | builtins.complex,
+    other: Tensor | builtins.complex,
+    *,
+    alpha: builtins.complex = 1,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """`input - alpha * other`."""
 
 def subtract(
-    input: Tensor | complex, other: Tensor | complex, *, alpha: complex = 1, out: Tensor | None = None
+    input: Tensor | builtins.complex,
+    other: Tensor | builtins.complex,
+    *,
+    alpha: builtins.complex = 1,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """`input - alpha * other`."""
 
@@ -3034,8 +4860,53 @@ def sum(
 ) -> AnyTensor:
     """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
 
+def svd(
+    input: Tensor,
+    some: builtins.bool = True,
+    compute_uv: builtins.bool = True,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> TransposedSVD:
+    """`linalg.svd`, with `V` in the place of `Vh`. Without `compute_uv`, `U` and `V` are zeros."""
+
+def svd_lowrank(
+    A: Tensor, q: builtins.int | None = 6, niter: builtins.int | None = 2, M: Tensor | None = None
+) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
+    """Estimates the `q` leading terms `U, S, V` of the SVD of `A - M`, by `niter` subspace iterations."""
+
+def swapaxes(input: Tensor, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+    """`transpose`, with NumPy's names."""
+
 def swapdims(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
     """A view with two axes swapped."""
+
+def symeig(
+    input: Tensor,
+    eigenvectors: builtins.bool = False,
+    upper: builtins.bool = True,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Eigen:
+    """`linalg.eigh`, by default of the upper triangle, and with the eigenvectors only if asked."""
+
+def t(input: Tensor) -> AnyTensor:
+    """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+
+def t_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `t` gives."""
+
+def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The elements that `index` names by their place in order, in the shape of `index`."""
+
+def take_along_dim(
+    input: Tensor,
+    indices: Tensor,
+    dim: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
 
 def tan(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The tangent."""
@@ -3050,7 +4921,7 @@ def tanh_(input: Tensor) -> AnyTensor:
     """`tanh`, in place."""
 
 def tensor(
-    data: Any,
+    data: object,
     *,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
@@ -3060,6 +4931,17 @@ def tensor(
 ) -> AnyTensor:
     """A copy of a number, a nested sequence, an array or a tensor."""
 
+def tensor_split(
+    input: Tensor,
+    tensor_indices_or_sections: Tensor | builtins.int | Sequence[builtins.int] | None = None,
+    dim: builtins.int = 0,
+    *,
+    sections: builtins.int | None = None,
+    indices: Sequence[builtins.int] | None = None,
+    axis: builtins.int = ...,
+) -> tuple[AnyTensor, ...]:
+    """Views along `dim`: a number of them, whose sizes differ by at most 1, or cut at the positions given."""
+
 def tensordot(
     a: Tensor,
     b: Tensor,
@@ -3068,6 +4950,27 @@ def tensordot(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Sums products over the last `dims` axes of `a` and the first of `b`, or over two lists of axes."""
+
+def threshold(
+    input: Tensor,
+    threshold: builtins.float,
+    value: builtins.float,
+    inplace: builtins.bool = False,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`input` where it exceeds `threshold`, and `value` elsewhere."""
+
+def threshold_(input: Tensor, threshold: builtins.float, value: builtins.float) -> AnyTensor:
+    """`threshold`, in place."""
+
+def tile(
+    input: Tensor, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+) -> AnyTensor:
+    """`repeat`, where leading axes that have no number are not repeated."""
+
+def to_dlpack(tensor: Tensor) -> object:
+    """A DLPack capsule that shares a tensor's memory, for one consumer to use once."""
 
 def topk(
     input: Tensor,
@@ -3087,7 +4990,88 @@ def trace(input: Tensor) -> AnyTensor:
 def transpose(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
     """A view with two axes swapped."""
 
-def true_divide(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+def transpose_copy(
+    input: Tensor, dim0: builtins.int, dim1: builtins.int, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy of what `transpose` gives."""
+
+def trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: builtins.float | None = None,
+    dim: builtins.int = -1,
+    axis: builtins.int = ...,
+) -> AnyTensor:
+    """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
+
+def trapz(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: builtins.float | None = None,
+    dim: builtins.int = -1,
+    axis: builtins.int = ...,
+) -> AnyTensor:
+    """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
+
+def triangular_solve(
+    input: Tensor,
+    A: Tensor,
+    upper: builtins.bool = True,
+    transpose: builtins.bool = False,
+    unitriangular: builtins.bool = False,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> TriangularSolution:
+    """Solves `A @ X = input` for a triangular `A`, and also returns a copy of `A`."""
+
+def tril(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> AnyTensor:
+    """The matrices with zeros above a diagonal."""
+
+def tril_indices(
+    row: builtins.int,
+    col: builtins.int,
+    offset: builtins.int = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The row and column of each element on and below a diagonal of a matrix, as a [2, N] tensor."""
+
+def triu(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> AnyTensor:
+    """The matrices with zeros below a diagonal."""
+
+def triu_indices(
+    row: builtins.int,
+    col: builtins.int,
+    offset: builtins.int = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> AnyTensor:
+    """The row and column of each element on and above a diagonal of a matrix, as a [2, N] tensor."""
+
+def trtrs(
+    input: Tensor,
+    A: Tensor,
+    upper: builtins.bool = True,
+    transpose: builtins.bool = False,
+    unitriangular: builtins.bool = False,
+    *,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> TriangularSolution:
+    """`triangular_solve`."""
+
+def true_divide(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input / other`, which is floating even for integers."""
 
 def trunc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
@@ -3104,11 +5088,75 @@ uint8: DType
 def unbind(input: Tensor, dim: builtins.int = 0, *, axis: builtins.int = ...) -> tuple[AnyTensor, ...]:
     """A view of each position along `dim`, without that axis."""
 
+def unbind_copy(
+    input: Tensor,
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int = ...,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Copies of what `unbind` gives."""
+
 def unflatten(input: Tensor, dim: builtins.int, sizes: Sequence[builtins.int]) -> AnyTensor:
     """Splits one axis into several. One size may be -1."""
 
+def unfold_copy(
+    input: Tensor,
+    dimension: builtins.int,
+    size: builtins.int,
+    step: builtins.int,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A copy of what `unfold` gives."""
+
+def unique(
+    input: Tensor,
+    sorted: builtins.bool = True,
+    return_inverse: builtins.bool = False,
+    return_counts: builtins.bool = False,
+    dim: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = ...,
+) -> Any:
+    """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
+
+def unique_consecutive(
+    input: Tensor,
+    return_inverse: builtins.bool = False,
+    return_counts: builtins.bool = False,
+    dim: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = ...,
+) -> Any:
+    """Like `unique`, but merges only equal neighbours and keeps their order."""
+
+def unravel_index(indices: Tensor, shape: builtins.int | Sequence[builtins.int]) -> tuple[AnyTensor, ...]:
+    """The coordinates of elements that are named by their place in order, one tensor for each axis."""
+
+def unsafe_chunk(
+    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+) -> tuple[AnyTensor, ...]:
+    """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+
+def unsafe_split(
+    input: Tensor, split_size: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+) -> tuple[AnyTensor, ...]:
+    """`split` into pieces of one size."""
+
+def unsafe_split_with_sizes(
+    input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+) -> tuple[AnyTensor, ...]:
+    """Consecutive views along `dim`, of the sizes given."""
+
 def unsqueeze(input: Tensor, dim: builtins.int) -> AnyTensor:
     """A view with a new axis of size 1."""
+
+def unsqueeze_copy(input: Tensor, dim: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `unsqueeze` gives."""
+
+def vander(x: Tensor, N: builtins.int | None = None, increasing: builtins.bool = False) -> AnyTensor:
+    """The first `N` powers of each element of a vector, one row each, by default the highest first."""
 
 def var(
     input: Tensor,
@@ -3141,17 +5189,60 @@ def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTenso
 def view_as_complex(input: Tensor) -> AnyTensor:
     """A view that reads a last axis of size 2 as real and imaginary parts."""
 
+def view_as_complex_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `view_as_complex` gives."""
+
 def view_as_real(input: Tensor) -> AnyTensor:
     """A view with a last axis of size 2 that holds the real and imaginary parts."""
 
+def view_as_real_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A copy of what `view_as_real` gives."""
+
+def view_copy(
+    input: Tensor, size: Sequence[builtins.int] | DTypeLike, *, out: Tensor | None = None
+) -> AnyTensor:
+    """A copy of what `view` gives."""
+
+def vmap(
+    func: Callable[..., Any],
+    in_dims: builtins.int | tuple[Any, ...] | None = 0,
+    out_dims: builtins.int | tuple[Any, ...] | None = 0,
+    randomness: str = "error",
+    *,
+    chunk_size: builtins.int | None = None,
+) -> Callable[..., Any]:
+    """`func`, applied to each position along `in_dims`, with its results stacked along `out_dims`.
+
+    This is a Python loop, so it is a convenience and not a way to go faster; and since it holds one
+    position at a time, it stays within any `chunk_size`. Keyword arguments are not mapped."""
+
+def vsplit(
+    input: Tensor,
+    sections: builtins.int | Sequence[builtins.int] | None = None,
+    *,
+    indices: Sequence[builtins.int] | None = None,
+) -> tuple[AnyTensor, ...]:
+    """Views along the first axis: a number of equal ones, or cut at the positions given."""
+
+def vstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """Joins tensors along their first axis, taking vectors as rows."""
+
 def where(
     condition: Tensor | builtins.bool,
-    input: Tensor | complex | None = None,
-    other: Tensor | complex | None = None,
+    input: Tensor | builtins.complex | None = None,
+    other: Tensor | builtins.complex | None = None,
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`input` where `condition` holds and `other` elsewhere. Given alone, a tuple of where it holds, by axis."""
+
+def xlogy(
+    input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`input * log(other)`, which is 0 where `input` is, unless `other` is NaN."""
+
+def xlogy_(input: Tensor | builtins.complex, other: Tensor | builtins.complex) -> AnyTensor:
+    """`xlogy`, in place."""
 
 def zero_(input: Tensor) -> AnyTensor:
     """Sets every element to zero."""

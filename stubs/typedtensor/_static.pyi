@@ -57,6 +57,7 @@ class AnyTensor0D(
     typedtensor.BoolTensor0D,
     Protocol,
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -79,6 +80,7 @@ class AnyTensor1D(
     typedtensor.BoolTensor1D[_S0],
     Protocol[_S0],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -101,6 +103,7 @@ class AnyTensor2D(
     typedtensor.BoolTensor2D[_S0, _S1],
     Protocol[_S0, _S1],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -123,6 +126,7 @@ class AnyTensor3D(
     typedtensor.BoolTensor3D[_S0, _S1, _S2],
     Protocol[_S0, _S1, _S2],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -145,6 +149,7 @@ class AnyTensor4D(
     typedtensor.BoolTensor4D[_S0, _S1, _S2, _S3],
     Protocol[_S0, _S1, _S2, _S3],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -167,6 +172,7 @@ class AnyTensor5D(
     typedtensor.BoolTensor5D[_S0, _S1, _S2, _S3, _S4],
     Protocol[_S0, _S1, _S2, _S3, _S4],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -189,6 +195,7 @@ class AnyTensor6D(
     typedtensor.BoolTensor6D[_S0, _S1, _S2, _S3, _S4, _S5],
     Protocol[_S0, _S1, _S2, _S3, _S4, _S5],
 ):
+    _spec: Any
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
     @property
@@ -212,6 +219,9 @@ class _EveryBoolTensor(
 
 @type_check_only
 class AnyRankBoolTensor(_EveryBoolTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_UnsignedIntegerTensor: None
     _is_BoolTensor: None
     def item(self) -> bool: ...
 
@@ -233,6 +243,9 @@ class _EveryByteTensor(
 
 @type_check_only
 class AnyRankByteTensor(_EveryByteTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_UnsignedIntegerTensor: None
     _is_ByteTensor: None
     def item(self) -> int: ...
 
@@ -254,6 +267,9 @@ class _EveryLongTensor(
 
 @type_check_only
 class AnyRankLongTensor(_EveryLongTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_SignedIntegerTensor: None
     _is_LongTensor: None
     def item(self) -> int: ...
 
@@ -275,6 +291,9 @@ class _EveryIntTensor(
 
 @type_check_only
 class AnyRankIntTensor(_EveryIntTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_SignedIntegerTensor: None
     _is_IntTensor: None
     def item(self) -> int: ...
 
@@ -296,6 +315,9 @@ class _EveryShortTensor(
 
 @type_check_only
 class AnyRankShortTensor(_EveryShortTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_SignedIntegerTensor: None
     _is_ShortTensor: None
     def item(self) -> int: ...
 
@@ -317,6 +339,9 @@ class _EveryCharTensor(
 
 @type_check_only
 class AnyRankCharTensor(_EveryCharTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
+    _is_SignedIntegerTensor: None
     _is_CharTensor: None
     def item(self) -> int: ...
 
@@ -338,6 +363,8 @@ class _EveryDoubleTensor(
 
 @type_check_only
 class AnyRankDoubleTensor(_EveryDoubleTensor, Protocol):
+    _spec: Any
+    _is_FloatingTensor: None
     _is_DoubleTensor: None
     def item(self) -> float: ...
 
@@ -359,6 +386,8 @@ class _EveryFloatTensor(
 
 @type_check_only
 class AnyRankFloatTensor(_EveryFloatTensor, Protocol):
+    _spec: Any
+    _is_FloatingTensor: None
     _is_FloatTensor: None
     def item(self) -> float: ...
 
@@ -380,6 +409,8 @@ class _EveryBFloat16Tensor(
 
 @type_check_only
 class AnyRankBFloat16Tensor(_EveryBFloat16Tensor, Protocol):
+    _spec: Any
+    _is_FloatingTensor: None
     _is_BFloat16Tensor: None
     def item(self) -> float: ...
 
@@ -401,6 +432,8 @@ class _EveryHalfTensor(
 
 @type_check_only
 class AnyRankHalfTensor(_EveryHalfTensor, Protocol):
+    _spec: Any
+    _is_FloatingTensor: None
     _is_HalfTensor: None
     def item(self) -> float: ...
 
@@ -422,6 +455,8 @@ class _EveryCDoubleTensor(
 
 @type_check_only
 class AnyRankCDoubleTensor(_EveryCDoubleTensor, Protocol):
+    _spec: Any
+    _is_ComplexFloatingTensor: None
     _is_CDoubleTensor: None
     def item(self) -> complex: ...
 
@@ -443,6 +478,8 @@ class _EveryCFloatTensor(
 
 @type_check_only
 class AnyRankCFloatTensor(_EveryCFloatTensor, Protocol):
+    _spec: Any
+    _is_ComplexFloatingTensor: None
     _is_CFloatTensor: None
     def item(self) -> complex: ...
 
@@ -464,11 +501,15 @@ class _EveryCHalfTensor(
 
 @type_check_only
 class AnyRankCHalfTensor(_EveryCHalfTensor, Protocol):
+    _spec: Any
+    _is_ComplexFloatingTensor: None
     _is_CHalfTensor: None
     def item(self) -> complex: ...
 
 @type_check_only
 class AnyRankUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor, Protocol):
+    _spec: Any
+    _is_IntegralTensor: None
     _is_UnsignedIntegerTensor: None
     def item(self) -> int: ...
 
@@ -476,6 +517,8 @@ class AnyRankUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor, Protocol)
 class AnyRankSignedIntegerTensor(
     _EveryCharTensor, _EveryShortTensor, _EveryIntTensor, _EveryLongTensor, Protocol
 ):
+    _spec: Any
+    _is_IntegralTensor: None
     _is_SignedIntegerTensor: None
     def item(self) -> int: ...
 
@@ -489,6 +532,7 @@ class AnyRankIntegralTensor(
     _EveryBoolTensor,
     Protocol,
 ):
+    _spec: Any
     _is_IntegralTensor: None
     def item(self) -> int: ...
 
@@ -496,13 +540,25 @@ class AnyRankIntegralTensor(
 class AnyRankFloatingTensor(
     _EveryHalfTensor, _EveryBFloat16Tensor, _EveryFloatTensor, _EveryDoubleTensor, Protocol
 ):
+    _spec: Any
     _is_FloatingTensor: None
     def item(self) -> float: ...
 
 @type_check_only
 class AnyRankComplexFloatingTensor(_EveryCHalfTensor, _EveryCFloatTensor, _EveryCDoubleTensor, Protocol):
+    _spec: Any
     _is_ComplexFloatingTensor: None
     def item(self) -> complex: ...
+
+@type_check_only
+class CholeskyWithInfo(NamedTuple):
+    L: AnyTensor
+    info: AnyTensor
+
+@type_check_only
+class Eigen(NamedTuple):
+    eigenvalues: AnyTensor
+    eigenvectors: AnyTensor
 
 @type_check_only
 class Frexp(NamedTuple):
@@ -510,9 +566,96 @@ class Frexp(NamedTuple):
     exponent: AnyTensor
 
 @type_check_only
+class GridHistogram(NamedTuple):
+    hist: AnyTensor
+    bin_edges: tuple[AnyTensor, ...]
+
+@type_check_only
+class Histogram(NamedTuple):
+    hist: AnyTensor
+    bin_edges: AnyTensor
+
+@type_check_only
+class InverseWithInfo(NamedTuple):
+    inverse: AnyTensor
+    info: AnyTensor
+
+@type_check_only
+class LDL(NamedTuple):
+    LD: AnyTensor
+    pivots: AnyTensor
+
+@type_check_only
+class LDLWithInfo(NamedTuple):
+    LD: AnyTensor
+    pivots: AnyTensor
+    info: AnyTensor
+
+@type_check_only
+class LU(NamedTuple):
+    LU: AnyTensor
+    pivots: AnyTensor
+
+@type_check_only
+class LUWithInfo(NamedTuple):
+    LU: AnyTensor
+    pivots: AnyTensor
+    info: AnyTensor
+
+@type_check_only
+class LeastSquares(NamedTuple):
+    solution: AnyTensor
+    residuals: AnyTensor
+    rank: AnyTensor
+    singular_values: AnyTensor
+
+@type_check_only
 class MinAndMax(NamedTuple):
     min: AnyTensor
     max: AnyTensor
+
+@type_check_only
+class PLU(NamedTuple):
+    P: AnyTensor
+    L: AnyTensor
+    U: AnyTensor
+
+@type_check_only
+class QR(NamedTuple):
+    Q: AnyTensor
+    R: AnyTensor
+
+@type_check_only
+class Reflectors(NamedTuple):
+    a: AnyTensor
+    tau: AnyTensor
+
+@type_check_only
+class SVD(NamedTuple):
+    U: AnyTensor
+    S: AnyTensor
+    Vh: AnyTensor
+
+@type_check_only
+class SignAndLog(NamedTuple):
+    sign: AnyTensor
+    logabsdet: AnyTensor
+
+@type_check_only
+class SolutionWithInfo(NamedTuple):
+    result: AnyTensor
+    info: AnyTensor
+
+@type_check_only
+class TransposedSVD(NamedTuple):
+    U: AnyTensor
+    S: AnyTensor
+    V: AnyTensor
+
+@type_check_only
+class TriangularSolution(NamedTuple):
+    solution: AnyTensor
+    cloned_coefficient: AnyTensor
 
 @type_check_only
 class ValuesAndIndices(NamedTuple):

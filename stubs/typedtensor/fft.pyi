@@ -2,4 +2,269 @@
 # mypy: disable-error-code="misc, override, overload-overlap"
 """Fourier transforms."""
 
-__all__ = []
+from collections.abc import Sequence
+
+from typedtensor._backends.devices import DeviceLike
+from typedtensor._core.formats import TensorLayout
+from typedtensor._core.tensor import Tensor
+from typedtensor._rules.dtypes import DTypeLike
+from typedtensor._static import AnyTensor
+
+__all__ = [
+    "fft",
+    "fft2",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hfft",
+    "hfft2",
+    "hfftn",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "ihfft2",
+    "ihfftn",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]
+
+def fft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`fftn` along one dim."""
+
+def fft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`fftn`, by default over the last two dims."""
+
+def fftfreq(
+    n: int,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The frequencies of `fft` for `n` samples that lie `d` apart."""
+
+def fftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The Fourier transform over several dims."""
+
+def fftshift(
+    input: Tensor, dim: int | Sequence[int] | None = None, *, axis: int | Sequence[int] | None = ...
+) -> AnyTensor:
+    """Moves the zero frequency to the middle of each dim."""
+
+def hfft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`hfftn` along one dim."""
+
+def hfft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`hfftn`, by default over the last two dims."""
+
+def hfftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The real spectrum of a Hermitian signal, half of which is given, over several dims."""
+
+def ifft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`ifftn` along one dim."""
+
+def ifft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`ifftn`, by default over the last two dims."""
+
+def ifftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The inverse Fourier transform over several dims."""
+
+def ifftshift(
+    input: Tensor, dim: int | Sequence[int] | None = None, *, axis: int | Sequence[int] | None = ...
+) -> AnyTensor:
+    """Undoes `fftshift`."""
+
+def ihfft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`ihfftn` along one dim."""
+
+def ihfft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`ihfftn`, by default over the last two dims."""
+
+def ihfftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Half of the Hermitian signal with the given real spectrum over several dims."""
+
+def irfft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`irfftn` along one dim."""
+
+def irfft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`irfftn`, by default over the last two dims."""
+
+def irfftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The real signal with the given half of a spectrum over several dims."""
+
+def rfft(
+    input: Tensor,
+    n: int | None = None,
+    dim: int = -1,
+    norm: str | None = None,
+    *,
+    axis: int = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`rfftn` along one dim."""
+
+def rfft2(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = ...,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`rfftn`, by default over the last two dims."""
+
+def rfftfreq(
+    n: int,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: TensorLayout | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The frequencies of `rfft` for `n` samples that lie `d` apart."""
+
+def rfftn(
+    input: Tensor,
+    s: int | Sequence[int] | None = None,
+    dim: int | Sequence[int] | None = None,
+    norm: str | None = None,
+    *,
+    axis: int | Sequence[int] | None = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The Fourier transform of a real signal over several dims, without the mirrored frequencies."""

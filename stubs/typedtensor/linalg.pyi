@@ -5,18 +5,285 @@
 from collections.abc import Sequence
 
 from typedtensor._core.tensor import Tensor
+from typedtensor._ops.linalg.matrices import LinAlgError as LinAlgError
 from typedtensor._rules.dtypes import DTypeLike
-from typedtensor._static import AnyTensor
+from typedtensor._static import (
+    LDL,
+    LU,
+    PLU,
+    QR,
+    SVD,
+    AnyTensor,
+    CholeskyWithInfo,
+    Eigen,
+    InverseWithInfo,
+    LDLWithInfo,
+    LeastSquares,
+    LUWithInfo,
+    SignAndLog,
+    SolutionWithInfo,
+)
 
-__all__ = ["cross", "matmul", "vecdot", "vector_norm"]
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "cholesky_ex",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "householder_product",
+    "inv",
+    "inv_ex",
+    "ldl_factor",
+    "ldl_factor_ex",
+    "ldl_solve",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_factor_ex",
+    "lu_solve",
+    "matmul",
+    "matrix_exp",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "multi_dot",
+    "norm",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_ex",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+    "tensorinv",
+    "tensorsolve",
+    "vander",
+    "vecdot",
+    "vector_norm",
+]
+
+def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> AnyTensor:
+    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`."""
+
+def cholesky_ex(
+    input: Tensor,
+    *,
+    upper: bool = False,
+    check_errors: bool = False,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> CholeskyWithInfo:
+    """`linalg.cholesky`, with a status for each matrix in the place of an error."""
+
+def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = None) -> AnyTensor:
+    """The `p`-norm of each matrix times that of its inverse. The default is the 2-norm."""
 
 def cross(
     input: Tensor, other: Tensor, *, dim: int = -1, axis: int = ..., out: Tensor | None = None
 ) -> AnyTensor:
     """The cross product of the vectors of three elements along `dim`."""
 
+def det(A: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The determinant of each matrix."""
+
+def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> AnyTensor:
+    """`diagonal`, by default of the last two axes."""
+
+def eig(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Eigen:
+    """The complex eigenvalues, in no set order, and the eigenvectors of length 1."""
+
+def eigh(input: Tensor, UPLO: str = "L", *, out: Tensor | Sequence[Tensor] | None = None) -> Eigen:
+    """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, read from one triangle."""
+
+def eigvals(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The complex eigenvalues, in no set order."""
+
+def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> AnyTensor:
+    """The ascending eigenvalues of a Hermitian matrix, read from one triangle."""
+
+def householder_product(input: Tensor, tau: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The leading columns of the product of the reflectors that `geqrf` returns."""
+
+def inv(A: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of each matrix."""
+
+def inv_ex(
+    A: Tensor, *, check_errors: bool = False, out: Tensor | Sequence[Tensor] | None = None
+) -> InverseWithInfo:
+    """`linalg.inv`, with a status for each matrix in the place of an error."""
+
+def ldl_factor(
+    input: Tensor, *, hermitian: bool = False, out: Tensor | Sequence[Tensor] | None = None
+) -> LDL:
+    """The packed LDL factorisation of a symmetric or Hermitian matrix, read from its lower triangle."""
+
+def ldl_factor_ex(
+    input: Tensor,
+    *,
+    hermitian: bool = False,
+    check_errors: bool = False,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> LDLWithInfo:
+    """`linalg.ldl_factor`, with a status for each matrix in the place of an error."""
+
+def ldl_solve(
+    LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: bool = False, out: Tensor | None = None
+) -> AnyTensor:
+    """Solves `A @ X = B`, given the result of `linalg.ldl_factor(A)`."""
+
+def lstsq(
+    input: Tensor,
+    b: Tensor,
+    rcond: float | None = None,
+    *,
+    driver: str | None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> LeastSquares:
+    """The shortest `X` that minimises the error of `input @ X = b`.
+
+    It always comes from the SVD. `driver` selects the other results: "gels" gives residuals, "gelsy" (the
+    default) the rank, and the other two all three, with residuals only for tall matrices of full rank."""
+
+def lu(A: Tensor, *, pivot: bool = True, out: Tensor | Sequence[Tensor] | None = None) -> PLU:
+    """A permutation, a lower triangle with a unit diagonal and an upper one, with `P @ L @ U == A`."""
+
+def lu_factor(A: Tensor, *, pivot: bool = True, out: Tensor | Sequence[Tensor] | None = None) -> LU:
+    """Both LU factors packed in one matrix, and the row, counted from 1, that each row was swapped with."""
+
+def lu_factor_ex(
+    A: Tensor, *, pivot: bool = True, check_errors: bool = False, out: Tensor | Sequence[Tensor] | None = None
+) -> LUWithInfo:
+    """`linalg.lu_factor`, with a status for each matrix in the place of an error."""
+
+def lu_solve(
+    LU: Tensor,
+    pivots: Tensor,
+    B: Tensor,
+    *,
+    left: bool = True,
+    adjoint: bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`linalg.solve` with `A`, or `A.mH` if `adjoint`, given the result of `linalg.lu_factor(A)`."""
+
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+
+def matrix_exp(input: Tensor) -> AnyTensor:
+    """The exponential of each square matrix."""
+
+def matrix_norm(
+    input: Tensor,
+    ord: float | str = "fro",
+    dim: Sequence[int] = ...,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: Sequence[int] = ...,
+    keepdims: bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The norm of the matrices along `dim`: "fro", "nuc", or of order 1, 2 or infinity, with either sign."""
+
+def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> AnyTensor:
+    """Each square matrix multiplied by itself `n` times. A negative `n` is a power of the inverse."""
+
+def matrix_rank(
+    input: Tensor,
+    tol: Tensor | float | None = None,
+    hermitian: bool = False,
+    *,
+    atol: Tensor | float | None = None,
+    rtol: Tensor | float | None = None,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """How many singular values exceed both `atol` (or `tol`) and `rtol` times the largest."""
+
+def multi_dot(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
+    """The product of two or more matrices, in the order that takes least work. Each end may be a vector."""
+
+def norm(
+    input: Tensor,
+    ord: float | str | None = None,
+    dim: int | Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: int | Sequence[int] | None = ...,
+    keepdims: bool = ...,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """A vector norm over one axis, or a matrix norm over two. By default, the 2-norm of everything."""
+
+def pinv(
+    input: Tensor,
+    rcond: Tensor | float | None = None,
+    hermitian: bool = False,
+    *,
+    atol: Tensor | float | None = None,
+    rtol: Tensor | float | None = None,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The Moore-Penrose pseudoinverse. The tolerances are `linalg.matrix_rank`'s, and `rcond` is `rtol`."""
+
+def qr(A: Tensor, mode: str = "reduced", *, out: Tensor | Sequence[Tensor] | None = None) -> QR:
+    """Orthonormal columns and an upper triangle with `Q @ R == A`. With the mode "r", `Q` is empty."""
+
+def slogdet(A: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> SignAndLog:
+    """The sign of each determinant, and the logarithm of its magnitude."""
+
+def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> AnyTensor:
+    """Solves `A @ X = B`, or `X @ A = B` if not `left`. `B` may be a vector, or one for each matrix."""
+
+def solve_ex(
+    A: Tensor,
+    B: Tensor,
+    *,
+    left: bool = True,
+    check_errors: bool = False,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> SolutionWithInfo:
+    """`linalg.solve`, with a status for each matrix in the place of an error."""
+
+def solve_triangular(
+    input: Tensor,
+    B: Tensor,
+    *,
+    upper: bool,
+    left: bool = True,
+    unitriangular: bool = False,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Solves `input @ X = B`, or `X @ input = B` if not `left`, reading one triangle of `input`."""
+
+def svd(
+    A: Tensor,
+    full_matrices: bool = True,
+    *,
+    driver: None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> SVD:
+    """The descending singular values and their vectors, with `U @ diag(S) @ Vh == A` in the reduced form."""
+
+def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> AnyTensor:
+    """The descending singular values."""
+
+def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse with respect to `tensordot` over `ind` axes."""
+
+def tensorsolve(
+    input: Tensor, other: Tensor, dims: Sequence[int] | None = None, *, out: Tensor | None = None
+) -> AnyTensor:
+    """Solves `tensordot(input, X, X.ndim) = other`, after moving the axes `dims` of `input` to the end."""
+
+def vander(x: Tensor, *, N: int | None = None) -> AnyTensor:
+    """The powers 0 to `N - 1` of each element, along a new last axis."""
 
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1, axis: int = ..., out: Tensor | None = None) -> AnyTensor:
     """`vdot` along `dim`, broadcast over the other axes."""

@@ -8,7 +8,117 @@ from typedtensor._core.tensor import Tensor
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import AnyTensor
 
-__all__ = ["exp2", "expit", "expm1", "log1p", "log_softmax", "logsumexp", "round", "sinc", "softmax"]
+__all__ = [
+    "airy_ai",
+    "bessel_j0",
+    "bessel_j1",
+    "bessel_y0",
+    "bessel_y1",
+    "chebyshev_polynomial_t",
+    "chebyshev_polynomial_u",
+    "chebyshev_polynomial_v",
+    "chebyshev_polynomial_w",
+    "digamma",
+    "entr",
+    "erf",
+    "erfc",
+    "erfcx",
+    "erfinv",
+    "exp2",
+    "expit",
+    "expm1",
+    "gammainc",
+    "gammaincc",
+    "gammaln",
+    "hermite_polynomial_h",
+    "hermite_polynomial_he",
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "laguerre_polynomial_l",
+    "legendre_polynomial_p",
+    "log1p",
+    "log_ndtr",
+    "log_softmax",
+    "logit",
+    "logsumexp",
+    "modified_bessel_i0",
+    "modified_bessel_i1",
+    "modified_bessel_k0",
+    "modified_bessel_k1",
+    "multigammaln",
+    "ndtr",
+    "ndtri",
+    "polygamma",
+    "psi",
+    "round",
+    "scaled_modified_bessel_k0",
+    "scaled_modified_bessel_k1",
+    "shifted_chebyshev_polynomial_t",
+    "shifted_chebyshev_polynomial_u",
+    "shifted_chebyshev_polynomial_v",
+    "shifted_chebyshev_polynomial_w",
+    "sinc",
+    "softmax",
+    "spherical_bessel_j0",
+    "xlog1py",
+    "xlogy",
+    "zeta",
+]
+
+def airy_ai(x: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The Airy function Ai. It has no gradient."""
+
+def bessel_j0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The Bessel function of the first kind, of order 0."""
+
+def bessel_j1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The Bessel function of the first kind, of order 1."""
+
+def bessel_y0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The Bessel function of the second kind, of order 0."""
+
+def bessel_y1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The Bessel function of the second kind, of order 1."""
+
+def chebyshev_polynomial_t(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Chebyshev polynomial of the first kind, of degree `n`."""
+
+def chebyshev_polynomial_u(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Chebyshev polynomial of the second kind, of degree `n`."""
+
+def chebyshev_polynomial_v(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Chebyshev polynomial of the third kind, of degree `n`."""
+
+def chebyshev_polynomial_w(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Chebyshev polynomial of the fourth kind, of degree `n`."""
+
+def digamma(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The derivative of `lgamma`."""
+
+def entr(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`-input * log(input)`, which is 0 at 0 and minus infinity below."""
+
+def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The error function."""
+
+def erfc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`1 - erf(input)`, accurate for large input."""
+
+def erfcx(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`exp(input ** 2) * erfc(input)`, without overflow for large input."""
+
+def erfinv(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of `erf`."""
 
 def exp2(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """2 to the power of each element."""
@@ -19,13 +129,58 @@ def expit(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`exp(input) - 1`, accurate near zero."""
 
+def gammainc(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The regularised lower incomplete gamma function of shape `input`, at `other`."""
+
+def gammaincc(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`1 - igamma(input, other)`, accurate where that is small."""
+
+def gammaln(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The logarithm of the absolute value of the gamma function."""
+
+def hermite_polynomial_h(x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+    """The physicist's Hermite polynomial of degree `n`."""
+
+def hermite_polynomial_he(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The probabilist's Hermite polynomial of degree `n`."""
+
+def i0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The modified Bessel function of the first kind, of order 0."""
+
+def i0e(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`exp(-abs(input)) * i0(input)`, without overflow."""
+
+def i1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The modified Bessel function of the first kind, of order 1."""
+
+def i1e(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`exp(-abs(input)) * i1(input)`, without overflow."""
+
+def laguerre_polynomial_l(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Laguerre polynomial of degree `n`."""
+
+def legendre_polynomial_p(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """The Legendre polynomial of degree `n`."""
+
 def log1p(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`log(1 + input)`, accurate near zero."""
+
+def log_ndtr(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`log(ndtr(input))`, without underflow."""
 
 def log_softmax(
     input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """The logarithm of `softmax`, without overflow or underflow."""
+
+def logit(input: Tensor, eps: float | None = None, *, out: Tensor | None = None) -> AnyTensor:
+    """`log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1."""
 
 def logsumexp(
     input: Tensor,
@@ -37,8 +192,61 @@ def logsumexp(
 ) -> AnyTensor:
     """`log(sum(exp(input)))` over `dim`, without overflow."""
 
+def modified_bessel_i0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The same as `i0`."""
+
+def modified_bessel_i1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The same as `i1`."""
+
+def modified_bessel_k0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The modified Bessel function of the second kind, of order 0."""
+
+def modified_bessel_k1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The modified Bessel function of the second kind, of order 1."""
+
+def multigammaln(input: Tensor, p: int, *, out: Tensor | None = None) -> AnyTensor:
+    """The logarithm of the multivariate gamma function in `p` dimensions."""
+
+def ndtr(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The distribution function of the standard normal distribution."""
+
+def ndtri(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The inverse of `ndtr`."""
+
+def polygamma(n: int, input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The derivative of order `n` of `digamma`."""
+
+def psi(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """The derivative of `lgamma`."""
+
 def round(input: Tensor, *, decimals: int = 0, out: Tensor | None = None) -> AnyTensor:
     """Rounds to `decimals` places. A tie goes to the even digit."""
+
+def scaled_modified_bessel_k0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`exp(input) * modified_bessel_k0(input)`, without underflow."""
+
+def scaled_modified_bessel_k1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`exp(input) * modified_bessel_k1(input)`, without underflow."""
+
+def shifted_chebyshev_polynomial_t(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`chebyshev_polynomial_t(2 * x - 1, n)`."""
+
+def shifted_chebyshev_polynomial_u(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`chebyshev_polynomial_u(2 * x - 1, n)`."""
+
+def shifted_chebyshev_polynomial_v(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`chebyshev_polynomial_v(2 * x - 1, n)`."""
+
+def shifted_chebyshev_polynomial_w(
+    x: Tensor | complex, n: Tensor | complex, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`chebyshev_polynomial_w(2 * x - 1, n)`."""
 
 def sinc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`sin(pi * input) / (pi * input)`, which is 1 at 0."""
@@ -46,4 +254,16 @@ def sinc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def softmax(
     input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`."""
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
+
+def spherical_bessel_j0(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`sin(input) / input`, which is 1 at 0. It has no gradient."""
+
+def xlog1py(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+    """`input * log1p(other)`, which is 0 where `input` is, unless `other` is NaN."""
+
+def xlogy(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+    """`input * log(other)`, which is 0 where `input` is, unless `other` is NaN."""
+
+def zeta(input: Tensor | complex, other: Tensor | complex, *, out: Tensor | None = None) -> AnyTensor:
+    """The Hurwitz zeta function: the sum of `(k + other) ** -input` for k from 0."""

@@ -301,3 +301,22 @@ def as_fraction(size: int) -> tuple[int, int]:
                 top, bottom = top * a * d, bottom * b * c
         numerator, denominator = numerator * bottom + top * denominator, denominator * bottom
     return numerator, denominator
+
+
+def symbols_in(size: int) -> set[Symbol]:
+    found: set[Symbol] = set()
+    for monomial, _ in terms_of(size):
+        for atom in monomial:
+            found |= {atom} if isinstance(atom, Symbol) else symbols_in(atom.numerator) | symbols_in(atom.denominator)
+    return found
+
+
+def substituted(size: int, replace: Callable[[Symbol], int]) -> int:
+    """`size` with another size in the place of each symbol."""
+
+    def value(atom: Atom) -> int:
+        if isinstance(atom, Symbol):
+            return replace(atom)
+        return substituted(atom.numerator, replace) // substituted(atom.denominator, replace)
+
+    return sum(scale * math.prod(map(value, monomial)) for monomial, scale in terms_of(size))

@@ -4,7 +4,7 @@
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
@@ -15,11 +15,27 @@ from typedtensor._core.hooks import RemovableHandle
 from typedtensor._core.storage import Layout
 from typedtensor._core.tensor import Tensor
 from typedtensor._ops.random.generator import Generator
+from typedtensor._ops.tensor.storages import TypedStorage, UntypedStorage
 from typedtensor._rules.dtypes import DTypeEnum, DTypeLike
-from typedtensor._static import AnyTensor, Frexp, MinAndMax, ValuesAndIndices
+from typedtensor._static import (
+    QR,
+    AnyTensor,
+    Eigen,
+    Frexp,
+    Histogram,
+    MinAndMax,
+    Reflectors,
+    SignAndLog,
+    TransposedSVD,
+    TriangularSolution,
+    ValuesAndIndices,
+)
 
 class Methods:
     __slots__ = ()
+    @property
+    def H(self) -> AnyTensor:
+        """The conjugate transpose of a matrix."""
     @property
     def T(self) -> AnyTensor:
         """A view with the axes reversed."""
@@ -29,20 +45,41 @@ class Methods:
         """`input + alpha * other`."""
     def __and__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input & other`."""
+    def __array__(
+        self, dtype: np.dtype[Any] | None = None, copy: builtins.bool | None = None
+    ) -> np.ndarray[Any, Any]: ...
+    def __array_wrap__(
+        self, array: np.ndarray[Any, Any], context: object = None, return_scalar: builtins.bool = False
+    ) -> AnyTensor: ...
     def __bool__(self) -> builtins.bool: ...
     def __complex__(self) -> complex: ...
     def __contains__(self, element: Tensor | complex) -> builtins.bool: ...
+    def __copy__(self) -> AnyTensor: ...
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+    def __deepcopy__(self, memo: dict[builtins.int, Any]) -> AnyTensor: ...
     def __div__(self, other: Tensor | complex, *, rounding_mode: str | None = None) -> AnyTensor:
         """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+    def __dlpack__(
+        self,
+        *,
+        stream: builtins.int | None = None,
+        max_version: tuple[builtins.int, builtins.int] | None = None,
+        dl_device: tuple[builtins.int, builtins.int] | None = None,
+        copy: builtins.bool | None = None,
+    ) -> object: ...
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]: ...
     def __eq__(self, other: Any, /) -> AnyTensor:
         """`input == other`, for each element."""
     def __float__(self) -> builtins.float: ...
     def __floordiv__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input / other`, rounded down."""
+    def __format__(self, format_spec: str) -> str: ...
     def __ge__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input >= other`, for each element."""
     def __getitem__(self, index: Any, /) -> AnyTensor:
         """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
+    def __getstate__(self) -> object: ...
     def __gt__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input > other`, for each element."""
     def __iadd__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> Self:
@@ -91,6 +128,19 @@ class Methods:
         """`input != other`, for each element."""
     def __neg__(self) -> AnyTensor:
         """`-input`."""
+    def __new__(
+        cls,
+        /,
+        *args: Any,
+        dtype: DTypeLike | DTypeEnum | np.dtype[Any] | builtins.type | str | None = None,
+        device: DeviceLike | str | builtins.int | None = None,
+        memory_format: MemoryFormat | None = None,
+        out: Tensor | None = None,
+        layout: TensorLayout | None = None,
+        pin_memory: builtins.bool = False,
+        requires_grad: builtins.bool = False,
+    ) -> Self:
+        """Zeros of the sizes given, or a copy of a number, a nested sequence, an array or a tensor."""
     def __or__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input | other`."""
     def __pos__(self) -> AnyTensor:
@@ -103,6 +153,8 @@ class Methods:
         """`input & other`."""
     def __rdiv__(self, other: Tensor | complex) -> AnyTensor:
         """`other / input`."""
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]: ...
+    def __repr__(self) -> str: ...
     def __reversed__(self) -> AnyTensor: ...
     def __rfloordiv__(self, input: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input / other`, rounded down."""
@@ -139,6 +191,11 @@ class Methods:
     def _from_array(self, ndarray: np.ndarray[Any, Any]) -> AnyTensor: ...
     def _is_zerotensor(self) -> builtins.bool:
         """Whether this is a placeholder for zeros without memory, which no tensor here is."""
+    @staticmethod
+    def _make_subclass(
+        cls: builtins.type[Tensor], data: Tensor, require_grad: builtins.bool = False
+    ) -> AnyTensor:
+        """An instance of `cls` in the memory of `data`, without its history."""
     def _relayout(self, source: Layout, target: Layout, cleared: Layout | None = None) -> AnyTensor:
         """Adds `input` into zeroed storage at `source`, zeroes `cleared`, and reads `target`.
 
@@ -190,6 +247,10 @@ class Methods:
         """`beta * input + alpha * outer(vec1, vec2)`. With a `beta` of 0, `input` is not read."""
     def addr_(self, vec1: Tensor, vec2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
         """`addr`, in place."""
+    def adjoint(self) -> AnyTensor:
+        """The conjugate transpose of each matrix in the last two axes."""
+    def airy_ai(self) -> AnyTensor:
+        """The Airy function Ai. It has no gradient."""
     def all(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -247,6 +308,8 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """Whether some element is nonzero, over `dim` or over everything."""
+    def apply_(self, callable: Callable[..., Any]) -> AnyTensor:
+        """Replaces each element `x` with `callable(x)`."""
     def arccos(self) -> AnyTensor:
         """The inverse cosine."""
     def arccos_(self) -> AnyTensor:
@@ -302,6 +365,32 @@ class Methods:
         axis: builtins.int = ...,
     ) -> AnyTensor:
         """The indices that `sort` gives."""
+    def argwhere(self) -> AnyTensor:
+        """One row of coordinates for each element that is not zero."""
+    def as_strided(
+        self,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        storage_offset: builtins.int | None = None,
+    ) -> AnyTensor:
+        """A view of the tensor's storage with any sizes, strides and offset that stay inside it."""
+    def as_strided_(
+        self,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        storage_offset: builtins.int | None = None,
+    ) -> AnyTensor:
+        """`as_strided`, in place."""
+    def as_strided_scatter(
+        self,
+        src: Tensor,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        storage_offset: builtins.int | None = None,
+    ) -> AnyTensor:
+        """A copy with `src` in the place of what `as_strided` gives."""
+    def as_subclass(self, cls: builtins.type[Tensor]) -> AnyTensor:
+        """A view of this tensor that is an instance of `cls`."""
     def asin(self) -> AnyTensor:
         """The inverse sine."""
     def asin_(self) -> AnyTensor:
@@ -340,8 +429,18 @@ class Methods:
         self, p: Tensor | builtins.float = 0.5, *, generator: Generator | None = None
     ) -> AnyTensor:
         """Fills this tensor with zeros and ones, where the chance of a one is `p`."""
+    def bessel_j0(self) -> AnyTensor:
+        """The Bessel function of the first kind, of order 0."""
+    def bessel_j1(self) -> AnyTensor:
+        """The Bessel function of the first kind, of order 1."""
+    def bessel_y0(self) -> AnyTensor:
+        """The Bessel function of the second kind, of order 0."""
+    def bessel_y1(self) -> AnyTensor:
+        """The Bessel function of the second kind, of order 1."""
     def bfloat16(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as bfloat16."""
+    def bincount(self, weights: Tensor | None = None, minlength: builtins.int = 0) -> AnyTensor:
+        """How often each integer from 0 up occurs, or the sum of its weights."""
     def bitwise_and(self, other: Tensor | complex) -> AnyTensor:
         """`input & other`."""
     def bitwise_and_(self, other: Tensor | complex) -> AnyTensor:
@@ -370,6 +469,14 @@ class Methods:
         """The products of two batches of matrices, without broadcasting."""
     def bool(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as bool."""
+    def broadcast_to(
+        self, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
+    ) -> AnyTensor:
+        """A view that is broadcast to a shape. -1 keeps a size."""
+    def bucketize(
+        self, boundaries: Tensor, *, out_int32: builtins.bool = False, right: builtins.bool = False
+    ) -> AnyTensor:
+        """The bucket of each value among increasing boundaries. `right` puts one on a boundary above it."""
     def byte(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as uint8."""
     def cauchy_(
@@ -382,12 +489,32 @@ class Methods:
         """Rounds up."""
     def ceil_(self) -> AnyTensor:
         """`ceil`, in place."""
+    def celu(self, alpha: builtins.float = 1.0) -> AnyTensor:
+        """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+    def celu_(self, alpha: builtins.float = 1.0) -> AnyTensor:
+        """`celu`, in place."""
     def cfloat(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as complex64."""
     def chalf(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as complex32."""
+    def channel_shuffle(self, groups: builtins.int) -> AnyTensor:
+        """Interleaves `groups` runs of channels."""
     def char(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as int8."""
+    def cholesky(self, upper: builtins.bool = False) -> AnyTensor:
+        """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`."""
+    def cholesky_inverse(self, upper: builtins.bool = False) -> AnyTensor:
+        """The inverse of `A`, given its Cholesky factor."""
+    def cholesky_solve(self, input2: Tensor, upper: builtins.bool = False) -> AnyTensor:
+        """Solves `A @ X = input`, given the Cholesky factor `input2` of `A`."""
+    def chunk(
+        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    ) -> tuple[AnyTensor, ...]:
+        """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+    def cinv(self) -> AnyTensor:
+        """`reciprocal`."""
+    def cinv_(self) -> AnyTensor:
+        """`cinv`, in place."""
     def clamp(self, min: Tensor | complex | None = None, max: Tensor | complex | None = None) -> AnyTensor:
         """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
     def clamp_(self, min: Tensor | complex | None = None, max: Tensor | complex | None = None) -> AnyTensor:
@@ -406,6 +533,16 @@ class Methods:
         """`clamp`, in place."""
     def clone(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """A copy in memory of its own, which gradients flow through."""
+    def cmax(self, other: Tensor | builtins.float) -> AnyTensor:
+        """`maximum`, also with a number."""
+    def cmax_(self, other: Tensor | builtins.float) -> AnyTensor:
+        """`cmax`, in place."""
+    def cmin(self, other: Tensor | builtins.float) -> AnyTensor:
+        """`minimum`, also with a number."""
+    def cmin_(self, other: Tensor | builtins.float) -> AnyTensor:
+        """`cmin`, in place."""
+    def combinations(self, r: builtins.int = 2, with_replacement: builtins.bool = False) -> AnyTensor:
+        """One row for each way to choose `r` elements of a vector, in their order."""
     def conj(self) -> AnyTensor:
         """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
     def conj_physical(self) -> AnyTensor:
@@ -476,18 +613,50 @@ class Methods:
     @data.setter
     def data(self, new_data: Tensor) -> None:
         """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
+    def data_ptr(self) -> builtins.int:
+        """The address of the first element, or 0 if there is none."""
     def defined(self) -> builtins.bool:
         """Whether the tensor holds data, which one on the meta device does not."""
     def deg2rad(self) -> AnyTensor:
         """Degrees as radians."""
     def deg2rad_(self) -> AnyTensor:
         """`deg2rad`, in place."""
+    def det(self) -> AnyTensor:
+        """The determinant of each matrix."""
     def detach(self) -> AnyTensor:
         """The same memory, without history."""
     def detach_(self) -> AnyTensor:
         """Drops this tensor's history, which makes it a leaf."""
     def detach_copy(self) -> AnyTensor:
         """A copy without history."""
+    def diag(self, diagonal: builtins.int = 0) -> AnyTensor:
+        """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+    def diag_embed(
+        self, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+    ) -> AnyTensor:
+        """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
+    def diagflat(self, offset: builtins.int = 0) -> AnyTensor:
+        """A matrix with all the elements as its diagonal."""
+    def diagonal(self, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1) -> AnyTensor:
+        """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
+    def diagonal_scatter(
+        self, src: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+    ) -> AnyTensor:
+        """A copy with `src` in the place of what `diagonal` gives."""
+    def diff(
+        self,
+        n: builtins.int = 1,
+        dim: builtins.int = -1,
+        prepend: Tensor | None = None,
+        append: Tensor | None = None,
+        *,
+        axis: builtins.int = ...,
+    ) -> AnyTensor:
+        """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
+    def digamma(self) -> AnyTensor:
+        """The derivative of `lgamma`."""
+    def digamma_(self) -> AnyTensor:
+        """`digamma`, in place."""
     def dim(self) -> builtins.int:
         """The number of axes."""
     def dim_order(
@@ -496,6 +665,8 @@ class Methods:
         """The axes from the outermost in memory to the innermost.
 
         `ambiguity_check` refuses a tensor that several orders describe, or that several given formats do."""
+    def dist(self, other: Tensor, p: builtins.float = 2) -> AnyTensor:
+        """The `p`-norm of `input - other`."""
     def div(self, other: Tensor | complex, *, rounding_mode: str | None = None) -> AnyTensor:
         """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
     def div_(self, other: Tensor | complex, *, rounding_mode: str | None = None) -> AnyTensor:
@@ -510,14 +681,45 @@ class Methods:
         """This tensor as float64."""
     def dropout_(self, p: builtins.float, train: builtins.bool) -> AnyTensor:
         """`dropout`, in place."""
+    def dsplit(
+        self,
+        sections: builtins.int | Sequence[builtins.int] | None = None,
+        *,
+        indices: Sequence[builtins.int] | None = None,
+    ) -> tuple[AnyTensor, ...]:
+        """Like `vsplit`, along the third axis."""
+    def eig(self, eigenvectors: builtins.bool = False) -> Eigen:
+        """The eigenvalues of a real matrix as rows of real and imaginary parts, and if asked its eigenvectors.
+
+        Two neighbouring columns hold the real and imaginary parts of the first vector of a conjugate pair."""
     def element_size(self) -> builtins.int:
         """The bytes that one element takes."""
+    def elu(self, alpha: builtins.float = 1.0) -> AnyTensor:
+        """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+    def elu_(self, alpha: builtins.float = 1.0) -> AnyTensor:
+        """`elu`, in place."""
+    def entr(self) -> AnyTensor:
+        """`-input * log(input)`, which is 0 at 0 and minus infinity below."""
     def eq(self, other: Tensor | complex) -> AnyTensor:
         """`input == other`, for each element."""
     def eq_(self, other: Tensor | complex) -> AnyTensor:
         """`eq`, in place."""
     def equal(self, other: Tensor) -> builtins.bool:
         """Whether two tensors have the same shape and the same elements."""
+    def erf(self) -> AnyTensor:
+        """The error function."""
+    def erf_(self) -> AnyTensor:
+        """`erf`, in place."""
+    def erfc(self) -> AnyTensor:
+        """`1 - erf(input)`, accurate for large input."""
+    def erfc_(self) -> AnyTensor:
+        """`erfc`, in place."""
+    def erfcx(self) -> AnyTensor:
+        """`exp(input ** 2) * erfc(input)`, without overflow for large input."""
+    def erfinv(self) -> AnyTensor:
+        """The inverse of `erf`."""
+    def erfinv_(self) -> AnyTensor:
+        """`erfinv`, in place."""
     def exp(self) -> AnyTensor:
         """e to the power of each element."""
     def exp2(self) -> AnyTensor:
@@ -530,6 +732,8 @@ class Methods:
         self, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
     ) -> AnyTensor:
         """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
+    def expand_as(self, other: Tensor) -> AnyTensor:
+        """A view that is broadcast to the shape of `other`."""
     def expm1(self) -> AnyTensor:
         """`exp(input) - 1`, accurate near zero."""
     def expm1_(self) -> AnyTensor:
@@ -542,12 +746,22 @@ class Methods:
         """`feature_dropout`, in place."""
     def fill_(self, value: Tensor | complex) -> AnyTensor:
         """Sets every element to a number, or to the value of a 0D tensor."""
+    def fill_diagonal_(self, fill_value: complex, wrap: builtins.bool = False) -> AnyTensor:
+        """Sets the main diagonal. With `wrap`, a tall matrix's starts again after each square and one row."""
     def fix(self) -> AnyTensor:
         """Rounds towards zero."""
     def fix_(self) -> AnyTensor:
         """`trunc`, in place."""
     def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> AnyTensor:
         """Merges a run of axes into one."""
+    def flip(
+        self, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+    ) -> AnyTensor:
+        """A copy with some axes reversed."""
+    def fliplr(self) -> AnyTensor:
+        """A copy with the second axis reversed."""
+    def flipud(self) -> AnyTensor:
+        """A copy with the first axis reversed."""
     def float(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as float32."""
     def float_power(self, exponent: Tensor | complex) -> AnyTensor:
@@ -576,6 +790,8 @@ class Methods:
         """`frac`, in place."""
     def frexp(self) -> Frexp:
         """Splits each element into `mantissa * 2 ** exponent`, with a mantissa of magnitude from 0.5 to 1."""
+    def gather(self, dim: builtins.int, index: Tensor, *, sparse_grad: builtins.bool = False) -> AnyTensor:
+        """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
     def gcd(self, other: Tensor) -> AnyTensor:
         """The greatest common divisor."""
     def gcd_(self, other: Tensor) -> AnyTensor:
@@ -584,16 +800,26 @@ class Methods:
         """`input >= other`, for each element."""
     def ge_(self, other: Tensor | complex) -> AnyTensor:
         """`ge`, in place."""
+    def gels(self, A: Tensor) -> tuple[AnyTensor, AnyTensor]:
+        """The least-squares solution of `A @ X = input` for `A` of full rank, and its packed QR or LQ factors.
+
+        A tall `A` adds rows below the solution, whose squares sum to the squared error of each column."""
     def gelu(self, approximate: str = "none") -> AnyTensor:
-        """`input` times the normal distribution function of it."""
+        """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
     def gelu_(self, approximate: str = "none") -> AnyTensor:
         """`gelu`, in place."""
     def geometric_(self, p: builtins.float, *, generator: Generator | None = None) -> AnyTensor:
         """Fills this tensor with counts of the trials up to a first success, whose chance is `p`."""
+    def geqrf(self) -> Reflectors:
+        """A packed QR factorisation: `R` in the upper triangle, with reflectors below it and their scales."""
     def ger(self, vec2: Tensor) -> AnyTensor:
         """The matrix of every element of one vector times every element of another."""
+    def gesv(self, A: Tensor) -> tuple[AnyTensor, AnyTensor]:
+        """The solution of `A @ X = input`, and the packed LU factors of `A`."""
     def get_device(self) -> builtins.int:
         """The number of the tensor's GPU, or -1."""
+    def glu(self, dim: builtins.int = -1, *, axis: builtins.int = ...) -> AnyTensor:
+        """The first half of `input` along `dim`, times the sigmoid of the second half."""
     @property
     def grad(self) -> AnyTensor | None:
         """The gradient that `backward` has accumulated."""
@@ -616,6 +842,20 @@ class Methods:
         """`gt`, in place."""
     def half(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as float16."""
+    def hardshrink(self, lambd: builtins.float = 0.5) -> AnyTensor:
+        """`input`, with 0 in place of each element within `lambd` of zero."""
+    def hardsigmoid(self) -> AnyTensor:
+        """A ramp from 0 at -3 to 1 at 3."""
+    def hardsigmoid_(self) -> AnyTensor:
+        """`hardsigmoid`, in place."""
+    def hardswish(self) -> AnyTensor:
+        """`input * hardsigmoid(input)`."""
+    def hardswish_(self) -> AnyTensor:
+        """`hardswish`, in place."""
+    def hardtanh(self, min_val: builtins.float = -1.0, max_val: builtins.float = 1.0) -> AnyTensor:
+        """`input` limited to the range from `min_val` to `max_val`. Unlike `clamp`, it is flat at both ends."""
+    def hardtanh_(self, min_val: builtins.float = -1.0, max_val: builtins.float = 1.0) -> AnyTensor:
+        """`hardtanh`, in place."""
     def hash_tensor(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -630,17 +870,99 @@ class Methods:
         """0 below zero, 1 above it, and `values` at zero."""
     def heaviside_(self, values: Tensor) -> AnyTensor:
         """`heaviside`, in place."""
+    def histc(self, bins: builtins.int = 100, min: builtins.float = 0, max: builtins.float = 0) -> AnyTensor:
+        """Counts in equal bins from `min` to `max` or, if those are equal, over the range of the data."""
+    def histogram(
+        self,
+        bins: Tensor | builtins.int = 100,
+        *,
+        range: Sequence[builtins.float] | None = None,
+        weight: Tensor | None = None,
+        density: builtins.bool = False,
+    ) -> Histogram:
+        """Counts in a number of equal bins, or between given edges. The last bin includes its upper edge."""
+    def hsplit(
+        self,
+        sections: builtins.int | Sequence[builtins.int] | None = None,
+        *,
+        indices: Sequence[builtins.int] | None = None,
+    ) -> tuple[AnyTensor, ...]:
+        """Like `vsplit`, along the second axis or a vector's only one."""
     def hypot(self, other: Tensor) -> AnyTensor:
         """`sqrt(input ** 2 + other ** 2)`, without overflow."""
     def hypot_(self, other: Tensor) -> AnyTensor:
         """`hypot`, in place."""
+    def i0(self) -> AnyTensor:
+        """The modified Bessel function of the first kind, of order 0."""
+    def i0_(self) -> AnyTensor:
+        """`i0`, in place."""
+    def i0e(self) -> AnyTensor:
+        """`exp(-abs(input)) * i0(input)`, without overflow."""
+    def i1(self) -> AnyTensor:
+        """The modified Bessel function of the first kind, of order 1."""
+    def i1e(self) -> AnyTensor:
+        """`exp(-abs(input)) * i1(input)`, without overflow."""
+    def igamma(self, other: Tensor) -> AnyTensor:
+        """The regularised lower incomplete gamma function of shape `input`, at `other`."""
+    def igamma_(self, other: Tensor) -> AnyTensor:
+        """`igamma`, in place."""
+    def igammac(self, other: Tensor) -> AnyTensor:
+        """`1 - igamma(input, other)`, accurate where that is small."""
+    def igammac_(self, other: Tensor) -> AnyTensor:
+        """`igammac`, in place."""
     @property
     def imag(self) -> AnyTensor:
         """The imaginary part, as a view."""
+    def index_add(self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: complex = 1) -> AnyTensor:
+        """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
+    def index_add_(
+        self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: complex = 1
+    ) -> AnyTensor:
+        """`index_add`, in place."""
+    def index_copy(self, dim: builtins.int, index: Tensor, source: Tensor) -> AnyTensor:
+        """A copy with each slice of `source` written at the position along `dim` in `index`."""
+    def index_copy_(self, dim: builtins.int, index: Tensor, source: Tensor) -> AnyTensor:
+        """`index_copy`, in place."""
+    def index_fill(self, dim: builtins.int, index: Tensor, value: Tensor | complex) -> AnyTensor:
+        """A copy with one value at the positions along `dim` that `index` names."""
+    def index_fill_(self, dim: builtins.int, index: Tensor, value: Tensor | complex) -> AnyTensor:
+        """`index_fill`, in place."""
+    def index_put(
+        self, indices: Sequence[Tensor], values: Tensor, accumulate: builtins.bool = False
+    ) -> AnyTensor:
+        """A copy with `values` written at `input[indices]`, or added there."""
+    def index_put_(
+        self, indices: Sequence[Tensor], values: Tensor, accumulate: builtins.bool = False
+    ) -> AnyTensor:
+        """`index_put`, in place."""
+    def index_reduce(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        source: Tensor,
+        reduce: str,
+        *,
+        include_self: builtins.bool = True,
+    ) -> AnyTensor:
+        """A copy in which each position along `dim` in `index` holds the reduction of the slices sent to it."""
+    def index_reduce_(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        source: Tensor,
+        reduce: str,
+        *,
+        include_self: builtins.bool = True,
+    ) -> AnyTensor:
+        """`index_reduce`, in place."""
+    def index_select(self, dim: builtins.int, index: Tensor) -> AnyTensor:
+        """A copy of the positions along `dim` that a vector names."""
     def inner(self, other: Tensor) -> AnyTensor:
         """Sums products over the last axis of both tensors. A 0-dim tensor just scales the other."""
     def int(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as int32."""
+    def inverse(self) -> AnyTensor:
+        """The inverse of each matrix."""
     def is_channels_last(self) -> builtins.bool:
         """Whether the strides are in a channels-last order, gaps or not."""
     def is_channels_last_2d(self) -> builtins.bool:
@@ -684,11 +1006,17 @@ class Methods:
         """False: every tensor is dense."""
     def is_nonzero(self) -> builtins.bool:
         """Whether the only element is not zero."""
+    def is_pinned(self) -> builtins.bool:
+        """Whether the storage is in page-locked memory, from which a GPU copies faster."""
     @property
     def is_quantized(self) -> builtins.bool:
         """False: every tensor is dense."""
     def is_same_size(self, other: Tensor) -> builtins.bool:
         """Whether two tensors have one shape."""
+    def is_set_to(self, tensor: Tensor) -> builtins.bool:
+        """Whether two tensors are the same window on the same memory."""
+    def is_shared(self) -> builtins.bool:
+        """Whether the storage is in memory that other processes can map. A GPU's always is."""
     def is_signed(self) -> builtins.bool:
         """Whether the dtype holds negative numbers."""
     @property
@@ -720,6 +1048,19 @@ class Methods:
         """Whether each element is positive infinity."""
     def isreal(self) -> AnyTensor:
         """Whether each element has no imaginary part."""
+    def istft(
+        self,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
+        window: Tensor | None = None,
+        center: builtins.bool = True,
+        normalized: builtins.bool = False,
+        onesided: builtins.bool | None = None,
+        length: builtins.int | None = None,
+        return_complex: builtins.bool = False,
+    ) -> AnyTensor:
+        """The signal whose `stft` comes closest to `input`."""
     def item(self) -> Any:
         """The only element, as a Python number."""
     @property
@@ -727,6 +1068,16 @@ class Methods:
         """The bytes that one element takes."""
     def kron(self, other: Tensor) -> AnyTensor:
         """The Kronecker product: a block `element * other` for each element of `input`."""
+    def kthvalue(
+        self,
+        k: builtins.int,
+        dim: builtins.int = -1,
+        keepdim: builtins.bool = False,
+        *,
+        axis: builtins.int = ...,
+        keepdims: builtins.bool = ...,
+    ) -> ValuesAndIndices:
+        """The `k`th smallest element along `dim`, counting from 1, and its index."""
     @property
     def layout(self) -> TensorLayout:
         """How the elements are stored, which is always `strided`."""
@@ -742,6 +1093,10 @@ class Methods:
         """`input <= other`, for each element."""
     def le_(self, other: Tensor | complex) -> AnyTensor:
         """`le`, in place."""
+    def leaky_relu(self, negative_slope: builtins.float = 0.01) -> AnyTensor:
+        """`input` where it is positive, and `negative_slope * input` elsewhere."""
+    def leaky_relu_(self, negative_slope: builtins.float = 0.01) -> AnyTensor:
+        """`leaky_relu`, in place."""
     def lerp(self, end: Tensor, weight: Tensor | complex) -> AnyTensor:
         """`input + weight * (end - input)`."""
     def lerp_(self, end: Tensor, weight: Tensor | complex) -> AnyTensor:
@@ -754,6 +1109,10 @@ class Methods:
         """`input <= other`, for each element."""
     def less_equal_(self, other: Tensor | complex) -> AnyTensor:
         """`le`, in place."""
+    def lgamma(self) -> AnyTensor:
+        """The logarithm of the absolute value of the gamma function."""
+    def lgamma_(self) -> AnyTensor:
+        """`lgamma`, in place."""
     def log(self) -> AnyTensor:
         """The natural logarithm."""
     def log10(self) -> AnyTensor:
@@ -770,10 +1129,14 @@ class Methods:
         """`log2`, in place."""
     def log_(self) -> AnyTensor:
         """`log`, in place."""
+    def log_ndtr(self) -> AnyTensor:
+        """`log(ndtr(input))`, without underflow."""
     def log_normal_(
         self, mean: builtins.float = 1, std: builtins.float = 2, *, generator: Generator | None = None
     ) -> AnyTensor:
         """Fills this tensor with draws whose logarithms are normal, with this mean and deviation."""
+    def log_sigmoid(self) -> AnyTensor:
+        """`log(sigmoid(input))`, without overflow or underflow."""
     def log_softmax(self, dim: builtins.int, dtype: DTypeLike | None = None) -> AnyTensor:
         """The logarithm of `softmax`, without overflow or underflow."""
     def logaddexp(self, other: Tensor) -> AnyTensor:
@@ -782,6 +1145,8 @@ class Methods:
         """`log2(2 ** input + 2 ** other)`, without overflow."""
     def logcumsumexp(self, dim: builtins.int) -> AnyTensor:
         """`log(cumsum(exp(input)))` along `dim`, without overflow."""
+    def logdet(self) -> AnyTensor:
+        """The logarithm of each determinant, which is NaN for a negative one."""
     def logical_and(self, other: Tensor) -> AnyTensor:
         """Whether both elements are nonzero."""
     def logical_and_(self, other: Tensor) -> AnyTensor:
@@ -798,6 +1163,10 @@ class Methods:
         """Whether exactly one of the two elements is nonzero."""
     def logical_xor_(self, other: Tensor) -> AnyTensor:
         """`logical_xor`, in place."""
+    def logit(self, eps: builtins.float | None = None) -> AnyTensor:
+        """`log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1."""
+    def logit_(self, eps: builtins.float | None = None) -> AnyTensor:
+        """`logit`, in place."""
     def logsumexp(
         self,
         dim: builtins.int | Sequence[builtins.int],
@@ -812,14 +1181,38 @@ class Methods:
         """`input < other`, for each element."""
     def lt_(self, other: Tensor | complex) -> AnyTensor:
         """`lt`, in place."""
+    def lu(self, pivot: builtins.bool = True, get_infos: builtins.bool = False) -> tuple[AnyTensor, ...]:
+        """The results of `linalg.lu_factor_ex`, with the status only if `get_infos`."""
+    def lu_solve(self, LU_data: Tensor, LU_pivots: Tensor) -> AnyTensor:
+        """Solves `A @ X = input`, given the result of `linalg.lu_factor(A)`."""
     @property
     def mH(self) -> AnyTensor:
         """The conjugate of `mT`."""
     @property
     def mT(self) -> AnyTensor:
         """A view with the last two axes swapped."""
+    def map2_(self, x: Tensor, y: Tensor, callable: Callable[..., Any]) -> AnyTensor:
+        """Replaces each element with `callable` of it and the matching elements of `x` and `y`."""
+    def map_(self, other: Tensor, callable: Callable[..., Any]) -> AnyTensor:
+        """Replaces each element `x` with `callable(x, y)`, where `y` comes from `other`."""
+    def masked_copy_(self, mask: Tensor, source: Tensor) -> AnyTensor:
+        """`masked_scatter_`."""
+    def masked_fill(self, mask: Tensor, value: Tensor | complex) -> AnyTensor:
+        """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+    def masked_fill_(self, mask: Tensor, value: Tensor | complex) -> AnyTensor:
+        """`masked_fill`, in place."""
+    def masked_scatter(self, mask: Tensor, source: Tensor) -> AnyTensor:
+        """A copy in which the places where `mask` holds take the elements of `source`, in order."""
+    def masked_scatter_(self, mask: Tensor, source: Tensor) -> AnyTensor:
+        """`masked_scatter`, in place."""
+    def masked_select(self, mask: Tensor) -> AnyTensor:
+        """A vector of the elements where `mask` holds. The two tensors are broadcast."""
     def matmul(self, other: Tensor) -> AnyTensor:
         """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+    def matrix_exp(self) -> AnyTensor:
+        """The exponential of each square matrix."""
+    def matrix_power(self, n: builtins.int) -> AnyTensor:
+        """Each square matrix multiplied by itself `n` times. A negative `n` is a power of the inverse."""
     def max(
         self,
         dim: Tensor | builtins.int | None = None,
@@ -842,6 +1235,15 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The mean over `dim`, or over everything."""
+    def median(
+        self,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        axis: builtins.int | None = ...,
+        keepdims: builtins.bool = ...,
+    ) -> Any:
+        """The middle element, or the lower of two; with a dim, the values and indices along it."""
     def memory_format(self) -> MemoryFormat:
         """The channels-last format if the strides are in its order, gaps or not, and else `contiguous_format`."""
     def min(
@@ -856,8 +1258,29 @@ class Methods:
         """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
     def minimum(self, other: Tensor) -> AnyTensor:
         """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
+    def mish(self) -> AnyTensor:
+        """`input * tanh(softplus(input))`."""
+    def mish_(self) -> AnyTensor:
+        """`mish`, in place."""
     def mm(self, mat2: Tensor) -> AnyTensor:
         """The product of two matrices."""
+    def mode(
+        self,
+        dim: builtins.int = -1,
+        keepdim: builtins.bool = False,
+        *,
+        axis: builtins.int = ...,
+        keepdims: builtins.bool = ...,
+    ) -> ValuesAndIndices:
+        """The smallest of the most frequent elements along `dim`, and where it last occurs."""
+    def modified_bessel_i0(self) -> AnyTensor:
+        """The same as `i0`."""
+    def modified_bessel_i1(self) -> AnyTensor:
+        """The same as `i1`."""
+    def modified_bessel_k0(self) -> AnyTensor:
+        """The modified Bessel function of the second kind, of order 0."""
+    def modified_bessel_k1(self) -> AnyTensor:
+        """The modified Bessel function of the second kind, of order 1."""
     def module_load(self, other: Tensor, assign: builtins.bool = False) -> AnyTensor:
         """What a module keeps when it loads `other` over this tensor: its values, or with `assign` its memory."""
     def moveaxis(
@@ -892,6 +1315,10 @@ class Methods:
         """`mul`, in place."""
     def mv(self, vec: Tensor) -> AnyTensor:
         """The product of a matrix and a vector."""
+    def mvlgamma(self, p: builtins.int) -> AnyTensor:
+        """The logarithm of the multivariate gamma function in `p` dimensions."""
+    def mvlgamma_(self, p: builtins.int) -> AnyTensor:
+        """`mvlgamma`, in place."""
     def nan_to_num(
         self,
         nan: builtins.float | None = 0.0,
@@ -916,6 +1343,26 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The mean of the elements that are not NaN."""
+    def nanmedian(
+        self,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        axis: builtins.int | None = ...,
+        keepdims: builtins.bool = ...,
+    ) -> Any:
+        """`median` of the elements that are not NaN."""
+    def nanquantile(
+        self,
+        q: Tensor | builtins.float,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        interpolation: str = "linear",
+        axis: builtins.int | None = ...,
+        keepdims: builtins.bool = ...,
+    ) -> AnyTensor:
+        """`quantile` of the elements that are not NaN."""
     def nansum(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -926,13 +1373,21 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """`sum`, with NaN counted as zero."""
-    def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> AnyTensor:
+    def narrow(self, dim: builtins.int, start: Tensor | builtins.int, length: builtins.int) -> AnyTensor:
         """A view of `length` positions along `dim`."""
+    def narrow_copy(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> AnyTensor:
+        """A copy of what `narrow` gives."""
+    def native_channel_shuffle(self, groups: builtins.int) -> AnyTensor:
+        """Interleaves `groups` runs of channels."""
     @property
     def nbytes(self) -> builtins.int:
         """The bytes that the elements take, not counting gaps between them."""
     def ndimension(self) -> builtins.int:
         """The number of axes."""
+    def ndtr(self) -> AnyTensor:
+        """The distribution function of the standard normal distribution."""
+    def ndtri(self) -> AnyTensor:
+        """The inverse of `ndtr`."""
     def ne(self, other: Tensor | complex) -> AnyTensor:
         """`input != other`, for each element."""
     def ne_(self, other: Tensor | complex) -> AnyTensor:
@@ -947,6 +1402,8 @@ class Methods:
         """`neg`, in place."""
     def nelement(self) -> builtins.int:
         """The number of elements."""
+    def new(self, *args: Any, device: DeviceLike | None = None) -> AnyTensor:
+        """Zeros of the sizes given, or a copy of some data, with this tensor's dtype and device."""
     def new_empty(
         self,
         *args: builtins.int | Sequence[builtins.int],
@@ -958,6 +1415,18 @@ class Methods:
         pin_memory: builtins.bool = False,
     ) -> AnyTensor:
         """Zeros, by default of this tensor's dtype and device."""
+    def new_empty_strided(
+        self,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        *,
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        layout: TensorLayout | None = None,
+        requires_grad: builtins.bool = False,
+        pin_memory: builtins.bool = False,
+    ) -> AnyTensor:
+        """`empty_strided`, by default with this tensor's dtype and device."""
     def new_full(
         self,
         size: Sequence[builtins.int],
@@ -981,6 +1450,17 @@ class Methods:
         pin_memory: builtins.bool = False,
     ) -> AnyTensor:
         """Ones, by default of this tensor's dtype and device."""
+    def new_tensor(
+        self,
+        data: object,
+        *,
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        layout: TensorLayout | None = None,
+        requires_grad: builtins.bool = False,
+        pin_memory: builtins.bool = False,
+    ) -> AnyTensor:
+        """A copy of some data, by default with this tensor's dtype and device."""
     def new_zeros(
         self,
         *args: builtins.int | Sequence[builtins.int],
@@ -996,6 +1476,10 @@ class Methods:
         """The next number that the dtype can hold after `input`, in the direction of `other`."""
     def nextafter_(self, other: Tensor) -> AnyTensor:
         """`nextafter`, in place."""
+    def nonzero(self, *, as_tuple: builtins.bool = False) -> Any:
+        """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+    def nonzero_static(self, *, size: builtins.int, fill_value: builtins.int = -1) -> AnyTensor:
+        """The first `size` rows of `argwhere`, followed by rows of `fill_value` if there are fewer."""
     def norm(
         self,
         p: builtins.float | str | None = "fro",
@@ -1017,27 +1501,51 @@ class Methods:
         """`ne`, in place."""
     def numel(self) -> builtins.int:
         """The number of elements."""
-    def numpy(self) -> np.ndarray[Any, Any]:
-        """A NumPy array that shares this tensor's memory."""
+    def numpy(self, *, force: builtins.bool = False) -> np.ndarray[Any, Any]:
+        """A NumPy array that shares this tensor's memory. `force` detaches, and copies from a GPU, if need be."""
     def ones_(self) -> AnyTensor:
         """Sets every element to one."""
+    def orgqr(self, input2: Tensor) -> AnyTensor:
+        """`linalg.householder_product`."""
+    def ormqr(
+        self, input2: Tensor, input3: Tensor, left: builtins.bool = True, transpose: builtins.bool = False
+    ) -> AnyTensor:
+        """`Q @ input3`, or `input3 @ Q` if not `left`, for the reflectors of `geqrf`. `transpose` uses `Q.mH`."""
     def outer(self, vec2: Tensor) -> AnyTensor:
         """The matrix of every element of one vector times every element of another."""
     @property
     def output_nr(self) -> builtins.int:
         """Which result of its `grad_fn` this tensor is."""
+    def pdist(self, p: builtins.float = 2.0) -> AnyTensor:
+        """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
     def permute(
         self, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
     ) -> AnyTensor:
         """A view with the axes in the order given."""
+    def pin_memory(self) -> AnyTensor:
+        """This tensor in page-locked memory, which needs a GPU."""
+    def pinverse(self, rcond: builtins.float = 1e-15) -> AnyTensor:
+        """The Moore-Penrose pseudoinverse, without singular values below `rcond` times the largest."""
     def poisson(self, generator: Generator | None = None) -> AnyTensor:
         """Draws from Poisson distributions with these rates."""
+    def polygamma(self, n: builtins.int) -> AnyTensor:
+        """The derivative of order `n` of `digamma`."""
+    def polygamma_(self, n: builtins.int) -> AnyTensor:
+        """`polygamma`, in place."""
     def positive(self) -> AnyTensor:
         """`+input`, which is the tensor itself."""
+    def potrf(self, upper: builtins.bool = True) -> AnyTensor:
+        """`cholesky`, by default the upper factor."""
+    def potri(self, upper: builtins.bool = True) -> AnyTensor:
+        """`cholesky_inverse`, by default from the upper factor."""
+    def potrs(self, input2: Tensor, upper: builtins.bool = True) -> AnyTensor:
+        """`cholesky_solve`, by default from the upper factor."""
     def pow(self, exponent: Tensor | complex) -> AnyTensor:
         """`input ** exponent`."""
     def pow_(self, exponent: Tensor | complex) -> AnyTensor:
         """`pow`, in place."""
+    def prelu(self, weight: Tensor) -> AnyTensor:
+        """`leaky_relu` with a learnable slope: one for all, or one for each channel of axis 1."""
     def prod(
         self,
         dim: builtins.int | None = None,
@@ -1048,6 +1556,27 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+    def pstrf(self, upper: builtins.bool = True, tol: builtins.float = -1.0) -> tuple[AnyTensor, ...]:
+        """The Cholesky factor of a semidefinite matrix with its rows and columns reordered, and that order.
+
+        It stops at a pivot below `tol`. A negative `tol` follows the precision of the dtype."""
+    def put(self, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> AnyTensor:
+        """A copy with `source` written where `take` would read, or added there."""
+    def put_(self, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> AnyTensor:
+        """`put`, in place."""
+    def qr(self, some: builtins.bool = True) -> QR:
+        """`linalg.qr`, reduced if `some` and otherwise complete."""
+    def quantile(
+        self,
+        q: Tensor | builtins.float,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        interpolation: str = "linear",
+        axis: builtins.int | None = ...,
+        keepdims: builtins.bool = ...,
+    ) -> AnyTensor:
+        """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first."""
     def rad2deg(self) -> AnyTensor:
         """Radians as degrees."""
     def rad2deg_(self) -> AnyTensor:
@@ -1058,6 +1587,8 @@ class Methods:
         """Fills this tensor with even draws of integers: `random_(to)` or `random_(from, to)`, `to` left out.
 
         Without `to`, they go as far as the dtype holds every integer."""
+    def ravel(self) -> AnyTensor:
+        """The elements as a contiguous vector, which is a view if the tensor is contiguous."""
     @property
     def real(self) -> AnyTensor:
         """The real part, as a view."""
@@ -1071,12 +1602,33 @@ class Methods:
         """Calls `hook` on this leaf each time that its `grad` has been added to."""
     def relu(self) -> AnyTensor:
         """`max(input, 0)`."""
+    def relu6(self) -> AnyTensor:
+        """`input` limited to the range from 0 to 6."""
+    def relu6_(self) -> AnyTensor:
+        """`relu6`, in place."""
     def relu_(self) -> AnyTensor:
         """`relu`, in place."""
     def remainder(self, other: Tensor | complex) -> AnyTensor:
         """The remainder of `input / other`, with the sign of `other`."""
     def remainder_(self, other: Tensor | complex) -> AnyTensor:
         """`remainder`, in place."""
+    def renorm(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> AnyTensor:
+        """Shrinks each slice along `dim` whose `p`-norm exceeds `maxnorm` to that norm."""
+    def renorm_(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> AnyTensor:
+        """`renorm`, in place."""
+    def repeat(
+        self, *args: builtins.int | Sequence[builtins.int], repeats: Sequence[builtins.int] = ...
+    ) -> AnyTensor:
+        """Copies of the whole tensor, a number of them along each axis. Extra numbers add leading axes."""
+    def repeat_interleave(
+        self,
+        repeats: Tensor | builtins.int | None = None,
+        dim: builtins.int | None = None,
+        *,
+        output_size: builtins.int | None = None,
+        axis: builtins.int | None = ...,
+    ) -> AnyTensor:
+        """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ..."""
     @property
     def requires_grad(self) -> builtins.bool:
         """Whether autograd records what is computed from this tensor."""
@@ -1088,31 +1640,142 @@ class Methods:
         self, *args: builtins.int | Sequence[builtins.int], shape: Sequence[builtins.int] = ...
     ) -> AnyTensor:
         """The same elements in another shape, as a view if the strides allow. One size may be -1."""
+    def reshape_as(self, other: Tensor) -> AnyTensor:
+        """The same elements in the shape of `other`, as a view if the strides allow."""
+    def resize_(
+        self,
+        *args: builtins.int | Sequence[builtins.int],
+        size: Sequence[builtins.int] = ...,
+        memory_format: MemoryFormat | None = None,
+    ) -> AnyTensor:
+        """Reads this tensor's storage in a new shape. One too small is replaced by a copy padded with zeros."""
+    def resize_as_(self, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> AnyTensor:
+        """`resize_` to the shape of another tensor."""
+    def resolve_conj(self) -> AnyTensor:
+        """The tensor itself: conjugation and negation are never left pending."""
+    def resolve_neg(self) -> AnyTensor:
+        """The tensor itself: conjugation and negation are never left pending."""
     def retain_grad(self) -> None:
         """Makes `backward` fill in this tensor's `grad` although it is not a leaf."""
     @property
     def retains_grad(self) -> builtins.bool:
         """Whether `retain_grad` was called on this tensor, which is not a leaf."""
+    def roll(
+        self, shifts: builtins.int | Sequence[builtins.int], dims: builtins.int | Sequence[builtins.int] = ...
+    ) -> AnyTensor:
+        """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
+    def rot90(self, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> AnyTensor:
+        """A copy turned by `k` quarter turns, from the first of `dims` towards the second."""
     def round(self, *, decimals: builtins.int = 0) -> AnyTensor:
         """Rounds to `decimals` places. A tie goes to the even digit."""
     def round_(self, *, decimals: builtins.int = 0) -> AnyTensor:
         """`round`, in place."""
+    def rrelu(
+        self,
+        lower: builtins.float = 0.125,
+        upper: builtins.float = 0.3333333333333333,
+        training: builtins.bool = False,
+    ) -> AnyTensor:
+        """`leaky_relu` with slopes drawn between `lower` and `upper` in training, and their mean otherwise."""
+    def rrelu_(
+        self,
+        lower: builtins.float = 0.125,
+        upper: builtins.float = 0.3333333333333333,
+        training: builtins.bool = False,
+    ) -> AnyTensor:
+        """`rrelu`, in place."""
     def rsqrt(self) -> AnyTensor:
         """`1 / sqrt(input)`."""
     def rsqrt_(self) -> AnyTensor:
         """`rsqrt`, in place."""
+    def scaled_modified_bessel_k0(self) -> AnyTensor:
+        """`exp(input) * modified_bessel_k0(input)`, without underflow."""
+    def scaled_modified_bessel_k1(self) -> AnyTensor:
+        """`exp(input) * modified_bessel_k1(input)`, without underflow."""
+    def scatter(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        src: Tensor | complex | None = None,
+        *,
+        value: complex | None = None,
+        reduce: str | None = None,
+    ) -> AnyTensor:
+        """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
+    def scatter_(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        src: Tensor | complex | None = None,
+        *,
+        value: complex | None = None,
+        reduce: str | None = None,
+    ) -> AnyTensor:
+        """`scatter`, in place."""
+    def scatter_add(self, dim: builtins.int, index: Tensor, src: Tensor) -> AnyTensor:
+        """A copy with `src` added where `gather` would read."""
+    def scatter_add_(self, dim: builtins.int, index: Tensor, src: Tensor) -> AnyTensor:
+        """`scatter_add`, in place."""
+    def scatter_reduce(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        src: Tensor,
+        reduce: str,
+        *,
+        include_self: builtins.bool = True,
+    ) -> AnyTensor:
+        """A copy in which each place that `index` names holds the reduction of the values sent to it."""
+    def scatter_reduce_(
+        self,
+        dim: builtins.int,
+        index: Tensor,
+        src: Tensor,
+        reduce: str,
+        *,
+        include_self: builtins.bool = True,
+    ) -> AnyTensor:
+        """`scatter_reduce`, in place."""
+    def searchsorted(
+        self,
+        input: Tensor | builtins.float,
+        *,
+        out_int32: builtins.bool = False,
+        right: builtins.bool = False,
+        side: str | None = None,
+        sorter: Tensor | None = None,
+    ) -> AnyTensor:
+        """Where each value would go in the sorted last axis: before its equals, or after them if `right`."""
     def sec(self) -> AnyTensor:
         """The secant."""
     def select(self, dim: builtins.int, index: builtins.int) -> AnyTensor:
         """A view of one position along `dim`, without that axis."""
+    def select_scatter(self, src: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
+        """A copy with `src` in the place of what `select` gives."""
+    def selu(self) -> AnyTensor:
+        """`elu` with the constants that keep a mean of 0 and a variance of 1 from layer to layer."""
+    def selu_(self) -> AnyTensor:
+        """`selu`, in place."""
+    def set_(
+        self,
+        source: Tensor | TypedStorage | None = None,
+        storage_offset: builtins.int = 0,
+        size: Sequence[builtins.int] | None = None,
+        stride: Sequence[builtins.int] | None = None,
+    ) -> AnyTensor:
+        """Makes this tensor a window on the memory of a storage or another tensor, or with neither, empty."""
     def set_data(self, new_data: Tensor) -> None:
         """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
+    def set_index(self, index: Any, value: Tensor | complex) -> None:
+        """`input[index] = value`."""
     def sgn(self) -> AnyTensor:
         """`input / abs(input)`, which is 0 at 0. It extends `sign` to complex numbers."""
     def sgn_(self) -> AnyTensor:
         """`sgn`, in place."""
     def shallow_copy_data(self, new_data: Tensor) -> None:
         """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
+    def share_memory_(self) -> AnyTensor:
+        """Moves the storage to memory that other processes can map. Views made before this keep the old memory."""
     def short(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as int16."""
     def sigmoid(self) -> AnyTensor:
@@ -1125,6 +1788,10 @@ class Methods:
         """`sign`, in place."""
     def signbit(self) -> AnyTensor:
         """Whether each element has its sign bit set, as -0.0 does."""
+    def silu(self) -> AnyTensor:
+        """`input * sigmoid(input)`."""
+    def silu_(self) -> AnyTensor:
+        """`silu`, in place."""
     def sin(self) -> AnyTensor:
         """The sine."""
     def sin_(self) -> AnyTensor:
@@ -1139,8 +1806,36 @@ class Methods:
         """`sinh`, in place."""
     def size(self, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
         """The shape, or the size of one axis."""
+    def slice_inverse(
+        self,
+        src: Tensor,
+        dim: builtins.int = 0,
+        start: builtins.int | None = None,
+        end: builtins.int | None = None,
+        step: builtins.int = 1,
+        *,
+        axis: builtins.int = ...,
+    ) -> AnyTensor:
+        """The tensor that `input` is a slice of, as a view: `input`'s storage in the layout of `src`."""
+    def slice_scatter(
+        self,
+        src: Tensor,
+        dim: builtins.int = 0,
+        start: builtins.int | None = None,
+        end: builtins.int | None = None,
+        step: builtins.int = 1,
+        *,
+        axis: builtins.int = ...,
+    ) -> AnyTensor:
+        """A copy with `src` in the place of a slice along `dim`."""
+    def slogdet(self) -> SignAndLog:
+        """The sign of each determinant, and the logarithm of its magnitude."""
     def softmax(self, dim: builtins.int, dtype: DTypeLike | None = None) -> AnyTensor:
-        """`exp(input)`, scaled to sum to 1 along `dim`."""
+        """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
+    def softplus(self, beta: builtins.float = 1.0, threshold: builtins.float = 20.0) -> AnyTensor:
+        """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
+    def softshrink(self, lambd: builtins.float = 0.5) -> AnyTensor:
+        """Each element moved towards zero by `lambd`, but not past it."""
     def sort(
         self,
         dim: builtins.int = -1,
@@ -1150,6 +1845,16 @@ class Methods:
         axis: builtins.int = ...,
     ) -> ValuesAndIndices:
         """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest."""
+    def spherical_bessel_j0(self) -> AnyTensor:
+        """`sin(input) / input`, which is 1 at 0. It has no gradient."""
+    def split(
+        self,
+        split_size: builtins.int | Sequence[builtins.int],
+        dim: builtins.int = 0,
+        *,
+        axis: builtins.int = ...,
+    ) -> tuple[AnyTensor, ...]:
+        """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter."""
     def split_with_sizes(
         self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
     ) -> tuple[AnyTensor, ...]:
@@ -1189,6 +1894,22 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The square root of `var`."""
+    def stft(
+        self,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
+        window: Tensor | None = None,
+        center: builtins.bool = True,
+        pad_mode: str = "reflect",
+        normalized: builtins.bool = False,
+        onesided: builtins.bool | None = None,
+        return_complex: builtins.bool | None = None,
+        align_to_window: builtins.bool | None = None,
+    ) -> AnyTensor:
+        """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
+    def storage(self) -> TypedStorage:
+        """The memory of this tensor and its views, as elements of its dtype."""
     def storage_offset(self) -> builtins.int:
         """The number of elements in the storage before this tensor's first."""
     def stride(self, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
@@ -1215,10 +1936,30 @@ class Methods:
         self, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
     ) -> AnyTensor:
         """Sums over the axes that broadcasting from `size` would add or repeat."""
+    def svd(self, some: builtins.bool = True, compute_uv: builtins.bool = True) -> TransposedSVD:
+        """`linalg.svd`, with `V` in the place of `Vh`. Without `compute_uv`, `U` and `V` are zeros."""
+    def swapaxes(self, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+        """`transpose`, with NumPy's names."""
+    def swapaxes_(self, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+        """`swapaxes`, in place."""
     def swapdims(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
         """A view with two axes swapped."""
     def swapdims_(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
         """`transpose`, in place."""
+    def swish(self) -> AnyTensor:
+        """`input * sigmoid(input)`."""
+    def symeig(self, eigenvectors: builtins.bool = False, upper: builtins.bool = True) -> Eigen:
+        """`linalg.eigh`, by default of the upper triangle, and with the eigenvectors only if asked."""
+    def t(self) -> AnyTensor:
+        """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+    def t_(self) -> AnyTensor:
+        """`t`, in place."""
+    def take(self, index: Tensor) -> AnyTensor:
+        """The elements that `index` names by their place in order, in the shape of `index`."""
+    def take_along_dim(
+        self, indices: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...
+    ) -> AnyTensor:
+        """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
     def tan(self) -> AnyTensor:
         """The tangent."""
     def tan_(self) -> AnyTensor:
@@ -1227,6 +1968,24 @@ class Methods:
         """The hyperbolic tangent."""
     def tanh_(self) -> AnyTensor:
         """`tanh`, in place."""
+    def tanhshrink(self) -> AnyTensor:
+        """`input - tanh(input)`."""
+    def tensor_split(
+        self,
+        tensor_indices_or_sections: Tensor | builtins.int | Sequence[builtins.int] | None = None,
+        dim: builtins.int = 0,
+        *,
+        sections: builtins.int | None = None,
+        indices: Sequence[builtins.int] | None = None,
+        axis: builtins.int = ...,
+    ) -> tuple[AnyTensor, ...]:
+        """Views along `dim`: a number of them, whose sizes differ by at most 1, or cut at the positions given."""
+    def threshold_(self, threshold: builtins.float, value: builtins.float) -> AnyTensor:
+        """`threshold`, in place."""
+    def tile(
+        self, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+    ) -> AnyTensor:
+        """`repeat`, where leading axes that have no number are not repeated."""
     def to(
         self,
         device: Tensor
@@ -1266,6 +2025,30 @@ class Methods:
         """A view with two axes swapped."""
     def transpose_(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
         """`transpose`, in place."""
+    def triangular_solve(
+        self,
+        A: Tensor,
+        upper: builtins.bool = True,
+        transpose: builtins.bool = False,
+        unitriangular: builtins.bool = False,
+    ) -> TriangularSolution:
+        """Solves `A @ X = input` for a triangular `A`, and also returns a copy of `A`."""
+    def tril(self, diagonal: builtins.int = 0) -> AnyTensor:
+        """The matrices with zeros above a diagonal."""
+    def tril_(self, diagonal: builtins.int = 0) -> AnyTensor:
+        """`tril`, in place."""
+    def triu(self, diagonal: builtins.int = 0) -> AnyTensor:
+        """The matrices with zeros below a diagonal."""
+    def triu_(self, diagonal: builtins.int = 0) -> AnyTensor:
+        """`triu`, in place."""
+    def trtrs(
+        self,
+        A: Tensor,
+        upper: builtins.bool = True,
+        transpose: builtins.bool = False,
+        unitriangular: builtins.bool = False,
+    ) -> TriangularSolution:
+        """`triangular_solve`."""
     def true_divide(self, other: Tensor | complex) -> AnyTensor:
         """`input / other`, which is floating even for integers."""
     def true_divide_(self, other: Tensor | complex) -> AnyTensor:
@@ -1286,14 +2069,49 @@ class Methods:
         """A view of each position along `dim`, without that axis."""
     def unflatten(self, dim: builtins.int, sizes: Sequence[builtins.int]) -> AnyTensor:
         """Splits one axis into several. One size may be -1."""
+    def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> AnyTensor:
+        """A view of the windows of `size` positions that start `step` apart, with each window as a last axis."""
     def uniform_(
         self, from_: builtins.float = 0, to: builtins.float = 1, *, generator: Generator | None = None
     ) -> AnyTensor:
         """Fills this tensor with draws from the uniform distribution on [from_, to)."""
+    def unique(
+        self,
+        sorted: builtins.bool = True,
+        return_inverse: builtins.bool = False,
+        return_counts: builtins.bool = False,
+        dim: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = ...,
+    ) -> Any:
+        """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
+    def unique_consecutive(
+        self,
+        return_inverse: builtins.bool = False,
+        return_counts: builtins.bool = False,
+        dim: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = ...,
+    ) -> Any:
+        """Like `unique`, but merges only equal neighbours and keeps their order."""
+    def unsafe_chunk(
+        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    ) -> tuple[AnyTensor, ...]:
+        """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+    def unsafe_split(
+        self, split_size: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    ) -> tuple[AnyTensor, ...]:
+        """`split` into pieces of one size."""
+    def unsafe_split_with_sizes(
+        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+    ) -> tuple[AnyTensor, ...]:
+        """Consecutive views along `dim`, of the sizes given."""
     def unsqueeze(self, dim: builtins.int) -> AnyTensor:
         """A view with a new axis of size 1."""
     def unsqueeze_(self, dim: builtins.int) -> AnyTensor:
         """`unsqueeze`, in place."""
+    def untyped_storage(self) -> UntypedStorage:
+        """The memory of this tensor and its views, as bytes."""
     def var(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -1311,9 +2129,28 @@ class Methods:
         self, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
     ) -> AnyTensor:
         """The same memory in another shape. One size may be -1."""
+    def view_as(self, other: Tensor) -> AnyTensor:
+        """The same memory in the shape of `other`."""
+    def vsplit(
+        self,
+        sections: builtins.int | Sequence[builtins.int] | None = None,
+        *,
+        indices: Sequence[builtins.int] | None = None,
+    ) -> tuple[AnyTensor, ...]:
+        """Views along the first axis: a number of equal ones, or cut at the positions given."""
     def where(self, condition: Tensor, other: Tensor | complex) -> AnyTensor:
         """This tensor where `condition` holds, and `other` elsewhere."""
+    def xlog1py(self, other: Tensor | complex) -> AnyTensor:
+        """`input * log1p(other)`, which is 0 where `input` is, unless `other` is NaN."""
+    def xlog1py_(self, other: Tensor | complex) -> AnyTensor:
+        """`xlog1py`, in place."""
+    def xlogy(self, other: Tensor | complex) -> AnyTensor:
+        """`input * log(other)`, which is 0 where `input` is, unless `other` is NaN."""
+    def xlogy_(self, other: Tensor | complex) -> AnyTensor:
+        """`xlogy`, in place."""
     def zero_(self) -> AnyTensor:
         """Sets every element to zero."""
     def zeros_(self) -> AnyTensor:
         """Sets every element to zero."""
+    def zeta(self, other: Tensor | complex) -> AnyTensor:
+        """The Hurwitz zeta function: the sum of `(k + other) ** -input` for k from 0."""

@@ -2,10 +2,11 @@
 # mypy: disable-error-code="misc, override, overload-overlap"
 """The operators behind the layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from typedtensor._core.tensor import Tensor
+from typedtensor._ops.losses.projected import LinearCrossEntropyOptions
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import AnyTensor
 
@@ -19,12 +20,18 @@ __all__ = [
     "adaptive_max_pool2d_with_indices",
     "adaptive_max_pool3d",
     "adaptive_max_pool3d_with_indices",
+    "affine_grid",
     "alpha_dropout",
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
     "batch_norm",
     "bilinear",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "celu",
+    "celu_",
+    "channel_shuffle",
     "conv1d",
     "conv2d",
     "conv3d",
@@ -32,24 +39,53 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "cosine_embedding_loss",
+    "cosine_similarity",
+    "cross_entropy",
+    "ctc_loss",
     "dropout",
     "dropout1d",
     "dropout2d",
     "dropout3d",
+    "elu",
+    "elu_",
+    "embedding",
+    "embedding_bag",
     "feature_alpha_dropout",
+    "fold",
     "fractional_max_pool2d",
     "fractional_max_pool2d_with_indices",
     "fractional_max_pool3d",
     "fractional_max_pool3d_with_indices",
+    "gaussian_nll_loss",
     "gelu",
+    "glu",
+    "grid_sample",
     "group_norm",
+    "gumbel_softmax",
+    "hardshrink",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "hardtanh_",
+    "hinge_embedding_loss",
+    "huber_loss",
     "instance_norm",
+    "interpolate",
+    "kl_div",
+    "l1_loss",
     "layer_norm",
+    "leaky_relu",
+    "leaky_relu_",
     "linear",
+    "linear_cross_entropy",
+    "local_response_norm",
     "log_softmax",
+    "logsigmoid",
     "lp_pool1d",
     "lp_pool2d",
     "lp_pool3d",
+    "margin_ranking_loss",
     "max_pool1d",
     "max_pool1d_with_indices",
     "max_pool2d",
@@ -59,14 +95,51 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "mish",
+    "mse_loss",
+    "multi_head_attention_forward",
+    "multi_margin_loss",
+    "multilabel_margin_loss",
+    "multilabel_soft_margin_loss",
+    "native_channel_shuffle",
+    "nll_loss",
     "normalize",
+    "one_hot",
+    "pad",
+    "pairwise_distance",
+    "pdist",
+    "pixel_shuffle",
+    "pixel_unshuffle",
+    "poisson_nll_loss",
+    "prelu",
     "relu",
+    "relu6",
     "relu_",
     "rms_norm",
+    "rrelu",
+    "rrelu_",
     "scaled_dot_product_attention",
+    "selu",
+    "selu_",
     "sigmoid",
-    "sigmoid_",
+    "silu",
+    "smooth_l1_loss",
+    "soft_margin_loss",
     "softmax",
+    "softmin",
+    "softplus",
+    "softshrink",
+    "softsign",
+    "tanh",
+    "tanhshrink",
+    "threshold",
+    "threshold_",
+    "triplet_margin_loss",
+    "triplet_margin_with_distance_loss",
+    "unfold",
+    "upsample",
+    "upsample_bilinear",
+    "upsample_nearest",
 ]
 
 def adaptive_avg_pool1d(
@@ -126,6 +199,9 @@ def adaptive_max_pool3d_with_indices(
 ) -> tuple[AnyTensor, AnyTensor]:
     """The maxima of evenly placed windows and, whatever `return_indices` is, their flat positions."""
 
+def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> AnyTensor:
+    """The grid for `grid_sample` that applies a batch of affine maps to an output of `size`."""
+
 def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> AnyTensor:
     """Dropout for SELU networks, which keeps a mean of 0 and a variance of 1."""
 
@@ -182,6 +258,38 @@ def batch_norm(
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> AnyTensor:
     """`input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
+
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The cross-entropy of the probabilities `input` against those of `target`."""
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> AnyTensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> AnyTensor:
+    """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+
+def celu_(input: Tensor, alpha: float = 1.0) -> AnyTensor:
+    """`celu`, in place."""
+
+def channel_shuffle(input: Tensor, groups: int) -> AnyTensor:
+    """Interleaves `groups` runs of channels."""
 
 def conv1d(
     input: Tensor,
@@ -255,6 +363,47 @@ def conv_transpose3d(
 ) -> AnyTensor:
     """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
 
+def cosine_embedding_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """`1 - cosine` of each pair where `target` is 1, and the cosine's excess over `margin` where it is -1."""
+
+def cosine_similarity(
+    x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, axis: int = ...
+) -> AnyTensor:
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> AnyTensor:
+    """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or probabilities."""
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor | Sequence[int],
+    target_lengths: Tensor | Sequence[int],
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
+) -> AnyTensor:
+    """Minus the log-probability of `targets`, over all alignments with `log_probs`, [time, batch, classes].
+
+    The targets are padded rows, or all in one run. A mean first divides each loss by its target length."""
+
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> AnyTensor:
     """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean."""
 
@@ -267,10 +416,54 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> AnyTensor:
     """Dropout of whole channels of a [N, C, D, H, W] or [C, D, H, W] tensor."""
 
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+
+def elu_(input: Tensor, alpha: float = 1.0) -> AnyTensor:
+    """`elu`, in place."""
+
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> AnyTensor:
+    """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes `weight`."""
+
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> AnyTensor:
+    """The sum, mean or maximum of the rows of each bag: a row of `input`, or a run between two offsets."""
+
 def feature_alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
 ) -> AnyTensor:
     """Alpha dropout of whole channels of a [N, C, ...] tensor."""
+
+def fold(
+    input: Tensor,
+    output_size: int | Sequence[int],
+    kernel_size: int | Sequence[int],
+    dilation: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    stride: int | Sequence[int] = 1,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Adds patches back into an image of `output_size`: the adjoint of `unfold`."""
 
 def fractional_max_pool2d(
     input: Tensor,
@@ -316,8 +509,30 @@ def fractional_max_pool3d_with_indices(
 ) -> tuple[AnyTensor, AnyTensor]:
     """The maxima of randomly placed windows and, whatever `return_indices` is, their flat positions."""
 
+def gaussian_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    var: Tensor | float,
+    full: bool = False,
+    eps: float = 1e-06,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """The negative log-likelihood of `target` under a normal distribution. `full` adds the constant term."""
+
 def gelu(input: Tensor, approximate: str = "none", *, out: Tensor | None = None) -> AnyTensor:
-    """`input` times the normal distribution function of it."""
+    """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
+
+def glu(input: Tensor, dim: int = -1, *, axis: int = ..., out: Tensor | None = None) -> AnyTensor:
+    """The first half of `input` along `dim`, times the sigmoid of the second half."""
+
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = None,
+) -> AnyTensor:
+    """Reads [batch, channels, *spatial] at the points of a `grid` of [batch, *output, coordinates]."""
 
 def group_norm(
     input: Tensor,
@@ -327,6 +542,54 @@ def group_norm(
     eps: float = 1e-05,
 ) -> AnyTensor:
     """Standardises each group of channels in each sample, then scales and shifts each channel."""
+
+def gumbel_softmax(
+    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1, *, axis: int = ...
+) -> AnyTensor:
+    """A differentiable sample of a category at temperature `tau`. If `hard`, its value is one-hot."""
+
+def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> AnyTensor:
+    """`input`, with 0 in place of each element within `lambd` of zero."""
+
+def hardsigmoid(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """A ramp from 0 at -3 to 1 at 3."""
+
+def hardswish(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """`input * hardsigmoid(input)`."""
+
+def hardtanh(
+    input: Tensor,
+    min_val: float = -1.0,
+    max_val: float = 1.0,
+    inplace: bool = False,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`input` limited to the range from `min_val` to `max_val`. Unlike `clamp`, it is flat at both ends."""
+
+def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> AnyTensor:
+    """`hardtanh`, in place."""
+
+def hinge_embedding_loss(
+    input: Tensor,
+    target: Tensor,
+    margin: float = 1.0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """The distance `input` where `target` is 1, and how far it falls short of `margin` where that is -1."""
+
+def huber_loss(
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: Tensor | None = None,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Half the squared error up to an error of `delta`, and linear beyond it."""
 
 def instance_norm(
     input: Tensor,
@@ -340,6 +603,41 @@ def instance_norm(
 ) -> AnyTensor:
     """Standardises each channel of each sample by its own statistics, or by the running ones."""
 
+def interpolate(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Resizes the spatial axes of [batch, channels, *spatial] to `size`, or by `scale_factor`."""
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> AnyTensor:
+    """The terms of the Kullback-Leibler divergence of `target` from the log-probabilities `input`.
+
+    The divergence for each sample, averaged over the batch, is the reduction "batchmean"."""
+
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> AnyTensor:
+    """The absolute error."""
+
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -349,13 +647,52 @@ def layer_norm(
 ) -> AnyTensor:
     """Gives the last axes zero mean and unit variance, then scales and shifts each of their elements."""
 
-def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> AnyTensor:
+def leaky_relu(
+    input: Tensor, negative_slope: float = 0.01, inplace: bool = False, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`input` where it is positive, and `negative_slope * input` elsewhere."""
+
+def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> AnyTensor:
+    """`leaky_relu`, in place."""
+
+def linear(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None
+) -> AnyTensor:
     """`input @ weight.T + bias`."""
 
-def log_softmax(
-    input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: LinearCrossEntropyOptions | None = None,
 ) -> AnyTensor:
-    """The logarithm of `softmax`, without overflow or underflow."""
+    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are given.
+
+    The weight is [classes, ..., features]. Chunks need a matrix, a batch of class indices and no smoothing."""
+
+def local_response_norm(
+    input: Tensor, size: int, alpha: float = 0.0001, beta: float = 0.75, k: float = 1.0
+) -> AnyTensor:
+    """Divides by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` neighbouring channels."""
+
+def log_softmax(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DTypeLike | None = None,
+    *,
+    axis: int | None = ...,
+) -> AnyTensor:
+    """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
+
+def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """`log(sigmoid(input))`, without overflow or underflow."""
 
 def lp_pool1d(
     input: Tensor,
@@ -383,6 +720,17 @@ def lp_pool3d(
     ceil_mode: bool = False,
 ) -> AnyTensor:
     """The `norm_type`-th root of each window's sum of `norm_type`-th powers."""
+
+def margin_ranking_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """How far `input1` falls short of leading by `margin` where `target` is 1, or `input2` where it is -1."""
 
 def max_pool1d(
     input: Tensor,
@@ -492,6 +840,101 @@ def max_unpool3d(
 ) -> AnyTensor:
     """Puts pooled maxima back at their `indices`, with zeros elsewhere."""
 
+def mish(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """`input * tanh(softplus(input))`."""
+
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The squared error."""
+
+def multi_head_attention_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    embed_dim_to_check: int,
+    num_heads: int,
+    in_proj_weight: Tensor | None,
+    in_proj_bias: Tensor | None,
+    bias_k: Tensor | None,
+    bias_v: Tensor | None,
+    add_zero_attn: bool,
+    dropout_p: float,
+    out_proj_weight: Tensor,
+    out_proj_bias: Tensor | None,
+    training: bool = True,
+    key_padding_mask: Tensor | None = None,
+    need_weights: bool = True,
+    attn_mask: Tensor | None = None,
+    use_separate_proj_weight: bool = False,
+    q_proj_weight: Tensor | None = None,
+    k_proj_weight: Tensor | None = None,
+    v_proj_weight: Tensor | None = None,
+    static_k: Tensor | None = None,
+    static_v: Tensor | None = None,
+    average_attn_weights: bool = True,
+    is_causal: bool = False,
+) -> tuple[AnyTensor, AnyTensor | None]:
+    """Attention on inputs of [length, batch?, features], and its weights. A bool mask is True to hide."""
+
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """How far the target class falls short of leading each other by `margin`, to the power `p`, averaged."""
+
+def multilabel_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """How far each listed class falls short of leading each unlisted one by 1. A -1 ends a sample's list."""
+
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """The logistic loss for targets of 1 and 0, averaged over the classes of the last axis."""
+
+def native_channel_shuffle(input: Tensor, groups: int) -> AnyTensor:
+    """Interleaves `groups` runs of channels."""
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """Minus the log-probability of each target class. `input` is [classes] or [batch, classes, ...]."""
+
 def normalize(
     input: Tensor,
     p: float = 2.0,
@@ -503,8 +946,46 @@ def normalize(
 ) -> AnyTensor:
     """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
 
+def one_hot(tensor: Tensor, num_classes: int = -1) -> AnyTensor:
+    """A new last axis with 1 at each class and 0 elsewhere. By default the largest class is the last."""
+
+def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: complex | None = None) -> AnyTensor:
+    """Adds a border to the last axes. `pad` has two widths for each, from the last; a negative one cuts."""
+
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False, *, keepdims: bool = ...
+) -> AnyTensor:
+    """The `p`-norm of `x1 - x2 + eps` along the last axis."""
+
+def pdist(input: Tensor, p: float = 2.0) -> AnyTensor:
+    """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
+
+def pixel_shuffle(input: Tensor, upscale_factor: int) -> AnyTensor:
+    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r]."""
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int) -> AnyTensor:
+    """Turns [*, C, H * r, W * r] into [*, C * r * r, H, W]."""
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-08,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """The negative log-likelihood of counts under a Poisson rate. `full` adds Stirling's `log(target!)`."""
+
+def prelu(input: Tensor, weight: Tensor) -> AnyTensor:
+    """`leaky_relu` with a learnable slope: one for all, or one for each channel of axis 1."""
+
 def relu(input: Tensor, inplace: bool = False) -> AnyTensor:
     """`max(input, 0)`."""
+
+def relu6(input: Tensor, inplace: bool = False) -> AnyTensor:
+    """`input` limited to the range from 0 to 6."""
 
 def relu_(input: Tensor) -> AnyTensor:
     """`relu`, in place."""
@@ -513,6 +994,20 @@ def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> AnyTensor:
     """Divides by the root mean square of the last axes, then scales each of their elements."""
+
+def rrelu(
+    input: Tensor,
+    lower: float = 0.125,
+    upper: float = 0.3333333333333333,
+    training: bool = False,
+    inplace: bool = False,
+) -> AnyTensor:
+    """`leaky_relu` with slopes drawn between `lower` and `upper` in training, and their mean otherwise."""
+
+def rrelu_(
+    input: Tensor, lower: float = 0.125, upper: float = 0.3333333333333333, training: bool = False
+) -> AnyTensor:
+    """`rrelu`, in place."""
 
 def scaled_dot_product_attention(
     query: Tensor,
@@ -527,13 +1022,144 @@ def scaled_dot_product_attention(
 ) -> AnyTensor:
     """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may look."""
 
-def sigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+def selu(input: Tensor, inplace: bool = False) -> AnyTensor:
+    """`elu` with the constants that keep a mean of 0 and a variance of 1 from layer to layer."""
+
+def selu_(input: Tensor) -> AnyTensor:
+    """`selu`, in place."""
+
+def sigmoid(input: Tensor) -> AnyTensor:
     """`1 / (1 + exp(-input))`."""
 
-def sigmoid_(input: Tensor) -> AnyTensor:
-    """`sigmoid`, in place."""
+def silu(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
+    """`input * sigmoid(input)`."""
+
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`."""
+
+def soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1."""
 
 def softmax(
-    input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DTypeLike | None = None,
+    *,
+    axis: int | None = ...,
 ) -> AnyTensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`."""
+    """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
+
+def softmin(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DTypeLike | None = None,
+    *,
+    axis: int | None = ...,
+) -> AnyTensor:
+    """`softmax(-input)`."""
+
+def softplus(
+    input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
+
+def softshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> AnyTensor:
+    """Each element moved towards zero by `lambd`, but not past it."""
+
+def softsign(input: Tensor) -> AnyTensor:
+    """`input / (1 + abs(input))`."""
+
+def tanh(input: Tensor) -> AnyTensor:
+    """The hyperbolic tangent."""
+
+def tanhshrink(input: Tensor) -> AnyTensor:
+    """`input - tanh(input)`."""
+
+def threshold(
+    input: Tensor, threshold: float, value: float, inplace: bool = False, *, out: Tensor | None = None
+) -> AnyTensor:
+    """`input` where it exceeds `threshold`, and `value` elsewhere."""
+
+def threshold_(input: Tensor, threshold: float, value: float) -> AnyTensor:
+    """`threshold`, in place."""
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-06,
+    swap: bool = False,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """`triplet_margin_with_distance_loss` with the distance in the `p`-norm."""
+
+def triplet_margin_with_distance_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    *,
+    distance_function: Callable[..., Any] | None = None,
+    margin: float = 1.0,
+    swap: bool = False,
+    reduction: str = "mean",
+) -> AnyTensor:
+    """How far `negative` falls short of being `margin` further from `anchor` than `positive` is.
+
+    With `swap`, its distance from `positive` counts instead if that is smaller."""
+
+def unfold(
+    input: Tensor,
+    kernel_size: int | Sequence[int],
+    dilation: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    stride: int | Sequence[int] = 1,
+    *,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """The sliding patches of [batch?, C, H, W], as the columns of [batch?, C * kernel, patches]."""
+
+def upsample(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> AnyTensor:
+    """An older name for `interpolate`."""
+
+def upsample_bilinear(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+) -> AnyTensor:
+    """`interpolate` in mode "bilinear", with aligned corners."""
+
+def upsample_nearest(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+) -> AnyTensor:
+    """`interpolate` in mode "nearest"."""

@@ -1,0 +1,1 @@
+"""What the plugin does at each kind of expression."""

@@ -1,0 +1,79 @@
+"""Lists and dicts whose item type mypy inferred from their first item."""
+
+from __future__ import annotations
+
+from mypy import nodes
+from mypy.plugin import MethodContext, MethodSigContext
+from mypy.types import CallableType, Instance, Type
+
+from ..abstract.values import Items, Many, any_item, join
+from ..translate.reading import read
+from ..translate.signatures import blurred, holds_sizes
+from ..translate.writing import write
+from .integers import is_dim
+from .sites import Site
+
+ADDING = frozenset(
+    (
+        "builtins.list.append",
+        "builtins.list.insert",
+        "builtins.list.extend",
+        "builtins.list.__iadd__",
+        "builtins.list.__setitem__",
+        "builtins.dict.__setitem__",
+    )
+)
+
+
+def _inferred_variable(hook: MethodContext | MethodSigContext) -> nodes.Var | None:
+    target: object = hook.context
+    if isinstance(target, nodes.CallExpr) and isinstance(target.callee, nodes.MemberExpr):
+        target = target.callee.expr
+    elif isinstance(target, nodes.OperatorAssignmentStmt):
+        target = target.lvalue
+    elif isinstance(target, nodes.IndexExpr):
+        target = target.base
+    variable = target.node if isinstance(target, nodes.NameExpr) else None
+    return (
+        variable
+        if isinstance(variable, nodes.Var) and variable.is_inferred and holds_sizes(hook.type)
+        else None
+    )
+
+
+def adding_signature(hook: MethodSigContext) -> CallableType:
+    signature = hook.default_signature
+    if _inferred_variable(hook) is None:
+        return signature
+    return signature.copy_modified(arg_types=[*signature.arg_types[:-1], blurred(signature.arg_types[-1])])
+
+
+def adding(method: str, hook: MethodContext) -> Type:
+    """Widens the item type to cover the new item, where mypy would refuse it."""
+    variable, container = _inferred_variable(hook), hook.type
+    if variable is None or not isinstance(container, Instance) or not hook.arg_types[-1]:
+        return hook.default_return_type
+    held, added = read(container.args[-1]), read(hook.arg_types[-1][0])
+    if isinstance(added, (Items, Many)) and method in ("extend", "__iadd__"):
+        added = any_item(added)
+    if join(held, added) != held:
+        item = write(join(held, added)) or blurred(container.args[-1])
+        variable.type = widened = container.copy_modified(args=[*container.args[:-1], item])
+        Site.of(hook).checker.binder.cleanse(_reference(variable))
+        return widened if method == "__iadd__" else hook.default_return_type
+    return hook.default_return_type
+
+
+def _reference(variable: nodes.Var) -> nodes.NameExpr:
+    name = nodes.NameExpr(variable.name)
+    name.node = variable
+    return name
+
+
+def joining_signature(hook: MethodSigContext) -> CallableType:
+    """`[n] + sizes` is a list of plain ints, although each of them passes for a `Dim`."""
+    signature = hook.default_signature
+    item = hook.type.args[0] if isinstance(hook.type, Instance) and hook.type.args else None
+    return (
+        signature.copy_modified(ret_type=blurred(signature.ret_type)) if item and is_dim(item) else signature
+    )

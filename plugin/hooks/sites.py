@@ -1,0 +1,163 @@
+"""A call as the hooks see it: its arguments, and how to report on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+from mypy import nodes, operators
+from mypy.checker import TypeChecker
+from mypy.errorcodes import ErrorCode
+from mypy.literals import literal_hash
+from mypy.nodes import ArgKind, Context, Expression
+from mypy.plugin import AttributeContext, FunctionContext, MethodContext
+from mypy.typeops import make_simplified_union
+from mypy.types import AnyType, Instance, Type, UnionType, flatten_nested_unions, get_proper_type
+from mypy.types_utils import remove_optional
+
+from typedtensor._rules.errors import DTypeError, TensorError
+from typedtensor._rules.shapes import show
+
+from ..abstract.evaluation import Call, Outcome
+from ..abstract.parameters import annotations_of, unknown_for, unknown_item
+from ..abstract.values import OPAQUE, Items, Number, Starred, Value
+from ..translate.expressions import value_of
+
+CODES = {
+    name: ErrorCode(f"tensor-{name}", description, "typedtensor")
+    for name, description in {
+        "shape": "Check that ranks and sizes fit",
+        "dtype": "Check that dtypes fit",
+        "broadcast": "Check for broadcasting that is probably not meant",
+        "reshape": "Check for a reshape that reorders axes",
+        "squeeze": "Check for a squeeze whose rank depends on a symbolic size",
+    }.items()
+}
+
+AnyCall = FunctionContext | MethodContext
+
+
+class Argument(NamedTuple):
+    type: Type
+    expression: Expression | None = None
+    kind: ArgKind = nodes.ARG_POS
+    keyword: str | None = None
+    # The parameter that it goes to.
+    parameter: str | None = None
+
+
+@dataclass
+class Site:
+    checker: TypeChecker
+    context: Context
+    # Said before each error, such as which layer of a `Sequential` it is about.
+    prefix: str = ""
+
+    @classmethod
+    def of(cls, hook: AnyCall | AttributeContext) -> Site:
+        return cls(cast(TypeChecker, hook.api), hook.context)
+
+    def fail(self, error: TensorError, subject: str = "") -> None:
+        code = CODES["dtype" if isinstance(error, DTypeError) else "shape"]
+        self.checker.fail(f"{self.prefix}{subject}{error}", self.context, code=code)
+
+    def report(self, outcome: Outcome, name: str) -> None:
+        if outcome.error is not None:
+            self.fail(outcome.error, "" if outcome.error.context else f"{name}: ")
+        for suspicion in outcome.suspicions[:1]:
+            code = CODES[suspicion.kind]
+            # mypy discards the type of an operation that has an error, even a disabled one.
+            if self.checker.errors.is_error_code_enabled(code):
+                shapes = ", ".join(map(show, suspicion.shapes))
+                self.checker.fail(
+                    f"{self.prefix}{name}: {shapes}: {suspicion.message}", self.context, code=code
+                )
+
+    def value(self, argument: Argument, function: Callable[..., Any] | None = None) -> Value:
+        value = value_of(self.checker, argument.expression, argument.type)
+        annotation = annotations_of(function).get(argument.parameter or "") if function else None
+        if annotation is None or argument.kind.is_star():
+            return value
+        held = get_proper_type(argument.type)
+        if value == OPAQUE and (isinstance(held, AnyType) or _is_text(held)):
+            if (
+                argument.parameter == "args"
+                and isinstance(self.context, nodes.CallExpr)
+                and len(self.context.args) > 1
+            ):
+                return Number(int)
+            return unknown_for(annotation, is_text=_is_text(held))
+        if isinstance(value, Items) and OPAQUE in value.items:
+            item = unknown_item(annotation)
+            return Items(value.kind, tuple(item if each == OPAQUE else each for each in value.items))
+        return value
+
+    def call(self, function: Callable[..., Any], arguments: list[Argument], *first: Value) -> Call | None:
+        if any(each.kind is nodes.ARG_STAR2 for each in arguments):
+            return None
+        values = [(each, self.value(each, function)) for each in arguments]
+        positional = [Starred(v) if a.kind is nodes.ARG_STAR else v for a, v in values if a.keyword is None]
+        return Call(function, (*first, *positional), tuple((a.keyword, v) for a, v in values if a.keyword))
+
+    def retype(self, expression: Expression | None, changed: Type) -> None:
+        """Gives a variable a new type from here on, because a call changed its value in place."""
+        variable = expression.node if isinstance(expression, nodes.NameExpr) else None
+        if expression is not None and isinstance(variable, nodes.Var) and variable.type is not None:
+            is_local = variable.fullname == variable.name or self.checker.scope.top_level_function() is None
+            if is_local:
+                variable.type = make_simplified_union([variable.type, changed])
+                self.checker.binder.put(expression, changed)
+                self.checker.binder.declarations[literal_hash(expression) or ()] = variable.type
+
+
+def _is_text(held: Type) -> bool:
+    options = [get_proper_type(each) for each in flatten_nested_unions([remove_optional(held)])]
+    return any(isinstance(each, Instance) and each.type.fullname == "builtins.str" for each in options)
+
+
+def arguments_of(hook: AnyCall) -> list[Argument]:
+    """Each argument once, with the positional ones in order."""
+    found: dict[int, Argument] = {}
+    rows = zip(hook.arg_types, hook.args, hook.arg_kinds, hook.arg_names, hook.callee_arg_names)
+    for *columns, parameter in rows:
+        for held, expression, kind, keyword in zip(*columns):
+            found.setdefault(id(expression), Argument(held, expression, kind, keyword, parameter))
+    return list(found.values())
+
+
+def operands_of(hook: MethodContext, method: str) -> list[Argument]:
+    """The receiver and the arguments of a method call.
+
+    mypy calls a hook once for each member of a union. Reading the whole union instead keeps branches that
+    go together from being checked against each other.
+    """
+    checker, context, arguments = cast(TypeChecker, hook.api), hook.context, arguments_of(hook)
+    receiver: Expression | None = None
+    other: Expression | None = None
+    if isinstance(context, nodes.CallExpr) and isinstance(context.callee, nodes.MemberExpr):
+        receiver = context.callee.expr if context.callee.name == method else None
+    elif isinstance(context, nodes.IndexExpr) and method in ("__getitem__", "__setitem__"):
+        receiver = context.base
+    elif isinstance(context, nodes.UnaryExpr) and method == operators.unary_op_methods.get(context.op):
+        receiver = context.expr
+    elif isinstance(context, nodes.OperatorAssignmentStmt) and method.startswith("__i"):
+        receiver = context.lvalue
+    elif (sides := _sides(context)) and (forward := operators.op_methods.get(sides[0])):
+        if method in (forward, operators.reverse_op_methods.get(forward)):
+            receiver, other = sides[1:] if method == forward else sides[:0:-1]
+    if other is not None and len(arguments) == 1:
+        arguments = [
+            arguments[0]._replace(
+                type=checker.lookup_type_or_none(other) or arguments[0].type, expression=other
+            )
+        ]
+    whole = checker.lookup_type_or_none(receiver) if receiver else None
+    is_union = isinstance(get_proper_type(whole), UnionType)
+    return [Argument(remove_optional(whole) if whole and is_union else hook.type, receiver), *arguments]
+
+
+def _sides(context: Context) -> tuple[str, Expression, Expression] | None:
+    if isinstance(context, nodes.ComparisonExpr) and len(context.operators) == 1:
+        return context.operators[0], context.operands[0], context.operands[1]
+    return (context.op, context.left, context.right) if isinstance(context, nodes.OpExpr) else None

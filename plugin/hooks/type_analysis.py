@@ -1,0 +1,84 @@
+"""Annotations: sizes are put in normal form as they are read, so that mypy's own subtyping compares them."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from mypy.nodes import TypeInfo
+from mypy.plugin import AnalyzeTypeContext
+from mypy.semanal_shared import has_placeholder
+from mypy.typeanal import TypeAnalyser
+from mypy.types import (
+    AnyType,
+    CallableType,
+    Instance,
+    LiteralType,
+    NoneType,
+    TupleType,
+    Type,
+    TypeOfAny,
+    get_proper_type,
+)
+
+from .. import names
+from ..translate import symbols
+from ..translate.reading import read_size
+from ..translate.signatures import normalised
+from ..translate.writing import write_size
+from .sites import CODES
+
+
+def _is_size(argument: Type) -> bool:
+    size = get_proper_type(argument)
+    if isinstance(size, LiteralType):
+        return type(size.value) is int and size.value >= 0
+    if isinstance(size, Instance):
+        return size.type.has_base("builtins.int") or size.type.fullname in (*names.ARITHMETIC, names.UNKNOWN)
+    return not isinstance(size, (NoneType, TupleType, CallableType))
+
+
+def sized_class(info: TypeInfo, hook: AnalyzeTypeContext) -> Type:
+    analyser, written = cast(TypeAnalyser, hook.api), hook.type
+    held = get_proper_type(
+        analyser.analyze_type_with_type_info(info, written.args, written, written.empty_tuple_index)
+    )
+    # The stubs define these classes in terms of each other, and a bare alias takes its arguments later.
+    is_bare = not written.args and not written.empty_tuple_index
+    if (
+        names.is_library(analyser.cur_mod_node.fullname)
+        or not isinstance(held, Instance)
+        or has_placeholder(held)
+    ):
+        return held
+    if is_bare and not held.args:
+        return held
+    for place, argument in enumerate(held.args):
+        if not _is_size(argument) and info.fullname not in names.ARITHMETIC:
+            message = (
+                f"argument {place + 1} of {info.name} is no size; use a TypeVar, NewType, Literal or Any"
+            )
+            hook.api.fail(message, hook.context, code=CODES["shape"])
+    if not info.has_type_var_tuple_type and len(held.args) != len(info.type_vars):
+        return held
+    normal = write_size(read_size(held)) if info.fullname in names.ARITHMETIC else normalised(held)
+    normal.set_line(written)
+    return normal
+
+
+def dim(hook: AnalyzeTypeContext) -> Type:
+    analyser, written = cast(TypeAnalyser, hook.api), hook.type
+    info = symbols.find(names.DIM)
+    if len(written.args) != 1:
+        if written.args:
+            hook.api.fail("Dim takes one size", hook.context, code=CODES["shape"])
+        return hook.api.named_type("builtins.int", [])
+    if not isinstance(info, TypeInfo):
+        if not analyser.api.final_iteration:
+            analyser.api.record_incomplete_ref()
+        return AnyType(TypeOfAny.special_form)
+    held = Instance(info, [hook.api.analyze_type(written.args[0])], written.line)
+    return (
+        held
+        if has_placeholder(held) or names.is_library(analyser.cur_mod_node.fullname)
+        else normalised(held)
+    )

@@ -1,0 +1,1 @@
+../stubs/typedtensor/_utils.pyi

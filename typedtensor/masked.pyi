@@ -1,0 +1,1 @@
+../stubs/typedtensor/masked.pyi
