@@ -10,6 +10,7 @@ from ..._core.mutation import records
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, widened
+from ..._rules.errors import warn
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import wrap_axis
 from ..pointwise.fusion import Formula
@@ -118,7 +119,7 @@ def gumbel_softmax(
 ) -> Tensor:
     """A differentiable sample of a category at temperature `tau`. If `hard`, its value is one-hot."""
     if eps != 1e-10:
-        warnings.warn("eps is obsolete and has no effect", UserWarning, stacklevel=3)
+        warn("eps is obsolete and has no effect")
     dtype = FLOATING.require(logits.dtype, "logits")
     noise = logits.new_empty(logits.shape, dtype=widened(dtype)).exponential_().log()
     soft = softmax((logits - noise) / tau, dim).to(dtype)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
+from ..._core.modes import local
 from ..._core.mutation import records
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
-from ..._rules.errors import ArgumentError, AutogradError
+from ..._rules.errors import ArgumentError, AutogradError, warn
 from ..._rules.shapes import broadcast, show
+from ..._rules.suspicion import suspect
 from ..._rules.unknown import is_unknown
 
 
@@ -22,13 +23,11 @@ def broadcast_pair(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """An input and its target in one shape. Having to broadcast them is legal, but usually a mistake."""
     if not _provably_differ(input.shape, target.shape):
         return input, target
+    message = "the input and the target differ in shape, so the loss broadcasts them"
+    suspect("broadcast", f"{message}; give the target the shape of the input", input.shape, target.shape)
     shape = broadcast(input.shape, target.shape)
-    warnings.warn(
-        f"the input {show(input.shape)} and the target {show(target.shape)} differ in shape, "
-        f"so the loss is taken over {show(shape)}",
-        UserWarning,
-        stacklevel=4,
-    )
+    if not local.mode.symbolic:
+        warn(f"{message}: {show(input.shape)} and {show(target.shape)} become {show(shape)}")
     return input.expand(shape), target.expand(shape)
 
 
@@ -38,8 +37,7 @@ def choose_reduction(
     """The checked name of a reduction. The two legacy flags override `reduction` if either is given."""
     if size_average is not None or reduce is not None:
         reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
-        message = f"size_average and reduce are obsolete; use reduction={reduction!r}"
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warn(f"size_average and reduce are obsolete; use reduction={reduction!r}")
     choices = ("none", "mean", "sum", *extra)
     if reduction not in choices:
         raise ArgumentError(f"reduction must be {' or '.join(map(repr, choices))}, not {reduction!r}")
@@ -49,7 +47,7 @@ def choose_reduction(
 def reduce_loss(
     losses: Tensor, reduction: str, dtype: DType | None = None, weights: Tensor | None = None
 ) -> Tensor:
-    """Reduces the losses and rounds them to `dtype`. A mean is over the sum of `weights`, if they are given."""
+    """Reduces the losses and rounds them to `dtype`. A mean divides by the sum of any `weights`."""
     if reduction == "mean":
         losses = losses.mean() if weights is None else losses.sum() / weights.sum()
     elif reduction == "sum":

@@ -85,7 +85,7 @@ def _shares(weights: Tensor) -> Plan:
 
 @primitive()
 def weighted_loss(losses: Tensor, weights: Tensor, reduction: str, dtype: DType) -> Plan:
-    """Weighs and reduces in one step. A sample of weight 0 counts for nothing, even if its loss is infinite."""
+    """Weighs and reduces in one step. A sample of weight 0 adds nothing, even with an infinite loss."""
 
     def kernel(xp: Backend, array: Array, factors: Array) -> Array:
         terms = zeroed(xp, array * factors, factors != 0)

@@ -42,7 +42,7 @@ def margin_ranking_loss(
     reduction = choose_reduction(reduction, size_average, reduce)
     _require_one_rank(input1=input1, input2=input2, target=target)
     lead, target = broadcast_pair(input1 - input2, target)
-    return reduce_loss((1.0 * margin - target * lead).clamp(min=0), reduction)
+    return reduce_loss((-target * lead + 1.0 * margin).clamp(min=0), reduction)
 
 
 @composite(FUNCTION, "nn.functional.hinge_embedding_loss", autocast="float32")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import FUNCTION, composite, primitive, public
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
-from ..._rules.errors import ArgumentError
+from ..._rules.errors import ArgumentError, warn
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, numel, require_min_rank, require_rank
 from ..pointwise.rules import widen
@@ -107,9 +106,7 @@ def linear_cross_entropy(
         losses = _chunked_surprisal(widen(input), widen(linear_weight), bias, index, options.batch_chunk_size)
         return weighted_loss(losses, weights, reduction, dtype)
     if options:
-        warnings.warn(
-            "these arguments cannot be chunked, so all logits are computed", UserWarning, stacklevel=3
-        )
+        warn("these arguments cannot be chunked, so all logits are computed")
     logits = reshape_to(
         linear(input, reshape_to(linear_weight, (numel(outputs), features)), linear_bias), shape
     )

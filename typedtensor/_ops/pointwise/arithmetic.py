@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, METHOD, composite, primitive
-from ..._core.plan import Gradient, Kernel, Plan
+from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
@@ -20,7 +20,7 @@ from ..._rules.promotion import (
     scalar_dtype,
 )
 from ..._rules.shapes import is_literal
-from .rules import conjugate, pointwise, tensor_like
+from .rules import common_shape, conjugate, fitted, pointwise, tensor_like
 
 
 def _scaled_sum(input: Operand, other: Operand, alpha: Number, ufunc: str, sign: int) -> Plan:
@@ -35,7 +35,7 @@ def _scaled_sum(input: Operand, other: Operand, alpha: Number, ufunc: str, sign:
         raise DTypeError(f"alpha cannot be {scalar_dtype(alpha).name} for a {dtype.name} result")
 
     def kernel(xp: Backend, left: Array, right: Array) -> Array:
-        return getattr(xp, ufunc)(left, right * xp.scalar(alpha, right.dtype))
+        return getattr(xp, ufunc)(left, right * fitted(xp, alpha, dtypes.widened(dtype)))
 
     gradients = {"input": lambda grad: grad, "other": lambda grad: grad * (sign * conjugate(alpha))}
     return pointwise((input, other), kernel, gradients)
@@ -97,7 +97,7 @@ def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand
         "tensor1": lambda grad, tensor2, value: grad * conjugate(tensor2) * conjugate(value),
         "tensor2": lambda grad, tensor1, value: grad * conjugate(tensor1) * conjugate(value),
     }
-    return _with_factor((input, tensor1, tensor2), value, lambda xp, a, b, c, k: a + k * b * c, gradients)
+    return _with_factor((input, tensor1, tensor2), value, "multiply", gradients)
 
 
 @primitive()
@@ -111,15 +111,21 @@ def _add_quotient(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operan
             -grad * conjugate(value) * conjugate(tensor_like(tensor1, grad) / tensor2 / tensor2)
         ),
     }
-    return _with_factor((input, tensor1, tensor2), value, lambda xp, a, b, c, k: a + k * b / c, gradients)
+    return _with_factor((input, tensor1, tensor2), value, "divide", gradients)
 
 
-def _with_factor(operands: tuple[Tensor, ...], value: Operand, kernel: Kernel, gradient: Gradient) -> Plan:
+def _with_factor(operands: tuple[Tensor, ...], value: Operand, ufunc: str, gradient: Gradient) -> Plan:
     """The factor is an operand so that a new value needs no new plan, but it takes no part in promotion."""
-    plan = pointwise(operands, kernel, gradient, kinds=NUMERIC)
-    if result_type(value).is_complex and not plan.dtype.is_complex:
-        raise DTypeError(f"value cannot be complex for a {plan.dtype.name} result")
-    return plan
+    dtype = NUMERIC.require(result_type(*operands))
+    if result_type(value).is_complex and not dtype.is_complex:
+        raise DTypeError(f"value cannot be complex for a {dtype.name} result")
+    working = dtypes.widened(dtype)
+
+    def kernel(xp: Backend, *arrays: Array) -> Array:
+        base, left, right, factor = (fitted(xp, each, working) for each in arrays)
+        return base + getattr(xp, ufunc)(factor * left, right)
+
+    return Plan(common_shape(*operands), dtype, kernel, gradient, keep_order=True)
 
 
 @composite(EVERY_FORM)

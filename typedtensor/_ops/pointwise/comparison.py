@@ -12,10 +12,10 @@ from ..._core.plan import Plan
 from ..._core.step import common_device
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
-from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.errors import ArgumentError
 from ..._rules.promotion import REAL, REAL_NUMERIC, is_inexact, result_type, same_dtype
 from ..._rules.unknown import Unknown
-from .rules import common_shape, predicate
+from .rules import common_shape, predicate, with_tensor
 
 
 @primitive(EVERY_FORM, symbol="==")
@@ -97,9 +97,7 @@ def isin(
     elements: Operand, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
 ) -> Plan:
     """Whether each of `elements` occurs in `test_elements`."""
-    if not (isinstance(elements, Tensor) or isinstance(test_elements, Tensor)):
-        raise ArgumentTypeError("elements or test_elements must be a tensor")
-    for operand in (elements, test_elements):
+    for operand in with_tensor(elements, test_elements):
         REAL_NUMERIC.require(result_type(operand))
     return Plan(
         common_shape(elements),

@@ -11,7 +11,7 @@ from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import INTEGER, REAL_NUMERIC, result_type
-from .rules import conjugate, inexact, pointwise, zero_gradient
+from .rules import conjugate, inexact, pointwise, with_tensor, zero_gradient
 
 
 @primitive(EVERY_FORM, symbol="/")
@@ -79,6 +79,7 @@ def __rdiv__(input: Tensor, other: Operand) -> Tensor:
 def remainder(input: Operand, other: Operand) -> Plan:
     """The remainder of `input / other`, with the sign of `other`."""
     gradients = {"input": lambda grad: grad, "other": lambda grad, input, other: -grad * (input // other)}
+    with_tensor(input, other)
     return _whole_division(input, other, "remainder", gradients)
 
 

@@ -15,12 +15,10 @@ from .rules import pointwise
 # `formula(xp, out, *arrays)` fills `out`. The arrays have its shape, which has at least one axis.
 Formula: TypeAlias = Callable[..., object]
 
-BLOCK_BYTES = 1 << 17
-
 
 def blocks(xp: Backend, count: int, item_bytes: int) -> Iterator[slice]:
     """Cuts `count` items into runs that fit the cache. A GPU takes them all at once."""
-    length = max(BLOCK_BYTES // max(item_bytes, 1) if xp.array_module == "numpy" else count, 1)
+    length = max(xp.block_bytes // max(item_bytes, 1) if xp.block_bytes else count, 1)
     return (slice(start, start + length) for start in range(0, count, length))
 
 
@@ -29,7 +27,7 @@ def fused(formula: Formula) -> Callable[..., Array]:
 
     def kernel(xp: Backend, *arrays: Array) -> Array:
         out = xp.empty_like(arrays[0])
-        if out.ndim and out.nbytes <= BLOCK_BYTES:
+        if out.ndim and out.nbytes <= (xp.block_bytes or out.nbytes):
             formula(xp, out, *arrays)
             return out
         order = sorted(range(out.ndim), key=lambda axis: -out.strides[axis])

@@ -7,7 +7,7 @@ from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import INTEGER, INTEGRAL
-from .rules import common_shape, pointwise
+from .rules import common_shape, pointwise, with_tensor
 
 
 def _logical(ufunc: str, *operands: Tensor) -> Plan:
@@ -47,28 +47,28 @@ def bitwise_not(input: Tensor) -> Plan:
 @primitive(EVERY_FORM, symbol="&")
 def bitwise_and(input: Operand, other: Operand) -> Plan:
     """`input & other`."""
-    return pointwise((input, other), "bitwise_and", kinds=INTEGRAL)
+    return pointwise(with_tensor(input, other), "bitwise_and", kinds=INTEGRAL)
 
 
 @primitive(EVERY_FORM, symbol="|")
 def bitwise_or(input: Operand, other: Operand) -> Plan:
     """`input | other`."""
-    return pointwise((input, other), "bitwise_or", kinds=INTEGRAL)
+    return pointwise(with_tensor(input, other), "bitwise_or", kinds=INTEGRAL)
 
 
 @primitive(EVERY_FORM, symbol="^")
 def bitwise_xor(input: Operand, other: Operand) -> Plan:
     """`input ^ other`."""
-    return pointwise((input, other), "bitwise_xor", kinds=INTEGRAL)
+    return pointwise(with_tensor(input, other), "bitwise_xor", kinds=INTEGRAL)
 
 
 @primitive(EVERY_FORM, symbol="<<")
 def bitwise_left_shift(input: Operand, other: Operand) -> Plan:
     """`input << other`. A negative or overlong shift gives 0."""
-    return pointwise((input, other), "left_shift", kinds=INTEGER)
+    return pointwise(with_tensor(input, other), "left_shift", kinds=INTEGER)
 
 
 @primitive(EVERY_FORM, symbol=">>")
 def bitwise_right_shift(input: Operand, other: Operand) -> Plan:
     """`input >> other`. A negative or overlong shift leaves only the sign."""
-    return pointwise((input, other), "right_shift", kinds=INTEGER)
+    return pointwise(with_tensor(input, other), "right_shift", kinds=INTEGER)

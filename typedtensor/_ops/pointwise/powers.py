@@ -11,7 +11,7 @@ from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type
-from .rules import as_array, common_shape, conjugate, fitted, pointwise, tensor_like
+from .rules import as_array, common_shape, conjugate, fitted, pointwise, tensor_like, with_tensor
 from .selection import masked
 
 # These are many times faster than the general power.
@@ -55,7 +55,7 @@ def _exponent_gradient(grad: Tensor, input: Operand, exponent: Tensor, result: T
 @primitive(EVERY_FORM, symbol="**")
 def pow(input: Operand, exponent: Operand) -> Plan:
     """`input ** exponent`."""
-    dtype = result_type(input, exponent)
+    dtype = result_type(*with_tensor(input, exponent))
     working, is_constant, integral = (
         dtypes.widened(dtype),
         not isinstance(exponent, Tensor),

@@ -10,7 +10,7 @@ from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
-from ..._rules.errors import UnsupportedError
+from ..._rules.errors import ArgumentTypeError, UnsupportedError
 from ..._rules.promotion import ANY, Kinds, result_type, to_inexact
 from ..._rules.shapes import Shape, broadcast
 from ..creation.fitting import require_fits
@@ -20,6 +20,13 @@ OperandT = TypeVar("OperandT", bound=Operand)
 
 def common_shape(*operands: Operand | None) -> Shape:
     return broadcast(*(each.shape for each in operands if isinstance(each, Tensor)))
+
+
+def with_tensor(*operands: Operand) -> tuple[Operand, ...]:
+    """Operands of which any may be a number, but not all."""
+    if not any(isinstance(each, Tensor) for each in operands):
+        raise ArgumentTypeError("at least one operand must be a tensor")
+    return operands
 
 
 def pointwise(

@@ -62,7 +62,7 @@ def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
 
 
 def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
-    """The three-argument `where`. A plain bool, as a comparison of two numbers gives, will do as condition."""
+    """The three-argument `where`. The condition may be a plain bool, as comparing two numbers gives."""
     if not isinstance(condition, Tensor):
         like = input if isinstance(input, Tensor) else other
         if not isinstance(like, Tensor):
@@ -75,7 +75,7 @@ def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
 
 @composite(FUNCTION | OUT)
 def where(condition: Tensor | bool, input: Operand | None = None, other: Operand | None = None) -> Tensor:
-    """`input` where `condition` holds and `other` elsewhere. Given alone, a tuple of where it holds, by axis."""
+    """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices."""
     if input is not None and other is not None:
         return select(condition, input, other)
     if input is not None or other is not None or not isinstance(condition, Tensor):

@@ -15,7 +15,7 @@ from ...._core.declare import (
 from ...._core.plan import Plan
 from ...._core.tensor import Operand, Tensor
 from ...._rules.promotion import REAL
-from ..rules import inexact, tensor_like
+from ..rules import inexact, tensor_like, with_tensor
 from ..selection import masked, select, zeroed
 from .rules import from_scipy
 
@@ -53,7 +53,7 @@ def _times_logarithm(input: Operand, other: Operand, logarithm: str, offset: int
         return masked((xlog1py if offset else xlogy)(grad, y), ~((input == 0) & (y <= -offset)))
 
     gradients = {"input": input_gradient, "other": lambda grad, input, other: grad * input / (other + offset)}
-    return inexact((input, other), kernel, gradients, kinds=REAL)
+    return inexact(with_tensor(input, other), kernel, gradients, kinds=REAL)
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION, "xlogy special.xlogy")

@@ -19,7 +19,7 @@ from ...._core.plan import Plan
 from ...._core.tensor import Operand, Tensor
 from ...._rules.errors import ArgumentError
 from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
-from ..rules import inexact, no_gradient, widen
+from ..rules import inexact, no_gradient, widen, with_tensor
 from .rules import from_scipy
 
 
@@ -109,4 +109,4 @@ def zeta(input: Operand, other: Operand) -> Plan:
         "input": no_gradient("the gradient of zeta with respect to input"),
         "other": lambda grad, input, other: -grad * input * zeta(input + 1, other),
     }
-    return from_scipy("zeta", (input, other), gradients)
+    return from_scipy("zeta", with_tensor(input, other), gradients)

@@ -11,7 +11,7 @@ from ...._core.declare import (
 from ...._core.plan import Plan
 from ...._core.tensor import Operand
 from ...._rules.promotion import REAL
-from ..rules import inexact
+from ..rules import inexact, with_tensor
 from .rules import on_host
 
 
@@ -28,7 +28,7 @@ def _polynomial(x: Operand, n: Operand, name: str, *, previous: int = 0, shifted
             value = value + previous * on_host(xp, name, degree - 1, at)
         return xp.where(degree == 0, defined, value)
 
-    return inexact((x, n), kernel, kinds=REAL)
+    return inexact(with_tensor(x, n), kernel, kinds=REAL)
 
 
 @primitive(FUNCTION | OUT, "special.chebyshev_polynomial_t")
