@@ -166,3 +166,27 @@ def test_a_half_table_accumulates_its_gradient_in_single_precision():
     weight = tt.zeros(2, 1, dtype=tt.bfloat16, requires_grad=True)
     tt.nn.functional.embedding(tt.zeros(1000, dtype=tt.int64), weight).sum().backward()
     assert weight.grad.tolist() == [[1000], [0]]
+
+
+def assigned(x, index, value):
+    x[index] = value
+    return x
+
+
+OVERLAPPING_WRITES = {
+    "dense value": lambda x, i: assigned(x, i, x[:3]),
+    "value with gaps": lambda x, i: assigned(x, i, x[::2]),
+    "one element": lambda x, i: assigned(x, i, x[0]),
+    "index": lambda x, i: assigned(x, x[:2], 0),
+    "mask": lambda x, i: assigned(mask := x > 2, mask, False),
+    "masked_fill_": lambda x, i: (mask := x > 2).masked_fill_(mask, False),
+    "index_add_": lambda x, i: x.index_add_(0, i, x[:3]),
+    "index_add_ with gaps": lambda x, i: x.index_add_(0, i, x[::2]),
+    "scatter_": lambda x, i: x.scatter_(0, i, x[:3]),
+    "put_": lambda x, i: x.put_(i, x[:3]),
+}
+
+
+@pytest.mark.parametrize("name", OVERLAPPING_WRITES)
+def test_writes_that_read_their_own_target(name):
+    assert_agree(lambda lib: OVERLAPPING_WRITES[name](lib.arange(6), lib.tensor([1, 3, 5])))

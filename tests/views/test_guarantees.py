@@ -85,14 +85,6 @@ def test_some_operators_take_no_negative_index(name):
         READS[name](tt.zeros(3, 4), tt.tensor([0, -1]))
 
 
-def test_a_write_may_read_from_its_own_target():
-    x = tt.arange(5)
-    x[tt.tensor([1, 2, 3, 4])] = x[:-1]
-    assert x.tolist() == [0, 0, 1, 2, 3]
-    x.index_add_(0, tt.tensor([3, 4]), x[2:4])
-    assert x.tolist() == [0, 0, 1, 3, 5]
-
-
 @pytest.mark.parametrize(
     "window",
     [

@@ -11,9 +11,20 @@ from typing import ParamSpec
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
-from ..._core.declare import BOTH, INPLACE_FUNCTION, METHOD, Form, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    DISJOINT,
+    EXACT_OUT,
+    INPLACE_FUNCTION,
+    METHOD,
+    OUT,
+    Form,
+    composite,
+    primitive,
+)
 from ..._core.mutation import count_write, overwrite, records, require_writable
 from ..._core.operator import Autocast
+from ..._core.overlap import require_apart
 from ..._core.plan import Plan
 from ..._core.step import common_device
 from ..._core.tensor import Tensor
@@ -26,6 +37,8 @@ from ..views.reshaping import reshape_to
 from .selections import ArrayKey, OnAxes, Selection, flat_offsets
 
 P = ParamSpec("P")
+
+STRICT_OUT = OUT | DISJOINT | EXACT_OUT
 
 # From this many elements on, `add.at` gains more from a flat index than it costs to make one.
 _FLATTEN_FROM = 1024
@@ -124,6 +137,7 @@ class Write:
     def in_place(self) -> Tensor:
         """Outside autograd this costs only as much as the selection is large."""
         target = self.target
+        require_apart(target, (self.values, *self.indices), wholly=True)
         if target.device is META or records(target, self.values):
             require_writable(target, allow_overlap=True)
             return overwrite(target, self.copied(), allow_overlap=True)

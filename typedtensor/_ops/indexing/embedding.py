@@ -63,7 +63,7 @@ def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type
     selection, index = OnAxes((0,)), flatten(indices)
     rows = taken(input, (index,), selection).to(widened(input.dtype))
     norms = rows.norm(norm_type, 1, keepdim=True)
-    scales = (max_norm / (norms + 1e-7)).masked_fill(~(norms > max_norm), 1)
+    scales = ((norms + 1e-7).reciprocal() * max_norm).masked_fill(~(norms > max_norm), 1)
     return Write(input, selection, (index,), (rows * scales).to(input.dtype)).in_place()
 
 

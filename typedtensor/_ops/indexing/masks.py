@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import META
-from ..._core.declare import BOTH, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
 from ..._core.mutation import records, update
+from ..._core.overlap import require_apart
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import int64
@@ -24,7 +25,7 @@ from ..views.broadcasting import broadcast_tensors
 from ..views.filling import as_element, filler, require_one_value
 from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to, with_rank
-from .advanced import mask_positions, taken, write_directly
+from .advanced import STRICT_OUT, mask_positions, taken, write_directly
 from .selections import OnAxes
 
 _FROM_THE_FRONT = OnAxes((0,))
@@ -58,10 +59,11 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> None:
         xp.copyto(array, fill, where=chosen)
 
+    require_apart(input, (mask,))
     return write_directly(kernel, input, mask, filler(value, input))
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | STRICT_OUT)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """A vector of the elements where `mask` holds. The two tensors are broadcast."""
     BOOLEAN.require(mask.dtype, "mask")
@@ -100,7 +102,7 @@ def argwhere(input: Tensor) -> Tensor:
     return mask_positions(input)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
     """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
     return mask_positions(with_rank(input, 1)).unbind(1) if as_tuple else mask_positions(input)

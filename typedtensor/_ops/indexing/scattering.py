@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from ..._backends.devices import META
-from ..._core.declare import BOTH, OUT
+from ..._core.declare import BOTH
 from ..._core.mutation import records
 from ..._core.tensor import Operand, Tensor
 from ..._rules.dtypes import bool_, int64
@@ -15,7 +15,7 @@ from ..._rules.shapes import at_most, is_literal, match_shapes
 from ..views.filling import filler
 from ..views.reshaping import flatten, reshape, reshape_to, with_rank
 from ..views.slicing import narrowed
-from .advanced import Write, mask_positions, writes
+from .advanced import STRICT_OUT, Write, mask_positions, writes
 from .gathering import along_axis, is_empty, on_axis
 from .reducing import Reduction
 from .selections import Flat
@@ -38,7 +38,7 @@ def _scattered(input: Tensor, dim: int, index: Tensor, src: Operand, accumulate:
     return Write(input, selection, (index,), src, accumulate)
 
 
-@writes(BOTH | OUT)
+@writes(BOTH | STRICT_OUT)
 def scatter(
     input: Tensor,
     dim: int,
@@ -56,13 +56,13 @@ def scatter(
     return Reduction.of(write, "prod", include_self=True) if reduce == "multiply" else write
 
 
-@writes(BOTH | OUT, autocast="widest")
+@writes(BOTH | STRICT_OUT, autocast="widest")
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Write:
     """A copy with `src` added where `gather` would read."""
     return _scattered(input, dim, index, src, accumulate=True)
 
 
-@writes(BOTH | OUT)
+@writes(BOTH | STRICT_OUT)
 def scatter_reduce(
     input: Tensor,
     dim: int,
@@ -83,7 +83,7 @@ def _on_positions(input: Tensor, dim: int, index: Tensor, source: Tensor, accumu
     return Write(input, selection, (index,), source, accumulate)
 
 
-@writes(BOTH | OUT)
+@writes(BOTH | STRICT_OUT)
 def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Write:
     """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
     write = _on_positions(input, dim, index, source, accumulate=True)
@@ -92,14 +92,14 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: 
     return write
 
 
-@writes(BOTH | OUT)
+@writes(BOTH | STRICT_OUT)
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Write:
     """A copy with each slice of `source` written at the position along `dim` in `index`."""
     require_dtype(index.dtype, (int64,), "index")
     return _on_positions(input, dim, index, source)
 
 
-@writes(BOTH | OUT)
+@writes(BOTH | STRICT_OUT)
 def index_reduce(
     input: Tensor,
     dim: int,

@@ -26,7 +26,7 @@ class Selection(ABC):
 
     @abstractmethod
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
-        """A view of `array` and the key into it. An index out of range is an error, which CuPy would not notice."""
+        """A view of `array` and the key into it. This checks the bounds, which CuPy does not."""
 
 
 def _require_within(index: Array, size: int, axis: int, negatives: bool) -> None:

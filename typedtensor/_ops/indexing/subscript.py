@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..._core.modes import local
 from ..._core.mutation import overwrite
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
-from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, TensorError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, TensorError, warn
 from ..._rules.promotion import INTEGRAL, is_inexact
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
@@ -64,7 +63,7 @@ def _normalised(item: Any, input: Tensor) -> Any:
         )
     if isinstance(item, Tensor) and not item.ndim and item.dtype in dtypes.SIGNED:
         return _position(item)
-    if isinstance(item, (Tensor, np.bool_, list, tuple, range)) or getattr(item, "ndim", 0):
+    if isinstance(item, (Tensor, np.bool_, list, tuple, range)) or getattr(item, "ndim", 0) > 0:
         return _index_tensor(item, input)
     return _position(item)
 
@@ -87,8 +86,7 @@ def _items(index: Any) -> Sequence[Any]:
     if isinstance(index, list) and len(index) <= _LONGEST_LIST_OF_INDICES:
         for item in index:
             if item is None or item is ... or isinstance(item, (Tensor, slice, Sequence, np.ndarray)):
-                message = "a list of indices for several axes is deprecated; index with a tuple"
-                warnings.warn(message, UserWarning, stacklevel=6)
+                warn("a list of indices for several axes is deprecated; index with a tuple")
                 return index
     return (index,)
 
@@ -166,9 +164,12 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
         value = filler(value, input)
     elif not isinstance(value, Tensor):
         value = tensor(value, dtype=input.dtype, device=input.device)
-    if indices:
-        is_fill = not value.ndim and [each.dtype for each in indices] == [dtypes.bool_]
-        indexed_write(view, indices, axes, filler(value, input) if is_fill else value).in_place()
+    if not value.ndim and [each.dtype for each in indices] == [dtypes.bool_]:
+        # A mask may fill itself, as in `mask[mask] = False`.
+        mask = indices[0].clone() if input.dtype is dtypes.bool_ else indices[0]
+        indexed_write(view, (mask,), axes, filler(value, input)).in_place()
+    elif indices:
+        indexed_write(view, indices, axes, value).in_place()
     else:
         overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)
 

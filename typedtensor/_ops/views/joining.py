@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.declare import DISJOINT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -31,7 +31,7 @@ def total_length(lengths: Sequence[int]) -> int:
     return sum(lengths)
 
 
-@primitive(FUNCTION | OUT, "cat concat concatenate", autocast="widest")
+@primitive(FUNCTION | OUT | DISJOINT, "cat concat concatenate", autocast="widest")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
     dtype = _common_dtype(tensors)
@@ -66,7 +66,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     )
 
 
-@primitive(FUNCTION | OUT, autocast="widest")
+@primitive(FUNCTION | OUT | DISJOINT, autocast="widest")
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     """Joins tensors of one shape along a new axis."""
     dtype = _common_dtype(tensors)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 from ..._core.declare import BOTH, FUNCTION, METHOD, composite
-from ..._core.graph import Node, Output, node_of
+from ..._core.graph import Several, node_of, with_zeros
 from ..._core.modes import local
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.promotion import require_dtype
 from ..._rules.shapes import (
-    Shape,
     at_most,
     is_literal,
     match,
@@ -32,17 +32,14 @@ from .slicing import Repeated, along, narrow, narrowed, unrecorded_view
 MAX_PIECES = 64
 
 
-class _Pieces(Node):
+class _Pieces(Several):
     """Views that tile a tensor. Joining their gradients once keeps `backward` linear in their number."""
 
-    __slots__ = ("join", "shapes")
+    __slots__ = ("join",)
     join: Callable[[list[Tensor]], Tensor]
-    shapes: list[Shape]
 
-    def backward(self, grad: dict[int, Tensor], needed: Sequence[bool]) -> Sequence[Tensor]:
-        like = next(iter(grad.values()))
-        parts = [grad[i] if i in grad else like.new_zeros(shape) for i, shape in enumerate(self.shapes)]
-        return (self.join(parts),)
+    def backward(self, grad: dict[int, Tensor], needed: Sequence[Any]) -> Sequence[Tensor]:
+        return (self.join([part for part in with_zeros(grad, self.result_specs) if part is not None]),)
 
     def name(self) -> str:
         return "SplitBackward"
@@ -55,10 +52,10 @@ def _tiled(
     pieces = tuple([unrecorded_view(input, data[(*before, place, ...)]) for place in places])
     source = node_of(input) if local.mode.grad else None
     if source is not None:
-        node = _Pieces((source,), None)
-        node.join, node.shapes = join, [piece.shape for piece in pieces]
+        node = _Pieces((source,), [piece._spec for piece in pieces])
+        node.join = join
         for position, piece in enumerate(pieces):
-            piece._node = Output(node, position, piece._spec)
+            piece._node = node.output(position)
     return pieces
 
 
@@ -197,7 +194,8 @@ def tensor_split(
         return _evenly(input, axis, cuts)
     if not _can_list(cuts):
         return _any_number(input, axis, unknown_size())
-    return _consecutive(input, axis, [size // cuts + (i < size % cuts) for i in range(cuts)])
+    length, longer = size // cuts, size % cuts
+    return _consecutive(input, axis, [length + 1] * longer + [length] * (cuts - longer))
 
 
 def _only_one(*choices: Tensor | int | Sequence[int] | None) -> Tensor | int | Sequence[int]:
