@@ -26,7 +26,9 @@ def main() -> None:
         importlib.import_module(module.name)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; by default, all")
-    parser.add_argument("--rounds", type=int, default=settings.rounds, help="turns for each side; the best counts")
+    parser.add_argument(
+        "--rounds", type=int, default=settings.rounds, help="turns for each side; the best counts"
+    )
     parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:

@@ -20,12 +20,18 @@ def hardware() -> str:
     processor = next(names, platform.processor() or platform.machine())
     threads = os.environ.get("OMP_NUM_THREADS", "default")
     versions = [f"Python {platform.python_version()}"]
-    versions += [f"{each.name} {each.version}" for name in ("numpy", "torch") for each in metadata.distributions(name=name)]
+    versions += [
+        f"{each.name} {each.version}"
+        for name in ("numpy", "torch")
+        for each in metadata.distributions(name=name)
+    ]
     return f"{processor}, {os.cpu_count()} cores, {threads} threads; {', '.join(versions)}"
 
 
 def duration(seconds: float) -> str:
-    scale, unit = next((each for each in ((1, "s"), (1e-3, "ms"), (1e-6, "us")) if seconds >= each[0]), (1e-9, "ns"))
+    scale, unit = next(
+        (each for each in ((1, "s"), (1e-3, "ms"), (1e-6, "us")) if seconds >= each[0]), (1e-9, "ns")
+    )
     return f"{seconds / scale:.3g} {unit}"
 
 

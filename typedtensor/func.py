@@ -64,7 +64,9 @@ class _Trace:
     def pull_back(self, cotangents: Any, retain_graph: bool = True, create_graph: bool | None = None) -> Any:
         vectors, is_tracked = self._vectors(self.returned, cotangents, "the cotangents")
         create = is_tracked if create_graph is None else create_graph
-        found = pulled_back(self.outputs, self.inputs, vectors, create_graph=create, retain_graph=retain_graph)
+        found = pulled_back(
+            self.outputs, self.inputs, vectors, create_graph=create, retain_graph=retain_graph
+        )
         return with_leaves(self.point, or_zeros(found, self.inputs))
 
     def push_forward(self, tangents: Any) -> Any:
@@ -74,7 +76,11 @@ class _Trace:
 
 
 def _traced(
-    func: Callable[..., Any], argnums: Argnums, has_aux: bool, arguments: Sequence[Any], options: dict[str, Any]
+    func: Callable[..., Any],
+    argnums: Argnums,
+    has_aux: bool,
+    arguments: Sequence[Any],
+    options: dict[str, Any],
 ) -> _Trace:
     numbers = (argnums,) if isinstance(argnums, int) else argnums
     if not numbers or not all(-len(arguments) <= each < len(arguments) for each in numbers):
@@ -91,7 +97,9 @@ def _traced(
     return _Trace(at, chosen[0] if isinstance(argnums, int) else chosen, has_aux)
 
 
-def grad_and_value(func: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+def grad_and_value(
+    func: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False
+) -> Callable[..., Any]:
     """A function that returns the gradient of the scalar `func`, and what `func` returns."""
 
     def transformed(*arguments: Any, **options: Any) -> tuple[Any, Any]:

@@ -37,7 +37,9 @@ def _timer(library: Any, statement: str, requires_grad: bool) -> Timer:
 def _cases(requires_grad: bool) -> Iterator[Case]:
     torch = rival("torch")
     for statement in STATEMENTS:
-        yield Case(statement, _timer(typedtensor, statement, requires_grad), _timer(torch, statement, requires_grad))
+        yield Case(
+            statement, _timer(typedtensor, statement, requires_grad), _timer(torch, statement, requires_grad)
+        )
 
 
 @row("small", "PyTorch", goal=0.8)

@@ -51,7 +51,12 @@ def test_a_generator_is_inside_only_while_it_runs():
             seen.append(records())
 
     generator = generate()
-    assert (next(generator), records(), generator.send(5), generator.throw(KeyError())) == (False, True, 5, False)
+    assert (next(generator), records(), generator.send(5), generator.throw(KeyError())) == (
+        False,
+        True,
+        5,
+        False,
+    )
     generator.close()
     assert seen == [False]
 

@@ -55,11 +55,16 @@ def attempt(action, tensors):
         return None, error
 
 
-def random_action(choices, count):
-    first, second, number = (choices.randrange(each) for each in (count, count, 12))
+def random_action(choices, reference):
+    first, second, number = (choices.randrange(each) for each in (len(reference), len(reference), 12))
     table = choices.choice([VIEWS, VIEWS, PURE, WRITES, WRITES])
     function = choices.choice(table)
-    return lambda tensors: function(tensors[first], number if table is VIEWS else tensors[second])
+    if table is VIEWS:
+        return lambda tensors: function(tensors[first], number)
+    # Where the operands overlap, PyTorch's result depends on the order of its loops.
+    storages = {reference[each].untyped_storage().data_ptr() for each in (first, second)}
+    overlaps = first != second and len(storages) == 1
+    return lambda tensors: function(tensors[first], tensors[second].clone() if overlaps else tensors[second])
 
 
 def weighted_total(tensors, weights):
@@ -75,7 +80,7 @@ def run_program(seed, dtype):
     theirs = [*(each.clone() for each in leaves), torch.ones(3, 3, dtype=dtype)]
     mine = [*(each.clone() for each in our_leaves), ours(theirs[-1])]
     for _ in range(25):
-        action = random_action(choices, len(theirs))
+        action = random_action(choices, theirs)
         # Reading this brings a view's history up to date. Otherwise PyTorch can mistake it for a leaf.
         assert [each.grad_fn is None for each in mine] == [each.grad_fn is None for each in theirs], seed
         expected, refusal = attempt(action, theirs)

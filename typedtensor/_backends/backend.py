@@ -6,18 +6,15 @@ import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._rules.dtypes import complex32
 from .._rules.promotion import require_64_bits
 from .._rules.shapes import wrap_index
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
-
-_COMPLEX32 = complex32._numpy
 
 
 class Backend(ABC):
@@ -28,10 +25,14 @@ class Backend(ABC):
     # How much data a kernel should work on at a time to stay in the cache, where that helps.
     block_bytes: int | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(importlib.import_module(self.array_module), name)
-        setattr(self, name, value)
-        return value
+    def __init__(self) -> None:
+        # The names are copied, since a `__getattr__` would slow down every lookup.
+        names = vars(importlib.import_module(self.array_module)).items()
+        vars(self).update({k: v for k, v in names if not k.startswith("_") and not hasattr(type(self), k)})
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @cached_property
     def special(self) -> Any:
@@ -101,9 +102,9 @@ class Backend(ABC):
         """`array` as `dtype`. A complex number becomes its real part, or whether it is nonzero."""
         if array.dtype == dtype:
             return array.astype(dtype, copy=copy)
-        if array.dtype == _COMPLEX32:
+        if array.dtype.type.__name__ == "complex32":
             array = array.astype(np.complex64)
-        if dtype == _COMPLEX32:
+        if dtype.type.__name__ == "complex32":
             array = array.astype(np.complex64, copy=False)
         elif array.dtype.kind == "c" and dtype.kind not in "cb":
             array = array.real

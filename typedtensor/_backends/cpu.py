@@ -44,6 +44,8 @@ class NumPyBackend(Backend):
         return np.ndarray(shape, dtype, memory, min(offset, memory.size), strides)
 
     def reshape_view(self, array: Array, shape: Sequence[int]) -> Array | None:
+        if array.flags.c_contiguous:
+            return array.reshape(shape)
         try:
             return array.reshape(shape, copy=False)
         except ValueError:

@@ -47,6 +47,7 @@ class CuPyBackend(Backend):
     scipy_module = "cupyx.scipy"
 
     def __init__(self, index: int) -> None:
+        super().__init__()
         self.index = index
 
     def bind(self, kernel: Callable[..., Any]) -> Callable[..., Any]:

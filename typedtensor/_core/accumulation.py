@@ -41,7 +41,9 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
             spec = handed_over[0]._spec
             arrays = [handed_over.pop()._data]
             data = None if arrays[0] is None else _owned(arrays, tensor)
-            tensor._grad = wrap(data, spec_of(spec.shape, spec.dtype, spec.device) if spec.inference else spec)
+            tensor._grad = wrap(
+                data, spec_of(spec.shape, spec.dtype, spec.device) if spec.inference else spec
+            )
         else:
             held.add_(handed_over.pop())
     for hook in list(leaf.after_accumulation.values()) if leaf.after_accumulation else ():
@@ -63,7 +65,10 @@ def _owned(arrays: list[Array], like: Tensor) -> Array:
     if holders[0] == _ALONE[0] and array.strides == model.strides and array.flags.carray:
         base = array.base
         if base is None or (
-            holders == _ALONE and type(base) is np.ndarray and base.base is None and base.nbytes == array.nbytes
+            holders == _ALONE
+            and type(base) is np.ndarray
+            and base.base is None
+            and base.nbytes == array.nbytes
         ):
             return array
     xp = backend_of(like.device)

@@ -171,7 +171,8 @@ def _converter(annotation: Any) -> Converter:
     converters = []
     # Tensors and None come first, so that they are not read as a number or a dtype.
     for option in sorted(
-        options, key=lambda each: (each not in (Tensor, type(None)), each is not bool, each in (DType, Device))
+        options,
+        key=lambda each: (each not in (Tensor, type(None)), each is not bool, each in (DType, Device)),
     ):
         if option is bool and (int in options or float in options):
             converters.append(_to_number(bool, (bool,)))
@@ -220,6 +221,8 @@ def converter(name: str, annotation: Any) -> Converter:
             return attempt(value)
         except _Mismatch:
             pass
+        if value is ABSENT:
+            raise ArgumentTypeError(f"the argument {name} is missing")
         if has_choices and isinstance(value, str):
             raise ArgumentError(f"{name} must be {_describe(annotation)}, not {value!r}")
         found = type(value).__name__

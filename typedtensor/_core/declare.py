@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar, cast, overload
 
 from .entry_points import Call, EntryPoint
@@ -124,18 +123,21 @@ class _Declaration:
         name = paths[0].removeprefix("nn.functional.").removeprefix("Tensor.")
         short = name.rpartition(".")[2]
         shown = name.strip("_") if name.startswith("__") else name
-        operator = Operator(name, definition, is_primitive, self.symbol, self.autocast, DISJOINT in forms, EXACT_OUT in forms)
-        entry = EntryPoint(operator, shown if forms or name.startswith("__") else None)
-        entry = replace(entry, creates=CREATES in forms)
+        operator = Operator(
+            name, definition, is_primitive, self.symbol, self.autocast, DISJOINT in forms, EXACT_OUT in forms
+        )
+        entry = EntryPoint(
+            operator, shown if forms or name.startswith("__") else None, creates=CREATES in forms
+        )
         plain = entry.function(short, doc)
-        entry = replace(entry, plain=plain)
+        entry = entry.but(plain=plain)
         functions = [path for path in paths if not path.startswith("Tensor.")]
         methods = [path.rpartition(".")[2] for path in functions if path is paths[0] or "." not in path]
 
         if FUNCTION in forms:
             function = plain
-            if forms & (OUT | INPLACE_ARGUMENT):
-                extended = replace(entry, takes_out=OUT in forms, takes_inplace=INPLACE_ARGUMENT in forms)
+            if OUT in forms or INPLACE_ARGUMENT in forms:
+                extended = entry.but(takes_out=OUT in forms, takes_inplace=INPLACE_ARGUMENT in forms)
                 function = extended.function(short, doc)
             for path in functions:
                 publish(path, function)
@@ -143,30 +145,29 @@ class _Declaration:
         for path in paths:
             if path not in functions:
                 publish(path, member)
-        if forms & (METHOD | PROPERTY):
+        if METHOD in forms or PROPERTY in forms:
             for method in methods:
                 publish(f"Tensor.{method}", member)
-        if forms & (INPLACE | INPLACE_VIEW | INPLACE_FUNCTION):
+        has_in_place_method = INPLACE in forms or INPLACE_VIEW in forms
+        if has_in_place_method or INPLACE_FUNCTION in forms:
             call = Call.INPLACE_VIEW if INPLACE_VIEW in forms else Call.INPLACE
-            in_place = replace(entry, name=f"{name}_", call=call).function(
-                f"{short}_", f"`{short}`, in place."
-            )
-            for method in methods if forms & (INPLACE | INPLACE_VIEW) else ():
+            in_place = entry.but(name=f"{name}_", call=call).function(f"{short}_", f"`{short}`, in place.")
+            for method in methods if has_in_place_method else ():
                 publish(f"Tensor.{method}_", in_place)
             for path in functions if INPLACE_FUNCTION in forms else ():
                 if path.rpartition(".")[0] in ("", "nn.functional"):
                     publish(f"{path}_", in_place)
         if self.symbol:
-            self._declare_infix(replace(entry, infix=True), self.symbol, doc)
+            self._declare_infix(entry.but(infix=True), self.symbol, doc)
         return plain
 
     def _declare_infix(self, entry: EntryPoint, symbol: str, doc: str | None) -> None:
         word = _INFIX.get(symbol) or _COMPARISONS[symbol]
         entries = {f"__{word}__": entry}
         if symbol in _INFIX:
-            entries[f"__r{word}__"] = replace(entry, reflected=True)
+            entries[f"__r{word}__"] = entry.but(reflected=True)
             if INPLACE in self.forms:
-                entries[f"__i{word}__"] = replace(entry, name=f"{entry.name}_", call=Call.INPLACE)
+                entries[f"__i{word}__"] = entry.but(name=f"{entry.name}_", call=Call.INPLACE)
         for method, each in entries.items():
             publish(f"Tensor.{method}", each.function(method, doc))
 

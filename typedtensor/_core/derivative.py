@@ -20,9 +20,21 @@ _new = object.__new__
 class Derivative:
     """A plan's gradient, worked out into what to save and what to call."""
 
-    __slots__ = ("calls", "differentiable", "gradient", "ignored", "lengths", "name", "operands", "saves", "whole")
+    __slots__ = (
+        "calls",
+        "differentiable",
+        "gradient",
+        "ignored",
+        "lengths",
+        "name",
+        "operands",
+        "saves",
+        "whole",
+    )
 
-    def __init__(self, name: str, gradient: Gradient, operands: dict[str, Any], differentiable: list[bool]) -> None:
+    def __init__(
+        self, name: str, gradient: Gradient, operands: dict[str, Any], differentiable: list[bool]
+    ) -> None:
         self.name = name
         self.gradient = gradient
         self.operands = operands
@@ -33,7 +45,10 @@ class Derivative:
     def _prepare(self) -> list[tuple[int, int | None]]:
         """Most plans never record, so this waits until one does."""
         names, gradient = list(self.operands), self.gradient
-        places = {name: position for position, name in enumerate(names)} | {"result": _RESULT, "needs": _NEEDS}
+        places = {name: position for position, name in enumerate(names)} | {
+            "result": _RESULT,
+            "needs": _NEEDS,
+        }
 
         def call_of(function: Callable[..., Any]) -> _Call:
             code = function.__code__
@@ -49,7 +64,9 @@ class Derivative:
             self.calls = [call_of(gradient[name]) if name in gradient else None for name in names]
             users = [(None if self.lengths else i, call) for i, call in enumerate(self.calls) if call]
             if None in self.calls:
-                self.ignored = [not call for call, n in zip(self.calls, lengths) for _ in range(1 if n is None else n)]
+                self.ignored = [
+                    not call for call, n in zip(self.calls, lengths) for _ in range(1 if n is None else n)
+                ]
         else:
             self.whole = call_of(gradient)
             users = [(None, self.whole)]
@@ -72,10 +89,14 @@ class Derivative:
             for place, user in saves:
                 if user is None or inputs[user] is not None:
                     value = values[place]
-                    saved[place] = save(value, value._node) if isinstance(value, Tensor) else _save_each(value)
+                    saved[place] = (
+                        save(value, value._node) if isinstance(value, Tensor) else _save_each(value)
+                    )
         result = values[_RESULT]
         if type(result) is tuple:
-            several = _SeveralResults(inputs, [t._spec if on else None for t, on in zip(result, self.differentiable)])
+            several = _SeveralResults(
+                inputs, [t._spec if on else None for t, on in zip(result, self.differentiable)]
+            )
             several.derivative, several.saved = self, saved
             for position, each in enumerate(result):
                 each._node = several.output(position)
@@ -96,7 +117,10 @@ class Derivative:
             returned = _run(self.whole, node, grad, needs)
             grads: Sequence[Any] = returned if isinstance(returned, tuple) else (returned,)
         else:
-            grads = [_run(call, node, grad, needs) if call and need else None for call, need in zip(self.calls, needs)]
+            grads = [
+                _run(call, node, grad, needs) if call and need else None
+                for call, need in zip(self.calls, needs)
+            ]
         if lengths is None:
             return grads
         flat: list[Tensor | None] = []
@@ -137,7 +161,9 @@ def _run(call: _Call, node: _OneResult | _SeveralResults, grad: Any, needs: Sequ
             value = restored(value, node, node if place == _RESULT else None)
         elif type(value) is list:
             output = node.output if isinstance(node, Several) and place == _RESULT else lambda _: None
-            value = tuple(restored(v, node, output(i)) if type(v) is tuple else v for i, v in enumerate(value))
+            value = tuple(
+                restored(v, node, output(i)) if type(v) is tuple else v for i, v in enumerate(value)
+            )
         arguments.append(value)
     return function(*arguments)
 

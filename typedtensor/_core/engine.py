@@ -173,7 +173,9 @@ def _run_hooks(node: Node, grad: Tensor) -> Tensor:
         if not isinstance(replacement, Tensor):
             raise ArgumentTypeError(f"a hook must return a tensor or None, not {type(replacement).__name__}")
         if _described(replacement) != _described(grad):
-            raise AutogradError(f"a hook turned a gradient of {_described(grad)} into {_described(replacement)}")
+            raise AutogradError(
+                f"a hook turned a gradient of {_described(grad)} into {_described(replacement)}"
+            )
         grad = replacement
     return grad
 

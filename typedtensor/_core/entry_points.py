@@ -68,6 +68,12 @@ class EntryPoint:
     # The operator's plain entry point, which the other forms are built on.
     plain: Callable[..., Any] | None = None
 
+    def but(self, **changes: Any) -> EntryPoint:
+        """`dataclasses.replace`, at a fraction of its cost, for an entry point that is not yet in use."""
+        twin = object.__new__(EntryPoint)
+        vars(twin).update(vars(self), **changes)
+        return twin
+
     @cached_property
     def parameters(self) -> list[Parameter]:
         return list(self.operator.signature.parameters.values())
@@ -82,9 +88,15 @@ class EntryPoint:
         """The parameters that have a second keyword."""
         if self.infix or self.name is None:
             return {}
-        found = {p.name: _SYNONYMS[p.name] for p in self.parameters if p.name in _SYNONYMS and p.default is not p.empty}
+        found = {
+            p.name: _SYNONYMS[p.name]
+            for p in self.parameters
+            if p.name in _SYNONYMS and p.default is not p.empty
+        }
         found |= {each.name: "dtype" for each in self.parameters if each.annotation == "Spread | DType"}
-        return {name: other for name, other in found.items() if other not in self.operator.signature.parameters}
+        return {
+            name: other for name, other in found.items() if other not in self.operator.signature.parameters
+        }
 
     @cached_property
     def signature(self) -> Signature:
@@ -125,13 +137,26 @@ class EntryPoint:
         parameters.sort(key=lambda each: each.kind)
         return Signature(parameters, return_annotation=returns if self.call is Call.PLAIN else "Tensor")
 
+    @cached_property
+    def accepted(self) -> tuple[list[Parameter], dict[str, str]]:
+        """The parameters and synonyms that a call may use. The signature leaves out `axis` for a required `dim`."""
+        parameters = list(self.signature.parameters.values())
+        required = [each for each in parameters if each.default is each.empty]
+        if self.infix or not required or required[-1].name != "dim" or "axis" in self.signature.parameters:
+            return parameters, self.synonyms
+        parameters = [each.replace(default=ABSENT) if each.name == "dim" else each for each in parameters]
+        axis = Parameter("axis", Parameter.KEYWORD_ONLY, default=ABSENT)
+        return [*parameters, axis], self.synonyms | {"dim": "axis"}
+
     def function(self, name: str, doc: str | None) -> Callable[..., Any]:
         def compile_it() -> FunctionType:
             from .specialise import specialise
 
             return specialise(self, function)
 
-        function = FunctionType(_first_call.__code__, {"__name__": "typedtensor", "_compile": compile_it}, name)
+        function = FunctionType(
+            _first_call.__code__, {"__name__": "typedtensor", "_compile": compile_it}, name
+        )
         function.__qualname__, function.__doc__ = name, doc
         vars(function).update(__signature__=_DeferredSignature(self), _entry_point=self)
         return function

@@ -37,7 +37,9 @@ def require_apart(target: Tensor, operands: Iterable[object], *, wholly: bool = 
         else:
             continue
         if not is_same or (wholly and written.size):
-            raise ArgumentError("the tensor written to shares memory with an operand; clone the operand first")
+            raise ArgumentError(
+                "the tensor written to shares memory with an operand; clone the operand first"
+            )
 
 
 def _steps(array: Array) -> list[tuple[int, int]]:

@@ -38,7 +38,10 @@ _RUNTIME: dict[str, Any] = {
     "_local": local,
     "_ndarray": np.ndarray,
     "_quiet": quiet,
-    **{f"_{each.__name__}": each for each in (any, isinstance, len, repr, tuple, type, int, float)},
+    **{
+        f"_{each.__name__}": each
+        for each in (any, float, id, int, isinstance, len, list, map, repr, tuple, type)
+    },
     **{
         f"_{each.__name__}": each
         for each in (begin_write, finish_creation, gathered, node_of, run_general, unpacked)
@@ -50,7 +53,7 @@ _RUNTIME: dict[str, Any] = {
 def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
     """Replaces the code of `function`, which callers already hold."""
     writer = _Writer(entry)
-    shown = entry.signature.parameters.values()
+    shown = entry.accepted[0]
     bare = Signature([each.replace(annotation=each.empty, default=each.empty) for each in shown])
     lines = [f"def {function.__name__}{bare}:", *_indented(writer.body())]
     filename = f"<typedtensor {function.__name__} {id(entry):x}>"
@@ -60,7 +63,9 @@ def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
     steps = namespace.setdefault("_steps", {})
     dependent_caches.append(steps)
     namespace.update(_RUNTIME, **writer.constants, _find=steps.get, _itself=function)
-    namespace.update(_operator=entry.operator, _definition=entry.operator.definition, _plain=entry.plain or function)
+    namespace.update(
+        _operator=entry.operator, _definition=entry.operator.definition, _plain=entry.plain or function
+    )
     exec(compile("\n".join(lines), filename, "exec"), namespace, defined)
     defaults = [each for each in shown if each.default is not each.empty]
     function.__defaults__ = tuple(each.default for each in defaults if each.kind is not each.KEYWORD_ONLY)
@@ -81,6 +86,8 @@ class _Writer:
         self.options = {each.name: alternatives(operator.annotations[each.name]) for each in entry.parameters}
         # A binary operator always has the defaults for its further parameters.
         self.given = entry.parameters[:2] if entry.infix else entry.parameters
+        # Its first parameter is known to be a tensor.
+        self.own = next(iter(entry.signature.parameters)) if entry.infix else None
         self.values = {each.name: each.name for each in entry.parameters}
         for each in entry.parameters[len(self.given) :]:
             self.values[each.name] = self.constant(f"default_{each.name}", each.default)
@@ -110,16 +117,10 @@ class _Writer:
     def _respelled(self) -> list[str]:
         """Brings the arguments that users give to the parameters of the declaration."""
         entry, lines = self.entry, []
-        if entry.infix:
-            own, other = entry.signature.parameters
-            lines += [
-                f"if not _isinstance({other}, _Tensor) and _type({other}) is not _float:",
-                f"    if _isinstance({other}, _OPERANDS): pass",
-                f"    elif _isinstance({other}, _ndarray): {other} = {own}._from_array({other})",
-                "    else: return NotImplemented",
-            ]
-        for name, synonym in entry.synonyms.items():
-            default = self.constant(f"default_{name}", entry.signature.parameters[name].default)
+        parameters, synonyms = entry.accepted
+        defaults = {each.name: each.default for each in parameters}
+        for name, synonym in synonyms.items():
+            default = self.constant(f"default_{name}", defaults[name])
             message = f"{name} and {synonym} are one argument; give only one of them"
             lines += [
                 f"if {synonym} is not _ABSENT:",
@@ -157,13 +158,18 @@ class _Writer:
     def _converted(self) -> list[str]:
         """Checks each argument in line, and calls its converter only if it is not as annotated already."""
         lines = []
-        own = next(iter(self.entry.signature.parameters)) if self.entry.infix else None
         for each in self.given:
             name, annotation = each.name, self.operator.annotations[each.name]
-            if name == own or Any in self.options[name] or object in self.options[name]:
+            if name == self.own or Any in self.options[name] or object in self.options[name]:
                 continue
             convert = f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"
-            check = [f"if {' and '.join(self._unready(name, annotation, name))}: {convert}"]
+            check = [f"if {' and '.join(self._unready(name, annotation, name))}:", f"    {convert}"]
+            if self.own:
+                check[1:] = [
+                    f"    if _isinstance({name}, _ndarray): {name} = {self.own}._from_array({name})",
+                    f"    elif not _isinstance({name}, _OPERANDS): return NotImplemented",
+                    f"    {convert}",
+                ]
             items = [get_args(option)[0] for option in self.options[name] if is_sequence(option)]
             if each.kind is each.VAR_POSITIONAL:
                 items = [annotation]
@@ -176,6 +182,7 @@ class _Writer:
                     f"            {convert}",
                     "            break",
                     f"el{check[0]}",
+                    *check[1:],
                 ]
             if each.default is not each.empty and not self.entry.infix and name != self.entry.spread:
                 default = self.constant(f"default_{name}", each.default)
@@ -266,10 +273,12 @@ class _Writer:
             return [f"{targets} = _unpacked({value})"]
         node = f"{value}._node if {value}._base is None or {value}._base._node is {value}._base_node else _node_of({value})"
         tensor = f"{targets} = {value}._spec, {value}._data, {node}"
-        is_own = self.entry.infix and name == next(iter(self.entry.signature.parameters))
-        if is_own or self.options[name] == (Tensor,):
+        if name == self.own or self.options[name] == (Tensor,):
             return [tensor]
-        return [f"if _isinstance({value}, _Tensor): {tensor}", f"else: {targets} = _type({value}), {value}, None"]
+        return [
+            f"if _isinstance({value}, _Tensor): {tensor}",
+            f"else: {targets} = _type({value}), {value}, None",
+        ]
 
     def _key_parts(self, name: str) -> list[str]:
         """Equal numbers can call for different plans: 1, 1.0 and True, or 0.0 and -0.0."""
@@ -294,18 +303,23 @@ class _Writer:
             f"    _step = _operator.plan({'_steps' if cache else '{}'}, _key, {', '.join(self.values.values())})",
         ]
 
+    def _is_not_returned(self, name: str) -> str:
+        """Whether the kernel's result is not an operand's own array."""
+        if name not in self.lists:
+            return f"_data is not _array_{name}"
+        return f"_type(_array_{name}) is _list and _id(_data) not in _map(_id, _array_{name})"
+
     def _running(self) -> list[str]:
         arrays = self._arrays()
         as_planned = [
-            "_type(_data) is _ndarray and _data.base is None and _data.dtype is _step.spec.dtype._numpy",
-            *(f"_data is not {each}" for each in arrays),
+            "_type(_data) is _ndarray and _data.base is None and _data.dtype is _step.dtype",
+            *map(self._is_not_returned, self.operator.operand_names),
             "(_step.keep_order or _data.flags.c_contiguous)",
         ]
-        unfinished = "" if self.lists else f" and not ({' and '.join(as_planned)})"
         lines = [
             "if _step.plain:",
             f"    _data = _quiet().run({', '.join(['_step.run', *arrays])})",
-            f"    if _step.finish is not None{unfinished}:",
+            f"    if _step.finish is not None and not ({' and '.join(as_planned)}):",
             f"        _data = _step.finish(_data, {_tuple_of(arrays)})",
             *_indented(_WRAPPING),
             "    _result._node = _result._base = None",
@@ -319,10 +333,11 @@ class _Writer:
             "elif _step.view:",
             f"    _data = _step.run({array})",
             *_indented(_WRAPPING),
-            "    _result._node = _result._base = None",
+            "    _result._node = None",
             f"    if _step.view is True or _data is None or _data.base is {array} or _data.base is {array}.base is not None:",
             f"        _result._base = _base = {source} if {source}._base is None else {source}._base",
             "        _result._base_node = _base._node",
+            "    else: _result._base = None",
             "else:",
             f"    _result = _run_general(_step, {_tuple_of(arrays)})",
             f"if ({self._any_node()}) and _step.records:",

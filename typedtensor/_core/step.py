@@ -46,6 +46,7 @@ class Step:
     __slots__ = (
         "cls",
         "derivative",
+        "dtype",
         "finish",
         "keep_order",
         "plain",
@@ -106,12 +107,15 @@ class Step:
         if not self.view:
             kernel = converting(xp, plan, spec.device, kernel, operands)
         self.run = xp.bind(kernel)
+        self.dtype = spec.dtype._numpy
         if self.several:
             finishers = [finisher(xp, each.dtype, keep_order=False) for each in self.specs]
             self.finish = lambda results, arrays: [
                 finish(result, arrays) for finish, result in zip(finishers, results, strict=True)
             ]
         elif is_ufunc and spec.ndim and widened(spec.dtype) is spec.dtype:
-            self.ufunc = kernel if spec.device is CPU and isinstance(getattr(xp, str(plan.kernel)), np.ufunc) else None
+            self.ufunc = (
+                kernel if spec.device is CPU and isinstance(getattr(xp, str(plan.kernel)), np.ufunc) else None
+            )
         elif not self.view:
             self.finish = finisher(xp, spec.dtype, self.keep_order)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
+import importlib
 from typing import Any, Final, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from .errors import DTypeError
@@ -25,11 +25,12 @@ class DType:
 
     __slots__ = ("_kind", "_numpy", "is_complex", "is_floating_point", "is_signed", "itemsize", "name")
 
-    def __init__(self, name: str, kind: Kind, scalar_type: Any) -> None:
+    def __init__(self, name: str, kind: Kind, itemsize: int) -> None:
         self.name = name
         self._kind = kind
-        self._numpy: np.dtype[Any] = np.dtype(scalar_type)
-        self.itemsize = self._numpy.itemsize
+        if type(self) is DType:
+            self._numpy: np.dtype[Any] = np.dtype(name)
+        self.itemsize = itemsize
         self.is_floating_point = kind is Kind.FLOATING
         self.is_complex = kind is Kind.COMPLEX
         self.is_signed = kind is not Kind.BOOL and not name.startswith("uint")
@@ -51,22 +52,35 @@ class DType:
         return _COMPLEX_OF.get(self, self)
 
 
-bool_: Final = DType("bool", Kind.BOOL, np.bool_)
-uint8: Final = DType("uint8", Kind.INTEGER, np.uint8)
-uint16: Final = DType("uint16", Kind.INTEGER, np.uint16)
-uint32: Final = DType("uint32", Kind.INTEGER, np.uint32)
-uint64: Final = DType("uint64", Kind.INTEGER, np.uint64)
-int8: Final = DType("int8", Kind.INTEGER, np.int8)
-int16: Final = DType("int16", Kind.INTEGER, np.int16)
-int32: Final = DType("int32", Kind.INTEGER, np.int32)
-int64: Final = DType("int64", Kind.INTEGER, np.int64)
-float16: Final = DType("float16", Kind.FLOATING, np.float16)
-bfloat16: Final = DType("bfloat16", Kind.FLOATING, ml_dtypes.bfloat16)
-float32: Final = DType("float32", Kind.FLOATING, np.float32)
-float64: Final = DType("float64", Kind.FLOATING, np.float64)
-complex32: Final = DType("complex32", Kind.COMPLEX, ml_dtypes.complex32)
-complex64: Final = DType("complex64", Kind.COMPLEX, np.complex64)
-complex128: Final = DType("complex128", Kind.COMPLEX, np.complex128)
+class _Unloaded(DType):
+    """A dtype of `ml_dtypes`, until its first array. That package takes longer to import than all the rest."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> np.dtype[Any]:
+        if name != "_numpy":
+            raise AttributeError(f"a dtype has no attribute {name!r}")
+        self._numpy = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))
+        self.__class__ = DType  # type: ignore[assignment]
+        return self._numpy
+
+
+bool_: Final = DType("bool", Kind.BOOL, 1)
+uint8: Final = DType("uint8", Kind.INTEGER, 1)
+uint16: Final = DType("uint16", Kind.INTEGER, 2)
+uint32: Final = DType("uint32", Kind.INTEGER, 4)
+uint64: Final = DType("uint64", Kind.INTEGER, 8)
+int8: Final = DType("int8", Kind.INTEGER, 1)
+int16: Final = DType("int16", Kind.INTEGER, 2)
+int32: Final = DType("int32", Kind.INTEGER, 4)
+int64: Final = DType("int64", Kind.INTEGER, 8)
+float16: Final = DType("float16", Kind.FLOATING, 2)
+bfloat16: Final[DType] = _Unloaded("bfloat16", Kind.FLOATING, 2)
+float32: Final = DType("float32", Kind.FLOATING, 4)
+float64: Final = DType("float64", Kind.FLOATING, 8)
+complex32: Final[DType] = _Unloaded("complex32", Kind.COMPLEX, 4)
+complex64: Final = DType("complex64", Kind.COMPLEX, 8)
+complex128: Final = DType("complex128", Kind.COMPLEX, 16)
 
 UNSIGNED: Final = (uint8, bool_)
 SIGNED: Final = (int8, int16, int32, int64)
@@ -78,7 +92,7 @@ ALL: Final = (*UNSIGNED, *SIGNED, *FLOATING, *COMPLEX, *STORAGE_ONLY)
 _REAL_PART = {complex32: float16, complex64: float32, complex128: float64}
 _COMPLEX_OF = {real: whole for whole, real in _REAL_PART.items()} | {bfloat16: complex64}
 _WIDENED = {float16: float32, bfloat16: float32, complex32: complex64}
-_BY_NUMPY = {dtype._numpy: dtype for dtype in ALL}
+_BY_NUMPY = {dtype._numpy: dtype for dtype in ALL if type(dtype) is DType}
 
 # The spellings that are also attributes of the package, as in `tt.long`.
 NAMED: Final = {dtype.name: dtype for dtype in ALL} | {
@@ -156,8 +170,16 @@ def widened(dtype: DType) -> DType:
     return _WIDENED.get(dtype, dtype)
 
 
+def float_facts(dtype: DType) -> Any:
+    """NumPy's `finfo` of a floating dtype, or of the parts of a complex one."""
+    real = dtype.to_real()
+    return (importlib.import_module("ml_dtypes") if real is bfloat16 else np).finfo(real._numpy)
+
+
 def from_numpy_dtype(dtype: np.dtype[Any]) -> DType:
     found = _BY_NUMPY.get(dtype) or _BY_NUMPY.get(dtype.newbyteorder("="))
+    if found is None and dtype.type.__module__ == "ml_dtypes":
+        found = NAMED.get(dtype.type.__name__)
     if found is None:
         raise DTypeError(f"NumPy's {dtype} has no tensor dtype; the dtypes are {_listing()}")
     return found

@@ -71,7 +71,9 @@ def _faults(
     checked = [i for i, each in enumerate(outputs) if each.requires_grad] or range(len(outputs))
 
     def jacobians() -> list[list[Tensor]]:
-        return [whole_jacobian(y, variables, jacobian_blocks(y, variables, create_graph=False)) for y in outputs]
+        return [
+            whole_jacobian(y, variables, jacobian_blocks(y, variables, create_graph=False)) for y in outputs
+        ]
 
     computed, repeated = jacobians(), jacobians()
     for column, (position, input) in enumerate(zip(positions, variables)):

@@ -44,7 +44,9 @@ def pulled_back(
     retain_graph: bool = True,
 ) -> list[Tensor | None]:
     """The vector-Jacobian product for each input, or None where no output depends on it."""
-    pairs = [(out, v) for out, v in zip(outputs, cotangents, strict=True) if out is not None and out.requires_grad]
+    pairs = [
+        (out, v) for out, v in zip(outputs, cotangents, strict=True) if out is not None and out.requires_grad
+    ]
     return run_backward(
         [output for output, _ in pairs],
         [cotangent for _, cotangent in pairs],

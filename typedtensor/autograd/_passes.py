@@ -108,9 +108,15 @@ def grad(
 
 
 def _single(
-    outputs: Sequence[Tensor], inputs: Sequence[Tensor], grads: Sequence[Tensor | None], keep: bool, create: bool
+    outputs: Sequence[Tensor],
+    inputs: Sequence[Tensor],
+    grads: Sequence[Tensor | None],
+    keep: bool,
+    create: bool,
 ) -> list[Tensor | None]:
-    return run_backward(outputs, grads, retain_graph=keep, create_graph=create, inputs=inputs, accumulate=False)
+    return run_backward(
+        outputs, grads, retain_graph=keep, create_graph=create, inputs=inputs, accumulate=False
+    )
 
 
 def _batch_size(grads: Sequence[Tensor | None]) -> int:

@@ -94,7 +94,9 @@ class Function:
         """Runs `forward`, and records it as one operator."""
         has_setup = cls.setup_context is not Function.setup_context
         if has_setup or options:
-            bound = inspect.signature(cls.forward).bind(*(() if has_setup else (None,)), *arguments, **options)
+            bound = inspect.signature(cls.forward).bind(
+                *(() if has_setup else (None,)), *arguments, **options
+            )
             if has_setup:
                 bound.apply_defaults()
             arguments, options = bound.args[0 if has_setup else 1 :], bound.kwargs
@@ -135,7 +137,11 @@ class _FunctionNode(Several):
     __slots__ = ("__weakref__", "context", "function", "likes", "saved")
 
     def __init__(
-        self, function: type[Function], context: FunctionCtx, inputs: list[Node | None], results: Sequence[Any]
+        self,
+        function: type[Function],
+        context: FunctionCtx,
+        inputs: list[Node | None],
+        results: Sequence[Any],
     ) -> None:
         self.likes = [each._spec if isinstance(each, Tensor) else None for each in results]
         differentiable = [

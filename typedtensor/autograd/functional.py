@@ -73,7 +73,11 @@ def _require_strategy(strategy: str) -> None:
 
 
 def vjp(
-    func: Callable[..., Any], inputs: Point, v: Point | None = None, create_graph: bool = False, strict: bool = False
+    func: Callable[..., Any],
+    inputs: Point,
+    v: Point | None = None,
+    create_graph: bool = False,
+    strict: bool = False,
 ) -> tuple[Any, Any]:
     """The function's value, and the product of `v` with its Jacobian."""
     call = _Evaluation(func, inputs, create_graph, strict)
@@ -83,7 +87,11 @@ def vjp(
 
 
 def jvp(
-    func: Callable[..., Any], inputs: Point, v: Point | None = None, create_graph: bool = False, strict: bool = False
+    func: Callable[..., Any],
+    inputs: Point,
+    v: Point | None = None,
+    create_graph: bool = False,
+    strict: bool = False,
 ) -> tuple[Any, Any]:
     """The function's value, and the product of its Jacobian with `v`."""
     call = _Evaluation(func, inputs, create_graph, strict)
@@ -142,7 +150,12 @@ def hessian(
 
 
 def _hessian_product(
-    product: Callable[..., Any], func: Callable[..., Any], inputs: Point, v: Any, create_graph: bool, strict: bool
+    product: Callable[..., Any],
+    func: Callable[..., Any],
+    inputs: Point,
+    v: Any,
+    create_graph: bool,
+    strict: bool,
 ) -> tuple[Any, Any]:
     gradient = _Gradient(func, inputs, strict)
     result = product(gradient, inputs, v, create_graph, strict)[1]
@@ -150,14 +163,22 @@ def _hessian_product(
 
 
 def vhp(
-    func: Callable[..., Any], inputs: Point, v: Point | None = None, create_graph: bool = False, strict: bool = False
+    func: Callable[..., Any],
+    inputs: Point,
+    v: Point | None = None,
+    create_graph: bool = False,
+    strict: bool = False,
 ) -> tuple[Any, Any]:
     """A scalar function's value, and the product of `v` with its Hessian."""
     return _hessian_product(vjp, func, inputs, v, create_graph, strict)
 
 
 def hvp(
-    func: Callable[..., Any], inputs: Point, v: Point | None = None, create_graph: bool = False, strict: bool = False
+    func: Callable[..., Any],
+    inputs: Point,
+    v: Point | None = None,
+    create_graph: bool = False,
+    strict: bool = False,
 ) -> tuple[Any, Any]:
     """A scalar function's value, and the product of its Hessian with `v`."""
     return _hessian_product(jvp, func, inputs, v, create_graph, strict)

@@ -41,7 +41,9 @@ def vmap(
         results = list(_drawing(randomness, (func(*each, **options) for each in calls)))
         single = not isinstance(results[0], (tuple, list, dict)) and isinstance(out_dims, tuple)
         dims = out_dims[0] if single and isinstance(out_dims, tuple) and len(out_dims) == 1 else out_dims
-        return tree_map(lambda first, dim, *rest: _stacked([first, *rest], dim, count), results[0], dims, *results[1:])
+        return tree_map(
+            lambda first, dim, *rest: _stacked([first, *rest], dim, count), results[0], dims, *results[1:]
+        )
 
     return mapped
 
