@@ -26,6 +26,7 @@ class Backend(ABC):
     block_bytes: int | None = None
 
     def __init__(self) -> None:
+        self._zeros: dict[np.dtype[Any], Array] = {}
         # The names are copied, since a `__getattr__` would slow down every lookup.
         names = vars(importlib.import_module(self.array_module)).items()
         vars(self).update({k: v for k, v in names if not k.startswith("_") and not hasattr(type(self), k)})
@@ -118,6 +119,16 @@ class Backend(ABC):
             return self.asarray(value, dtype)
         except (OverflowError, TypeError, ValueError):
             return self.convert(self.asarray(value), dtype)
+
+    def zero(self, dtype: np.dtype[Any]) -> Array:
+        """A shared 0-dim zero, which a ufunc takes faster than a Python number. Nothing may write to it."""
+        if dtype not in self._zeros:
+            self._zeros[dtype] = self.zeros((), dtype)
+        return self._zeros[dtype]
+
+    def sum_over(self, array: Array, axes: tuple[int, ...], keepdim: bool) -> Array:
+        """`array.sum`, giving an array even where no axis is left."""
+        return array.sum(axes, keepdims=keepdim)
 
     def on_host(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Calls a NumPy or SciPy function that has no CuPy twin, moving arrays there and back."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ _silent.run(np.seterr, all="ignore")
 
 # `quiet().run(kernel, ...)` silences NumPy's floating-point warnings at a sixth of the cost of `errstate`.
 quiet = _silent.copy
+
+_reduce: Callable[..., Array] = np.add.reduce
 
 
 class NumPyBackend(Backend):
@@ -57,6 +59,9 @@ class NumPyBackend(Backend):
         if array.flags.c_contiguous:
             return np.ndarray(shape, array.dtype, array, 0, strides)
         return self.strided(self.span(array), array.dtype, shape, strides, 0)
+
+    def sum_over(self, array: Array, axes: tuple[int, ...], keepdim: bool) -> Array:
+        return _reduce(array, axes, None, out=..., keepdims=keepdim)
 
     def assign(self, target: Array, values: Array) -> None:
         target[...] = values
