@@ -141,6 +141,12 @@ def test_the_default_stream():
     assert tt.manual_seed(0) is tt.default_generator and tt.equal(first, tt.randn(3))
 
 
+def test_draws_are_flat_in_their_parameters():
+    x = tt.full((2,), 0.5, requires_grad=True)
+    (tt.normal(x, x) + tt.bernoulli(x) + tt.poisson(x)).sum().backward()
+    assert x.grad.tolist() == [0, 0]
+
+
 def test_dropout():
     x = tt.ones(N, requires_grad=True)
     y = F.dropout(x, 0.75)

@@ -97,6 +97,14 @@ def test_shared_memory_crosses_processes():
         x.resize_(5)
 
 
+def test_a_view_made_before_sharing_keeps_its_own_memory():
+    x = tt.arange(4)
+    early, moved = x[1:], x[2:].share_memory_()
+    moved.zero_()
+    assert x.is_shared() and x.tolist() == [0, 1, 0, 0]
+    assert not early.is_shared() and early.as_strided((2,), (1,)).tolist() == [1, 2]
+
+
 def test_set_stays_inside_the_storage():
     x, source = tt.ones(1), tt.arange(4.0)
     for arguments in ((0, (5,)), (4, (1,)), (-1, (1,)), (0, (2,), (4,)), (3, (2,), (-1,))):

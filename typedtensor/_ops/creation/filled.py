@@ -54,8 +54,11 @@ def full(
     def kernel(xp: Backend, value: Array) -> Array:
         if not is_tensor:
             require_fits(value, dtype)
+        element = (xp.convert if is_tensor else xp.scalar)(value, dtype._numpy)
+        if not size:
+            return element
         result = xp.empty(size, dtype._numpy)
-        result[...] = (xp.convert if is_tensor else xp.scalar)(value, dtype._numpy)
+        result[...] = element
         return result
 
     return Plan(size, dtype, kernel, widen=False, device=resolve_device(device))
@@ -128,7 +131,8 @@ def ones_like(
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
     """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
-    return full_like(input, 1, dtype=dtype, device=device, memory_format=memory_format)
+    result = ones(input._spec.shape, dtype=dtype or input.dtype, device=device or input.device)
+    return ordered_like(result, input, memory_format)
 
 
 @composite(NEW, "new_zeros new_empty")
@@ -165,8 +169,9 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
     """Sets every element to a number, or to the value of a 0D tensor."""
     if isinstance(value, Tensor):
         require_rank(value.shape, 0, what="value")
-    source = value if isinstance(value, Tensor) else new_full(input, (), value)
-    return overwrite(input, source, allow_overlap=True)
+        return overwrite(input, value, allow_overlap=True)
+    spec = input._spec
+    return overwrite(input, full((), value, dtype=spec.dtype, device=spec.device), allow_overlap=True)
 
 
 @composite(FUNCTION)

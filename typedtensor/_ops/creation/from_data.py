@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, Device, backend_of
 from ..._core.declare import CREATES, FUNCTION, METHOD, composite
 from ..._core.modes import local, resolve_device
@@ -54,7 +55,7 @@ def materialize(source: Source, dtype: DType | None, device: Device | None, *, c
     if local.mode.symbolic:
         source.require_fits(dtype)
         return zeros(source.shape, dtype=dtype, device=device)
-    result, place = adopt(source.array(dtype)), device or resolve_device(None)
+    result, place = adopt(quiet().run(source.array, dtype)), device or resolve_device(None)
     return result if place is CPU else result.to(place)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, backend_of
 from ..._core.modes import local
 from ..._core.tensor import Tensor
@@ -33,6 +32,8 @@ _LARGE = 1 << 24
 
 
 def _is_nested(item: object) -> bool:
+    if type(item) in _PLAIN or type(item) is list:
+        return type(item) is list
     if isinstance(item, np.ndarray):
         return item.ndim > 0
     return isinstance(item, Sequence) and not isinstance(item, (str, bytes))
@@ -46,7 +47,9 @@ def _shape_of_first(data: Any) -> tuple[int, ...]:
         if isinstance(data, np.ndarray):
             return (*shape, *data.shape)
         shape.append(len(data))
-        data = data[0] if shape[-1] else 0
+        if not shape[-1]:
+            break
+        data = data[0]
     return tuple(shape)
 
 
@@ -121,9 +124,7 @@ class Nested:
                 raise overflow(number, dtype)
 
     def array(self, dtype: DType) -> np.ndarray[Any, Any]:
-        return quiet().run(self._array, dtype)
-
-    def _array(self, dtype: DType) -> np.ndarray[Any, Any]:
+        """The elements as `dtype`. Run it under `quiet`."""
         xp, target = backend_of(CPU), dtype._numpy
         flat: np.ndarray[Any, Any]
         if self._blocks:

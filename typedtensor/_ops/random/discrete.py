@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._backends.devices import Device
-from ..._core.declare import BOTH, FACTORY, FUNCTION, METHOD, OUT, composite
+from ..._core.declare import BOTH, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
 from ..._core.formats import MemoryFormat
 from ..._core.step import common_device
 from ..._core.tensor import Tensor
@@ -50,14 +50,12 @@ def randint(
     device: Device | None = None,
 ) -> Tensor:
     """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0."""
-    if size is None and not (high is None or isinstance(high, int)):
-        low, high, size = 0, low, high
-    elif high is None:
-        low, high = 0, low
-    if size is None or not isinstance(high, int):
+    *limits, shape = [each for each in (low, high, size) if each is not None] or [0]
+    ends = [each for each in limits if isinstance(each, int)]
+    if isinstance(shape, int) or not 0 < len(ends) == len(limits):
         raise ArgumentTypeError("the arguments must be (high, size) or (low, high, size)")
-    dtype = REAL.require(dtype or int64, "dtype")
-    return draw(_integers, size, dtype, device, generator, 0 if low is None else low, high)
+    start, end = (0, *ends)[-2:]
+    return draw(_integers, shape, REAL.require(dtype or int64, "dtype"), device, generator, start, end)
 
 
 @composite(LIKE)
@@ -198,7 +196,7 @@ def _categories(rng: Rng, size: Shape, dtype: DType, weights: HostArray, replace
     return np.asarray(found % weights.shape[1])
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:

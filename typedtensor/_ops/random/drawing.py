@@ -36,10 +36,11 @@ def draw(
     second: Operand | None = None,
 ) -> Plan:
     place = device or resolve_device(None)
+    are_tensors = [isinstance(each, Tensor) for each in (first, second) if each is not None]
 
     def kernel(xp: Backend, *parameters: Array) -> Array:
-        given = (each for each in parameters if each is not None)
-        return xp.on_host(sampler, rng_of(generator, place), size, dtype, *given)
+        given = [xp.to_host(each) if is_tensor else each for each, is_tensor in zip(parameters, are_tensors)]
+        return xp.from_host(np.asarray(sampler(rng_of(generator, place), size, dtype, *given)))
 
     return Plan(size, dtype, kernel, device=place)
 

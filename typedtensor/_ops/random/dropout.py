@@ -38,7 +38,7 @@ def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, 
     if not alpha:
         return input * draw(_scaled_mask, size, dtype, input.device, None, p)
     kept = draw(coin_flips, size, dtype, input.device, None, 1 - p)
-    scale = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
+    scale: float = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
     return input * (kept * scale) + (1 - p - kept) * (scale * _SELU_FLOOR)
 
 

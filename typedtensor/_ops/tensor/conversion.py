@@ -69,7 +69,7 @@ def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contigu
 def _dtype_or_device(target: DeviceLike | DTypeLike) -> DType | Device:
     if isinstance(target, (DType, Device)):
         return target
-    if isinstance(target, str) and target != "default":
+    if isinstance(target, str) and not target.startswith(("cpu", "cuda", "meta", "default")):
         with suppress(DTypeError):
             return parse_dtype(target)
     return resolve_device(target) if isinstance(target, (str, int)) else parse_dtype(target)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..._backends.cuda import require_device
-from ..._backends.devices import CPU, META
+from ..._backends.devices import CPU, META, backend_of
 from ..._core.arguments import Spread
 from ..._core.declare import FUNCTION, METHOD, composite
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.graph import cut_from_base, node_of
-from ..._core.modes import local
+from ..._core.modes import local, resolve_device
 from ..._core.mutation import count_write, rebind
-from ..._core.storage import Storage, layout_of, storage_of
+from ..._core.spec import spec_of
+from ..._core.storage import Storage, alias, base_of, layout_of, storage_of
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
 from ..._rules.promotion import same_dtype
@@ -29,7 +28,9 @@ from .strides import nearest_format, stride
 
 
 def _point_at(input: Tensor, source: Tensor) -> Tensor:
-    rebind(input, source)
+    moved = alias(source)
+    moved._spec = spec_of(source._spec.shape, source.dtype, source.device, input._spec.inference)
+    rebind(input, moved)
     # The base's history no longer says anything about these elements.
     cut_from_base(input)
     count_write(input)
@@ -110,9 +111,9 @@ def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryForm
 def _move(input: Tensor, memory: np.ndarray[Any, Any]) -> None:
     """Copies a host tensor's storage into `memory`, where the tensor and its base lie from then on."""
     memory[...] = storage_of(input).memory
-    moved = Storage(memory, CPU)
-    for tensor in (input,) if input._base is None else (input, input._base):
-        tensor._data, tensor._storage = layout_of(tensor).over(memory, CPU), moved
+    moved, base = Storage(memory, CPU), base_of(input)
+    for tensor in (input,) if base is None else (input, base):
+        tensor._data, tensor._storage, tensor._moved = layout_of(tensor).over(memory, CPU), moved, True
 
 
 @composite(METHOD)
@@ -144,7 +145,7 @@ def pin_memory(input: Tensor) -> Tensor:
         return input
     if input.device is not CPU:
         raise DeviceError(f"only a tensor on the CPU can be pinned, not one on {input.device}")
-    require_device(None)
+    pinned = backend_of(resolve_device("cuda")).cuda.alloc_pinned_memory(max(input.nbytes, 1))
     result = input.clone()
-    _move(result, importlib.import_module("cupyx").empty_pinned(result.nbytes, np.uint8))
+    _move(result, np.frombuffer(pinned, np.uint8, result.nbytes))
     return result

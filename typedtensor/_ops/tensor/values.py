@@ -12,7 +12,7 @@ from ..._core.declare import BOTH, METHOD, composite
 from ..._core.modes import local
 from ..._core.tensor import Operand, Tensor
 from ..._rules.branching import Undecidable
-from ..._rules.dtypes import widened
+from ..._rules.dtypes import complex32, widened
 from ..._rules.errors import ArgumentTypeError, RangeError, ShapeError
 from ..._rules.promotion import is_inexact
 from ..._rules.shapes import at_most, numel
@@ -39,6 +39,9 @@ def _may_be_one_number(input: Tensor) -> bool:
 @composite(METHOD)
 def item(input: Tensor) -> Any:
     """The only element, as a Python number."""
+    data = input._data
+    if type(data) is np.ndarray and data.size == 1 and input._spec.dtype is not complex32:
+        return data.item()
     if not _may_be_one_number(input):
         raise ShapeError(f"a tensor of {numel(input.shape)} elements is not one number")
     if local.mode.symbolic:
