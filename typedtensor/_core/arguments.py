@@ -87,7 +87,7 @@ def _to_int(value: Any) -> Any:
     if isinstance(value, Tensor) and value.dtype._kind is not Kind.INTEGER:
         raise _Mismatch
     value = _plain_number(value)
-    if isinstance(value, bool):
+    if isinstance(value, (bool, float, complex)):
         raise _Mismatch
     if isinstance(value, int):
         return int(value) if issubclass(type(value), int) else value

@@ -30,7 +30,7 @@ class DType:
         self._kind = kind
         if type(self) is DType:
             self._numpy: np.dtype[Any] = np.dtype(name)
-        self.itemsize = itemsize
+        self.itemsize: int = itemsize
         self.is_floating_point = kind is Kind.FLOATING
         self.is_complex = kind is Kind.COMPLEX
         self.is_signed = kind is not Kind.BOOL and not name.startswith("uint")
