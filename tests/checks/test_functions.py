@@ -64,7 +64,7 @@ def test_the_wrapper_looks_like_the_function():
 
 
 def test_memory_is_bounded_and_holds_no_tensor():
-    for rows in range(2 * MAX_VERDICTS):
+    for rows in range(MAX_VERDICTS + 10):
         x = zeros(rows, 1)
         project(x, zeros(1, 1))
     assert len(project._contract._verdicts) <= MAX_VERDICTS

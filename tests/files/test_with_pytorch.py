@@ -8,7 +8,20 @@ safetensors_torch = require("safetensors.torch", "to exchange files with PyTorch
 
 
 def tensors():
-    names = "bool uint8 uint16 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split()
+    names = [
+        "bool",
+        "uint8",
+        "uint16",
+        "int8",
+        "int16",
+        "int32",
+        "int64",
+        "float16",
+        "bfloat16",
+        "float32",
+        "float64",
+        "complex64",
+    ]
     values = torch.arange(6.0).reshape(2, 3)
     return {f"层.{name}": values.to(getattr(torch, name), copy=True) for name in names} | {
         "scalar": torch.tensor(1.5),

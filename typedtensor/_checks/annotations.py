@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import sys
 import types
 import typing
 from collections import abc
@@ -23,10 +24,10 @@ from .patterns import ANYTHING, AnyOf, Container, Mismatch, OfClass, Part, Patte
 from .scopes import Scope
 from .sizes import spread, symbol_for, unpacked
 
-# As in a type checker, an int passes for a float.
 _CONF = BeartypeConf(is_pep484_tower=True, is_color=False)
 _QUALIFIERS = ("Final", "ClassVar", "Required", "NotRequired", "ReadOnly")
 _UNCHECKED = (Any, object, inspect.Parameter.empty, typing.NoReturn, typing.Never, typing.Final)
+_UNIONS = (typing.Union, types.UnionType)
 _ABSENT = object()
 
 
@@ -76,14 +77,14 @@ def pattern_of(annotation: Any, scope: Scope) -> Pattern:
 
 
 def _plain(annotation: Any) -> Pattern:
-    annotation = type(None) if annotation is None else annotation
-    # For an ordinary class, beartype's own check is this `isinstance`.
-    is_ordinary = type(annotation) is type and annotation not in (float, complex)
-    return OfClass(annotation) if is_ordinary else Plain(annotation)
+    members = get_args(annotation) if get_origin(annotation) in _UNIONS else (annotation,)
+    classes = [type(None) if member is None else member for member in members]
+    # For ordinary classes, beartype's own check is this `isinstance`.
+    return OfClass(*classes) if all(type(each) is type for each in classes) else Plain(annotation)
 
 
 def _ours(generic: Any, arguments: tuple[Any, ...] | None, scope: Scope) -> Pattern | None:
-    if arguments and generic in (typing.Union, types.UnionType):
+    if arguments and generic in _UNIONS:
         return _union(arguments, scope)
     if arguments and generic is Annotated:
         inner, validators = pattern_of(arguments[0], scope), Plain(Annotated[object, *arguments[1:]])
@@ -112,7 +113,9 @@ def _variable(variable: Any, scope: Scope) -> Pattern:
         return pattern_of(*scope.types[variable])
     if variable in scope.inside:
         return ANYTHING
-    scope = replace(scope, inside=(*scope.inside, variable))
+    # A quoted bound names things in the variable's own module.
+    home = getattr(sys.modules.get(variable.__module__), "__dict__", {})
+    scope = replace(scope, module=home | scope.module, inside=(*scope.inside, variable))
     if variable.__constraints__:
         return AnyOf([pattern_of(scope.resolved(each), scope) for each in variable.__constraints__])
     bound = pattern_of(scope.resolved(variable.__bound__ or Any), scope)
@@ -203,7 +206,7 @@ def record_pattern(cls: Any, scope: Scope) -> Pattern | None:
         annotation, inner = annotations[name]
         try:
             fields[name] = pattern_of(inner.resolved(annotation), inner)
-        except NameError:
+        except (NameError, AttributeError):
             # The class need not be checked itself, so it may name what only a type checker imports.
             fields[name] = ANYTHING
     ours = {name: pattern for name, pattern in fields.items() if pattern.is_ours}

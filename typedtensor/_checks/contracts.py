@@ -27,7 +27,7 @@ from .scopes import Scope, parameters_of
 from .sizes import unpacked
 from .solver import Conflict, Fact, Known, solve
 
-MAX_VERDICTS = 256
+MAX_VERDICTS = 1024
 # A call with more facts than this, from a long list of tensors, is not remembered.
 MAX_FACTS = 256
 

@@ -14,10 +14,10 @@ from beartype.roar import BeartypeCallHintViolation
 from .._rules.errors import ArgumentTypeError
 from .annotations import is_record, pattern_of
 from .contracts import Contract, kind_of, violation
+from .frames import complaint
 from .instances import ATTRIBUTE, bindings_from, store
-from .patterns import Mismatch, Pattern, describe, facts_of
+from .patterns import Pattern, describe
 from .scopes import Scope, by_name, defined_in, enclosing_names, parameters_of
-from .solver import Conflict, solve
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -180,20 +180,13 @@ _WRAPPERS = {
 
 
 def check_value(value: object, hint: Any, caller: FrameType) -> None:
-    scope = Scope(caller.f_globals)
     if isinstance(hint, type):
         pattern = _pattern_of_class(hint)
     else:
-        pattern = pattern_of(replace(scope, local=caller.f_locals).resolved(hint), scope)
-    try:
-        solve(facts_of(pattern, pattern.observe(value), "the value"))
-    except Mismatch as mismatch:
-        conflict = Conflict(mismatch.place("the value"), mismatch.reason, {})
-    except Conflict as found:
-        conflict = found
-    else:
-        return
-    raise violation(BeartypeCallHintViolation, f"check(): {conflict}", hint)
+        scope = Scope(caller.f_globals, caller.f_locals)
+        pattern = pattern_of(scope.resolved(hint), scope)
+    if message := complaint(pattern, value, None, "the value"):
+        raise violation(BeartypeCallHintViolation, f"check(): {message}", hint)
 
 
 @functools.lru_cache(maxsize=1024)

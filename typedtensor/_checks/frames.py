@@ -10,22 +10,24 @@ from functools import lru_cache
 from types import FrameType
 from typing import Any
 
-from .patterns import Mismatch, Pattern
+from .patterns import Mismatch, Pattern, Shaped, SizeValue, facts_of
 from .solver import Conflict, solve
 
 _WRAPPER_LOCAL = "__beartype_func"
 _SEEN = "__typedtensor_seen"
 
 
-def complaint(pattern: Pattern, value: object, caller: FrameType | None) -> str | None:
+def complaint(pattern: Pattern, value: object, caller: FrameType | None, where: str = "it") -> str | None:
     """Why `value` does not fit, if it does not."""
     try:
         seen = (pattern, pattern.observe(value))
     except Mismatch as mismatch:
-        return str(Conflict(mismatch.place("it"), mismatch.reason, {}))
+        return str(Conflict(mismatch.place(where), mismatch.reason, {}))
     call = _call_being_checked(caller)
     so_far = (*call.get(_SEEN, ()), seen)
-    message = _disagreement(so_far)
+    # Only a lone tensor or size is worth remembering: a container's summary can be large.
+    judge = _remembered if isinstance(pattern, (Shaped, SizeValue)) else _disagreement
+    message = judge(so_far, where)
     if message is None:
         call[_SEEN] = tuple(dict.fromkeys(so_far))
     return message
@@ -42,15 +44,15 @@ def _call_being_checked(frame: FrameType | None) -> Any:
     return {}
 
 
-@lru_cache(maxsize=4096)
-def _disagreement(observations: tuple[tuple[Pattern, Any], ...]) -> str | None:
-    places = ["an earlier value"] * (len(observations) - 1) + ["it"]
+def _disagreement(observations: tuple[tuple[Pattern, Any], ...], where: str) -> str | None:
+    places = ["an earlier value"] * (len(observations) - 1) + [where]
     try:
         solve(
-            fact
-            for (pattern, seen), where in zip(observations, places)
-            for fact in pattern.facts(seen, where)
+            fact for observation, place in zip(observations, places) for fact in facts_of(*observation, place)
         )
     except Conflict as conflict:
         return str(conflict)
     return None
+
+
+_remembered = lru_cache(maxsize=4096)(_disagreement)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from .._rules.errors import ArgumentTypeError
@@ -55,14 +56,17 @@ class Instance(Pattern):
     def __init__(self, cls: type, sizes: Substitution) -> None:
         self.cls, self.sizes = cls, sizes
         self.text = cls.__name__ + show_sizes(sum(sizes.values(), ()))
+        self._remembered = lru_cache(maxsize=64)(lambda *key: tuple(self._work_out(*key)))
 
     def observe(self, value: Any) -> tuple[type, tuple[Binding, ...]]:
         if isinstance(value, self.cls):
             return type(value), getattr(value, ATTRIBUTE, ())
         raise Mismatch(self.text, value)
 
-    def facts(self, seen: tuple[type, tuple[Binding, ...]], where: str) -> Iterator[Fact]:
-        actual, bindings = seen
+    def facts(self, seen: tuple[type, tuple[Binding, ...]], where: str) -> Iterable[Fact]:
+        return self._remembered(*seen, where)
+
+    def _work_out(self, actual: type, bindings: tuple[Binding, ...], where: str) -> Iterator[Fact]:
         # Every ancestor's parameters, in terms of those of the instance's own class.
         scopes = Scope().within(actual, None, name_missing=True).ancestry(actual, name_missing=True)
         known = solve(_binding_facts(scopes, bindings, where))

@@ -1,7 +1,7 @@
 """Compiled annotations.
 
 A pattern checks a value in two steps. `observe` runs on every call, and boils the value down to a hashable
-summary that holds no data. `facts` turns a summary into equations, and runs only for a summary not seen before.
+summary that holds no data. `facts` turns a summary into equations, and runs only for a new summary.
 """
 
 from __future__ import annotations
@@ -76,16 +76,18 @@ def facts_of(pattern: Pattern, seen: Any, where: str) -> Iterable[Fact]:
 
 
 class OfClass(Pattern):
-    def __init__(self, cls: type, *, is_ours: bool = False) -> None:
-        self.cls, self.is_ours = cls, is_ours
-        self.text = "None" if cls is type(None) else cls.__name__
+    def __init__(self, *classes: type, is_ours: bool = False) -> None:
+        # As in a type checker, an int passes for a float, and either for a complex number.
+        narrower = (int, float) if complex in classes else (int,) if float in classes else ()
+        self.classes, self.is_ours = classes + narrower, is_ours
+        self.text = " | ".join("None" if cls is type(None) else cls.__name__ for cls in classes)
 
     def observe(self, value: Any) -> None:
-        if not isinstance(value, self.cls):
+        if not isinstance(value, self.classes):
             raise Mismatch(self.text, value)
 
     def accepts(self, value: Any) -> bool:
-        return isinstance(value, self.cls)
+        return isinstance(value, self.classes)
 
 
 class Shaped(Pattern):

@@ -122,7 +122,7 @@ def spread(is_variadic: Sequence[bool], values: Sequence[T]) -> list[tuple[T, ..
 
 
 def lone_symbol(size: int) -> Symbol | None:
-    match terms_of(size) if is_symbolic(size) else ():
+    match terms_of(size):
         case (((Symbol() as name,), 1),):
             return name
     return None

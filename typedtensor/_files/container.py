@@ -19,7 +19,7 @@ from .structure import HostArray, Malformed
 _DTYPES = ("BOOL", "U8", "U16", "U32", "U64", "I8", "I16", "I32", "I64", "F16", "BF16", "F32", "F64", "C64")
 _PICKLE_ADVICE = "loading one can run code, so convert it with PyTorch and safetensors.torch.save_file"
 _FOREIGN = {
-    b"PK\x03\x04": f"it is a zip archive, such as the PyTorch pickle that torch.save writes; {_PICKLE_ADVICE}",
+    b"PK\x03\x04": f"it is a zip archive, such as a PyTorch pickle from torch.save; {_PICKLE_ADVICE}",
     **{
         bytes([0x80, protocol]): f"it is a Python or PyTorch pickle; {_PICKLE_ADVICE}"
         for protocol in range(2, 6)
@@ -104,7 +104,7 @@ def opened(file: str | IO[bytes]) -> Iterator[Reader]:
         with open(file, "rb") as stream:
             start = stream.read(32)
         try:
-            handle: Any = safetensors.safe_open(file, "numpy", backend="pread")  # type: ignore[no-untyped-call]
+            handle: Any = safetensors.safe_open(file, "numpy", backend="pread")
         except safetensors.SafetensorError as error:
             raise Malformed(_diagnosis(start, error)) from None
         with handle:

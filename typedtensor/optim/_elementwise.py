@@ -1,4 +1,4 @@
-"""Runs an update rule on the raw arrays: in place, and in blocks that stay in the cache between its passes."""
+"""Runs an update rule on the raw arrays, in place and in blocks that stay in the cache between passes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .._rules.promotion import INEXACT
 from .._rules.shapes import match_shapes
 from ._optimizer import Group, Loss, Optimizer, State
 
-BLOCK_BYTES = 1 << 17
+BLOCK_BYTES = 1 << 19
 
 # `rule(xp, weights, gradient, scratch, *buffers)`, all flat and real. It must not write to the gradient.
 Rule: TypeAlias = Callable[..., None]
@@ -171,7 +171,7 @@ def _run_in_blocks(
     ]
     flat = [array.ravel().view(real) if wide.is_complex else array.ravel() for array in arrays]
     size = flat[0].size
-    block = BLOCK_BYTES // real.itemsize if gradient.device is CPU else max(size, 1)
+    block = max(min(size, BLOCK_BYTES // real.itemsize) if gradient.device is CPU else size, 1)
     spares = scratch.get((xp, real))
     if spares is None or spares.shape[1] < block:
         spares = scratch[xp, real] = xp.empty((2, block), real)

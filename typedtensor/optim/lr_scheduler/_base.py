@@ -29,7 +29,7 @@ class LRScheduler:
                 group.setdefault("initial_lr", float(group["lr"]))
             elif "initial_lr" not in group:
                 raise ArgumentError(
-                    f"group {number} has no 'initial_lr' to resume from; load the optimizer's state dict first"
+                    f"group {number} has no 'initial_lr' to resume from; load the optimizer's state first"
                 )
         self.base_lrs: list[float] = [float(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch

@@ -149,7 +149,8 @@ def _pinned(value: Any) -> Any:
 def _rows_at_once(dataset: Any, indices: Sequence[Any]) -> list[Any] | None:
     """The batch of a plain `TensorDataset`, by indexing each tensor once."""
     while type(dataset) is Subset:
-        dataset, indices = dataset.dataset, [dataset.indices[index] for index in indices]
+        subset: Any = dataset
+        dataset, indices = subset.dataset, [subset.indices[index] for index in indices]
     if type(dataset) is not TensorDataset or set(map(type, indices)) != {int}:
         return None
     return list(dataset[from_numpy(np.array(indices))])

@@ -124,7 +124,7 @@ class WeightedRandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         drawn = self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator)
-        return iter(drawn.tolist())
+        return map(int, drawn.tolist())
 
     def __len__(self) -> int:
         return self.num_samples
