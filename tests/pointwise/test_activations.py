@@ -33,13 +33,12 @@ def test_large_permuted_input(name):
     assert_same_gradients(ACTIVATIONS[name], 3 * randn(7, 60, 100, dtype=torch.float32).permute(2, 0, 1))
 
 
-@pytest.mark.parametrize(("name", "rtol", "atol"), [("erf", 3e-7, 0), ("nn.functional.gelu", 3e-7, 1e-7)])
-def test_single_precision_approximations_are_within_rounding(name, rtol, atol):
-    points = torch.cat(
-        [torch.linspace(-10, 10, 200_001), torch.logspace(-30, 38, 500), -torch.logspace(-30, 38, 500)]
-    )
-    exact = named(name)(torch, points.double())
-    assert_same(named(name)(tt, ours(points)).double(), exact, rtol=rtol, atol=atol)
+def test_single_precision_approximations_are_within_rounding():
+    wide = torch.logspace(-30, 38, 500)
+    points = torch.cat([torch.linspace(-10, 10, 200_000), wide, -wide])
+    mine, exact, eps = ours(points), points.double(), torch.finfo(torch.float32).eps
+    assert_same(mine.erf().double(), exact.erf(), rtol=2.5 * eps, atol=0)
+    assert_same(mine.gelu().double() / mine, torch.special.ndtr(exact), rtol=0, atol=1.5 * eps)
 
 
 @pytest.mark.parametrize("name", ["softmax", "log_softmax"])

@@ -154,7 +154,8 @@ def gelu(input: Tensor, approximate: str = "none") -> Plan:
     return _activation(input, _gelu, _gelu_gradient, lambda x: ndtr(x) + x * density(x))
 
 
-def _softplus(xp: Backend, out: Array, x: Array) -> None:
+def log1p_exp_of_negative(xp: Backend, out: Array, x: Array) -> None:
+    """Fills `out` with `log1p(exp(-abs(x)))`."""
     small = xp.exp(-abs(x))
     # NumPy's log1p is several times slower than a logarithm and the correction for rounding 1 + small.
     rounded = small + 1
@@ -162,6 +163,10 @@ def _softplus(xp: Backend, out: Array, x: Array) -> None:
     small /= rounded
     xp.log(rounded, out=out)
     out += small
+
+
+def _softplus(xp: Backend, out: Array, x: Array) -> None:
+    log1p_exp_of_negative(xp, out, x)
     out += xp.maximum(x, 0)
 
 

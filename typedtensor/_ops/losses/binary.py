@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
-from ..activations.smooth import logsigmoid
+from ..activations.smooth import log1p_exp_of_negative, logsigmoid
+from ..pointwise.fusion import fused
 from ..pointwise.rules import pointwise, widen
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
@@ -34,7 +35,7 @@ def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
         log_yes, log_no = (xp.maximum(each, _LOWEST_LOGARITHM) for each in (xp.log(p), xp.log1p(-p)))
         return (truth - 1) * log_no - truth * log_yes
 
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, input, target: (
             grad * (input - target) / (input * (1 - input)).clamp(min=_LOWEST_VARIANCE)
         ),
@@ -59,6 +60,20 @@ def binary_cross_entropy(
     return reduce_loss(_scaled(_binary_cross_entropy(widen(input), widen(target)), weight), reduction, dtype)
 
 
+def _logistic_formula(xp: Backend, out: Array, logits: Array, truth: Array) -> None:
+    log1p_exp_of_negative(xp, out, logits)
+    out += xp.maximum(logits, 0) - logits * truth
+
+
+@primitive()
+def _logistic_loss(logits: Tensor, truth: Tensor) -> Plan:
+    gradients: Gradient = {
+        "logits": lambda grad, logits, truth: (logits.sigmoid() - truth) * grad,
+        "truth": lambda grad, logits: -grad * logits,
+    }
+    return pointwise((logits, truth), fused(_logistic_formula), gradients)
+
+
 @composite(FUNCTION, "nn.functional.binary_cross_entropy_with_logits", autocast="float32")
 def binary_cross_entropy_with_logits(
     input: Tensor,
@@ -74,7 +89,10 @@ def binary_cross_entropy_with_logits(
     match_shapes(target.shape, input.shape, "target")
     dtype = FLOATING.require(target.dtype, "target")
     logits, truth = widen(input), widen(target)
-    losses = -(_scaled(truth * logsigmoid(logits), pos_weight) + (1 - truth) * logsigmoid(-logits))
+    if pos_weight is None:
+        losses = _logistic_loss(logits, truth)
+    else:
+        losses = -(_scaled(truth * logsigmoid(logits), pos_weight) + (1 - truth) * logsigmoid(-logits))
     return reduce_loss(_scaled(losses, weight), reduction, dtype)
 
 

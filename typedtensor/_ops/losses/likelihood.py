@@ -139,7 +139,7 @@ def _soft_cross_entropy(
     axis, terms = class_axis(input.ndim), _weighted_log_softmax(input, weight)
     losses = -(terms * target).sum(axis)
     if smoothing:
-        losses = (1 - smoothing) * losses - smoothing * terms.mean(axis)
+        losses = losses * (1 - smoothing) - terms.mean(axis) * smoothing
     return reduce_loss(losses, reduction, result_type(input, target, weight))
 
 

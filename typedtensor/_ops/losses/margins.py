@@ -79,7 +79,7 @@ def cosine_embedding_loss(
     first, second = widen(input1), widen(input2)
     squares = ((first * first).sum(-1) + _COSINE_EPS) * ((second * second).sum(-1) + _COSINE_EPS)
     cosine = (first * second).sum(-1) / squares.sqrt()
-    losses = masked(1 - cosine, target == 1) + masked((cosine - margin).clamp(min=0), target == -1)
+    losses = masked(-cosine + 1, target == 1) + masked((cosine - margin).clamp(min=0), target == -1)
     return reduce_loss(losses, reduction, to_inexact(result_type(input1, input2)))
 
 

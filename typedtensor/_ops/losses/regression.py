@@ -161,5 +161,5 @@ def gaussian_nll_loss(
     var = _aligned_variance(var, input) if isinstance(var, Tensor) else input.new_full((), var)
     var = _floored_variance(var, eps)
     input, target = broadcast_pair(input, target)
-    losses = 0.5 * (var.log() + (input - target).square() / var)
+    losses = (var.log() + (input - target).square() / var) * 0.5
     return reduce_loss(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction)

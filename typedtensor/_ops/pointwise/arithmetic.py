@@ -58,7 +58,7 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
 @primitive(EVERY_FORM, "mul multiply", symbol="*")
 def mul(input: Operand, other: Operand) -> Plan:
     """`input * other`."""
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, other: grad * conjugate(other),
         "other": lambda grad, input: grad * conjugate(input),
     }
@@ -92,7 +92,7 @@ def squared_difference(input: Tensor, other: Operand) -> Tensor:
 
 @primitive()
 def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad: grad,
         "tensor1": lambda grad, tensor2, value: grad * conjugate(tensor2) * conjugate(value),
         "tensor2": lambda grad, tensor1, value: grad * conjugate(tensor1) * conjugate(value),
@@ -104,7 +104,7 @@ def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand
 def _add_quotient(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
     if not (is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype)):
         raise DTypeError("tensor1 or tensor2 must be floating or complex")
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad: grad,
         "tensor1": lambda grad, tensor2, value: grad * conjugate(value) / conjugate(tensor2),
         "tensor2": lambda grad, tensor1, tensor2, value: (
@@ -154,7 +154,7 @@ def lerp(input: Tensor, end: Tensor, weight: Operand) -> Plan:
     """`input + weight * (end - input)`."""
     INEXACT.require(same_dtype(input, end, weight if isinstance(weight, Tensor) and weight.ndim else None))
     require_castable(result_type(weight), input.dtype)
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, weight: grad * (1 - conjugate(weight)),
         "end": lambda grad, weight: grad * conjugate(weight),
         "weight": lambda grad, input, end: grad * (end - input).conj(),

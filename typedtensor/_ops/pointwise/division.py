@@ -17,7 +17,7 @@ from .rules import conjugate, inexact, pointwise, with_tensor, zero_gradient
 @primitive(EVERY_FORM, symbol="/")
 def true_divide(input: Operand, other: Operand) -> Plan:
     """`input / other`, which is floating even for integers."""
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, other: grad / conjugate(other),
         "other": lambda grad, input, other: -(grad / conjugate(other)) * conjugate(input) / conjugate(other),
     }
@@ -78,7 +78,10 @@ def __rdiv__(input: Tensor, other: Operand) -> Tensor:
 @primitive(EVERY_FORM, symbol="%")
 def remainder(input: Operand, other: Operand) -> Plan:
     """The remainder of `input / other`, with the sign of `other`."""
-    gradients = {"input": lambda grad: grad, "other": lambda grad, input, other: -grad * (input // other)}
+    gradients: Gradient = {
+        "input": lambda grad: grad,
+        "other": lambda grad, input, other: -grad * (input // other),
+    }
     with_tensor(input, other)
     return _whole_division(input, other, "remainder", gradients)
 
@@ -86,7 +89,7 @@ def remainder(input: Operand, other: Operand) -> Plan:
 @primitive(EVERY_FORM)
 def fmod(input: Tensor, other: Operand) -> Plan:
     """The remainder of `input / other`, with the sign of `input`."""
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad: grad,
         "other": lambda grad, input, other: -grad * _truncated_divide(input, other),
     }

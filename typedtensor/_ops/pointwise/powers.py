@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
@@ -73,7 +73,7 @@ def pow(input: Operand, exponent: Operand) -> Plan:
         power = fitted(xp, power, dtype)
         return _integer_power(xp, base, power) if integral else xp.power(base, power)
 
-    gradients = {"input": _base_gradient, "exponent": _exponent_gradient}
+    gradients: Gradient = {"input": _base_gradient, "exponent": _exponent_gradient}
     return Plan(common_shape(input, exponent), dtype, kernel, gradients, keep_order=True)
 
 

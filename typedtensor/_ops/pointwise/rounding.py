@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
-from ..._core.plan import Kernel, Plan, Plans
+from ..._core.plan import Gradient, Kernel, Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, is_inexact, result_type, to_inexact
@@ -84,7 +84,7 @@ def nan_to_num(
 @primitive(EVERY_FORM)
 def nextafter(input: Tensor, other: Tensor) -> Plan:
     """The next number that the dtype can hold after `input`, in the direction of `other`."""
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, input, other: masked(grad, input != other),
         "other": lambda grad: grad.new_zeros(grad.shape),
     }

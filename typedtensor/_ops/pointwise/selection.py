@@ -13,7 +13,7 @@ from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import BOOLEAN, REAL, is_inexact, result_type
 from ..creation.fitting import require_fits
-from .rules import as_array, common_shape, fitted, pointwise
+from .rules import as_array, common_shape, fitted, pointwise, tensor_like
 
 _FEW = 4096
 
@@ -142,8 +142,8 @@ def _clamp_gradient(
         return masked(grad, input <= max), None, masked(grad, input > max) if needs[2] else None
     return (
         masked(grad, (input >= min) & (input <= max)),
-        masked(grad, (input < min) & (min < max)) if needs[1] else None,
-        masked(grad, (input > max) | (max < min)) if needs[2] else None,
+        masked(grad, (input < min) & (tensor_like(min, grad) < max)) if needs[1] else None,
+        masked(grad, (input > max) | (tensor_like(max, grad) < min)) if needs[2] else None,
     )
 
 
@@ -154,11 +154,14 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
         raise ArgumentError("min or max must be given")
 
     dtype = REAL.require(result_type(input, min, max))
+    between_numbers = not (isinstance(min, Tensor) or isinstance(max, Tensor))
 
     def kernel(xp: Backend, *operands: Array) -> Array:
         array, low, high = (None if each is None else fitted(xp, each, dtype) for each in operands)
         if low is None or high is None:
             return xp.minimum(array, high) if low is None else xp.maximum(array, low)
+        if between_numbers and operands[1] <= operands[2]:
+            return array.clip(low, high)
         return xp.minimum(xp.maximum(array, low), high)
 
     return Plan(common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True)

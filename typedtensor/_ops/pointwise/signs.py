@@ -6,7 +6,7 @@ import math
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.promotion import NUMERIC, REAL, same_dtype
 from .rules import inexact, pointwise, predicate, zero_gradient
@@ -55,7 +55,7 @@ def signbit(input: Tensor) -> Plan:
 @primitive(EVERY_FORM)
 def copysign(input: Tensor, other: Operand) -> Plan:
     """The magnitude of `input` with the sign of `other`."""
-    gradients = {
+    gradients: Gradient = {
         "input": lambda grad, input, result: grad * sign(input) * sign(result),
         "other": lambda grad: grad.new_zeros(grad.shape),
     }

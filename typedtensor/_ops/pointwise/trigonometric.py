@@ -71,7 +71,7 @@ def _tanh_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
 def tanh(input: Tensor) -> Plan:
     """The hyperbolic tangent."""
     return inexact(
-        (input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: 1 - y.square())
+        (input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: -y.square() + 1)
     )
 
 

@@ -15,7 +15,7 @@ from ...._core.declare import (
     composite,
     primitive,
 )
-from ...._core.plan import Plan
+from ...._core.plan import Gradient, Plan
 from ...._core.tensor import Operand, Tensor
 from ...._rules.errors import ArgumentError
 from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
@@ -80,7 +80,7 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
 
 
 def _incomplete_gamma(name: str, input: Tensor, other: Tensor, sign: int) -> Plan:
-    gradients = {
+    gradients: Gradient = {
         "input": no_gradient("the gradient of the incomplete gamma function with respect to input"),
         "other": lambda grad, input, other: (
             sign * grad * ((input - 1) * other.log() - other - lgamma(input)).exp()
@@ -105,7 +105,7 @@ def igammac(input: Tensor, other: Tensor) -> Plan:
 @primitive(BOTH | OUT, "special.zeta")
 def zeta(input: Operand, other: Operand) -> Plan:
     """The Hurwitz zeta function: the sum of `(k + other) ** -input` for k from 0."""
-    gradients = {
+    gradients: Gradient = {
         "input": no_gradient("the gradient of zeta with respect to input"),
         "other": lambda grad, input, other: -grad * input * zeta(input + 1, other),
     }
