@@ -153,8 +153,9 @@ def operands_of(hook: MethodContext, method: str) -> list[Argument]:
             )
         ]
     whole = checker.lookup_type_or_none(receiver) if receiver else None
-    is_union = isinstance(get_proper_type(whole), UnionType)
-    return [Argument(remove_optional(whole) if whole and is_union else hook.type, receiver), *arguments]
+    # `==` is its own reflection, so there the sides are taken as written.
+    is_needed = other is not None or isinstance(get_proper_type(whole), UnionType)
+    return [Argument(remove_optional(whole) if whole and is_needed else hook.type, receiver), *arguments]
 
 
 def _sides(context: Context) -> tuple[str, Expression, Expression] | None:

@@ -23,6 +23,7 @@ from ..abstract.values import (
     Constant,
     Items,
     Many,
+    Number,
     Opaque,
     SomeDType,
     Starred,
@@ -100,9 +101,8 @@ def _spelled(checker: TypeChecker, expression: Expression, depth: int) -> Value 
         case nodes.OpExpr():
             return _combined(expression.op, inner(expression.left), inner(expression.right))
         case nodes.SliceExpr():
-            return Items(
-                slice, tuple(map(inner, (expression.begin_index, expression.end_index, expression.stride)))
-            )
+            bounds = map(inner, (expression.begin_index, expression.end_index, expression.stride))
+            return Items(slice, tuple(Number(int) if each == OPAQUE else each for each in bounds))
         case nodes.TupleExpr() | nodes.ListExpr():
             items = [
                 Starred(inner(i.expr)) if isinstance(i, nodes.StarExpr) else inner(i)

@@ -75,11 +75,13 @@ from . import func as func
 from . import linalg as linalg
 from . import masked as masked
 from . import nn as nn
+from . import optim as optim
 from . import quasirandom as quasirandom
 from . import random as random
 from . import signal as signal
 from . import special as special
 from . import testing as testing
+from . import utils as utils
 
 __all__ = [
     "Add",
@@ -2122,7 +2124,7 @@ def arange(
     pin_memory: builtins.bool = False,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The values from `start` up to `end`, which is left out. A lone number is the end, and the start is 0."""
+    """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0."""
 
 def arccos(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The inverse cosine."""
@@ -4618,7 +4620,7 @@ def set_printoptions(
     profile: str | None = None,
     sci_mode: builtins.bool | None = None,
 ) -> None:
-    """Sets how tensors print. One of more than `threshold` elements shows `edgeitems` at each end of an axis."""
+    """Sets how tensors print. Past `threshold` elements, only `edgeitems` at each end of an axis show."""
 
 def set_rng_state(new_state: Tensor) -> None:
     """Returns the CPU's default stream to a place that `get_rng_state` gave."""
@@ -4945,7 +4947,7 @@ def tensor_split(
 def tensordot(
     a: Tensor,
     b: Tensor,
-    dims: builtins.int | Sequence[builtins.int] | Sequence[Sequence[builtins.int]] = 2,
+    dims: builtins.int | Sequence[builtins.int] | Sequence[Sequence[builtins.int]] | Tensor = 2,
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:

@@ -1,11 +1,10 @@
 """`python -m tests.opinfo [PATTERN ...]` runs the checks, and prints the failures and the share that pass."""
 
 import argparse
-import re
 import traceback
 
 from .checks import CHECKS, HEADLINE, Mismatch
-from .database import OPERATORS
+from .database import matching
 from .exceptions import reason
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -14,11 +13,7 @@ parser.add_argument("--checks", default=",".join(CHECKS), help="the checks to ru
 parser.add_argument("--traceback", action="store_true", help="show where each failure was raised")
 options = parser.parse_args()
 
-chosen = {
-    name: op
-    for name, op in OPERATORS.items()
-    if any(re.fullmatch(pattern, each) for pattern in options.patterns for each in (name, op.name))
-}
+chosen = matching(options.patterns)
 failures = {name: set() for name in chosen}
 for name, op in chosen.items():
     for check in options.checks.split(","):

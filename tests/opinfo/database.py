@@ -13,8 +13,8 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")
     from torch.testing._internal.common_methods_invocations import op_db
 
-# Private kernels, sparse operators, and those that exist only for CUDA.
-_NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_")
+# Private and backward kernels, sparse operators, and those that exist only for CUDA.
+_NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_|.*_backward$")
 
 
 def full_name(op):
@@ -22,6 +22,14 @@ def full_name(op):
 
 
 OPERATORS = {full_name(op): op for op in op_db if not _NOT_PUBLIC_DENSE.match(op.name)}
+
+
+def matching(patterns):
+    """The operators whose name, with or without its variant, matches one of some regular expressions."""
+    pattern = re.compile("|".join(patterns))
+    return {
+        name: op for name, op in OPERATORS.items() if pattern.fullmatch(name) or pattern.fullmatch(op.name)
+    }
 
 
 def as_method(name):

@@ -49,4 +49,10 @@ def test_mypy_says_what_the_comments_say(case, messages):
         elif message.text.startswith("Revealed"):
             said.setdefault(message.line, ("is", revealed(message)))
     assert expected
-    assert said == expected
+    lines = sorted(said.keys() | expected.keys())
+    wrong = [
+        f"{case.name}:{n}: {said.get(n)}, not {expected.get(n)}"
+        for n in lines
+        if said.get(n) != expected.get(n)
+    ]
+    assert not wrong, "\n".join(wrong)

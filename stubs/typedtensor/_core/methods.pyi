@@ -511,7 +511,7 @@ class Methods:
         self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
     ) -> tuple[AnyTensor, ...]:
         """At most `chunks` consecutive views along `dim`, of one size but for the last."""
-    def cinv(self) -> AnyTensor:
+    def cinv(self, *, out: Tensor | None = None) -> AnyTensor:
         """`reciprocal`."""
     def cinv_(self) -> AnyTensor:
         """`cinv`, in place."""
@@ -533,11 +533,11 @@ class Methods:
         """`clamp`, in place."""
     def clone(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """A copy in memory of its own, which gradients flow through."""
-    def cmax(self, other: Tensor | builtins.float) -> AnyTensor:
+    def cmax(self, other: Tensor | builtins.float, *, out: Tensor | None = None) -> AnyTensor:
         """`maximum`, also with a number."""
     def cmax_(self, other: Tensor | builtins.float) -> AnyTensor:
         """`cmax`, in place."""
-    def cmin(self, other: Tensor | builtins.float) -> AnyTensor:
+    def cmin(self, other: Tensor | builtins.float, *, out: Tensor | None = None) -> AnyTensor:
         """`minimum`, also with a number."""
     def cmin_(self, other: Tensor | builtins.float) -> AnyTensor:
         """`cmin`, in place."""
@@ -688,7 +688,9 @@ class Methods:
         indices: Sequence[builtins.int] | None = None,
     ) -> tuple[AnyTensor, ...]:
         """Like `vsplit`, along the third axis."""
-    def eig(self, eigenvectors: builtins.bool = False) -> Eigen:
+    def eig(
+        self, eigenvectors: builtins.bool = False, *, out: Tensor | Sequence[Tensor] | None = None
+    ) -> Eigen:
         """The eigenvalues of a real matrix as rows of real and imaginary parts, and if asked its eigenvectors.
 
         Two neighbouring columns hold the real and imaginary parts of the first vector of a conjugate pair."""
@@ -800,7 +802,7 @@ class Methods:
         """`input >= other`, for each element."""
     def ge_(self, other: Tensor | complex) -> AnyTensor:
         """`ge`, in place."""
-    def gels(self, A: Tensor) -> tuple[AnyTensor, AnyTensor]:
+    def gels(self, A: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> tuple[AnyTensor, AnyTensor]:
         """The least-squares solution of `A @ X = input` for `A` of full rank, and its packed QR or LQ factors.
 
         A tall `A` adds rows below the solution, whose squares sum to the squared error of each column."""
@@ -814,7 +816,7 @@ class Methods:
         """A packed QR factorisation: `R` in the upper triangle, with reflectors below it and their scales."""
     def ger(self, vec2: Tensor) -> AnyTensor:
         """The matrix of every element of one vector times every element of another."""
-    def gesv(self, A: Tensor) -> tuple[AnyTensor, AnyTensor]:
+    def gesv(self, A: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> tuple[AnyTensor, AnyTensor]:
         """The solution of `A @ X = input`, and the packed LU factors of `A`."""
     def get_device(self) -> builtins.int:
         """The number of the tensor's GPU, or -1."""
@@ -1534,11 +1536,11 @@ class Methods:
         """`polygamma`, in place."""
     def positive(self) -> AnyTensor:
         """`+input`, which is the tensor itself."""
-    def potrf(self, upper: builtins.bool = True) -> AnyTensor:
+    def potrf(self, upper: builtins.bool = True, *, out: Tensor | None = None) -> AnyTensor:
         """`cholesky`, by default the upper factor."""
-    def potri(self, upper: builtins.bool = True) -> AnyTensor:
+    def potri(self, upper: builtins.bool = True, *, out: Tensor | None = None) -> AnyTensor:
         """`cholesky_inverse`, by default from the upper factor."""
-    def potrs(self, input2: Tensor, upper: builtins.bool = True) -> AnyTensor:
+    def potrs(self, input2: Tensor, upper: builtins.bool = True, *, out: Tensor | None = None) -> AnyTensor:
         """`cholesky_solve`, by default from the upper factor."""
     def pow(self, exponent: Tensor | complex) -> AnyTensor:
         """`input ** exponent`."""
@@ -1556,7 +1558,13 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
-    def pstrf(self, upper: builtins.bool = True, tol: builtins.float = -1.0) -> tuple[AnyTensor, ...]:
+    def pstrf(
+        self,
+        upper: builtins.bool = True,
+        tol: builtins.float = -1.0,
+        *,
+        out: Tensor | Sequence[Tensor] | None = None,
+    ) -> tuple[AnyTensor, ...]:
         """The Cholesky factor of a semidefinite matrix with its rows and columns reordered, and that order.
 
         It stops at a pivot below `tol`. A negative `tol` follows the precision of the dtype."""
@@ -1582,7 +1590,7 @@ class Methods:
     def rad2deg_(self) -> AnyTensor:
         """`rad2deg`, in place."""
     def random_(
-        self, *bounds: builtins.int | None, to: builtins.int | None = None, generator: Generator | None = None
+        self, *limits: builtins.int | None, to: builtins.int | None = None, generator: Generator | None = None
     ) -> AnyTensor:
         """Fills this tensor with even draws of integers: `random_(to)` or `random_(from, to)`, `to` left out.
 
@@ -1775,7 +1783,7 @@ class Methods:
     def shallow_copy_data(self, new_data: Tensor) -> None:
         """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
     def share_memory_(self) -> AnyTensor:
-        """Moves the storage to memory that other processes can map. Views made before this keep the old memory."""
+        """Moves the storage to memory that other processes can map. Views made earlier keep the old memory."""
     def short(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as int16."""
     def sigmoid(self) -> AnyTensor:
@@ -1948,7 +1956,13 @@ class Methods:
         """`transpose`, in place."""
     def swish(self) -> AnyTensor:
         """`input * sigmoid(input)`."""
-    def symeig(self, eigenvectors: builtins.bool = False, upper: builtins.bool = True) -> Eigen:
+    def symeig(
+        self,
+        eigenvectors: builtins.bool = False,
+        upper: builtins.bool = True,
+        *,
+        out: Tensor | Sequence[Tensor] | None = None,
+    ) -> Eigen:
         """`linalg.eigh`, by default of the upper triangle, and with the eigenvectors only if asked."""
     def t(self) -> AnyTensor:
         """The transpose of a matrix, as a view. A vector or a number stays as it is."""
@@ -2047,6 +2061,8 @@ class Methods:
         upper: builtins.bool = True,
         transpose: builtins.bool = False,
         unitriangular: builtins.bool = False,
+        *,
+        out: Tensor | Sequence[Tensor] | None = None,
     ) -> TriangularSolution:
         """`triangular_solve`."""
     def true_divide(self, other: Tensor | complex) -> AnyTensor:
@@ -2126,9 +2142,12 @@ class Methods:
     def vdot(self, other: Tensor) -> AnyTensor:
         """`dot` with `input` conjugated."""
     def view(
-        self, *args: builtins.int | Sequence[builtins.int], size: Sequence[builtins.int] = ...
+        self,
+        *args: builtins.int | Sequence[builtins.int] | DTypeLike,
+        size: Sequence[builtins.int] = ...,
+        dtype: DTypeLike = ...,
     ) -> AnyTensor:
-        """The same memory in another shape. One size may be -1."""
+        """The same memory in another shape, where one size may be -1, or read as another dtype."""
     def view_as(self, other: Tensor) -> AnyTensor:
         """The same memory in the shape of `other`."""
     def vsplit(
