@@ -91,6 +91,7 @@ GRU = ([tt.ones(12, 4)] * 2, False, 1, 0.0, False, False)
         (lambda: F.conv2d(IMAGE, IMAGE, stride=2, padding="same"), "needs a stride of 1"),
         (lambda: F.conv2d(IMAGE, IMAGE.double()), "float32 does not match float64"),
         (lambda: F.conv2d(IMAGE, IMAGE, padding=1 << 40), "too large"),
+        (lambda: F.conv2d(IMAGE, IMAGE, stride=1 << 40, padding=1 << 40), "too large"),
         (lambda: F.max_pool2d(IMAGE, (2, 2, 2)), "one for each of 2 axes"),
         (lambda: F.max_unpool2d(IMAGE, IMAGE.long() * -1, 2), "index -1 is out of range"),
         (lambda: F.interpolate(IMAGE, scale_factor=float("nan")), "positive and finite"),

@@ -34,7 +34,9 @@ def test_sequences(name, projected, form, layers, directions, has_biases):
 @pytest.mark.parametrize("biases", [0, 2])
 def test_cells(name, biases):
     def call(library, input, hidden, memory, *parameters):
-        return getattr(library, f"{name}_cell")(input, (hidden, memory) if name == "lstm" else hidden, *parameters)
+        return getattr(library, f"{name}_cell")(
+            input, (hidden, memory) if name == "lstm" else hidden, *parameters
+        )
 
     rows = GATES[name] * 4
     assert_agrees(call, *doubles((3, 5), (3, 4), (3, 4), (rows, 5), (rows, 4), *[(rows,)] * biases))

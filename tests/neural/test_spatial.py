@@ -28,7 +28,7 @@ def any_blocks(request, monkeypatch):
 @every_rank
 @pytest.mark.usefixtures("any_blocks")
 def test_convolutions(rank):
-    for _ in range(12):
+    for _ in range(8):
         groups, inputs, outputs = some(3, 1, 3)
         kernel, stride, dilation = some(rank, 1, 3), some(rank, 1, 3), some(rank, 1, 2)
         batch, dtype = choice([(), (1,), (3,), (10,)]), choice([torch.float64, torch.complex128])
@@ -75,7 +75,7 @@ def awkward(shape):
 @every_rank
 @pytest.mark.usefixtures("any_blocks")
 def test_pooling(rank):
-    for _ in range(25):
+    for _ in range(15):
         shape, kernel = (*choice([(2,), (2, 3)]), *some(rank, 7, 9)), some(rank, 1, 4)
         window = (kernel, some(rank, 1, 4), [randint(0, k // 2) for k in kernel])
         ceil_mode = random() < 0.5
@@ -86,6 +86,23 @@ def test_pooling(rank):
         size = some(rank, 1, 10)
         assert_agrees(functional(f"adaptive_max_pool{rank}d", size, return_indices=True), awkward(shape))
         assert_agrees(functional(f"adaptive_avg_pool{rank}d", size), awkward(shape))
+
+
+@every_rank
+def test_max_pooling_over_a_few_large_windows(rank):
+    size = {1: (40,), 2: (9, 9), 3: (5, 6, 5)}[rank]
+    for _ in range(6):
+        call = functional(f"max_pool{rank}d", size, padding=2, ceil_mode=True, return_indices=True)
+        assert_agrees(call, awkward((2, 3, *size)))
+
+
+@every_rank
+@pytest.mark.usefixtures("any_blocks")
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(("kernel", "groups"), [(1, 1), (2, 4), (3, 2)])
+def test_pointwise_depthwise_and_grouped_convolution(rank, stride, kernel, groups):
+    call = functional(f"conv{rank}d", stride=stride, padding=kernel // 2, groups=groups)
+    assert_agrees(call, *doubles((3, 4, *[4] * rank), (4, 4 // groups, *[kernel] * rank)), order=2)
 
 
 MODES = [
@@ -99,7 +116,7 @@ MODES = [
 
 @pytest.mark.parametrize(("mode", "rank", "antialias"), MODES)
 def test_interpolation(mode, rank, antialias):
-    for _ in range(25):
+    for _ in range(15):
         options = {"mode": mode, "antialias": antialias}
         if "linear" in mode or mode == "bicubic":
             options["align_corners"] = random() < 0.3

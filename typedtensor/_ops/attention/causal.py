@@ -64,7 +64,7 @@ class CausalBias(Tensor):
         return self._data
 
 
-@composite(names="CausalBias")
+@composite()
 def _lengths(seq_len_q: int, seq_len_kv: int) -> tuple[int, ...]:
     return require_sizes((seq_len_q, seq_len_kv))
 

@@ -78,7 +78,9 @@ def _in_blocks(
     return Plan(
         shape,
         query.dtype,
-        lambda xp, query, key, value, mask: kernels.attend(xp, query, key, value, mask, shape, diagonal, scale),
+        lambda xp, query, key, value, mask: kernels.attend(
+            xp, query, key, value, mask, shape, diagonal, scale
+        ),
     )
 
 
@@ -157,6 +159,6 @@ def scaled_dot_product_attention(
         lengths = (query.shape[-2], key.shape[-2])
         if attn_mask.shape != lengths:
             raise ShapeError(f"attn_mask is {show(attn_mask.shape)}, but query and key need {show(lengths)}")
-        attn_mask, diagonal = None, attn_mask._diagonal
+        diagonal, attn_mask = attn_mask._diagonal, None
     attend = _attend_in_groups if enable_gqa else _attend
     return attend(query, key, value, attn_mask, diagonal, scale, dropout_p)

@@ -10,6 +10,7 @@ import numpy as np
 from ..._backends.backend import Array, Backend
 from ..._rules.shapes import Shape, numel
 from ..normalization.statistics import row_sums
+from ..spatial.blocking import block_size
 
 # The scores that are held at once, unless `ROWS` queries of one head have more.
 BLOCK = 1 << 17
@@ -72,15 +73,15 @@ def attend(
     scale: float | None,
 ) -> Array:
     """The weighted values, from a few queries at a time."""
-    queries, keys = shape[-2], key.shape[-2]
-    if queries <= ROWS and numel(shape[:-1]) * keys <= BLOCK:
+    queries, keys, block = shape[-2], key.shape[-2], block_size(xp, BLOCK)
+    if queries <= ROWS and numel(shape[:-1]) * keys <= block:
         terms, sums = _exponentials(xp, query, key, mask, diagonal, scale)
         return xp.matmul(terms, value) / sums
     result, whole = xp.zeros(shape, query.dtype), slice(None)
     if not (result.size and keys):
         return result
-    step = min(queries, ROWS if diagonal is not None else max(BLOCK // keys, ROWS))
-    for heads in _batch_blocks(shape[:-2], BLOCK // (step * keys)):
+    step = min(queries, ROWS if diagonal is not None else max(block // keys, ROWS))
+    for heads in _batch_blocks(shape[:-2], block // (step * keys)):
         own_key, own_value = (_part(each, (*heads, whole, whole)) for each in (key, value))
         for start in range(0, queries, step):
             rows = slice(start, start + step)

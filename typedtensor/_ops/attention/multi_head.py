@@ -38,7 +38,10 @@ def _check_inputs(query: Tensor, key: Tensor, value: Tensor, width: int, heads: 
 
 
 def _project(
-    inputs: Sequence[Tensor], weights: Tensor | Sequence[Tensor | None] | None, bias: Tensor | None, width: int
+    inputs: Sequence[Tensor],
+    weights: Tensor | Sequence[Tensor | None] | None,
+    bias: Tensor | None,
+    width: int,
 ) -> Sequence[Tensor]:
     """The queries, keys and values, from one stacked weight or from three."""
     if bias is not None:
@@ -56,7 +59,9 @@ def _project(
         if weight is None:
             raise ArgumentError(f"use_separate_proj_weight needs {name[0]}_proj_weight")
         if weight.ndim == 2 and input.shape[-1] != weight.shape[1]:
-            raise ShapeError(f"{name} has {input.shape[-1]} features, but its weight expects {weight.shape[1]}")
+            raise ShapeError(
+                f"{name} has {input.shape[-1]} features, but its weight expects {weight.shape[1]}"
+            )
         _require_shape(weight, f"{name[0]}_proj_weight", (width, input.shape[-1]))
         results.append(linear(input, weight, part))
     return results
@@ -100,7 +105,9 @@ def _merged_mask(
     mask = None
     if attn_mask is not None:
         _require_shape(attn_mask, "attn_mask", (queries, keys), (batch * heads, queries, keys))
-        mask = _additive(attn_mask if attn_mask.ndim == 2 else reshape_to(attn_mask, scores), "attn_mask", dtype)
+        mask = _additive(
+            attn_mask if attn_mask.ndim == 2 else reshape_to(attn_mask, scores), "attn_mask", dtype
+        )
     if key_padding_mask is not None:
         _require_shape(key_padding_mask, "key_padding_mask", (batch, keys) if is_batched else (keys,))
         padding = _additive(reshape_to(key_padding_mask, (batch, 1, 1, keys)), "key_padding_mask", dtype)

@@ -195,7 +195,9 @@ def batch_norm(
     if input.ndim == 1 and is_literal(input.shape[0], 0):
         # An empty vector is a batch with no channels.
         no_channels = reshape_to(input, (0, 0))
-        return batch_norm(no_channels, running_mean, running_var, weight, bias, training, momentum, eps).flatten()
+        return batch_norm(
+            no_channels, running_mean, running_var, weight, bias, training, momentum, eps
+        ).flatten()
     require_min_rank(input.shape, 2)
     if training and is_literal(_samples_per_channel(input), 1):
         raise ShapeError("training needs more than one value in each channel of input")
@@ -216,7 +218,9 @@ def native_batch_norm(
     eps: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`batch_norm`, with the batch's mean and reciprocal standard deviation, empty outside training."""
-    result, mean, variance = _batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)
+    result, mean, variance = _batch_norm(
+        input, weight, bias, running_mean, running_var, training, momentum, eps
+    )
     dtype = next(each.dtype for each in (weight, bias, running_mean, input) if each is not None)
     if not training:
         return result, mean.new_zeros(0, dtype=dtype), mean.new_zeros(0, dtype=dtype)
@@ -239,7 +243,11 @@ def _grouped(input: Tensor, groups: int) -> Tensor:
 
 @composite(FUNCTION, "nn.functional.group_norm group_norm")
 def group_norm(
-    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
 ) -> Tensor:
     """Standardises each group of channels in each sample, then scales and shifts each channel."""
     _check_channels(input, weight=weight, bias=bias)
@@ -252,7 +260,14 @@ def group_norm(
 
 @composite(FUNCTION)
 def native_group_norm(
-    input: Tensor, weight: Tensor | None, bias: Tensor | None, N: int, C: int, HxW: int, group: int, eps: float
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    N: int,
+    C: int,
+    HxW: int,
+    group: int,
+    eps: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`group_norm`, with the mean and the reciprocal standard deviation of each sample's groups."""
     result = group_norm(input, group, weight, bias, eps)

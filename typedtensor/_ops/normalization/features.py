@@ -15,6 +15,7 @@ from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT
 from ..._rules.shapes import Shape, match_shapes, numel, show
+from ..spatial.blocking import block_size
 from .statistics import check_parameters, moments, row_sums, standardizing_gradients
 
 # The elements that go through all the passes together, while they are in cache.
@@ -32,9 +33,9 @@ def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
     return tuple(range(input.ndim - rank, input.ndim))
 
 
-def _row_blocks(width: int, *arrays: Array) -> Iterator[list[Array]]:
+def _row_blocks(xp: Backend, width: int, *arrays: Array) -> Iterator[list[Array]]:
     if arrays[0].size:
-        matrices, step = [each.reshape(-1, width) for each in arrays], max(BLOCK // width, 1)
+        matrices, step = [each.reshape(-1, width) for each in arrays], max(block_size(xp, BLOCK) // width, 1)
         for start in range(0, len(matrices[0]), step):
             yield [each[start : start + step] for each in matrices]
 
@@ -54,7 +55,7 @@ def _plan(input: Tensor, axes: Shape, eps: float, centered: bool) -> Plan:
 
     def kernel(xp: Backend, array: Array, weight: Array | None, bias: Array | None = None) -> Array:
         result = xp.empty(array.shape, array.dtype)
-        for rows, out in _row_blocks(width, array, result):
+        for rows, out in _row_blocks(xp, width, array, result):
             _standardize(xp, rows, out, eps, centered)
             if weight is not None:
                 out *= weight.reshape(-1)
@@ -81,7 +82,7 @@ def _gradients(
         result = xp.empty(array.shape, array.dtype)
         for_weight, for_bias = xp.zeros(width, array.dtype), xp.zeros(width, array.dtype)
         factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
-        for incoming, rows, out in _row_blocks(width, grad, array, result):
+        for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
             scale = _standardize(xp, rows, out, eps, centered)
             ones, scratch = xp.ones(len(rows), array.dtype), incoming * out
             for_weight += ones @ scratch

@@ -37,7 +37,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     if not maxnorm >= 0:
         raise ArgumentError(f"maxnorm must be at least 0, not {maxnorm}")
     norms = _norms_of_slices(input.to(widened(INEXACT.require(input.dtype))), p, dim)
-    return (input * (maxnorm / (norms + 1e-7)).where(norms > maxnorm, 1)).to(input.dtype)
+    return (input * ((norms + 1e-7).reciprocal() * maxnorm).where(norms > maxnorm, 1)).to(input.dtype)
 
 
 @composite(FUNCTION, "nn.functional.local_response_norm")

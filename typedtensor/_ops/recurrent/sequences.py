@@ -173,7 +173,7 @@ def _declare(name: str, cell: Cell) -> None:
         bidirectional: bool,
         batch_first: bool,
     ) -> tuple[Tensor, Tensor]:
-        """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+        """The outputs and last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
         arguments = (hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
         output, hidden = _dispatch(cell, input, *arguments)
         return output, hidden

@@ -15,7 +15,7 @@ from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
-from .planes import take_from_planes
+from .planes import argmax_among, take_from_planes
 from .resampling import HostArray, Resampling, Taps, resample
 from .sliding import RANKS, per_axis, scaled_size, spatial_size
 
@@ -54,41 +54,20 @@ def adaptive_average(input: Tensor, size: Shape) -> Tensor:
     return result.to(input.dtype)
 
 
-def _argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
-    """The flat position of each window's first maximum, or of its last NaN.
-
-    Each spatial axis gives the positions along it as [planes or 1, windows, kernel].
-    """
-    rank = len(axes)
-    size, count = array.shape[-rank:], [each.shape[1] for each in axes]
-    places = 0
-    for axis, positions in enumerate(axes):
-        shape = [len(positions), *[1] * (2 * rank)]
-        shape[1 + axis], shape[1 + rank + axis] = positions.shape[1:]
-        places = places * size[axis] + positions.reshape(shape)
-    planes = array.reshape(-1, numel(size))
-    taps = numel([each.shape[2] for each in axes])
-    table = xp.reshape(places, (max(map(len, axes)), numel(count), taps))
-    windows = planes[xp.arange(len(planes))[:, None, None], table]
-    best, is_nan = windows.argmax(2), xp.isnan(windows)
-    if is_nan.any():
-        best = xp.where(is_nan.any(2), xp.where(is_nan, table, -1).argmax(2), best)
-    chosen = xp.take_along_axis(xp.broadcast_to(table, windows.shape), best[..., None], 2)
-    return chosen.reshape(*array.shape[:-rank], *count)
-
-
 @primitive()
 def _adaptive_argmax(input: Tensor, size: Sequence[int]) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
         windows = map(_even_windows, array.shape[-len(size) :], size)
         axes = [xp.from_host(np.minimum(positions, ends - 1)[None]) for positions, ends in windows]
-        return _argmax_among(xp, array, axes)
+        return argmax_among(xp, array, axes)
 
     return Plan((*input.shape[: -len(size)], *size), dtypes.int64, kernel)
 
 
 @primitive()
-def _fractional_argmax(input: Tensor, samples: Tensor, kernel_size: Sequence[int], size: Sequence[int]) -> Plan:
+def _fractional_argmax(
+    input: Tensor, samples: Tensor, kernel_size: Sequence[int], size: Sequence[int]
+) -> Plan:
     rank = len(size)
     shape = (*input.shape[:-rank], *size)
 
@@ -106,7 +85,7 @@ def _fractional_argmax(input: Tensor, samples: Tensor, kernel_size: Sequence[int
             if not ((starts >= 0) & (starts <= inputs - k)).all():
                 raise ArgumentError("_random_samples puts a window outside the input")
             axes.append(starts.astype(np.int64)[..., None] + xp.arange(k))
-        return _argmax_among(xp, array, axes)
+        return argmax_among(xp, array, axes)
 
     return Plan(shape, dtypes.int64, kernel)
 

@@ -48,12 +48,12 @@ def _taps(
     position = (coordinate + 1) * ((size - 1) / 2) if align_corners else (coordinate + 1) * (size / 2) - 0.5
     if mode == "bicubic":
         left = position.detach().floor()
-        weights = enumerate(cubic_weights(position - left), -1)
+        weights = enumerate(cubic_weights(position.sub(left)), -1)
         return [(_padded(left + step, size, padding, align_corners), weight) for step, weight in weights]
     position = _padded(position, size, padding, align_corners)
     if mode == "nearest":
         # The weight is 1, with a zero gradient.
-        return [(position.detach().round(), position.nan_to_num() * 0 + 1)]
+        return [(position.detach().round(), position.nan_to_num().mul(0).add(1))]
     left = position.detach().floor()
     fraction = position - left
     return [(left, 1 - fraction), (left + 1, fraction)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,8 @@ from .sliding import scaled_size, spatial_size
 Mode: TypeAlias = Literal[
     "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic", "lanczos"
 ]
-Values = TypeVar("Values", HostArray, Tensor)
+# The cubic weights serve both host arrays and tensors.
+Values: TypeAlias = Any
 
 # The number of spatial axes that each smooth mode takes.
 _SMOOTH = {"linear": 1, "bilinear": 2, "bicubic": 2, "lanczos": 2, "trilinear": 3}
@@ -66,7 +67,7 @@ class _Interpolation(Resampling):
     def taps(self) -> Taps:
         # Coordinates round as PyTorch's do, since that decides which neighbour is nearest.
         is_smooth_byte = self.dtype is dtypes.uint8 and self.mode in _SMOOTH
-        real = np.float64 if self.dtype is dtypes.float64 or is_smooth_byte else np.float32
+        real: Any = np.float64 if self.dtype is dtypes.float64 or is_smooth_byte else np.float32
         if self.align_corners:
             step = real(self.inputs - 1) / real(max(self.outputs - 1, 1)) * (self.outputs > 1)
         else:
@@ -195,7 +196,9 @@ def upsample(
 
 @composite(FUNCTION, "nn.functional.upsample_nearest")
 def upsample_nearest(
-    input: Tensor, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
 ) -> Tensor:
     """`interpolate` in mode "nearest"."""
     return interpolate(input, size, scale_factor)
@@ -203,7 +206,9 @@ def upsample_nearest(
 
 @composite(FUNCTION, "nn.functional.upsample_bilinear")
 def upsample_bilinear(
-    input: Tensor, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
 ) -> Tensor:
     """`interpolate` in mode "bilinear", with aligned corners."""
     return interpolate(input, size, scale_factor, "bilinear", align_corners=True)

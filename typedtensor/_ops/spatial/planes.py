@@ -19,6 +19,29 @@ def _flat(xp: Backend, indices: Array, size: Sequence[int]) -> Array:
     return (rows + xp.arange(planes)[:, None] * area).reshape(-1)
 
 
+def argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
+    """The flat position of each window's first maximum, or of its last NaN.
+
+    Each spatial axis gives the positions along it as [planes or 1, windows, kernel].
+    """
+    rank = len(axes)
+    size, count = array.shape[-rank:], [each.shape[1] for each in axes]
+    places: Array = 0
+    for axis, positions in enumerate(axes):
+        shape = [len(positions), *[1] * (2 * rank)]
+        shape[1 + axis], shape[1 + rank + axis] = positions.shape[1:]
+        places = places * size[axis] + positions.reshape(shape)
+    planes = array.reshape(-1, numel(size))
+    taps = numel([each.shape[2] for each in axes])
+    table = xp.reshape(places, (max(map(len, axes)), numel(count), taps))
+    windows = planes[xp.arange(len(planes))[:, None, None], table]
+    best, is_nan = windows.argmax(2), xp.isnan(windows)
+    if is_nan.any():
+        best = xp.where(is_nan.any(2), xp.where(is_nan, table, -1).argmax(2), best)
+    chosen = xp.take_along_axis(xp.broadcast_to(table, windows.shape), best[..., None], 2)
+    return chosen.reshape(*array.shape[:-rank], *count)
+
+
 @primitive()
 def take_from_planes(input: Tensor, indices: Tensor, rank: int) -> Plan:
     size, shape = tuple(input.shape[-rank:]), indices.shape

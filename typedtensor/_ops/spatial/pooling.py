@@ -15,7 +15,8 @@ from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import REAL_NUMERIC, require_dtype
 from ..._rules.shapes import Shape, at_most, match_shapes, numel, show
-from .planes import put_in_planes
+from .blocking import block_size
+from .planes import argmax_among, put_in_planes
 from .sliding import RANKS, PerAxis, Sliding, per_axis, slide, spatial_size
 
 # The input elements that are pooled at once, so that what one axis leaves is in cache for the next.
@@ -53,7 +54,7 @@ def _pool(xp: Backend, array: Array, sliding: Sliding, fill: float, pairwise: st
     """Reduces each window, one axis at a time, with the ufunc `pairwise` or the reduction `whole`."""
     planes = array.reshape(-1, 1, *sliding.size)
     result = xp.empty((len(planes), 1, *sliding.count), array.dtype)
-    combine, step = getattr(xp, pairwise), max(BLOCK // numel(sliding.size), 1)
+    combine, step = getattr(xp, pairwise), max(block_size(xp, BLOCK) // numel(sliding.size), 1)
     axes = list(enumerate(zip(sliding.count, sliding.kernel, sliding.stride, sliding.dilation), 2))
     for start in range(0, len(planes), step):
         part = sliding.pad(xp, planes[start : start + step], fill)
@@ -73,6 +74,11 @@ def _maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
 
 def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
     """The flat position of each window's first maximum, or of its last NaN."""
+    if numel(sliding.kernel) > MAX_PASSES * numel(sliding.count) and max(sliding.dilation) == 1:
+        # A few large windows are gathered whole, with the nearest element standing in for the padding.
+        axes = zip(sliding.size, sliding.count, sliding.kernel, sliding.stride, sliding.padding)
+        rows = [(xp.arange(n)[:, None] * s - p + xp.arange(k)).clip(0, size - 1) for size, n, k, s, p in axes]
+        return argmax_among(xp, array, [each[None] for each in rows])
     planes = array.reshape(-1, 1, *sliding.size)
     maxima = _maxima(xp, planes, sliding)
     windows = sliding.windows(xp, sliding.pad(xp, planes))
@@ -216,7 +222,9 @@ def _declare_max_unpool(rank: int) -> None:
             if len(output_size) not in (rank, rank + 2):
                 raise ShapeError(f"output_size must have {rank} or {rank + 2} sizes, not {len(output_size)}")
             size = tuple(output_size[-rank:])
-            if not all(at_most(n - s + 1, m) and at_most(m, n + s - 1) for m, n, s in zip(size, usual, strides)):
+            if not all(
+                at_most(n - s + 1, m) and at_most(m, n + s - 1) for m, n, s in zip(size, usual, strides)
+            ):
                 raise ShapeError(f"output_size {show(size)} is a stride or more away from {show(usual)}")
         return put_in_planes(input, indices, size, accumulate=False)
 

@@ -58,7 +58,8 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 @composite(
     BOTH,
-    "nn.functional.channel_shuffle channel_shuffle nn.functional.native_channel_shuffle native_channel_shuffle",
+    "nn.functional.channel_shuffle channel_shuffle "
+    "nn.functional.native_channel_shuffle native_channel_shuffle",
 )
 def channel_shuffle(input: Tensor, groups: int) -> Tensor:
     """Interleaves `groups` runs of channels."""

@@ -14,6 +14,7 @@ from ..._core.declare import primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.shapes import numel, replaced
+from .blocking import block_size
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 
@@ -49,7 +50,7 @@ class Taps(NamedTuple):
             return xp.zeros(shape, array.dtype)
         weights = xp.from_host(self.weights.astype(array.real.dtype))
         weights = weights.reshape(*weights.shape, *[1] * (array.ndim - axis - 1))
-        before, step = (slice(None),) * axis, max(BLOCK // numel(shape), 1)
+        before, step = (slice(None),) * axis, max(block_size(xp, BLOCK) // numel(shape), 1)
         total = None
         for start in range(0, positions.shape[1], step):
             some = slice(start, start + step)

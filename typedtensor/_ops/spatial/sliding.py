@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
+from ..._core.step import MAX_BYTES
 from ..._core.tensor import Tensor
-from ..._rules.errors import ArgumentError, ShapeError
-from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show
+from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError
+from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
 from ..._rules.symbolic import is_symbolic
 
 # One number for every spatial axis, or one for each.
@@ -83,7 +84,10 @@ class Sliding:
         return (slice(None), slice(None), *(slice(p, p + n) for p, n in zip(self.padding, self.size)))
 
     def padded_shape(self, shape: Shape) -> Shape:
-        return (*shape[:2], *self.padded_size, *shape[2 + self.rank :])
+        padded = (*shape[:2], *self.padded_size, *shape[2 + self.rank :])
+        if numel([size or 1 for size in padded]) > MAX_BYTES:
+            raise OutOfMemoryError(f"the padded size {show(self.padded_size)} is too large for any memory")
+        return padded
 
     def pad(self, xp: Backend, array: Array, fill: float = 0) -> Array:
         if self.padded_size == self.size:
@@ -113,7 +117,8 @@ class Sliding:
 
     def add_windows(self, target: Array, values: Array) -> None:
         """`target += values` for a view from `windows`, whose elements overlap."""
-        if all(reach(k, d) <= s for k, d, s in zip(self.kernel, self.dilation, self.stride)):
+        axes = zip(self.count, self.kernel, self.dilation, self.stride)
+        if all(n == 1 or reach(k, d) <= s for n, k, d, s in axes):
             target += values
         else:
             for tap in self.taps():
@@ -122,7 +127,7 @@ class Sliding:
 
     def overlap_add(self, xp: Backend, values: Array) -> Array:
         """The adjoint of padding and taking `windows`. `values` may broadcast along the kernel."""
-        padded = xp.zeros((*values.shape[:2], *self.padded_size), values.dtype)
+        padded = xp.zeros(self.padded_shape(values.shape[:2]), values.dtype)
         windows = self.windows(xp, padded)
         self.add_windows(windows, xp.broadcast_to(values, windows.shape))
         return padded[self.interior]
