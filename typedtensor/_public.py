@@ -10,6 +10,7 @@ from ._core.declare import exports, publish
 from ._core.formats import MemoryFormat, TensorLayout
 from ._core.hierarchy import CLASSES
 from ._core.spec import Size
+from ._files import api as _files_api  # noqa: F401
 from ._rules import dtypes, errors, size_types
 
 __all__ = ["exports"]

@@ -101,10 +101,6 @@ def chained(module, optimizer):
     return module.ChainedScheduler(parts)
 
 
-def nested(module, optimizer):
-    return module.SequentialLR(optimizer, [sequential(module, optimizer), module.StepLR(optimizer, 2)], [11])
-
-
 def single(name, *arguments, **options):
     def make(module, optimizer, **more):
         return getattr(module, name)(optimizer, *arguments, **options, **more)
@@ -123,7 +119,6 @@ SINGLE = [
     single("PolynomialLR", 9, 2.0),
     single("CosineAnnealingLR", 7, 0.01),
     single("CosineAnnealingWarmRestarts", 3),
-    single("CosineAnnealingWarmRestarts", 3, 2, 0.01),
     single("OneCycleLR", [0.5, 1.0], 22),
     single("OneCycleLR", 1.0, epochs=2, steps_per_epoch=11, anneal_strategy="linear", three_phase=True),
     single("CyclicLR", 0.01, [0.1, 0.2], 3, 5),
@@ -163,7 +158,9 @@ def history(library, make, name, interrupt=None):
 
 
 @pytest.mark.parametrize("name", ["SGD", "Adam"])
-@pytest.mark.parametrize("make", [*SINGLE, sequential, chained, nested])
+@pytest.mark.parametrize(
+    "make", [*SINGLE, sequential, chained, single("CosineAnnealingWarmRestarts", 2, 2, 0.01)]
+)
 def test_schedulers_step_for_step(make, name):
     found = history(tt, make, name)
     assert found == pytest.approx(history(torch, make, name), rel=1e-9, abs=1e-15)
@@ -182,6 +179,15 @@ def test_resuming_by_last_epoch_and_jumping(make):
             scheduler.step(epoch)
             seen += settings(optimizer)
         return seen
+
+    assert run(tt) == pytest.approx(run(torch), rel=1e-9, abs=1e-15)
+
+
+@pytest.mark.parametrize("growth", [1, 2, 3])
+def test_warm_restarts_at_fractional_epochs(growth):
+    def run(library):
+        scheduler = library.optim.lr_scheduler.CosineAnnealingWarmRestarts(optimizer_of(library), 2, growth)
+        return [scheduler.step(tenth / 10) or scheduler.get_last_lr()[0] for tenth in range(0, 200, 3)]
 
     assert run(tt) == pytest.approx(run(torch), rel=1e-9, abs=1e-15)
 

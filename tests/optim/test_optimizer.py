@@ -170,6 +170,17 @@ def test_a_chain_in_a_sequence_gives_the_rates_it_gives_alone(order, expected):
     assert rates == expected
 
 
+def test_a_sequence_in_a_sequence_keeps_its_milestones():
+    optimizer = sgd()
+    first, second, third = (lr_scheduler.ConstantLR(optimizer, factor, 9) for factor in (0.1, 0.2, 0.3))
+    inner = lr_scheduler.SequentialLR(optimizer, [first, second], [2])
+    scheduler, rates = lr_scheduler.SequentialLR(optimizer, [inner, third], [4]), []
+    for _ in range(5):
+        rates += scheduler.get_last_lr()
+        scheduler.step()
+    assert rates == [0.1, 0.1, 0.2, 0.2, 0.3]
+
+
 def test_warm_restarts_resume_where_they_were():
     optimizer = sgd()
     scheduler = lr_scheduler.CosineAnnealingWarmRestarts(optimizer, 2, 2)
