@@ -111,6 +111,7 @@ def test_a_hint_as_a_base_class():
     assert Image[B, B].__name__ == "Image[3, B, B]"
     assert Flipped[Literal[1], Literal[2]].__name__ == "Flipped[2, 1]"
     assert not isinstance(zeros(3, 2, 2), Image[B, B])
+    assert isinstance(Image(3, 2, 2), Image[B, B]) and not isinstance(Image(3, 2, 1), Image[B, B])
 
 
 def test_calling_a_hint_constructs_and_checks():

@@ -6,6 +6,8 @@ import os
 import sys
 from typing import TypeVar
 
+from typing_extensions import TypeForm
+
 from .._core.declare import public, publish
 from .hints import DIM, subscript
 
@@ -31,7 +33,7 @@ def checked(target: T, /) -> T:
 
 
 @public()
-def check(value: object, hint: type[T], /) -> T:
+def check(value: object, hint: TypeForm[T], /) -> T:
     """Returns `value` as a `hint`, after checking that it is one."""
     from .decorator import check_value
 
