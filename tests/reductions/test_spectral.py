@@ -52,7 +52,7 @@ def test_stft(options, width):
     def call(library, signal, window):
         return library.stft(signal, 16, win_length=width, window=window, **{"return_complex": True} | options)
 
-    agree_with_gradients(call, random(2, 51), random(width))
+    agree_with_gradients(call, random(2, 52), random(width))
 
 
 @pytest.mark.parametrize(
