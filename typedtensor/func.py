@@ -40,7 +40,8 @@ class _Trace:
             returned = func(self.point)
         if has_aux and not (isinstance(returned, tuple) and len(returned) == 2):
             raise ArgumentError("with has_aux, the function must return a pair (output, aux)")
-        self.returned, self._aux = (returned[0], returned[1:]) if has_aux else (returned, ())
+        self.returned = returned[0] if has_aux else returned
+        self._aux: tuple[Any, ...] = returned[1:] if has_aux else ()
         self.outputs = require_tensors(leaves_of(self.returned), "the function's outputs")
         tensors = [each for each in leaves_of(returned) if isinstance(each, Tensor)]
         self.nested = recording and depends_beyond(tensors, self.inputs)

@@ -64,6 +64,8 @@ def test_returning_the_argument_leaves_its_history_alone():
     y = with_backward(lambda ctx, grad: -grad).apply(x)
     y.backward()
     assert (x.is_leaf, x.grad.item(), y.grad_fn.name()) == (True, -1, "CustomBackward")
+    with pytest.raises(tt.AutogradError, match="view of its argument"):
+        y[0].add_(1)
 
 
 @pytest.mark.parametrize("materialise", [True, False])

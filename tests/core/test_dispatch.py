@@ -19,7 +19,9 @@ from typedtensor._core.tensor import Tensor
 
 
 def test_every_entry_point_compiles_to_its_signature():
-    members = {getattr(each, "fget", each) for each in PUBLIC.values() if callable(getattr(each, "fget", each))}
+    members = {
+        getattr(each, "fget", each) for each in PUBLIC.values() if callable(getattr(each, "fget", each))
+    }
     for function in (each for each in members if hasattr(each, "_entry_point")):
         code = function.__globals__["_compile"]().__code__
         assert set(inspect.signature(function).parameters) <= set(code.co_varnames), function.__name__
@@ -131,7 +133,9 @@ def test_an_impossible_allocation(size):
         tt.ones(size)
 
 
-@pytest.mark.parametrize("call", [lambda x: x + (1 << 70), lambda x: x.sum(1 << 70), lambda x: x.mul_(-(1 << 70))])
+@pytest.mark.parametrize(
+    "call", [lambda x: x + (1 << 70), lambda x: x.sum(1 << 70), lambda x: x.mul_(-(1 << 70))]
+)
 def test_a_number_beyond_64_bits(call):
     x = tt.ones(2)
     x + 1, x.mul_(1)

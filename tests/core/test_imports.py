@@ -12,4 +12,12 @@ print(*sys.modules)
 
 def test_slow_packages_wait_until_they_are_needed():
     loaded = set(subprocess.check_output([sys.executable, "-c", PROGRAM], text=True).split())
-    assert not loaded & {"beartype", "cupy", "ml_dtypes", "numpy.random", "safetensors", "scipy", "torch"}
+    slow = {"beartype", "cupy", "ml_dtypes", "numpy.random", "safetensors", "scipy", "torch"}
+    assert sorted(loaded & slow) == []
+
+
+def test_bfloat16_works_as_the_first_thing_asked_for():
+    program = (
+        "import typedtensor as tt; print(tt.ones(1).to(tt.bfloat16).item(), type(tt.bfloat16) is tt.dtype)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["1.0", "True"]

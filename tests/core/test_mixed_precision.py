@@ -38,12 +38,22 @@ def test_autocast_nests_by_device_type():
     assert (y.dtype, x.grad.dtype, (x @ x).dtype) == (tt.bfloat16, tt.float32, tt.float32)
 
 
+class Descent:
+    """All that a scaler needs of an optimiser. PyTorch's own take seconds to import."""
+
+    def __init__(self, weight):
+        self.weight, self.param_groups = weight, [{"params": [weight]}]
+
+    def step(self):
+        self.weight.data -= 0.125 * self.weight.grad
+
+
 def scaled_training(library):
     weight = library.ones(2, requires_grad=True)
-    optimizer = library.optim.SGD([weight], lr=0.125)
+    optimizer = Descent(weight)
     scaler, history = library.amp.GradScaler("cpu", init_scale=2.0**17, growth_interval=2), []
     for step in range(10):
-        optimizer.zero_grad()
+        weight.grad = None
         scaler.scale((weight.half() ** 2).float().sum()).backward()
         if step % 2:
             scaler.unscale_(optimizer)

@@ -22,7 +22,7 @@ _reduce: Callable[..., Array] = np.add.reduce
 class NumPyBackend(Backend):
     array_module = "numpy"
     scipy_module = "scipy"
-    block_bytes = 1 << 17
+    block_bytes = 1 << 18
 
     def from_host(self, array: np.ndarray[Any, Any]) -> Array:
         return array

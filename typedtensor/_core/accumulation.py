@@ -9,6 +9,8 @@ import numpy as np
 
 from .._backends.backend import Array
 from .._backends.devices import backend_of
+from .._rules.shapes import match_shapes
+from .formats import MemoryFormat
 from .graph import Leaf
 from .modes import local
 from .spec import spec_of
@@ -29,14 +31,17 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
     tensor = leaf.variable
     if tensor is None or tensor._node is None:
         return
-    if handed_over[0]._spec is not tensor._spec and handed_over[0].shape == tensor.shape:
-        # `data` was assigned after the forward pass.
+    if handed_over[0]._spec is not tensor._spec:
+        # `data` may have been assigned since the forward pass.
+        match_shapes(handed_over[0].shape, tensor.shape, "a leaf's gradient")
         handed_over[0] = handed_over[0].to(tensor.device, tensor.dtype)
     with _lock:
         held = tensor._grad
         if local.mode.grad:
             grad = handed_over.pop()
-            tensor._grad = grad.contiguous().clone() if held is None else held + grad
+            tensor._grad = (
+                grad.clone(memory_format=MemoryFormat.contiguous_format) if held is None else held + grad
+            )
         elif held is None:
             spec = handed_over[0]._spec
             arrays = [handed_over.pop()._data]
@@ -72,7 +77,7 @@ def _owned(arrays: list[Array], like: Tensor) -> Array:
         ):
             return array
     xp = backend_of(like.device)
-    if model.flags.c_contiguous or model.shape != array.shape or 0 in model.strides:
+    if model.flags.c_contiguous or 0 in model.strides:
         return xp.bind(array.copy)()
     copy = xp.bind(xp.empty_like)(model)
     xp.bind(xp.copyto)(copy, array)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_orig
 import numpy as np
 
 from .._backends.devices import Device
-from .._rules.dtypes import DType, Kind, parse_dtype
+from .._rules.dtypes import DType, DTypeEnum, Kind, parse_dtype
 from .._rules.errors import ArgumentError, ArgumentTypeError
 from .._rules.promotion import require_64_bits
 from .._rules.shapes import is_literal, numel
@@ -156,13 +156,19 @@ def _to_dtype(value: Any) -> DType:
     return parse_dtype(value)
 
 
+def _to_device(value: Any) -> Device:
+    if isinstance(value, (DType, DTypeEnum, np.dtype, type)):
+        raise _Mismatch
+    return resolve_device(value)
+
+
 _CONVERTERS: dict[Any, Converter] = {
     int: _to_int,
     float: _to_number(float, (int, float)),
     complex: _to_number(complex, (int, float, complex)),
     bool: _to_bool,
     DType: _to_dtype,
-    Device: resolve_device,
+    Device: _to_device,
 }
 
 

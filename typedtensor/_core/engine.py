@@ -67,16 +67,15 @@ class _Walk:
 
     def send(self, node: Node, grad: Any) -> None:
         spec, held = node.spec, self.pending.get(node)
+        if held is not None and spec is None:
+            for position, part in grad.items():
+                held[position] = held[position] + part if position in held else part
+            return
         if spec is not None and grad._spec is not spec:
             grad = _conformed(grad, spec)
         if held is None:
-            self.pending[node] = grad
             heappush(self.queue, (node.rank, node))
-        elif spec is None:
-            for position, part in grad.items():
-                held[position] = held[position] + part if position in held else part
-        else:
-            self.pending[node] = held + grad
+        self.pending[node] = grad if held is None else held + grad
 
     def run(self) -> None:
         queue, pending = self.queue, self.pending

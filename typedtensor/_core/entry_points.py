@@ -28,6 +28,12 @@ def _first_call(*arguments: Any, **options: Any) -> Any:
     return globals()["_compile"]()(*arguments, **options)
 
 
+def _specialised(entry: EntryPoint, function: FunctionType) -> FunctionType:
+    from .specialise import specialise
+
+    return specialise(entry, function)
+
+
 class _DeferredSignature(Signature):
     """Stands in for an entry point's signature, since building thousands would slow the import."""
 
@@ -149,14 +155,9 @@ class EntryPoint:
         return [*parameters, axis], self.synonyms | {"dim": "axis"}
 
     def function(self, name: str, doc: str | None) -> Callable[..., Any]:
-        def compile_it() -> FunctionType:
-            from .specialise import specialise
-
-            return specialise(self, function)
-
-        function = FunctionType(
-            _first_call.__code__, {"__name__": "typedtensor", "_compile": compile_it}, name
-        )
+        namespace: dict[str, Any] = {"__name__": "typedtensor"}
+        function = FunctionType(_first_call.__code__, namespace, name)
+        namespace["_compile"] = lambda: _specialised(self, function)
         function.__qualname__, function.__doc__ = name, doc
         vars(function).update(__signature__=_DeferredSignature(self), _entry_point=self)
         return function

@@ -210,6 +210,8 @@ def with_zeros(grads: dict[int, Tensor], specs: Sequence[Spec | None]) -> list[T
     """The gradient of each result that has a spec, which is zeros where none arrived."""
     like = next(iter(grads.values()))
     return [
-        grads[i] if i in grads else spec and like.new_zeros(spec.shape, dtype=spec.dtype, device=spec.device)
+        like.new_zeros(spec.shape, dtype=spec.dtype, device=spec.device)
+        if spec and i not in grads
+        else grads.get(i)
         for i, spec in enumerate(specs)
     ]

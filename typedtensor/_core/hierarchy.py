@@ -104,4 +104,4 @@ def class_for(cls: type[Tensor], spec: Spec) -> type[Tensor]:
         raise DTypeError(f"a {declared.__name__} cannot hold {spec.dtype.name}")
     if declared._rank not in (None, spec.ndim):
         raise ShapeError(f"a {declared.__name__} cannot be {spec.ndim}D")
-    return _combined(declared, spec.cls)
+    return _combined(declared, spec.cls)  # type: ignore[arg-type]  # mypy sees the instances' __hash__

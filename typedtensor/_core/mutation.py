@@ -33,7 +33,12 @@ def require_writable(target: Tensor, *, allow_overlap: bool = False) -> None:
     mode, data = local.mode, target._data
     if mode.grad:
         base = None if target._base is None else base_of(target)
-        if type((target if base is None else base)._node) is Leaf:
+        root = target if base is None else base
+        if root._borrowed and root._node is not None:
+            raise AutogradError(
+                "a Function returned this view of its argument; clone it before writing to it"
+            )
+        if type(root._node) is Leaf:
             raise AutogradError(
                 f"{'a' if base is None else 'a view of a'} leaf tensor that requires grad "
                 "cannot be changed in place; do it under no_grad()"

@@ -22,7 +22,7 @@ from .execution import run_general, unpacked
 from .formats import finish_creation
 from .graph import node_of
 from .modes import local
-from .mutation import begin_write, update_in_place, update_view, call_into
+from .mutation import begin_write, call_into, update_in_place, update_view
 from .spec import Size, dependent_caches
 from .tensor import Tensor
 
@@ -91,7 +91,7 @@ class _Writer:
         self.values = {each.name: each.name for each in entry.parameters}
         for each in entry.parameters[len(self.given) :]:
             self.values[each.name] = self.constant(f"default_{each.name}", each.default)
-        forms = {Parameter.VAR_POSITIONAL: "*{1}", Parameter.KEYWORD_ONLY: "{0}={1}"}
+        forms: dict[object, str] = {Parameter.VAR_POSITIONAL: "*{1}", Parameter.KEYWORD_ONLY: "{0}={1}"}
         # The declaration's parameters, as the arguments of a call.
         self.forwarded = ", ".join(
             forms.get(each.kind, "{1}").format(each.name, self.values[each.name]) for each in entry.parameters

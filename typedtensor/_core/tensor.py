@@ -40,6 +40,8 @@ class Tensor(Methods, Generic[*Sizes]):
     _leaf: Leaf | None = None
     # Whether it has been given other memory, which leaves its earlier views behind.
     _moved: bool = False
+    # Whether an `autograd.Function` returned it in an argument's memory, whose history would miss a write.
+    _borrowed: bool = False
 
     # What the class promises: the dtypes of its family, the family's default dtype, and its rank.
     _dtypes: ClassVar[tuple[DType, ...]]

@@ -57,7 +57,7 @@ class _Unloaded(DType):
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> np.dtype[Any]:
+    def __getattr__(self, name: str) -> Any:
         if name != "_numpy":
             raise AttributeError(f"a dtype has no attribute {name!r}")
         self._numpy = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))

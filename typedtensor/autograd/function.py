@@ -6,12 +6,12 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from .._core import modes
 from .._core.graph import Node, Saved, Several, node_of, released_error, restored, save, with_zeros
 from .._core.mutation import count_write, record_write, require_writable
-from .._core.storage import alias
+from .._core.storage import alias, storage_of
 from .._core.tensor import Tensor
 from .._rules.errors import ArgumentTypeError, AutogradError, ShapeError, UnsupportedError
 from .._rules.promotion import is_inexact
@@ -60,11 +60,10 @@ class FunctionCtx:
         """Whether `backward` gets zeros, or else None, for a result that nothing used."""
         self._materializes = value
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"nothing named {name!r} was stored on the context")
+    if TYPE_CHECKING:
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        object.__setattr__(self, name, value)
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
 
 class Function:
@@ -125,6 +124,10 @@ def _is_among(value: object, values: Sequence[object]) -> bool:
     return any(value is each for each in values)
 
 
+def _share_storage(tensor: Tensor, other: object) -> bool:
+    return isinstance(other, Tensor) and storage_of(tensor) is storage_of(other)
+
+
 def _unlinked(result: Any, arguments: Sequence[Any], context: FunctionCtx) -> Any:
     """A result that can be given a history without changing that of any tensor from before the call."""
     if not isinstance(result, Tensor) or _is_among(result, context._dirty):
@@ -171,6 +174,8 @@ class _FunctionNode(Several):
                 record_write(result, node, unshared=True)
             elif node is not None:
                 result._node = node
+                if result is not each and any(_share_storage(result, other) for other in arguments):
+                    result._borrowed = True
             adopted.append(result)
         context._to_save = context._dirty = context._constant = ()
         context._owner = weakref.ref(self)

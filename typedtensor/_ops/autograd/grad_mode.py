@@ -24,7 +24,7 @@ class _BareDecorator(Scope):
     """A scope that also decorates without parentheses."""
 
     @overload
-    def __new__(cls) -> Self: ...
+    def __new__(cls, /) -> Self: ...
     @overload
     def __new__(cls, function: Function, /) -> Function: ...  # type: ignore[misc]
     def __new__(cls, function: Any = None, /) -> Any:
