@@ -6,11 +6,22 @@ from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Kernel, Plan
 from ..._core.tensor import Tensor
 from ..._rules.promotion import NUMERIC, same_dtype
-from ..._rules.shapes import Shape, broadcast, is_literal, match, numel, require_min_rank, require_rank
+from ..._rules.shapes import (
+    Shape,
+    at_most,
+    broadcast,
+    is_literal,
+    match,
+    numel,
+    require_min_rank,
+    require_rank,
+)
 from ..views.reshaping import reshape_to
+
+_SMALL_RESULT = 4096
 
 
 class MatrixProduct:
@@ -59,8 +70,12 @@ def matmul(input: Tensor, other: Tensor) -> Plan:
         "other": lambda grad, input: product.right_gradient(grad, input),
     }
     dtype = NUMERIC.require(same_dtype(input, other))
-    is_plain = input.ndim == other.ndim == 2 and not is_literal(product.inner, 1)
-    return Plan(product.shape, dtype, "matmul" if is_plain else product.kernel(), gradients)
+    kernel: Kernel = product.kernel()
+    if input.ndim == other.ndim == 2 and not is_literal(product.inner, 1):
+        # `dot` starts sooner, but clears its result first.
+        is_small = at_most(numel(product.shape), _SMALL_RESULT)
+        kernel = (lambda xp, left, right: left.dot(right)) if is_small else "matmul"
+    return Plan(product.shape, dtype, kernel, gradients)
 
 
 def require_ranks(*ranks: int, **tensors: Tensor) -> None:
