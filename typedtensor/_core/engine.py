@@ -53,7 +53,7 @@ def run_backward(
 
 
 class _Walk:
-    """Visits nodes from the newest to the oldest, so that each has all of its gradient when its turn comes."""
+    """Visits nodes from the newest to the oldest, so that each has its whole gradient by its turn."""
 
     __slots__ = ("accumulate", "arrived", "keep", "pending", "queue", "relevant")
 

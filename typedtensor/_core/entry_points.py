@@ -145,7 +145,7 @@ class EntryPoint:
 
     @cached_property
     def accepted(self) -> tuple[list[Parameter], dict[str, str]]:
-        """The parameters and synonyms that a call may use. The signature leaves out `axis` for a required `dim`."""
+        """The parameters and synonyms that a call may use, which include `axis` for a required `dim`."""
         parameters = list(self.signature.parameters.values())
         required = [each for each in parameters if each.default is each.empty]
         if self.infix or not required or required[-1].name != "dim" or "axis" in self.signature.parameters:

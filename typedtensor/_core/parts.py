@@ -29,7 +29,7 @@ class _Part(Node):
 
 
 def basic_view(input: Tensor, index: Any) -> Tensor | None:
-    """`input[index]`, or None unless the index is valid and all ints, slices of ints, None and an ellipsis."""
+    """`input[index]`, or None unless the index is valid and made of ints, slices, None and `...`."""
     # A last ellipsis keeps a single element a 0-dim view.
     if type(index) is int:
         key: tuple[Any, ...] = (index, ...)

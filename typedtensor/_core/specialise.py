@@ -7,22 +7,22 @@ own, made from the declaration's signature. `inspect.getsource` shows it once it
 from __future__ import annotations
 
 import linecache
-from inspect import Parameter, Signature
-from types import FunctionType, NoneType
-from typing import Any, Literal, get_args, get_origin
+from inspect import Signature
+from types import FunctionType
+from typing import Any, get_args
 
 import numpy as np
 
 from .._backends.cpu import quiet
-from .._backends.devices import Device
 from .._rules.errors import ArgumentTypeError, TensorError
-from .arguments import ABSENT, alternatives, gathered, is_sequence, ready_types
+from .arguments import ABSENT, alternatives, gathered, is_sequence
 from .entry_points import Call, EntryPoint
 from .execution import run_general, unpacked
 from .formats import finish_creation
 from .graph import node_of
 from .modes import local
 from .mutation import begin_write, call_into, update_in_place, update_view
+from .preamble import Preamble, indented
 from .spec import Size, dependent_caches
 from .tensor import Tensor
 
@@ -55,7 +55,7 @@ def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
     writer = _Writer(entry)
     shown = entry.accepted[0]
     bare = Signature([each.replace(annotation=each.empty, default=each.empty) for each in shown])
-    lines = [f"def {function.__name__}{bare}:", *_indented(writer.body())]
+    lines = [f"def {function.__name__}{bare}:", *indented(writer.body())]
     filename = f"<typedtensor {function.__name__} {id(entry):x}>"
     linecache.cache[filename] = (0, None, [f"{line}\n" for line in lines], filename)
     namespace, defined = function.__globals__, dict[str, FunctionType]()
@@ -74,121 +74,17 @@ def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
     return function
 
 
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
-
-
-class _Writer:
-    def __init__(self, entry: EntryPoint) -> None:
-        self.entry = entry
-        self.operator = operator = entry.operator
-        self.constants: dict[str, Any] = {}
-        self.options = {each.name: alternatives(operator.annotations[each.name]) for each in entry.parameters}
-        # A binary operator always has the defaults for its further parameters.
-        self.given = entry.parameters[:2] if entry.infix else entry.parameters
-        # Its first parameter is known to be a tensor.
-        self.own = next(iter(entry.signature.parameters)) if entry.infix else None
-        self.values = {each.name: each.name for each in entry.parameters}
-        for each in entry.parameters[len(self.given) :]:
-            self.values[each.name] = self.constant(f"default_{each.name}", each.default)
-        forms: dict[object, str] = {Parameter.VAR_POSITIONAL: "*{1}", Parameter.KEYWORD_ONLY: "{0}={1}"}
-        # The declaration's parameters, as the arguments of a call.
-        self.forwarded = ", ".join(
-            forms.get(each.kind, "{1}").format(each.name, self.values[each.name]) for each in entry.parameters
-        )
-        self.operands = [self.values[name] for name in operator.operand_names]
-        self.lists = {name for name in operator.operand_names if any(map(is_sequence, self.options[name]))}
-
-    def constant(self, name: str, value: Any) -> str:
-        self.constants[f"_{name}"] = value
-        return f"_{name}"
-
+class _Writer(Preamble):
     def body(self) -> list[str]:
-        lines = [*self._respelled(), *self._converted(), *self._creating(), *self._dispatch()]
+        lines = [*self.respelled(), *self.converted(), *self._creating(), *self._dispatch()]
         if self.entry.name is None:
             return lines
         return [
             "try:",
-            *_indented(lines),
+            *indented(lines),
             "except _FAILURES as _error:",
             f"    raise _operator.explain(_error, {self.entry.name!r}, {_tuple_of(self.operands)}) from None",
         ]
-
-    def _respelled(self) -> list[str]:
-        """Brings the arguments that users give to the parameters of the declaration."""
-        entry, lines = self.entry, []
-        parameters, synonyms = entry.accepted
-        defaults = {each.name: each.default for each in parameters}
-        for name, synonym in synonyms.items():
-            default = self.constant(f"default_{name}", defaults[name])
-            message = f"{name} and {synonym} are one argument; give only one of them"
-            lines += [
-                f"if {synonym} is not _ABSENT:",
-                f"    if {name} is not {default}: raise _ArgumentTypeError({message!r})",
-                f"    {name} = {synonym}",
-            ]
-        if name := entry.spread:
-            lines += [
-                f"if {name} is _ABSENT and args and _type(args[0]) is _int: {name} = args",
-                f"elif {name} is _ABSENT and _len(args) == 1 and _type(args[0]) in _SEQUENCES: {name} = args[0]",
-                f"else: {name} = _gathered({name!r}, args, {name})",
-            ]
-        return lines
-
-    def _unready(self, value: str, annotation: Any, label: str) -> list[str]:
-        """Conditions that all hold if `value` needs converting."""
-        options = alternatives(annotation)
-        tests = [f"not _isinstance({value}, _Tensor)"] if Tensor in options else []
-        ready = ready_types(annotation)
-        if NoneType in ready:
-            tests.append(f"{value} is not None")
-            ready.remove(NoneType)
-        if len(ready) > 2:
-            tests.append(f"_type({value}) not in {self.constant(f'ready_{label}', frozenset(ready))}")
-        else:
-            tests += [f"_type({value}) is not {self.constant(each.__name__, each)}" for each in ready]
-        if Device in options:
-            tests.append(f"{value} is not _local.mode.device")
-        words = {word for each in options if get_origin(each) is Literal for word in get_args(each)}
-        if words:
-            choices = self.constant(f"choices_{label}", frozenset(words))
-            tests.append(f"(_type({value}) is not {self.constant('str', str)} or {value} not in {choices})")
-        return tests or ["True"]
-
-    def _converted(self) -> list[str]:
-        """Checks each argument in line, and calls its converter only if it is not as annotated already."""
-        lines = []
-        for each in self.given:
-            name, annotation = each.name, self.operator.annotations[each.name]
-            if name == self.own or Any in self.options[name] or object in self.options[name]:
-                continue
-            convert = f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"
-            check = [f"if {' and '.join(self._unready(name, annotation, name))}:", f"    {convert}"]
-            if self.own:
-                check[1:] = [
-                    f"    if _isinstance({name}, _ndarray): {name} = {self.own}._from_array({name})",
-                    f"    elif not _isinstance({name}, _OPERANDS): return NotImplemented",
-                    f"    {convert}",
-                ]
-            items = [get_args(option)[0] for option in self.options[name] if is_sequence(option)]
-            if each.kind is each.VAR_POSITIONAL:
-                items = [annotation]
-            if items:
-                check = [
-                    f"if _type({name}) in _SEQUENCES:",
-                    f"    {name} = _tuple({name})",
-                    f"    for _item in {name}:",
-                    f"        if {' and '.join(self._unready('_item', items[0], f'{name}_item'))}:",
-                    f"            {convert}",
-                    "            break",
-                    f"el{check[0]}",
-                    *check[1:],
-                ]
-            if each.default is not each.empty and not self.entry.infix and name != self.entry.spread:
-                default = self.constant(f"default_{name}", each.default)
-                check = [f"if {name} is not {default}:", *_indented(check)]
-            lines += check
-        return lines
 
     def _creating(self) -> list[str]:
         entry, lines = self.entry, []
@@ -209,9 +105,9 @@ class _Writer:
             return self._in_place()
         lines = []
         if entry.takes_inplace:
-            lines += ["if inplace:", *_indented(self._in_place())]
+            lines += ["if inplace:", *indented(self._in_place())]
         if entry.takes_out:
-            lines += ["if out is not None:", *_indented(self._into_out())]
+            lines += ["if out is not None:", *indented(self._into_out())]
         if self.operator.is_primitive:
             return [*lines, *self._lookup(self._autocasting()), *self._running()]
         return [*lines, *self._autocasting(), f"return _definition({self.forwarded})"]
@@ -222,10 +118,11 @@ class _Writer:
 
     def _in_place(self) -> list[str]:
         target = self.entry.parameters[0].name
-        if not self.operator.is_primitive:
+        # A step cached here would be found by the plain call too, which must go through autocast.
+        if not self.operator.is_primitive or (self.entry.takes_inplace and self.operator.autocast):
             return [f"return _update_in_place(_operator, _plain, None, {self.forwarded})"]
         return [
-            *self._lookup([], cache=not (self.entry.takes_inplace and self.operator.autocast)),
+            *self._lookup([]),
             *self._straight_into(target),
             f"return _update_in_place(_operator, _plain, _step, {self.forwarded})",
         ]
@@ -271,7 +168,8 @@ class _Writer:
         value, targets = self.values[name], f"_key_{name}, _array_{name}, _node_{name}"
         if name in self.lists:
             return [f"{targets} = _unpacked({value})"]
-        node = f"{value}._node if {value}._base is None or {value}._base._node is {value}._base_node else _node_of({value})"
+        is_current = f"{value}._base is None or {value}._base._node is {value}._base_node"
+        node = f"{value}._node if {is_current} else _node_of({value})"
         tensor = f"{targets} = {value}._spec, {value}._data, {node}"
         if name == self.own or self.options[name] == (Tensor,):
             return [tensor]
@@ -291,7 +189,7 @@ class _Writer:
             return [f"{name} if _type({name}) is not _float or {name} else _repr({name})", f"_type({name})"]
         return [name, f"_type({name})"] if bool in options and int in options else [name]
 
-    def _lookup(self, before_planning: list[str], cache: bool = True) -> list[str]:
+    def _lookup(self, before_planning: list[str]) -> list[str]:
         """Finds the step for these arguments, or plans it."""
         key = ["_local.mode", *(part for each in self.given for part in self._key_parts(each.name))]
         return [
@@ -299,8 +197,8 @@ class _Writer:
             f"_key = {_tuple_of(key)}",
             "_step = _find(_key)",
             "if _step is None:",
-            *_indented(before_planning),
-            f"    _step = _operator.plan({'_steps' if cache else '{}'}, _key, {', '.join(self.values.values())})",
+            *indented(before_planning),
+            f"    _step = _operator.plan(_steps, _key, {', '.join(self.values.values())})",
         ]
 
     def _is_not_returned(self, name: str) -> str:
@@ -321,20 +219,21 @@ class _Writer:
             f"    _data = _quiet().run({', '.join(['_step.run', *arrays])})",
             f"    if _step.finish is not None and not ({' and '.join(as_planned)}):",
             f"        _data = _step.finish(_data, {_tuple_of(arrays)})",
-            *_indented(_WRAPPING),
+            *indented(_WRAPPING),
             "    _result._node = _result._base = None",
         ]
         if not arrays:
             return [*lines, "    return _result", "return _run_general(_step, ())"]
         source, array = self.operands[0], arrays[0]
+        is_view = f"_data.base is {array} or _data.base is {array}.base is not None"
         nodes = [f"{'*' * (name in self.lists)}_node_{name}" for name in self.operator.operand_names]
         return [
             *lines,
             "elif _step.view:",
             f"    _data = _step.run({array})",
-            *_indented(_WRAPPING),
+            *indented(_WRAPPING),
             "    _result._node = None",
-            f"    if _step.view is True or _data is None or _data.base is {array} or _data.base is {array}.base is not None:",
+            f"    if _step.view is True or _data is None or {is_view}:",
             f"        _result._base = _base = {source} if {source}._base is None else {source}._base",
             "        _result._base_node = _base._node",
             "    else: _result._base = None",

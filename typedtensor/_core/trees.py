@@ -9,7 +9,7 @@ from .._rules.errors import ArgumentError
 
 
 def tree_map(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
-    """`function` of each leaf and of what lies at the same place in `others`, where a leaf fits any branch."""
+    """`function` of each leaf and its counterparts in `others`, where a leaf stands for a whole branch."""
     if not isinstance(tree, (dict, tuple, list)):
         return function(tree, *others)
     keys: Iterable[Any] = tree if isinstance(tree, dict) else range(len(tree))

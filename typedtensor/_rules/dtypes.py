@@ -53,7 +53,7 @@ class DType:
 
 
 class _Unloaded(DType):
-    """A dtype of `ml_dtypes`, until its first array. That package takes longer to import than all the rest."""
+    """A dtype of `ml_dtypes`, until its first array. That package is slower to import than this one."""
 
     __slots__ = ()
 

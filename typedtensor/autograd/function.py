@@ -215,7 +215,8 @@ class _FunctionNode(Several):
             require_broadcasts_to(shape, grad.shape)
         except ShapeError:
             raise ShapeError(
-                f"{self.name()} returned a gradient of {show(grad.shape)} for argument {position} of {show(shape)}"
+                f"{self.name()} returned a gradient of {show(grad.shape)} "
+                f"for argument {position} of {show(shape)}"
             ) from None
 
 
