@@ -48,10 +48,16 @@ def cubic_weights(fraction: Values) -> list[Values]:
     ]
 
 
+def _smooth_cubic(distance: HostArray) -> HostArray:
+    near: HostArray = _near_cubic(distance, -0.5)
+    far: HostArray = _far_cubic(distance, -0.5)
+    return np.where(distance < 1, near, far)
+
+
 # The radius of each antialiasing filter, and its value at a distance within that.
 _FILTERS: dict[str, tuple[int, Callable[[HostArray], HostArray]]] = {
     "bilinear": (1, lambda x: 1 - x),
-    "bicubic": (2, lambda x: np.where(x < 1, _near_cubic(x, -0.5), _far_cubic(x, -0.5))),
+    "bicubic": (2, _smooth_cubic),
     "lanczos": (3, lambda x: np.sinc(x) * np.sinc(x / 3)),
 }
 
