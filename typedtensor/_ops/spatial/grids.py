@@ -55,7 +55,7 @@ def _taps(
         # The weight is 1, with a zero gradient.
         return [(position.detach().round(), position.nan_to_num().mul(0).add(1))]
     left = position.detach().floor()
-    fraction = position - left
+    fraction: Tensor = position - left
     return [(left, 1 - fraction), (left + 1, fraction)]
 
 
