@@ -45,7 +45,7 @@ def relu(input: Tensor) -> Plan:
     """`max(input, 0)`."""
     return pointwise(
         (input,),
-        lambda xp, x: xp.maximum(x, 0),
+        lambda xp, x: xp.maximum(x, xp.zero(x.dtype)),
         lambda grad, result: _relu_gradient(grad, result),
         kinds=REAL_NUMERIC,
     )

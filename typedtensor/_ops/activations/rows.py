@@ -1,4 +1,4 @@
-"""Kernels that work along one axis. They see three: those before it merged, itself, and those after it."""
+"""Kernels that work along one axis. A large array is folded to three: before, along and after that one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from ..pointwise.fusion import Formula, blocks
 # NumPy's reductions pay a fixed cost for each row, which outweighs the work on rows shorter than these.
 _SHORT_ROW = 512
 _TINY_ROW = 32
-_MANY_ROWS = 48
+# Up to this many elements, arranging the work costs more than it saves.
+_SMALL = 4096
 
 
 def folded(array: Array, axis: int) -> Array:
@@ -27,29 +28,31 @@ def in_blocks(xp: Backend, formula: Formula, *arrays: Array) -> None:
 
 
 def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
-    """The kernel in which `formula(xp, out, *arrays)` fills a result with the shape of the first array."""
+    """The kernel in which `formula(xp, out, *arrays, axis=)` fills a result shaped like the first array."""
 
     def kernel(xp: Backend, *arrays: Array) -> Array:
         out = xp.empty(arrays[0].shape, arrays[0].dtype)
-        in_blocks(xp, formula, *[folded(array, axis) for array in (out, *arrays)])
+        if out.ndim and 0 < out.size <= _SMALL:
+            formula(xp, out, *arrays, axis=axis)
+        else:
+            in_blocks(xp, formula, *[folded(array, axis) for array in (out, *arrays)])
         return out
 
     return kernel
 
 
 def _has_short_rows(block: Array) -> bool:
-    count, length, trailing = block.shape
-    return bool(trailing == 1 and count >= _MANY_ROWS and length < _SHORT_ROW)
+    return bool(block.size > _SMALL and block.shape[2] == 1 and block.shape[1] < _SHORT_ROW)
 
 
-def row_max(xp: Backend, block: Array) -> Array:
+def row_max(xp: Backend, block: Array, axis: int = 1) -> Array:
     if not _has_short_rows(block):
-        return block.max(1, keepdims=True)
+        return block.max(axis, keepdims=True)
     rows = block[:, :, 0]
     if rows.shape[1] < _TINY_ROW:
         return rows.T.copy().max(0)[:, None, None]
     return rows[xp.arange(len(rows)), rows.argmax(1)][:, None, None]
 
 
-def row_sum(xp: Backend, block: Array) -> Array:
-    return xp.einsum("ijk->ik", block)[:, None] if _has_short_rows(block) else block.sum(1, keepdims=True)
+def row_sum(xp: Backend, block: Array, axis: int = 1) -> Array:
+    return xp.einsum("ijk->ik", block)[:, None] if _has_short_rows(block) else block.sum(axis, keepdims=True)

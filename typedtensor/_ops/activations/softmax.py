@@ -17,26 +17,26 @@ from ..pointwise.fusion import Formula
 from .rows import along_axis, row_max, row_sum
 
 
-def _softmax_formula(xp: Backend, out: Array, x: Array) -> None:
-    xp.subtract(x, row_max(xp, x), out=out)
+def _softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
+    xp.subtract(x, row_max(xp, x, axis), out=out)
     xp.exp(out, out=out)
-    out /= row_sum(xp, out)
+    out /= row_sum(xp, out, axis)
 
 
-def _softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
+def _softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
     xp.multiply(grad, result, out=out)
-    xp.subtract(grad, row_sum(xp, out), out=out)
+    xp.subtract(grad, row_sum(xp, out, axis), out=out)
     out *= result
 
 
-def _log_softmax_formula(xp: Backend, out: Array, x: Array) -> None:
-    xp.subtract(x, row_max(xp, x), out=out)
-    out -= xp.log(row_sum(xp, xp.exp(out)))
+def _log_softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
+    xp.subtract(x, row_max(xp, x, axis), out=out)
+    out -= xp.log(row_sum(xp, xp.exp(out), axis))
 
 
-def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
+def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
     xp.exp(result, out=out)
-    out *= row_sum(xp, grad)
+    out *= row_sum(xp, grad, axis)
     xp.subtract(grad, out, out=out)
 
 

@@ -83,7 +83,7 @@ def linear_cross_entropy(
 ) -> Tensor:
     """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are given.
 
-    The weight is [classes, ..., features]. Chunks need a matrix, a batch of class indices and no smoothing.
+    The weight is [classes, ..., features]. Chunks need a matrix, class indices and no smoothing.
     """
     reduction = choose_reduction(reduction)
     require_rank(input.shape, 1, 2)
@@ -99,12 +99,16 @@ def linear_cross_entropy(
     if ignore_index is not None and target.dtype.is_floating_point:
         raise ArgumentError("ignore_index needs class indices as the target, not probabilities")
     ignored, shape = IGNORED if ignore_index is None else ignore_index, (*input.shape[:-1], *outputs)
-    if options and input.ndim == linear_weight.ndim == 2 and target.ndim == 1 and not label_smoothing:
+    if options and linear_weight.ndim == 2 and target.ndim < input.ndim and not label_smoothing:
         dtype = FLOATING.require(same_dtype(input, linear_weight, linear_bias))
         index, weights = look_up_classes(input.new_empty(()).expand(shape), target, weight, ignored)
-        bias = None if linear_bias is None else widen(linear_bias)
-        losses = _chunked_surprisal(widen(input), widen(linear_weight), bias, index, options.batch_chunk_size)
-        return weighted_loss(losses, weights, reduction, dtype)
+        batch, size = numel(index.shape), options.batch_chunk_size
+        rows, bias = (
+            reshape_to(widen(input), (batch, features)),
+            None if linear_bias is None else widen(linear_bias),
+        )
+        losses = _chunked_surprisal(rows, widen(linear_weight), bias, reshape_to(index, (batch,)), size)
+        return weighted_loss(reshape_to(losses, index.shape), weights, reduction, dtype)
     if options:
         warn("these arguments cannot be chunked, so all logits are computed")
     logits = reshape_to(

@@ -161,7 +161,7 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
         if low is None or high is None:
             return xp.minimum(array, high) if low is None else xp.maximum(array, low)
         if between_numbers and operands[1] <= operands[2]:
-            return array.clip(low, high)
+            return xp.clip(array, low, high)
         return xp.minimum(xp.maximum(array, low), high)
 
     return Plan(common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True)
