@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..._backends.backend import Array
 from ..._backends.cpu import quiet
-from ..._rules.dtypes import DType, Kind, from_numpy_dtype
+from ..._rules.dtypes import DType, Kind, float_facts, from_numpy_dtype
 from ..._rules.errors import RangeError
-
-
-def float_limits(dtype: DType) -> np.finfo[Any]:
-    """NumPy's `finfo`, for bfloat16 too."""
-    limits: np.finfo[Any] = ml_dtypes.finfo(dtype.to_real()._numpy)  # type: ignore[no-untyped-call]
-    return limits
 
 
 @cache
@@ -28,7 +20,7 @@ def bounds(dtype: DType) -> tuple[float, float]:
         return 0, 1
     if dtype._kind is Kind.INTEGER:
         return np.iinfo(dtype._numpy).min, np.iinfo(dtype._numpy).max
-    greatest = float(float_limits(dtype).max)
+    greatest = float(float_facts(dtype).max)
     return -greatest, greatest
 
 

@@ -11,12 +11,12 @@ from ..._core.declare import BOTH, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, co
 from ..._core.formats import MemoryFormat
 from ..._core.step import common_device
 from ..._core.tensor import Tensor
-from ..._rules.dtypes import DType, float64, int64
+from ..._rules.dtypes import DType, float64, float_facts, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, RangeError, ShapeError
 from ..._rules.promotion import FLOATING, REAL, REAL_NUMERIC, same_dtype
 from ..._rules.shapes import Shape, at_most, broadcast, is_literal, require_broadcasts_to, require_rank
 from ..creation.filled import LIKE, ordered_like
-from ..creation.fitting import bounds, float_limits
+from ..creation.fitting import bounds
 from .continuous import tracked
 from .drawing import HostArray, Rng, draw, draw_like, redraw, require_all
 from .generator import Generator
@@ -27,7 +27,7 @@ _LARGEST_RATE = 1e18
 
 def _greatest_exact(dtype: DType) -> int:
     """The integer up to which a dtype holds every one."""
-    return int(2 ** (float_limits(dtype).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
+    return int(2 ** (float_facts(dtype).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
 
 
 def _integers(rng: Rng, size: Shape, dtype: DType, low: int, high: int | None = None) -> HostArray:

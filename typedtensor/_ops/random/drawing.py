@@ -18,7 +18,7 @@ from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from .generator import Generator, rng_of
 
-Rng: TypeAlias = np.random.Generator
+Rng: TypeAlias = "np.random.Generator"
 HostArray: TypeAlias = np.ndarray[Any, Any]
 
 # `sampler(rng, size, dtype, *parameters)` checks the parameters, which are numbers or host arrays, and draws.

@@ -10,11 +10,10 @@ from ..._backends.backend import Array, Backend
 from ..._core.declare import primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
-from ..._rules.dtypes import DType, float64
+from ..._rules.dtypes import DType, float64, float_facts
 from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape
-from ..creation.fitting import float_limits
 from .drawing import HostArray, Rng, draw_like, require_all
 
 # The relative step of a central difference, which balances truncation against rounding in float64.
@@ -23,7 +22,7 @@ _STEP = 1e-5
 
 def _gamma(rng: Rng, size: Shape, dtype: DType, concentration: HostArray) -> HostArray:
     require_all(concentration >= 0, "concentration must be positive")
-    least = float(float_limits(dtype).smallest_normal)
+    least = float(float_facts(dtype).smallest_normal)
     return np.maximum(rng.standard_gamma(concentration, size), least)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 import struct
 import threading
 from collections.abc import Iterator, Sequence
@@ -44,12 +44,20 @@ class Generator:
         if not -(1 << 63) <= int(seed) < 1 << 64:
             raise RangeError("seed does not fit in 64 bits")
         self._seed = int(seed) % (1 << 64)
-        self._rng = np.random.Generator(np.random.PCG64(self._seed))
+        self._streams: list[np.random.Generator] = []
         return self
+
+    @property
+    def _rng(self) -> np.random.Generator:
+        """Made on first use, since `numpy.random` is slow to import. Threads that race all get the first."""
+        streams = self._streams
+        if not streams:
+            streams.append(np.random.Generator(np.random.PCG64(self._seed)))
+        return streams[0]
 
     def seed(self) -> int:
         """Restarts the stream from a seed that the operating system draws, and returns that seed."""
-        return self.manual_seed(secrets.randbits(64))._seed
+        return self.manual_seed(int.from_bytes(os.urandom(8)))._seed
 
     def initial_seed(self) -> int:
         """The seed that the stream started from."""
@@ -140,7 +148,7 @@ def manual_seed(seed: SupportsInt) -> Generator:
 @public("seed random.seed")
 def seed() -> int:
     """Restarts the default streams from a seed that the operating system draws, and returns that seed."""
-    return manual_seed(secrets.randbits(64)).initial_seed()
+    return manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
 
 
 @public("initial_seed random.initial_seed")

@@ -7,9 +7,9 @@ import math
 from ..._core.declare import FUNCTION, composite, public, publish
 from ..._core.tensor import Operand
 from ..._rules import promotion
-from ..._rules.dtypes import DType, DTypeLike, Kind, default_dtype, parse_dtype
+from ..._rules.dtypes import DType, DTypeLike, Kind, default_dtype, float_facts, parse_dtype
 from ..._rules.errors import ArgumentTypeError
-from ..creation.fitting import bounds, float_limits
+from ..creation.fitting import bounds
 
 for _name, _value in {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None}.items():
     publish(_name, _value)
@@ -52,7 +52,7 @@ class finfo(_Limits):
         dtype = default_dtype() if type is None else parse_dtype(type).to_real()
         if not dtype.is_floating_point:
             raise ArgumentTypeError(f"finfo needs a floating or complex dtype, not {dtype.name}; use iinfo")
-        facts = float_limits(dtype)
+        facts = float_facts(dtype)
         self.dtype: str = dtype.name
         self.bits: int = 8 * dtype.itemsize
         self.min: float = float(facts.min)
