@@ -12,7 +12,7 @@ from ..._rules.shapes import match, require_min_rank
 from .rules import pointwise
 
 
-@primitive(FUNCTION)
+@primitive(BOTH)
 def view_as_real(input: Tensor) -> Plan:
     """A view with a last axis of size 2 that holds the real and imaginary parts."""
     dtype = COMPLEX.require(input.dtype).to_real()
@@ -25,7 +25,7 @@ def view_as_real(input: Tensor) -> Plan:
     )
 
 
-@primitive(FUNCTION)
+@primitive(BOTH)
 def view_as_complex(input: Tensor) -> Plan:
     """A view that reads a last axis of size 2 as real and imaginary parts."""
     dtype = FLOATING.require(input.dtype).to_complex()
