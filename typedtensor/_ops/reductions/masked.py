@@ -11,7 +11,7 @@ from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.promotion import FLOATING, INEXACT, is_inexact, to_accumulator, to_inexact
-from ..._rules.shapes import reduction_axes, require_broadcasts_to
+from ..._rules.shapes import reduction_axes, require_broadcasts_to, wrap_axes
 from .moments import correction_of
 from .norms import vector_norm
 from .order_statistics import median_along
@@ -80,7 +80,8 @@ def prod(
 ) -> Tensor:
     """The product of the elements that the mask keeps."""
     result = _filled(input, mask, 1, dtype or to_accumulator(input.dtype))
-    for axis in reversed(reduction_axes(dim, input.ndim)):
+    axes = reduction_axes(dim, input.ndim)
+    for axis in reversed(axes or (() if dim is None else wrap_axes(dim, 0))):
         result = result.prod(axis, keepdim, dtype=dtype)
     return result
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.declare import BOTH, DISJOINT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -30,7 +30,7 @@ def _kthvalue(input: Tensor, k: int, dim: int, keepdim: bool) -> Plans:
     return picking_one(input, axis, keepdim, lambda xp, array: xp.argpartition(array, k - 1, axis)[key])
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | DISJOINT)
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
     """The `k`th smallest element along `dim`, counting from 1, and its index."""
     return ValuesAndIndices(*_kthvalue(input, k, dim, keepdim))

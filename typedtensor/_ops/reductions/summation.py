@@ -20,19 +20,18 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
     NumPy adds pairwise only along adjacent elements. Elsewhere one pass in single precision makes short
     partial sums, and the few that it leaves are added in double precision.
     """
-    add = xp.add.reduce
     if array.size <= _MAX_TERMS or array.dtype.char not in "fF":
-        return add(array, axes, None, None, keepdim)
+        return xp.sum_over(array, axes, keepdim)
     shape = array.shape
     if _is_trailing(array, axes) or count_over(shape, axes) <= _MAX_TERMS:
-        return add(array, axes, None, None, keepdim)
+        return xp.sum_over(array, axes, keepdim)
     run = _adjacent_axes(array, axes)
     if count_over(shape, run) >= _MIN_RUN:
-        partial = add(array, run, None, None, True)
+        partial = xp.sum_over(array, run, True)
     else:
         longest = max((axis for axis in axes if axis not in run), key=shape.__getitem__)
         partial = _folded(xp, array, longest)
-    return add(partial, axes, in_double(array), None, keepdim).astype(array.dtype)
+    return partial.sum(axes, in_double(array), keepdims=keepdim).astype(array.dtype)
 
 
 def in_double(array: Array) -> str | None:
