@@ -141,6 +141,15 @@ def test_assigning_data_keeps_the_leaf_and_leaves_old_views_behind():
         x.data = tt.ones(2, dtype=tt.int64)
 
 
+def test_a_view_as_another_dtype_shares_writes_but_not_history():
+    y = leaf(1, 2).clone()
+    bits = y.view(tt.int64)
+    loss = y.mul_(2).sin().sum()
+    assert not bits.zero_().requires_grad
+    with pytest.raises(tt.AutogradError, match="modified"):
+        loss.backward()
+
+
 def test_a_leaf_is_written_to_only_without_recording():
     x = leaf(1, 2)
     for target in (x, x[0]):

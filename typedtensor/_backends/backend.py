@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from .._rules.promotion import require_64_bits
-from .._rules.shapes import wrap_index
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
@@ -81,16 +80,6 @@ class Backend(ABC):
         """Broadcasts `values`, which have the same dtype and may overlap it, into `target`."""
         self.bind(self.copyto)(target, values)
 
-    def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
-        """`array[key]` for a key of slices, index arrays and masks. An index out of range is an error."""
-        require_in_range(array, key)
-        return array[key]
-
-    def put_at(self, target: Array, key: tuple[Any, ...], values: Array) -> None:
-        """`target[key] = values`, checked like `take_at` before anything is written."""
-        require_in_range(target, key)
-        target[key] = values
-
     @abstractmethod
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         """`target[index] += values`, where an index that repeats adds each time."""
@@ -137,16 +126,6 @@ class Backend(ABC):
         if isinstance(result, (tuple, list)):
             return tuple(self.from_host(np.asarray(each)) for each in result)
         return self.from_host(np.asarray(result))
-
-
-def require_in_range(array: Array, key: tuple[Any, ...]) -> None:
-    axis = 0
-    for index in key:
-        is_mask = not isinstance(index, slice) and index.dtype.kind == "b"
-        if not (is_mask or isinstance(index, slice)) and index.size:
-            wrap_index(int(index.min()), array.shape[axis], axis)
-            wrap_index(int(index.max()), array.shape[axis], axis)
-        axis += index.ndim if is_mask else 1
 
 
 def extent(shape: Sequence[int], strides: Sequence[int], itemsize: int = 1) -> int:

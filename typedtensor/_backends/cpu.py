@@ -66,13 +66,6 @@ class NumPyBackend(Backend):
     def assign(self, target: Array, values: Array) -> None:
         target[...] = values
 
-    def take_at(self, array: Array, key: tuple[Any, ...]) -> Array:
-        # NumPy checks the bounds as it goes, so our own check runs only to word the error.
-        try:
-            return array[key]
-        except IndexError:
-            return super().take_at(array, key)
-
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         np.add.at(target, index, values)
 

@@ -10,6 +10,7 @@ from .._backends.cpu import quiet
 from .graph import Node, node_of
 from .spec import Spec, spec_of
 from .step import Step
+from .storage import storage_of
 from .tensor import Tensor, wrap
 
 
@@ -42,8 +43,8 @@ def wrap_view(data: Array, spec: Spec, source: Tensor) -> Tensor:
     return view
 
 
-def run_general(step: Step, arrays: Sequence[Any]) -> Any:
-    """Runs a step that has several results, or one whose size depends on the data."""
+def run_general(step: Step, arrays: Sequence[Any], first: Any = None) -> Any:
+    """Runs a step that has several results, one whose size depends on the data, or an alias of `first`."""
     data = quiet().run(step.run, *arrays)
     if step.finish is not None:
         data = step.finish(data, arrays)
@@ -51,4 +52,6 @@ def run_general(step: Step, arrays: Sequence[Any]) -> Any:
         wrap(array, spec_of(array.shape, spec.dtype, spec.device) if step.sized_by_data else spec)
         for array, spec in zip(data if step.several else (data,), step.specs)
     ]
+    if step.aliases:
+        results[0]._storage = storage_of(first)
     return tuple(results) if step.several else results[0]

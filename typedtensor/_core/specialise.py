@@ -238,7 +238,7 @@ class _Writer(Preamble):
             "        _result._base_node = _base._node",
             "    else: _result._base = None",
             "else:",
-            f"    _result = _run_general(_step, {_tuple_of(arrays)})",
+            f"    _result = _run_general(_step, {_tuple_of(arrays)}, {source})",
             f"if ({self._any_node()}) and _step.records:",
             f"    _step.derivative.record({_tuple_of(nodes)}, {', '.join(self.operands)}, _result)",
             "return _result",

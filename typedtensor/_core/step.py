@@ -44,6 +44,7 @@ def common_device(tensors: Sequence[Tensor]) -> Device:
 
 class Step:
     __slots__ = (
+        "aliases",
         "cls",
         "derivative",
         "dtype",
@@ -87,6 +88,8 @@ class Step:
         # What makes the kernel's results into arrays as planned, if they may not be.
         self.finish: Callable[[Any, Sequence[Any]], Any] | None = None
         self.run: Callable[..., Any]
+        # A view without a gradient shares its operand's memory, but never its history.
+        self.aliases = self.view is True and plan.gradient is None
         if device is META:
             if self.sized_by_data:
                 raise UnsupportedError("the result's size depends on data, which a meta tensor lacks")
@@ -95,6 +98,8 @@ class Step:
         else:
             self._require_addressable()
             self._compile(backend_of(device), plan, list(operands.values()))
+        if self.aliases:
+            self.view = False
 
     def _require_addressable(self) -> None:
         for spec in () if self.sized_by_data else self.specs:
