@@ -151,3 +151,19 @@ def test_distances_across_blocks(order):
     mode = "donot_use_mm_for_euclid_dist"
     agree(lambda library, x, y: library.cdist(x, y, order, mode), random(2, 1, 300, 3), random(2, 310, 3))
     agree_with_gradients(lambda library, x: library.pdist(x, order), random(3, 4).repeat(2, 1))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_out_must_have_the_dtype_of_the_picked_elements(dtype):
+    def store(library, x, out, name, count, options):
+        outs = {1: out, 2: (out, out.clone() if name == "aminmax" else out.long())}
+        return getattr(library, name)(x, dim=0, **options, out=outs[count])[0]
+
+    results = {
+        1: ["amax", "amin", "argmax", "argmin"],
+        2: ["aminmax", "sort", "median", "nanmedian", "mode", "cummax"],
+    }
+    calls = [(name, count, {}) for count, names in results.items() for name in names]
+    calls += [("topk", 2, {"k": 2}), ("kthvalue", 2, {"k": 2}), ("quantile", 1, {"q": 0.5})]
+    for call in calls:
+        agree(store, random(3, 2).float(), torch.zeros(0, dtype=dtype), *call)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -48,13 +48,13 @@ def _extreme(input: Tensor, dim: Dims, keepdim: bool, end: End, *, nan_wins: boo
     )
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EXACT_OUT)
 def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
     """The largest element over `dim`, or of all. Ties share the gradient."""
     return _extreme(input, dim, keepdim, "max")
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EXACT_OUT)
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
     """The smallest element over `dim`, or of all. Ties share the gradient."""
     return _extreme(input, dim, keepdim, "min")
@@ -102,7 +102,7 @@ def min(
     return _overloaded(input, dim, keepdim, other, "min")
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
     """`amin` and `amax` together."""
     return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))
@@ -120,13 +120,13 @@ def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Pla
     return Plan(reduced(input.shape, axes, keepdim), dtypes.int64, kernel)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EXACT_OUT)
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
     """The index of the first largest element along `dim`, or in the flattened tensor."""
     return _position(input, dim, keepdim, "argmax")
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EXACT_OUT)
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
     """The index of the first smallest element along `dim`, or in the flattened tensor."""
     return _position(input, dim, keepdim, "argmin")

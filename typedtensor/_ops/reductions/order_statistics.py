@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, DISJOINT, OUT, composite, primitive
+from ..._core.declare import BOTH, DISJOINT, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -30,7 +30,7 @@ def _kthvalue(input: Tensor, k: int, dim: int, keepdim: bool) -> Plans:
     return picking_one(input, axis, keepdim, lambda xp, array: xp.argpartition(array, k - 1, axis)[key])
 
 
-@composite(BOTH | OUT | DISJOINT)
+@composite(BOTH | OUT | EXACT_OUT | DISJOINT)
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
     """The `k`th smallest element along `dim`, counting from 1, and its index."""
     return ValuesAndIndices(*_kthvalue(input, k, dim, keepdim))
@@ -78,13 +78,13 @@ def _median(input: Tensor, dim: int | None, keepdim: bool, skip_nan: bool) -> Te
     return _median_overall(input, skip_nan)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesAndIndices:
     """The middle element, or the lower of two; with a dim, the values and indices along it."""
     return _median(input, dim, keepdim, skip_nan=False)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesAndIndices:
     """`median` of the elements that are not NaN."""
     return _median(input, dim, keepdim, skip_nan=True)
@@ -103,7 +103,7 @@ def _mode(input: Tensor, dim: int, keepdim: bool) -> Plans:
     return picking_one(input, axis, keepdim, find)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
     """The smallest of the most frequent elements along `dim`, and where it last occurs."""
     return ValuesAndIndices(*_mode(input, dim, keepdim))
@@ -149,7 +149,7 @@ def _quantile(
     return reshape_to(result.movedim(-1, 0), (*q.shape, *reduced(input.shape, axes, keepdim)))
 
 
-@composite(BOTH | OUT, autocast="float32")
+@composite(BOTH | OUT | EXACT_OUT, autocast="float32")
 def quantile(
     input: Tensor,
     q: Tensor | float,
@@ -162,7 +162,7 @@ def quantile(
     return _quantile(input, q, dim, keepdim, interpolation, skip_nan=False)
 
 
-@composite(BOTH | OUT, autocast="float32")
+@composite(BOTH | OUT | EXACT_OUT, autocast="float32")
 def nanquantile(
     input: Tensor,
     q: Tensor | float,

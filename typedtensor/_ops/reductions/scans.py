@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERY_FORM, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Gradient, Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -130,13 +130,13 @@ def _running_extreme(input: Tensor, dim: int, ufunc: str) -> Plans:
     return picking(input, axis, input.shape, find)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def cummax(input: Tensor, dim: int) -> ValuesAndIndices:
     """The running maximum along `dim`, and where it was last reached."""
     return ValuesAndIndices(*_running_extreme(input, dim, "maximum"))
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def cummin(input: Tensor, dim: int) -> ValuesAndIndices:
     """The running minimum along `dim`, and where it was last reached."""
     return ValuesAndIndices(*_running_extreme(input, dim, "minimum"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -45,7 +45,7 @@ def _search(sequence: Tensor, values: Tensor | float, out_int32: bool, right: bo
     return Plan(shape, dtypes.int32 if out_int32 else dtypes.int64, kernel, operands=dtype)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def searchsorted(
     sorted_sequence: Tensor,
     input: Tensor | float,
@@ -65,7 +65,7 @@ def searchsorted(
     return _search(sorted_sequence, input, out_int32, right or side == "right")
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def bucketize(
     input: Tensor | float, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
 ) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, OUT, composite, primitive
+from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -48,7 +48,7 @@ def _sort(input: Tensor, dim: int, descending: bool) -> Plans:
     return picking(input, axis, input.shape, lambda xp, array: stable_order(xp, array, axis, descending))
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> ValuesAndIndices:
@@ -99,7 +99,7 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
     return picking(input, axis, replaced(input.shape, axis, k) if input.ndim else (), find)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EXACT_OUT)
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> ValuesAndIndices:
     """The `k` largest or smallest elements along `dim`, and their indices."""
     return ValuesAndIndices(*_topk(input, k, dim, largest, sorted))
