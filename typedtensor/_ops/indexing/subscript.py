@@ -9,19 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends.backend import Array
 from ..._backends.devices import META
 from ..._core.declare import BOTH, INPLACE_FUNCTION, composite, public
-from ..._core.modes import local
 from ..._core.mutation import overwrite
+from ..._core.parts import basic_view
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
-from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, TensorError, warn
+from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, warn
 from ..._rules.promotion import INTEGRAL, is_inexact
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
 from ..views.filling import filler
-from ..views.slicing import WHOLE, Span, sliced, unrecorded_view
+from ..views.slicing import WHOLE, Span, sliced
 from .advanced import Write, indexed_write, take_indexed, without_leading_ones, writes
 from .gathering import is_empty
 
@@ -117,28 +116,6 @@ def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[i
     return input if is_whole else sliced(input, tuple(key)), indices, tuple(axes)
 
 
-def _basic_view(input: Tensor, index: Any) -> Array | None:
-    """The array of `input[index]`, if the index is plain and valid and autograd has nothing to record."""
-    data, base = input._data, input._base
-    if (input._node is not None or (base is not None and base._node is not None)) and local.mode.grad:
-        return None
-    items, has_ellipsis = index if type(index) is tuple else (index,), False
-    for item in items:
-        kind = type(item)
-        if kind is slice:
-            if item.step is not None and not (type(item.step) is int and item.step > 0):
-                return None
-        elif item is ...:
-            has_ellipsis = True
-        elif kind is not int and item is not None:
-            return None
-    try:
-        return data[items if has_ellipsis else (*items, ...)]
-    except (IndexError, TypeError, OverflowError, TensorError):
-        # The general way words the error, and deals with meta tensors.
-        return None
-
-
 @composite(names="__getitem__")
 def _get(input: Tensor, index: Any, /) -> Tensor:
     view, indices, axes = _split(input, index)
@@ -148,8 +125,8 @@ def _get(input: Tensor, index: Any, /) -> Tensor:
 @public("Tensor.__getitem__")
 def __getitem__(input: Tensor, index: Any, /) -> Tensor:
     """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
-    data = _basic_view(input, index)
-    return _get(input, index) if data is None else unrecorded_view(input, data)
+    view = basic_view(input, index)
+    return _get(input, index) if view is None else view
 
 
 @composite(names="Tensor.__setitem__")
@@ -158,8 +135,8 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
     if index is False:
         return
     index = None if index is True else index
-    data = _basic_view(input, index)
-    view, indices, axes = _split(input, index) if data is None else (unrecorded_view(input, data), (), ())
+    view = basic_view(input, index)
+    view, indices, axes = _split(input, index) if view is None else (view, (), ())
     if isinstance(value, (int, float, complex)):
         value = filler(value, input)
     elif not isinstance(value, Tensor):

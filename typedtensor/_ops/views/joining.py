@@ -59,7 +59,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     return Plan(
         sizes,
         dtype,
-        lambda xp, arrays: xp.concatenate([arrays[i] for i in kept], axis),
+        lambda xp, arrays: xp.concatenate(arrays if len(kept) == count else [arrays[i] for i in kept], axis),
         gradient,
         operands=dtype,
         widen=False,
