@@ -64,6 +64,8 @@ def test_results(call):
         lambda t: t.ones(2, requires_grad=True).resize_(3),
         lambda t: t.meshgrid(t.ones(2), t.ones(2).long(), indexing="ij"),
         lambda t: t.tril_indices(-1, 2),
+        lambda t: t.arange(2**63 - 2, 2**63 + 2),
+        lambda t: t.Generator().manual_seed(t.nan),
         lambda t: t.zeros(()).size(0),
         lambda t: t.finfo(t.int8),
         lambda t: t.iinfo(t.bool),

@@ -56,6 +56,7 @@ def test_results(make, cls, values):
         (lambda: tt.FloatTensor(1, out=tt.ones(1).long()), tt.DTypeError, "int64"),
         (lambda: tt.FloatTensor(1, layout="strided"), TypeError, "layout"),
         (lambda: tt.FloatTensor(1, memory_format=tt.channels_last), tt.ShapeError, "4D"),
+        (lambda: tt.FloatTensor(range(10**20)), MemoryError, "too long"),
         (lambda: tt.FloatTensor(1 << 40, 1 << 40), MemoryError, "too large"),
     ],
 )

@@ -15,7 +15,7 @@ from ..._backends.devices import CPU, backend_of
 from ..._core.modes import local
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, Kind, default_dtype, float64, from_numpy_dtype, widened
-from ..._rules.errors import ArgumentTypeError, ShapeError
+from ..._rules.errors import ArgumentTypeError, OutOfMemoryError, ShapeError
 from ..._rules.promotion import is_inexact, promote_types, scalar_dtype
 from ..._rules.shapes import MAX_RANK, at_most, numel, show
 from .filled import zeros
@@ -46,7 +46,10 @@ def _shape_of_first(data: Any) -> tuple[int, ...]:
             raise ShapeError(f"the data contains itself, or is nested more than {MAX_RANK} deep")
         if isinstance(data, np.ndarray):
             return (*shape, *data.shape)
-        shape.append(len(data))
+        try:
+            shape.append(len(data))
+        except OverflowError:
+            raise OutOfMemoryError("the data is too long for any memory") from None
         if not shape[-1]:
             break
         data = data[0]
@@ -126,7 +129,6 @@ class Nested:
     def array(self, dtype: DType) -> np.ndarray[Any, Any]:
         """The elements as `dtype`. Run it under `quiet`."""
         xp, target = backend_of(CPU), dtype._numpy
-        flat: np.ndarray[Any, Any]
         if self._blocks:
             blocks = [np.stack(self._blocks)] if len(self._dtypes) == 1 else self._blocks
             for block in blocks:
@@ -142,4 +144,4 @@ class Nested:
         rounds_integers = is_inexact(dtype) and any(each._kind is Kind.INTEGER for each in self._dtypes)
         if rounds_integers and not np.isfinite(xp.convert(flat, widened(dtype)._numpy)).all():
             self.require_fits(dtype)
-        return flat.reshape(self.shape)
+        return np.asarray(flat).reshape(self.shape)

@@ -16,6 +16,7 @@ from ..._rules.promotion import NUMERIC, REAL_NUMERIC, is_inexact, result_type
 from ..._rules.shapes import at_most, is_literal, require_rank
 from ..._rules.symbolic import is_symbolic
 from ..._rules.unknown import is_unknown, unknown_size
+from .fitting import require_fits
 
 
 @primitive()
@@ -23,6 +24,9 @@ def _progression(start: Operand, step: Operand, count: int, dtype: DType, device
     exact = not REAL_NUMERIC.require(dtype, "dtype").is_floating_point
 
     def kernel(xp: Backend, start: float, step: float) -> Array:
+        if exact and count:
+            for end in (start, start + step * (count - 1)):
+                require_fits(end, int64)
         values = xp.arange(count, dtype="int64" if exact else "float64")
         if step != 1:
             values *= int(step) if exact else float(step)

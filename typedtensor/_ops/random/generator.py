@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import struct
 import threading
@@ -41,7 +42,7 @@ class Generator:
         """Restarts the stream from a 64-bit seed."""
         if not isinstance(seed, SupportsInt):
             raise ArgumentTypeError(f"seed must be an int, not {type(seed).__name__}")
-        if not -(1 << 63) <= int(seed) < 1 << 64:
+        if (isinstance(seed, float) and not math.isfinite(seed)) or not -(1 << 63) <= int(seed) < 1 << 64:
             raise RangeError("seed does not fit in 64 bits")
         self._seed = int(seed) % (1 << 64)
         self._streams: list[np.random.Generator] = []
