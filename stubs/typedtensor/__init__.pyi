@@ -32,7 +32,7 @@ from typedtensor._ops.tensor.dtype_info import finfo as finfo
 from typedtensor._ops.tensor.dtype_info import iinfo as iinfo
 from typedtensor._ops.tensor.storages import TypedStorage as TypedStorage
 from typedtensor._ops.tensor.storages import UntypedStorage as UntypedStorage
-from typedtensor._rules.dtypes import DType, DTypeLike
+from typedtensor._rules.dtypes import DType, DTypeLike, _Unloaded
 from typedtensor._rules.dtypes import DTypeEnum as DTypeEnum
 from typedtensor._rules.errors import ArgumentError as ArgumentError
 from typedtensor._rules.errors import ArgumentTypeError as ArgumentTypeError
@@ -2330,7 +2330,7 @@ def bernoulli(
 ) -> AnyTensor:
     """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is given."""
 
-bfloat16: DType
+bfloat16: _Unloaded
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> AnyTensor:
     """`input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
@@ -2447,7 +2447,7 @@ cfloat: DType
 def chain_matmul(*matrices: Tensor, out: Tensor | None = None) -> AnyTensor:
     """`linalg.multi_dot` for one or more matrices."""
 
-chalf: DType
+chalf: _Unloaded
 
 def channel_shuffle(input: Tensor, groups: builtins.int) -> AnyTensor:
     """Interleaves `groups` runs of channels."""
@@ -2533,7 +2533,7 @@ def complex(real: Tensor, imag: Tensor, *, out: Tensor | None = None) -> AnyTens
     """Complex numbers from their real and imaginary parts."""
 
 complex128: DType
-complex32: DType
+complex32: _Unloaded
 complex64: DType
 
 def concat(
@@ -5236,7 +5236,7 @@ def where(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`input` where `condition` holds and `other` elsewhere. Given alone, a tuple of where it holds, by axis."""
+    """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices."""
 
 def xlogy(
     input: Tensor | builtins.complex, other: Tensor | builtins.complex, *, out: Tensor | None = None

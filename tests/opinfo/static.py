@@ -40,6 +40,9 @@ class Source:
         arguments = [*map(write, args), *(f"{name}={write(value)}" for name, value in kwargs.items())]
         return Source(f"{self._text}({', '.join(arguments)})", self._program)
 
+    def __matmul__(self, other):
+        return Source(f"({self._text} @ {self._program.write(other)})", self._program)
+
     def __getitem__(self, index):
         return Source(f"{self._text}[{self._program.write(index, in_index=True)}]", self._program)
 
@@ -81,7 +84,10 @@ class Program:
     def call(self, op, arguments):
         (first, *rest), options = arguments
         if call := adapter(CALLS, op):
-            receiver = Source(self.write(first), self) if isinstance(first, torch.Tensor) else first
+            receiver = first
+            if isinstance(first, torch.Tensor):
+                receiver = Source(self.write(first), self)
+                receiver.ndim = first.ndim
             return call(Source("tt", self), receiver, *rest, **options)._text
         if is_function(op):
             return lookup(Source("tt", self), op.name)(first, *rest, **options)._text
