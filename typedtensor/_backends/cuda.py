@@ -50,6 +50,10 @@ class CuPyBackend(Backend):
         super().__init__()
         self.index = index
 
+    def __getattr__(self, name: str) -> Any:
+        # CuPy supplies a few names only when they are asked for.
+        return getattr(importlib.import_module(self.array_module), name)
+
     def bind(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
         def on_device(*arrays: Any) -> Any:
             with self.cuda.Device(self.index):
