@@ -6,9 +6,7 @@ import inspect
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-from mypy.erasetype import erase_typevars
 from mypy.nodes import MypyFile, SymbolNode, TypeInfo
 from mypy.plugin import (
     AnalyzeTypeContext,
@@ -26,14 +24,11 @@ import typedtensor
 from typedtensor._core.tensor import Tensor
 
 from . import names
-from .abstract.evaluation import is_debugging
 from .hooks import calls, containers, integers, modules, narrowing, operators, type_analysis
+from .hooks.guard import Hook, guarded
 from .translate import symbols
 from .translate.layers import layer_class
-from .translate.scopes import is_reassigned_attribute
-from .translate.signatures import as_result, blurred, declared_type, holds_sizes, normalised
-
-Hook = Callable[[Any], Any]
+from .translate.signatures import as_result, declared_type, holds_sizes, normalised
 
 _BUILTINS: dict[str, Hook] = {
     "builtins.len": operators.length,
@@ -42,31 +37,6 @@ _BUILTINS: dict[str, Hook] = {
 }
 _SHAPE_METHODS = ("__getitem__", "__add__", "__radd__", "numel")
 _CONTAINERS = names.SEQUENTIAL.rpartition(".")[0]
-
-
-def _guarded(hook: Hook | None, default: str) -> Hook | None:
-    """A hook that leaves the library's own source to its stubs, and never takes mypy down."""
-    if hook is None:
-        return None
-
-    def guarded(context: Any) -> Any:
-        fallback = getattr(context, default)
-        if names.is_library(context.api.tree.fullname):
-            return fallback
-        try:
-            result = hook(context)
-            is_unstable = default != "default_signature" and result is not fallback
-            return (
-                blurred(result)
-                if is_unstable and is_reassigned_attribute(context.api, context.context)
-                else result
-            )
-        except Exception:
-            if is_debugging():
-                raise
-            return fallback if default == "default_signature" else erase_typevars(blurred(fallback))
-
-    return guarded
 
 
 def _split(fullname: str) -> tuple[TypeInfo | None, str]:
@@ -125,13 +95,7 @@ def _tensor_method(member: str) -> Hook | None:
     if member == "__iter__":
         return operators.iteration
     function = inspect.getattr_static(Tensor, member, None)
-    # Their stubs are typed by class.
-    is_typed = member in ("item", "tolist")
-    return (
-        partial(operators.method_call, member, function)
-        if inspect.isfunction(function) and not is_typed
-        else None
-    )
+    return partial(operators.method_call, member, function) if inspect.isfunction(function) else None
 
 
 def _calls_forward(info: TypeInfo, member: str) -> bool:
@@ -164,14 +128,14 @@ class TypedTensorPlugin(Plugin):
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
         if names.is_library(fullname) and _library_function(fullname):
             is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
-            return _guarded(calls.hide_sizes if is_layer else None, "default_signature")
-        return _guarded(calls.hide_sizes if _is_users_callable(fullname) else None, "default_signature")
+            return guarded(calls.hide_sizes if is_layer else None, "default_signature")
+        return guarded(calls.hide_sizes if _is_users_callable(fullname) else None, "default_signature")
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
         hook = _BUILTINS.get(fullname) or (
             _library_function(fullname) if names.is_library(fullname) else None
         )
-        return _guarded(
+        return guarded(
             hook or (calls.bind_sizes if _is_users_callable(fullname) else None), "default_return_type"
         )
 
@@ -188,10 +152,10 @@ class TypedTensorPlugin(Plugin):
             hook = modules.call_signature
         elif _holds_sizes(_member(info, member)):
             hook = calls.hide_sizes
-        return _guarded(hook, "default_signature")
+        return guarded(hook, "default_signature")
 
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
-        return _guarded(self._method_hook(fullname), "default_return_type")
+        return guarded(self._method_hook(fullname), "default_return_type")
 
     def _method_hook(self, fullname: str) -> Hook | None:
         info, member = _split(fullname)
@@ -233,7 +197,7 @@ class TypedTensorPlugin(Plugin):
         elif _holds_sizes(_member(info, member)):
             is_layer = names.is_library(info.fullname) and info.has_base(names.MODULE)
             hook = partial(modules.layer_attribute, member) if is_layer else _attribute
-        return _guarded(hook, "default_attr_type")
+        return guarded(hook, "default_attr_type")
 
 
 def _attribute(hook: AttributeContext) -> Type:

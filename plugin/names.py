@@ -12,6 +12,8 @@ UNKNOWN = f"{STATIC}.Unknown"
 DIM = f"{STATIC}.Dim"
 SHAPE = f"{STATIC}.Shape"
 ANY_TENSOR = f"{STATIC}.AnyTensor"
+# An unknown tensor that is also assignable to a type variable or a subclass.
+ANY_SUBCLASS = f"{STATIC}.AnyTensorSubclass"
 PARAMETER = "typedtensor.nn.parameter.Parameter"
 MODULE = "typedtensor.nn.modules.module.Module"
 SEQUENTIAL = "typedtensor.nn.modules.container.Sequential"

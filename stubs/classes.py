@@ -82,11 +82,6 @@ class Dim(int, Protocol[_S0]):
 class Shape(Size, Generic[*_Sizes]):
     """A tensor's shape."""
     def __eq__(self, other: object, /) -> bool: ...
-
-@type_check_only
-class AnyTensor(Tensor[*tuple[Any, ...]], Any, Protocol):
-    """A tensor of which nothing is known."""
-    _spec: Any
 '''
 
 
@@ -112,7 +107,7 @@ def _unknown_classes(module: Module) -> list[str]:
         lines += _class(
             names.any_dtype_name(rank), [*bases, protocol], ["    _spec: Any", *untyped, *_rank_tag(rank)]
         )
-    for family in reversed(FAMILIES[1:]):
+    for family in reversed(FAMILIES):
         name, members = names.any_rank_name(family), _exact(family)
         if members == [family]:
             # Checkers read the sizes from the first base, so that one has any shape.
@@ -126,7 +121,8 @@ def _unknown_classes(module: Module) -> list[str]:
         lines += _class(
             name, [*bases, "Protocol"], [*tags, f"    def item(self) -> {_element(module, family)}: ..."]
         )
-    return lines
+    # Deriving from Any is the last resort: it hides misspelt methods, and makes `2 * x` an int.
+    return lines + _class(names.ANY_SUBCLASS, [_short(names.ANY_TENSOR), "Any"], [])
 
 
 def _parameter_classes(module: Module) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 
 import typedtensor as tt
 from typedtensor._core.storage import Storage
+from typedtensor._rules.shapes import MAX_RANK
 
 from .optional import require
 
@@ -50,6 +51,8 @@ def _our_tensor(tensor):
     if tensor.layout != torch.strided:
         raise NotImplementedError("only dense tensors are converted")
     source = tensor.detach().resolve_conj().resolve_neg()
+    if source.is_meta or source.ndim > MAX_RANK:
+        return tt.empty(source.shape, dtype=name_of(source.dtype), device="meta")
     dtype = getattr(tt, name_of(source.dtype))._numpy
     memory = torch.empty(0, dtype=torch.uint8).set_(source.untyped_storage()).numpy().copy()
     if source.numel():
@@ -68,7 +71,7 @@ def as_array(tensor):
     wide = {"bfloat16": "float32", "float16": "float32", "complex32": "complex64"}.get(name_of(tensor.dtype))
     if isinstance(tensor, torch.Tensor):
         tensor = tensor.detach().resolve_conj().resolve_neg()
-        return (tensor.to(getattr(torch, wide)) if wide else tensor).numpy()
+        return (tensor.to(getattr(torch, wide)) if wide else tensor).numpy(force=True)
     return tensor.detach().to("cpu", wide).numpy()
 
 

@@ -24,6 +24,8 @@ from ..translate.symbols import instance
 from ..translate.writing import shape_axes, write, write_parameter, write_shape, write_tensor
 from .sites import Argument, Site, arguments_of, operands_of
 
+_TYPED_BY_CLASS = ("item", "tolist")
+
 
 def _written(site: Site, value: Value) -> Type | None:
     if (
@@ -77,6 +79,8 @@ def parameter_call(hook: FunctionContext) -> Type:
 def method_call(name: str, function: Callable[..., Any], hook: MethodContext) -> Type:
     site = Site.of(hook)
     outcome = run(site, function, operands_of(hook, name))
+    if name in _TYPED_BY_CLASS:
+        return hook.default_return_type
     return hook.type if outcome.is_receiver else _written(site, outcome.value) or hook.default_return_type
 
 

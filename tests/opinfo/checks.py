@@ -124,7 +124,13 @@ def check_values(op, dtype, **options):
     for arguments in samples(op, dtype, **options):
         with reporting(arguments):
             mine, theirs = ours(arguments), copied(arguments)
-            expected, determined = run_reference(op, function(torch, op), theirs)
+            try:
+                expected, determined = run_reference(op, function(torch, op), theirs)
+            except RuntimeError:
+                if options.get("strided"):
+                    # PyTorch needs this operand to be contiguous, so there is nothing to compare with.
+                    continue
+                raise
             actual = run(function(tt, op), mine)
             compare(op, actual, expected, mine, arguments, determined)
             assert_same_aliasing(actual, expected, mine[0][0], theirs[0][0])
@@ -206,7 +212,11 @@ def check_errors(op):
     """What PyTorch refuses gets one of our own errors, or Python's for a call that fits no signature."""
     for arguments in error_samples(op):
         with reporting(arguments):
-            mine = _sharing(arguments)
+            try:
+                mine = _sharing(arguments)
+            except tt.TensorError:
+                # Such a tensor cannot even be made.
+                continue
             try:
                 run(function(torch, op), arguments)
             except Exception:
@@ -227,7 +237,7 @@ def _sharing(arguments):
 
     def convert(value):
         tensor = ours(value)
-        if isinstance(value, torch.Tensor) and value.numel() and not value.is_conj():
+        if isinstance(value, torch.Tensor) and value.numel() and not (value.is_conj() or value.is_meta):
             storage = storages.setdefault(value.untyped_storage().data_ptr(), tensor._storage)
             data, offset = tensor._data, value.storage_offset() * value.itemsize
             tensor._data = np.ndarray(data.shape, data.dtype, storage.array, offset, data.strides)

@@ -19,6 +19,7 @@ from typedtensor import (
 B = TypeVar("B")
 D = TypeVar("D")
 H = TypeVar("H")
+X = TypeVar("X", bound=tt.FloatingTensor)
 WIDTH = 4 * 4
 changing = 3
 
@@ -121,3 +122,18 @@ def narrowing(x: Tensor2D[B, D], u: Tensor) -> None:
 
 def unannotated(x, w):  # type: ignore[no-untyped-def]
     return tt.cat([x @ w, tt.zeros(3)]).view(-1, 7)
+
+
+def unknown_is_still_a_tensor(u: Tensor, x: X) -> X:
+    _ = bare(u).long().sum() * 2  # is: LongTensor0D
+    return bare(x)
+
+
+def unknown_results(u: Tensor) -> None:
+    y = 1 - bare(u)  # is: AnyTensor
+    y.transposed()  # error: attr-defined
+    if isinstance(y, LongTensor1D):
+        _ = y  # is: LongTensor1D[Unknown]
+    else:
+        _ = y  # is: AnyTensor
+    tt.ones(2).item()  # error: tensor-shape

@@ -1,0 +1,62 @@
+"""What every hook goes through: its result is fitted to where it is used, and its faults are contained."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from mypy.checker import TypeChecker
+from mypy.erasetype import erase_typevars
+from mypy.nodes import Context
+from mypy.types import Instance, ProperType, Type, TypeVarType, get_proper_type
+
+from .. import names
+from ..abstract.evaluation import is_debugging
+from ..translate.reading import read_tensor
+from ..translate.scopes import is_reassigned_attribute
+from ..translate.signatures import blurred, walk
+from ..translate.symbols import instance
+
+Hook = Callable[[Any], Any]
+
+
+def _is_narrower_than_any_class(held: ProperType) -> bool:
+    is_built_in = isinstance(held, Instance) and held.type.fullname in names.TENSOR_CLASSES
+    return isinstance(held, (Instance, TypeVarType)) and not is_built_in and read_tensor(held) is not None
+
+
+def _fitted(checker: TypeChecker, context: Context, result: Type) -> Type:
+    if is_reassigned_attribute(checker, context):
+        return blurred(result)
+    proper = get_proper_type(result)
+    if isinstance(proper, Instance) and proper.type.fullname == names.ANY_TENSOR and checker.return_types:
+        if any(map(_is_narrower_than_any_class, walk(checker.return_types[-1]))):
+            return instance(names.ANY_SUBCLASS)
+    return result
+
+
+def guarded(
+    hook: Hook | None, default: Literal["default_signature", "default_return_type", "default_attr_type"]
+) -> Hook | None:
+    if hook is None:
+        return None
+    is_signature = default == "default_signature"
+
+    def run(context: Any) -> Any:
+        fallback = getattr(context, default)
+        # The library's own source works on any tensor, and is checked against the stubs alone.
+        if names.is_library(context.api.tree.fullname):
+            return fallback
+        try:
+            result = hook(context)
+            return (
+                result
+                if is_signature or result is fallback
+                else _fitted(context.api, context.context, result)
+            )
+        except Exception:
+            if is_debugging():
+                raise
+            return fallback if is_signature else erase_typevars(blurred(fallback))
+
+    return run
