@@ -33,3 +33,5 @@ for _name, _value in {
 
 for _module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
     importlib.import_module(_module.name)
+
+importlib.import_module(f"{__package__}._neighbours")
