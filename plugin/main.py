@@ -18,13 +18,13 @@ from mypy.plugin import (
     Plugin,
     ReportConfigContext,
 )
-from mypy.types import FunctionLike, Type
+from mypy.types import FunctionLike, Overloaded, Type, get_proper_type
 
 import typedtensor
 from typedtensor._core.tensor import Tensor
 
 from . import names
-from .hooks import calls, containers, integers, modules, narrowing, operators, type_analysis
+from .hooks import calls, containers, einops_calls, integers, modules, narrowing, operators, type_analysis
 from .hooks.guard import Hook, guarded
 from .translate import symbols
 from .translate.layers import layer_class
@@ -41,8 +41,9 @@ _CONTAINERS = names.SEQUENTIAL.rpartition(".")[0]
 
 def _split(fullname: str) -> tuple[TypeInfo | None, str]:
     """The class and member of a name. mypy says "relu of Methods" where the receiver is a type variable."""
-    if fullname.endswith(" of Methods"):
-        fullname = f"{names.TENSOR}.{fullname.partition(' ')[0]}"
+    member, _, cls = fullname.partition(" of ")
+    if cls in ("Methods", "Tensor") or f"typedtensor.{cls}" in names.DECLARED:
+        fullname = f"{names.TENSOR}.{member}"
     owner, _, member = fullname.rpartition(".")
     info = symbols.find(owner)
     return (info if isinstance(info, TypeInfo) else None), member
@@ -91,6 +92,11 @@ def _library_function(fullname: str) -> Hook | None:
     return partial(operators.function_call, function) if function and is_operator else None
 
 
+def _general_signature(node: SymbolNode | None) -> Hook | None:
+    held = get_proper_type(declared_type(node))
+    return partial(operators.last_overload, held) if isinstance(held, Overloaded) else None
+
+
 def _tensor_method(member: str) -> Hook | None:
     if member == "__iter__":
         return operators.iteration
@@ -128,10 +134,12 @@ class TypedTensorPlugin(Plugin):
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
         if names.is_library(fullname) and _library_function(fullname):
             is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
-            return guarded(calls.hide_sizes if is_layer else None, "default_signature")
+            return guarded(calls.hide_sizes if is_layer else _general_signature(node), "default_signature")
         return guarded(calls.hide_sizes if _is_users_callable(fullname) else None, "default_signature")
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
+        if fullname in einops_calls.FUNCTIONS:
+            return guarded(partial(einops_calls.call, fullname), "default_return_type")
         hook = _BUILTINS.get(fullname) or (
             _library_function(fullname) if names.is_library(fullname) else None
         )
@@ -146,8 +154,10 @@ class TypedTensorPlugin(Plugin):
             hook = containers.adding_signature
         elif fullname == "builtins.list.__add__":
             hook = containers.joining_signature
-        elif info is None or (info.has_base(names.TENSOR) and _is_ours(info, member)):
+        elif info is None:
             return None
+        elif info.has_base(names.TENSOR) and _is_ours(info, member):
+            hook = _general_signature(_member(info, member))
         elif _calls_forward(info, member):
             hook = modules.call_signature
         elif _holds_sizes(_member(info, member)):
@@ -187,7 +197,7 @@ class TypedTensorPlugin(Plugin):
         hook: Hook | None = None
         if info is None:
             return None
-        if info.fullname in (names.TENSOR, names.METHODS):
+        if info.fullname == names.METHODS or info.fullname in names.TENSOR_CLASSES:
             hook = (
                 operators.gradient_access if member == "grad" else partial(operators.property_access, member)
             )

@@ -144,8 +144,10 @@ def operands_of(hook: MethodContext, method: str) -> list[Argument]:
     elif isinstance(context, nodes.OperatorAssignmentStmt) and method.startswith("__i"):
         receiver = context.lvalue
     elif (sides := _sides(context)) and (forward := operators.op_methods.get(sides[0])):
-        if method in (forward, operators.reverse_op_methods.get(forward)):
-            receiver, other = sides[1:] if method == forward else sides[:0:-1]
+        if method == forward:
+            receiver, other = sides[1:]
+        elif method == operators.reverse_op_methods.get(forward):
+            other, receiver = sides[1:]
     if other is not None and len(arguments) == 1:
         arguments = [
             arguments[0]._replace(

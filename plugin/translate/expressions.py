@@ -131,7 +131,7 @@ def _combined(symbol: str, left: Value, right: Value) -> Value | None:
 
 
 def _if_complete(value: Value) -> Value | None:
-    """The types inside an assignment elsewhere may no longer be at hand. The variable's own type then says more."""
+    """The types inside an assignment elsewhere may be gone. The variable's own type then says more."""
     is_partial = isinstance(value, Items) and any(
         _if_complete(i) is None for i in value.items if isinstance(i, (Items, Opaque))
     )

@@ -1,4 +1,4 @@
-"""A layer's type holds its constructor's arguments: each `Dim` in a type argument, and the rest in `Settings`."""
+"""A layer's type holds its constructor's arguments: each `Dim` by itself, and the rest in `Settings`."""
 
 from __future__ import annotations
 

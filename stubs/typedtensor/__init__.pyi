@@ -22,6 +22,9 @@ from typedtensor._checks.api import checked as checked
 from typedtensor._core.formats import MemoryFormat, TensorLayout
 from typedtensor._core.spec import Size as Size
 from typedtensor._core.tensor import Tensor as Tensor
+from typedtensor._files.api import FileFormatError as FileFormatError
+from typedtensor._files.api import load as load
+from typedtensor._files.api import save as save
 from typedtensor._ops.autograd.grad_mode import enable_grad as enable_grad
 from typedtensor._ops.autograd.grad_mode import inference_mode as inference_mode
 from typedtensor._ops.autograd.grad_mode import no_grad as no_grad
@@ -166,6 +169,7 @@ __all__ = [
     "DoubleTensor4D",
     "DoubleTensor5D",
     "DoubleTensor6D",
+    "FileFormatError",
     "FloatTensor",
     "FloatTensor0D",
     "FloatTensor1D",
@@ -595,6 +599,7 @@ __all__ = [
     "less_equal",
     "lgamma",
     "linspace",
+    "load",
     "log",
     "log10",
     "log10_",
@@ -750,6 +755,7 @@ __all__ = [
     "rsqrt",
     "rsqrt_",
     "rsub",
+    "save",
     "scalar_tensor",
     "scatter",
     "scatter_add",
@@ -3232,7 +3238,7 @@ def gru(
     bidirectional: builtins.bool,
     batch_first: builtins.bool,
 ) -> tuple[AnyTensor, AnyTensor]:
-    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+    """The outputs and last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
 
 def gru_cell(
     input: Tensor,
@@ -4452,7 +4458,7 @@ def rnn_relu(
     bidirectional: builtins.bool,
     batch_first: builtins.bool,
 ) -> tuple[AnyTensor, AnyTensor]:
-    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+    """The outputs and last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
 
 def rnn_relu_cell(
     input: Tensor,
@@ -4475,7 +4481,7 @@ def rnn_tanh(
     bidirectional: builtins.bool,
     batch_first: builtins.bool,
 ) -> tuple[AnyTensor, AnyTensor]:
-    """The outputs and the last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
+    """The outputs and last state. For a packed input, put `batch_sizes` second, drop `batch_first`."""
 
 def rnn_tanh_cell(
     input: Tensor,

@@ -8,7 +8,6 @@ from typing_extensions import TypeVar, TypeVarTuple, Unpack
 
 import typedtensor
 from typedtensor._core.spec import Size
-from typedtensor._core.tensor import Tensor
 
 _S0 = TypeVar("_S0", covariant=True, default=Any)
 _S1 = TypeVar("_S1", covariant=True, default=Any)
@@ -33,12 +32,6 @@ class Dim(int, Protocol[_S0]):
 class Shape(Size, Generic[*_Sizes]):
     """A tensor's shape."""
     def __eq__(self, other: object, /) -> bool: ...
-
-@type_check_only
-class AnyTensor(Tensor[*tuple[Any, ...]], Any, Protocol):
-    """A tensor of which nothing is known."""
-
-    _spec: Any
 
 @type_check_only
 class AnyTensor0D(
@@ -549,6 +542,29 @@ class AnyRankComplexFloatingTensor(_EveryCHalfTensor, _EveryCFloatTensor, _Every
     _spec: Any
     _is_ComplexFloatingTensor: None
     def item(self) -> complex: ...
+
+@type_check_only
+class AnyTensor(
+    _EveryCHalfTensor,
+    _EveryCFloatTensor,
+    _EveryCDoubleTensor,
+    _EveryHalfTensor,
+    _EveryBFloat16Tensor,
+    _EveryFloatTensor,
+    _EveryDoubleTensor,
+    _EveryCharTensor,
+    _EveryShortTensor,
+    _EveryIntTensor,
+    _EveryLongTensor,
+    _EveryByteTensor,
+    _EveryBoolTensor,
+    Protocol,
+):
+    _spec: Any
+    def item(self) -> Any: ...
+
+@type_check_only
+class AnyTensorSubclass(AnyTensor, Any): ...
 
 @type_check_only
 class CholeskyWithInfo(NamedTuple):

@@ -60,9 +60,11 @@ class Unknown:
     __index__ = __int__ = __float__ = __complex__ = _needs_value
 
     def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
         if not isinstance(other, _KINDS):
             return NotImplemented
-        return self is other or decide(("==", frozenset((self.serial, _identity(other)))))
+        return decide(("==", frozenset((self.serial, _identity(other)))))
 
     def __bool__(self) -> bool:
         return self != 0

@@ -2150,6 +2150,10 @@ class Methods:
         """The same memory in another shape, where one size may be -1, or read as another dtype."""
     def view_as(self, other: Tensor) -> AnyTensor:
         """The same memory in the shape of `other`."""
+    def view_as_complex(self) -> AnyTensor:
+        """A view that reads a last axis of size 2 as real and imaginary parts."""
+    def view_as_real(self) -> AnyTensor:
+        """A view with a last axis of size 2 that holds the real and imaginary parts."""
     def vsplit(
         self,
         sections: builtins.int | Sequence[builtins.int] | None = None,

@@ -674,7 +674,7 @@ def linear_cross_entropy(
 ) -> AnyTensor:
     """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are given.
 
-    The weight is [classes, ..., features]. Chunks need a matrix, a batch of class indices and no smoothing."""
+    The weight is [classes, ..., features]. Chunks need a matrix, class indices and no smoothing."""
 
 def local_response_norm(
     input: Tensor, size: int, alpha: float = 0.0001, beta: float = 0.75, k: float = 1.0
