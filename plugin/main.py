@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from mypy.nodes import MypyFile, SymbolNode, TypeInfo
+from mypy.nodes import MypyFile, SymbolNode, TypeAlias, TypeInfo
 from mypy.plugin import (
     AnalyzeTypeContext,
     AttributeContext,
@@ -104,6 +104,10 @@ def _tensor_method(member: str) -> Hook | None:
     return partial(operators.method_call, member, function) if inspect.isfunction(function) else None
 
 
+def _is_public_property(member: str) -> bool:
+    return not member.startswith("_") and isinstance(inspect.getattr_static(Tensor, member, None), property)
+
+
 def _calls_forward(info: TypeInfo, member: str) -> bool:
     return member in ("__call__", "forward") and info.has_base(names.MODULE) and _is_ours(info, member)
 
@@ -126,12 +130,17 @@ class TypedTensorPlugin(Plugin):
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
         if fullname == names.DIM_ALIAS:
             return type_analysis.dim
-        info = symbols.find(fullname) if fullname in names.DECLARED or fullname in names.ARITHMETIC else None
-        return partial(type_analysis.sized_class, info) if isinstance(info, TypeInfo) else None
+        node = symbols.find(fullname)
+        if isinstance(node, TypeAlias) and type_analysis.has_arithmetic(node):
+            return partial(type_analysis.sized_alias, fullname)
+        is_sized = fullname in names.DECLARED or fullname in names.ARITHMETIC
+        return partial(type_analysis.sized_class, node) if is_sized and isinstance(node, TypeInfo) else None
 
     def get_function_signature_hook(
         self, fullname: str
     ) -> Callable[[FunctionSigContext], FunctionLike] | None:
+        if fullname in einops_calls.FUNCTIONS:
+            return guarded(einops_calls.signature, "default_signature")
         if names.is_library(fullname) and _library_function(fullname):
             is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
             return guarded(calls.hide_sizes if is_layer else _general_signature(node), "default_signature")
@@ -201,7 +210,7 @@ class TypedTensorPlugin(Plugin):
             hook = (
                 operators.gradient_access if member == "grad" else partial(operators.property_access, member)
             )
-            hook = hook if isinstance(inspect.getattr_static(Tensor, member, None), property) else None
+            hook = hook if _is_public_property(member) else None
         elif info.module_name == names.STATIC:
             hook = partial(operators.field_access, member) if info.is_named_tuple else None
         elif _holds_sizes(_member(info, member)):

@@ -37,13 +37,13 @@ def missing_forms(row):
     stem = name if name.endswith("_") and not name.endswith("__") else f"{name}_"
     in_place = (f"Tensor.{stem}", f"{path}_", f"Tensor.__i{name[2:]}", path if stem == name else "")
     present = {
-        "method": method is not None or path.count(".") > 1,
+        "method": method is not None,
         "function": callable(public) or isinstance(public, property),
         "inplace": any(each and find(each) is not None for each in in_place) or takes(public, "inplace"),
         "out": takes(public, "out"),
-        "named": public is not None,
     }
-    return [form for form in row["forms"].split(",") if not present[form]]
+    # Each `named` form is called in the tests of named tensors.
+    return [form for form in row["forms"].split(",") if form != "named" and not present[form]]
 
 
 def test_every_row_exists_in_every_form():

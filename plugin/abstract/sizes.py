@@ -12,6 +12,7 @@ from typedtensor._rules.symbolic import (
     divide_exactly,
     from_terms,
     is_symbolic,
+    reconciled,
     substituted,
     symbols_in,
     terms_of,
@@ -105,7 +106,7 @@ class Binding:
         if is_unknown(expected):
             return True
         if not unbound:
-            if expected != actual:
+            if expected != actual and reconciled(expected, actual) is None:
                 known = "" if str(expected) == str(formal) else f", which is {expected}"
                 self.errors.append(ShapeError(f"{context}: {actual} does not match {formal}{where}{known}"))
             return True

@@ -130,11 +130,9 @@ class _Matcher:
     def _items(self, argument: Argument) -> list[Argument]:
         """The items of a list or tuple, which say more than the type that they join to."""
         expression, actual = argument.expression, get_proper_type(argument.type)
-        if isinstance(expression, (nodes.ListExpr, nodes.TupleExpr)):
-            if not any(isinstance(item, nodes.StarExpr) for item in expression.items):
-                return [
-                    Argument(self.site.checker.lookup_type_or_none(i) or ANY, i) for i in expression.items
-                ]
+        items = expression.items if isinstance(expression, (nodes.ListExpr, nodes.TupleExpr)) else []
+        if items and not any(isinstance(item, nodes.StarExpr) for item in items):
+            return [Argument(self.site.checker.lookup_type_or_none(item) or ANY, item) for item in items]
         return [Argument(item) for item in actual.items] if isinstance(actual, TupleType) else []
 
     def _match_instance(self, formal: Instance, argument: Argument) -> None:
@@ -160,11 +158,12 @@ class _Matcher:
 
     def _match_item(self, formal: Type, item: Argument) -> None:
         """mypy was told that a container's items could be anything, so their class is checked here."""
-        if not isinstance(formal, UnpackType) and not is_subtype(item.type, erase_typevars(erased(formal))):
-            if holds_sizes(formal) and not isinstance(item.type, UnpackType):
-                wanted, found = format_type_distinctly(formal, item.type, options=self.site.checker.options)
-                message = f"The items of {self.name} must be {wanted}, not {found}"
-                self.site.checker.fail(message, self.site.context, code=ARG_TYPE)
+        if isinstance(formal, UnpackType) or isinstance(item.type, UnpackType):
+            return
+        if holds_sizes(formal) and not is_subtype(item.type, erase_typevars(erased(formal))):
+            wanted, found = format_type_distinctly(formal, item.type, options=self.site.checker.options)
+            message = f"The items of {self.name} must be {wanted}, not {found}"
+            self.site.checker.fail(message, self.site.context, code=ARG_TYPE)
         self.match(formal, item)
 
     def _match_union(self, formal: UnionType, argument: Argument) -> None:

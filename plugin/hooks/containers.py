@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from mypy import nodes
 from mypy.plugin import MethodContext, MethodSigContext
+from mypy.subtypes import is_subtype
 from mypy.types import CallableType, Instance, Type
 
 from ..abstract.values import Items, Many, any_item, join
 from ..translate.reading import read
-from ..translate.signatures import blurred, holds_sizes
+from ..translate.scopes import local_facts
+from ..translate.signatures import blurred, holds_sizes, walk
 from ..translate.writing import write
 from .integers import is_dim
 from .sites import Site
@@ -56,12 +58,20 @@ def adding(method: str, hook: MethodContext) -> Type:
     held, added = read(container.args[-1]), read(hook.arg_types[-1][0])
     if isinstance(added, (Items, Many)) and method in ("extend", "__iadd__"):
         added = any_item(added)
+    checker, item = Site.of(hook).checker, container.args[-1]
     if join(held, added) != held:
-        item = write(join(held, added)) or blurred(container.args[-1])
-        variable.type = widened = container.copy_modified(args=[*container.args[:-1], item])
-        Site.of(hook).checker.binder.cleanse(_reference(variable))
-        return widened if method == "__iadd__" else hook.default_return_type
-    return hook.default_return_type
+        item = write(join(held, added)) or blurred(item)
+    widened = container.copy_modified(args=[*container.args[:-1], item])
+    if variable.name in local_facts(checker).returned:
+        # Containers are invariant, so one that is returned must have the very type that is declared.
+        declared = [each for returned in checker.return_types[-1:] for each in walk(returned)]
+        alike = [each for each in declared if isinstance(each, Instance) and each.type is container.type]
+        if len(alike) == 1 and is_subtype(item, alike[0].args[-1]) and not is_subtype(widened, alike[0]):
+            widened = alike[0]
+    if widened != container:
+        variable.type = widened
+        checker.binder.cleanse(_reference(variable))
+    return widened if method == "__iadd__" else hook.default_return_type
 
 
 def _reference(variable: nodes.Var) -> nodes.NameExpr:

@@ -7,16 +7,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from mypy.plugin import FunctionContext
-from mypy.types import Type
+from mypy.erasetype import erase_typevars
+from mypy.plugin import FunctionContext, FunctionSigContext
+from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from typedtensor._rules.errors import ShapeError
 from typedtensor._rules.shapes import show
 
 from ..abstract.values import Items, Many, TensorValue, any_item
-from ..translate.reading import read
-from ..translate.signatures import blurred
-from ..translate.writing import write
+from ..translate.writing import write, write_tensor
 from .operators import run
 from .sites import Site, arguments_of
 
@@ -40,11 +39,21 @@ def _with_our_errors(name: str) -> Callable[..., Any]:
     return function
 
 
+def signature(hook: FunctionSigContext) -> CallableType:
+    """einops declares that the result has the type of the input, which is untrue of its shape."""
+    erased = get_proper_type(erase_typevars(hook.default_signature))
+    assert isinstance(erased, CallableType)
+    return erased.copy_modified(variables=[])
+
+
 def call(fullname: str, hook: FunctionContext) -> Type:
-    arguments = arguments_of(hook)
-    first = read(arguments[0].type) if arguments else None
-    if not isinstance(any_item(first) if isinstance(first, (Items, Many)) else first, TensorValue):
+    site, arguments = Site.of(hook), arguments_of(hook)
+    if not arguments:
         return hook.default_return_type
-    outcome = run(Site.of(hook), _with_our_errors(fullname.rpartition(".")[2]), arguments)
-    # einops declares that the result has the type of the input, which is untrue of its shape.
-    return write(outcome.value) or blurred(hook.default_return_type)
+    first = site.value(arguments[0])
+    if isinstance(any_item(first) if isinstance(first, (Items, Many)) else first, TensorValue):
+        outcome = run(site, _with_our_errors(fullname.rpartition(".")[2]), arguments)
+        return write(outcome.value) or write_tensor(TensorValue())
+    # Another library's array keeps its type, as einops declares.
+    held = get_proper_type(arguments[0].type)
+    return held.args[0] if isinstance(held, Instance) and held.type.fullname == "builtins.list" else held

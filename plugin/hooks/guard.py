@@ -29,10 +29,9 @@ def _fitted(checker: TypeChecker, context: Context, result: Type) -> Type:
     if is_reassigned_attribute(checker, context):
         return blurred(result)
     proper = get_proper_type(result)
-    if isinstance(proper, Instance) and proper.type.fullname == names.ANY_TENSOR and checker.return_types:
-        if any(map(_is_narrower_than_any_class, walk(checker.return_types[-1]))):
-            return instance(names.ANY_SUBCLASS)
-    return result
+    is_unknown = isinstance(proper, Instance) and proper.type.fullname == names.ANY_TENSOR
+    returned = walk(checker.return_types[-1]) if is_unknown and checker.return_types else ()
+    return instance(names.ANY_SUBCLASS) if any(map(_is_narrower_than_any_class, returned)) else result
 
 
 def guarded(

@@ -1,4 +1,4 @@
-"""The library's functions, methods, properties and constructors: each is run on what is known of its arguments."""
+"""The library's functions, methods and constructors: each is run on what is known of its arguments."""
 
 from __future__ import annotations
 

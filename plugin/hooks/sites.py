@@ -23,6 +23,7 @@ from ..abstract.evaluation import Call, Outcome
 from ..abstract.parameters import annotations_of, unknown_for, unknown_item
 from ..abstract.values import OPAQUE, Items, Number, Starred, Value
 from ..translate.expressions import value_of
+from ..translate.reading import read_tensor
 
 CODES = {
     name: ErrorCode(f"tensor-{name}", description, "typedtensor")
@@ -157,7 +158,12 @@ def operands_of(hook: MethodContext, method: str) -> list[Argument]:
     whole = checker.lookup_type_or_none(receiver) if receiver else None
     # `==` is its own reflection, so there the sides are taken as written.
     is_needed = other is not None or isinstance(get_proper_type(whole), UnionType)
-    return [Argument(remove_optional(whole) if whole and is_needed else hook.type, receiver), *arguments]
+    if whole is None or not is_needed:
+        return [Argument(hook.type, receiver), *arguments]
+    is_tensor = read_tensor(hook.type) is not None
+    members = flatten_nested_unions([remove_optional(whole)])
+    alike = [each for each in members if (read_tensor(each) is not None) == is_tensor]
+    return [Argument(UnionType.make_union(alike or [hook.type]), receiver), *arguments]
 
 
 def _sides(context: Context) -> tuple[str, Expression, Expression] | None:

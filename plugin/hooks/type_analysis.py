@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import cast
 
-from mypy.nodes import TypeInfo
+from mypy.nodes import TypeAlias, TypeInfo
 from mypy.plugin import AnalyzeTypeContext
 from mypy.semanal_shared import has_placeholder
 from mypy.typeanal import TypeAnalyser
@@ -23,7 +23,7 @@ from mypy.types import (
 from .. import names
 from ..translate import symbols
 from ..translate.reading import read_size
-from ..translate.signatures import normalised
+from ..translate.signatures import normalised, walk
 from ..translate.writing import write_size
 from .sites import CODES
 
@@ -63,6 +63,28 @@ def sized_class(info: TypeInfo, hook: AnalyzeTypeContext) -> Type:
     normal = write_size(read_size(held)) if info.fullname in names.ARITHMETIC else normalised(held)
     normal.set_line(written)
     return normal
+
+
+# The aliases being analysed, for which mypy's own analysis must not come back here.
+_open_aliases: set[str] = set()
+
+
+def has_arithmetic(alias: TypeAlias) -> bool:
+    if not alias.alias_tvars or alias.fullname in _open_aliases or has_placeholder(alias.target):
+        return False
+    return any(
+        isinstance(each, Instance) and each.type.fullname in names.ARITHMETIC for each in walk(alias.target)
+    )
+
+
+def sized_alias(fullname: str, hook: AnalyzeTypeContext) -> Type:
+    """Putting arguments into an alias can leave arithmetic that is no longer in normal form."""
+    _open_aliases.add(fullname)
+    try:
+        held = cast(TypeAnalyser, hook.api).visit_unbound_type_nonoptional(hook.type, False)
+    finally:
+        _open_aliases.discard(fullname)
+    return normalised(held) if hook.type.args and not has_placeholder(held) else held
 
 
 def dim(hook: AnalyzeTypeContext) -> Type:

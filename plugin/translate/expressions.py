@@ -12,6 +12,7 @@ from mypy.nodes import Expression
 from mypy.types import Type
 
 from typedtensor._core.formats import MemoryFormat, TensorLayout
+from typedtensor._core.spec import Size
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.unknown import is_unknown
@@ -47,6 +48,11 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "%": operator.mod,
     "**": operator.pow,
+}
+_SEQUENCES: dict[str, type] = {
+    "builtins.list": list,
+    "builtins.tuple": tuple,
+    f"{Size.__module__}.Size": Size,
 }
 _CONSTANTS = {"builtins.None": None, "builtins.True": True, "builtins.False": False}
 
@@ -109,6 +115,8 @@ def _spelled(checker: TypeChecker, expression: Expression, depth: int) -> Value 
                 for i in expression.items
             ]
             return Items(list if isinstance(expression, nodes.ListExpr) else tuple, tuple(items))
+        case nodes.CallExpr(callee=nodes.RefExpr(fullname=name), args=[argument], arg_kinds=[nodes.ARG_POS]):
+            return _converted(name, inner(argument))
         case nodes.RefExpr() if expression.fullname in _CONSTANTS:
             return Constant(_CONSTANTS[expression.fullname])
         case nodes.RefExpr() if names.is_library(expression.fullname):
@@ -119,6 +127,12 @@ def _spelled(checker: TypeChecker, expression: Expression, depth: int) -> Value 
         case nodes.NameExpr() if (assigned := only_value(checker, expression)) is not None:
             return _if_complete(inner(assigned))
     return None
+
+
+def _converted(function: str, value: Value) -> Value | None:
+    if function in _SEQUENCES and isinstance(value, Items):
+        return Items(_SEQUENCES[function], value.items)
+    return value if function == "builtins.int" and as_size(value) is not None else None
 
 
 def _combined(symbol: str, left: Value, right: Value) -> Value | None:

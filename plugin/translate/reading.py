@@ -52,6 +52,9 @@ _SEQUENCES = {"builtins.tuple": tuple, "builtins.list": list, "typing.Sequence":
 # By class, the narrowest first.
 _PLAIN: dict[str, Value] = {
     **{f"builtins.{kind.__name__}": Number(kind) for kind in (bool, int, float, complex)},
+    "numpy.bool": Number(bool),
+    "numpy.integer": Number(int),
+    "numpy.floating": Number(float),
     "builtins.slice": Items(slice, (Number(int), Number(int), Number(int))),
     "builtins.range": Many(list, Number(int)),
     "builtins.ellipsis": Constant(...),

@@ -38,6 +38,8 @@ class Facts:
     )
     # The names of containers whose items change.
     restructured: set[str] = field(default_factory=set)
+    # The names that a `return` gives back, alone or in a tuple.
+    returned: set[str | None] = field(default_factory=set)
     # The name that each expression defines, by the expression's id.
     defines: dict[int, str] = field(default_factory=dict)
     # The ids of the expressions that are sliced, and not merely indexed.
@@ -89,6 +91,13 @@ def _collect(body: list[Statement]) -> Facts:
         elif isinstance(statement, nodes.OperatorAssignmentStmt):
             _bind(facts, statement.lvalue, None)
             facts.restructured.add(name_of(statement.lvalue) or "")
+        elif isinstance(statement, nodes.ReturnStmt) and statement.expr is not None:
+            facts.returned.update(
+                map(
+                    name_of,
+                    statement.expr.items if isinstance(statement.expr, nodes.TupleExpr) else [statement.expr],
+                )
+            )
         elif isinstance(statement, nodes.ForStmt):
             _bind(facts, statement.index, None)
         elif isinstance(statement, nodes.DelStmt):

@@ -17,7 +17,8 @@ x + {y}; x * {y}; {y} - x; x / {y}; x @ {y}; x > {y}; x * 2; x - 0.5; -x; ~x; x.
 tt.where(x > 0, x, {y}); tt.maximum(x, {y}); x.clone().mul_({y}); x.to(tt.{t}); x.float()
 x.sum({d}); x.sum(({d}, {e})); x.mean({d}, keepdim=True); x.amax({d}); x.argmax({d}); x.cumsum({d}); x.any()
 x.max({d}).values; x.topk({n}, {d})[1]; x.sort({d}).indices; x.softmax({d}); F.gelu(x)
-x.transpose({d}, {e}); x.mT; x.movedim({d}, {e}); x.flatten(); x.flatten({d}, {e}); x.unflatten({d}, ({n}, -1))
+x.transpose({d}, {e}); x.mT; x.movedim({d}, {e}); x.flatten(); x.flatten({d}, {e})
+x.unflatten({d}, ({n}, -1))
 x.reshape({n}, -1); x.reshape(-1, {n}, 2); x.unsqueeze({d}); x.squeeze({d}); x.expand({n}, *x.shape)
 x.repeat({n}, 1, 2); x.flip({d}); x.narrow({d}, 1, {n}); x.tril(); x.diagonal(); F.pad(x, (1, {n}))
 x[{n}]; x[1:]; x[..., ::2]; x[None, :, :{n}]; x[:, -1]; x.chunk(2, {d})[0]; x.split({n}, {d})[-1]

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from .errors import ArgumentError, AxisError, ShapeError
 from .suspicion import listening, suspect
-from .symbolic import as_fraction, as_quotient, divide_exactly, is_symbolic, provably_less
+from .symbolic import as_fraction, as_quotient, divide_exactly, is_symbolic, provably_less, reconciled
 from .unknown import is_unknown, unknown_size
 
 Shape: TypeAlias = tuple[int, ...]
@@ -36,9 +36,12 @@ def match(first: int, second: int, where: str = "") -> int:
     """The one size that both must be."""
     if is_unknown(first):
         return second
-    if not is_unknown(second) and first != second:
+    if is_unknown(second) or first == second:
+        return first
+    agreed = reconciled(first, second) if is_symbolic(first) and is_symbolic(second) else None
+    if agreed is None:
         raise ShapeError(f"{first} does not match {second}{' ' if where else ''}{where}")
-    return first
+    return agreed
 
 
 def match_shapes(first: Sequence[int], second: Sequence[int], what: str = "") -> Shape:
@@ -168,7 +171,7 @@ def merged(sizes: Sequence[int]) -> int:
 
 def reshaped(shape: Sequence[int], request: Sequence[int]) -> Shape:
     """The shape that `request` asks for, with its -1 worked out."""
-    result = _fitted(shape, request)
+    result = tuple(_as_merged(size, shape) if is_symbolic(size) else size for size in _fitted(shape, request))
     if listening() and _reorders(shape, request, result):
         message = (
             f"reshaping to {show(result)} mixes up the axes instead of merging or splitting neighbours; "
@@ -176,6 +179,12 @@ def reshaped(shape: Sequence[int], request: Sequence[int]) -> Shape:
         )
         suspect("reshape", message, shape)
     return result
+
+
+def _as_merged(size: int, shape: Sequence[int]) -> int:
+    """A size spelled as the product of neighbouring axes is what merging them gives."""
+    runs = (shape[start:stop] for start, stop in itertools.combinations(range(len(shape) + 1), 2))
+    return next((merged(run) for run in runs if _known_equal(numel(run), size)), size)
 
 
 def _reorders(before: Sequence[int], request: Sequence[int], after: Shape) -> bool:

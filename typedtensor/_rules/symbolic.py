@@ -307,7 +307,11 @@ def symbols_in(size: int) -> set[Symbol]:
     found: set[Symbol] = set()
     for monomial, _ in terms_of(size):
         for atom in monomial:
-            found |= {atom} if isinstance(atom, Symbol) else symbols_in(atom.numerator) | symbols_in(atom.denominator)
+            found |= (
+                {atom}
+                if isinstance(atom, Symbol)
+                else symbols_in(atom.numerator) | symbols_in(atom.denominator)
+            )
     return found
 
 
@@ -320,3 +324,30 @@ def substituted(size: int, replace: Callable[[Symbol], int]) -> int:
         return substituted(atom.numerator, replace) // substituted(atom.denominator, replace)
 
     return sum(scale * math.prod(map(value, monomial)) for monomial, scale in terms_of(size))
+
+
+def _divisors(size: int) -> list[int]:
+    quotients = [atom for monomial, _ in terms_of(size) for atom in monomial if isinstance(atom, Quotient)]
+    return [divisor for each in quotients for divisor in (each.denominator, *_divisors(each.numerator))]
+
+
+def reconciled(first: int, second: int) -> int | None:
+    """The simpler of two sizes that are equal whenever the sizes divide as code of that kind requires.
+
+    That covers `H * (D // H)` and `D`, and the even and odd halves `(D + 1) // 2` and `D // 2`. It does not
+    cover `2 * (H // 2)` and `H`, which is how pooling loses a pixel.
+    """
+    divisors = _divisors(first), _divisors(second)
+    every = [*divisors[0], *divisors[1]]
+    if every and all(map(is_symbolic, every)):
+        (a, b), (c, d) = as_fraction(first), as_fraction(second)
+        pair = [a * d, c * b]
+    elif all(divisors) and not any(map(is_symbolic, every)):
+        multiple = math.prod(set(every)) ** 2
+        pair = [
+            substituted(size, lambda each: multiple * from_terms([((each,), 1)])) for size in (first, second)
+        ]
+    else:
+        return None
+    agree = all(map(_is_size, pair)) and pair[0] == pair[1]
+    return min(first, second, key=lambda size: len(str(size))) if agree else None
