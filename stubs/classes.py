@@ -13,6 +13,9 @@ from .functions import docstring
 
 _SIZES = [f"_S{axis}" for axis in range(max(RANKS))]
 _ANY_SHAPE = "*tuple[Any, ...]"
+_SHARED_DUNDERS = "add radd sub rsub mul rmul truediv pow neg abs lt le gt ge bool int float index hash"
+_INT_DUNDERS = f"{_SHARED_DUNDERS} floordiv mod divmod rdivmod pos round trunc ceil floor"
+_TENSOR_DUNDERS = f"{_SHARED_DUNDERS} len iter reversed contains getitem complex array dlpack"
 
 
 def type_variables(module: Module) -> list[str]:
@@ -72,7 +75,7 @@ class Unknown(Any, Protocol):
     """A size that is not known. It is assignable to and from every size, and absorbs them in a union."""
 
 @type_check_only
-class Dim(int, Protocol[_S0]):
+class Dim(int, _IntProtocols, Protocol[_S0]):
     """An int whose value is a size. As a protocol it also takes a plain int."""
     # Any keeps a plain int from being a proper subtype, so that `int | Dim[N]` simplifies to `int`.
     def bit_length(self) -> Any: ...
@@ -93,6 +96,11 @@ def _class(fullname: str, bases: list[str], members: list[str]) -> list[str]:
     return ["@type_check_only", f"class {_short(fullname)}({', '.join(bases)}):", *(members or ["    ..."])]
 
 
+def _protocol_members(name: str, members: list[str]) -> list[str]:
+    """mypy passes a protocol class to another protocol only if it has that one's members as its own."""
+    return _class(name, ["Protocol"], [f"    {member}: Any" for member in members])
+
+
 def _exact(family: Family) -> list[Family]:
     return [each for each in FAMILIES if len(each.dtypes) == 1 and each.dtypes[0] in family.dtypes]
 
@@ -105,7 +113,9 @@ def _unknown_classes(module: Module) -> list[str]:
         bases = [_applied(names.declared_name(each, rank), rank) for each in _exact(names.EVERY_DTYPE)]
         protocol = _applied("Protocol", rank) if rank else "Protocol"
         lines += _class(
-            names.any_dtype_name(rank), [*bases, protocol], ["    _spec: Any", *untyped, *_rank_tag(rank)]
+            names.any_dtype_name(rank),
+            [*bases, "_TensorProtocols", protocol],
+            ["    _spec: Any", *untyped, *_rank_tag(rank)],
         )
     for family in reversed(FAMILIES):
         name, members = names.any_rank_name(family), _exact(family)
@@ -119,7 +129,9 @@ def _unknown_classes(module: Module) -> list[str]:
         lineage = [each for each in FAMILIES[1:] if set(family.dtypes) <= set(each.dtypes)]
         tags = ["    _spec: Any", *(f"    _is_{each.name}: None" for each in lineage)]
         lines += _class(
-            name, [*bases, "Protocol"], [*tags, f"    def item(self) -> {_element(module, family)}: ..."]
+            name,
+            [*bases, "_TensorProtocols", "Protocol"],
+            [*tags, f"    def item(self) -> {_element(module, family)}: ..."],
         )
     # Deriving from Any is the last resort: it hides misspelt methods, and makes `2 * x` an int.
     return lines + _class(names.ANY_SUBCLASS, [_short(names.ANY_TENSOR), "Any"], [])
@@ -146,7 +158,16 @@ def static_types(module: Module) -> list[str]:
         "from typedtensor._core.spec import Size",
         "from typedtensor._core.tensor import Tensor",
     }
-    lines = [*type_variables(module), _SIZE_CLASSES, *_unknown_classes(module)]
+    lines = [
+        *type_variables(module),
+        *_protocol_members("_IntProtocols", [f"__{word}__" for word in _INT_DUNDERS.split()]),
+        *_protocol_members(
+            "_TensorProtocols",
+            [*(f"__{word}__" for word in _TENSOR_DUNDERS.split()), "shape", "dtype", "ndim"],
+        ),
+        _SIZE_CLASSES,
+        *_unknown_classes(module),
+    ]
     if importlib.util.find_spec(names.PARAMETER.rpartition(".")[0]):
         lines += _parameter_classes(module)
     for name, result in sorted(module.results.items()):
