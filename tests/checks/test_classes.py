@@ -159,6 +159,23 @@ def test_sizes_flow_through_a_config():
         square(SquareConfig(2, 3), Config(1, 2), Config(3, 4))
 
 
+@pytest.mark.parametrize("options", [{}, {"frozen": True}, {"slots": True}], ids=str)
+def test_dataclass_above_checked(options):
+    @dataclass(**options)
+    @tt.checked
+    class Examples(Generic[B, D]):
+        inputs: FloatTensor2D[B, D]
+        weights: FloatTensor1D[B]
+
+        def shift(self, by: FloatTensor1D[D]) -> None: ...
+
+    for _ in range(2):
+        with violates("parameter weights"):
+            Examples(zeros(2, 3), zeros(3))
+    with violates("D = 3"):
+        Examples(zeros(2, 3), zeros(2)).shift(zeros(2))
+
+
 @pytest.mark.parametrize("options", [{}, {"frozen": True}, {"slots": True}, {"kw_only": True}], ids=str)
 def test_dataclasses(options):
     @tt.checked

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator
@@ -34,7 +35,7 @@ def enforce(target: Any, caller: FrameType) -> Any:
     )
 
 
-def _enforce_class(cls: type, caller: FrameType) -> type:
+def _enforce_class(cls: type, caller: FrameType | None) -> type:
     for name, member in list(vars(cls).items()):
         if isinstance(member, (FunctionType, *_DESCRIPTORS)):
             enforced = _enforce_member(member, cls, caller)
@@ -42,10 +43,31 @@ def _enforce_class(cls: type, caller: FrameType) -> type:
                 setattr(cls, name, enforced)
     if parameters_of(cls) and not is_record(cls) and not hasattr(cls, ATTRIBUTE):
         setattr(cls, ATTRIBUTE, ())
+    if inspect.get_annotations(cls) and "__init__" not in vars(cls) and not is_record(cls):
+        _await_dataclass(cls)
     return cls
 
 
-def _enforce_member(member: Any, cls: type | None, caller: FrameType) -> Any:
+def _await_dataclass(cls: Any) -> None:
+    """A `@dataclass` above `@checked` writes `__init__` later, so that is wrapped when it first runs."""
+    own = getattr(cls, "__post_init__", None)
+
+    def post_init(self: Any, /, *arguments: Any) -> None:
+        # With slots, the dataclass is a copy of `cls`.
+        record: Any = next(
+            each for each in type(self).__mro__ if vars(each).get("__post_init__") is post_init
+        )
+        if "__dataclass_fields__" in vars(record) and not hasattr(record.__init__, "_contract"):
+            _enforce_class(record, None)
+            given = {each.name: getattr(self, each.name) for each in dataclasses.fields(record) if each.init}
+            record.__init__._contract.enter((self,), given)
+        if own is not None:
+            own(self, *arguments)
+
+    cls.__post_init__ = post_init
+
+
+def _enforce_member(member: Any, cls: type | None, caller: FrameType | None) -> Any:
     def wrapped(function: Any, takes_self: bool = True) -> Any:
         return _wrap(function, cls, takes_self, caller) if isinstance(function, FunctionType) else function
 
@@ -59,7 +81,7 @@ def _enforce_member(member: Any, cls: type | None, caller: FrameType) -> Any:
     return wrapped(member)
 
 
-def _wrap(function: Any, cls: type | None, takes_self: bool, caller: FrameType) -> Any:
+def _wrap(function: Any, cls: type | None, takes_self: bool, caller: FrameType | None) -> Any:
     earlier = vars(function).get("_contract")
     if earlier is not None and earlier.function is function.__wrapped__:
         function = earlier.function
@@ -75,7 +97,7 @@ def _wrap(function: Any, cls: type | None, takes_self: bool, caller: FrameType) 
     return wrapper
 
 
-def _scope_of(function: Any, cls: type | None, caller: FrameType) -> Scope:
+def _scope_of(function: Any, cls: type | None, caller: FrameType | None) -> Scope:
     inner = inspect.unwrap(function)
     annotations = [
         *function.__annotations__.values(),
