@@ -54,8 +54,9 @@ def _await_dataclass(cls: Any) -> None:
 
     def post_init(self: Any, /, *arguments: Any) -> None:
         # With slots, the dataclass is a copy of `cls`.
+        owners = (each for each in type(self).__mro__ if "__post_init__" in vars(each))
         record: Any = next(
-            each for each in type(self).__mro__ if vars(each).get("__post_init__") is post_init
+            each for each in owners if inspect.unwrap(vars(each)["__post_init__"]) is post_init
         )
         if "__dataclass_fields__" in vars(record) and not hasattr(record.__init__, "_contract"):
             _enforce_class(record, None)
