@@ -1,0 +1,173 @@
+"""The parameters, buffers and children of a module, and the walks over them."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, MutableMapping, ValuesView
+from typing import Any, TypeVar
+
+from ..._core.tensor import Tensor
+from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..parameter import Parameter, is_buffer
+
+V = TypeVar("V")
+
+_REGISTRIES = ("_parameters", "_buffers", "_modules")
+
+
+class Registry(MutableMapping[str, V]):
+    """Members of one kind. Each is also in its owner's `__dict__`, so reading it runs no Python code."""
+
+    __slots__ = ("_items", "_owner")
+
+    def __init__(self, owner: object, items: Mapping[str, V]) -> None:
+        # A cycle would keep a dropped model's memory until the next garbage collection.
+        self._owner = weakref.ref(owner)
+        self._items = dict(items)
+        vars(owner).update(items)
+
+    def _attributes(self) -> dict[str, Any]:
+        return getattr(self._owner(), "__dict__", {})
+
+    def __getitem__(self, name: str) -> V:
+        return self._items[name]
+
+    def __setitem__(self, name: str, value: V) -> None:
+        self._items[name] = self._attributes()[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self._items[name]
+        self._attributes().pop(name, None)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._items
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def values(self) -> ValuesView[V]:
+        return self._items.values()
+
+    def items(self) -> ItemsView[str, V]:
+        return self._items.items()
+
+    def clear(self) -> None:
+        for name in list(self._items):
+            del self[name]
+
+
+def dotted(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+def distinct(named: Iterable[tuple[str, V | None]], remove_duplicate: bool = True) -> Iterator[tuple[str, V]]:
+    seen: dict[int, V] = {}
+    for name, value in named:
+        if value is not None and not (remove_duplicate and id(value) in seen):
+            seen[id(value)] = value
+            yield name, value
+
+
+class Members:
+    """Sorts what is assigned to a module into parameters, buffers, children and plain attributes."""
+
+    _parameters: Registry[Parameter | None]
+    _buffers: Registry[Tensor | None]
+    _modules: Registry[Any]
+    _non_persistent_buffers_set: set[str]
+
+    def __init__(self) -> None:
+        Members.__setstate__(
+            self, {name: {} for name in _REGISTRIES} | {"_non_persistent_buffers_set": set()}
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        registries = {name: dict(getattr(self, name)) for name in _REGISTRIES}
+        plain = {name: value for name, value in vars(self).items() if self._registry_of(name) is None}
+        return plain | registries | {"_non_persistent_buffers_set": set(self._non_persistent_buffers_set)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state | {name: Registry(self, state[name]) for name in _REGISTRIES})
+
+    def _registry_of(self, name: str) -> Registry[Any] | None:
+        attributes = vars(self)
+        if name in attributes:
+            for kind in _REGISTRIES:
+                if name in attributes.get(kind, ()):
+                    registry: Registry[Any] = attributes[kind]
+                    return registry
+        return None
+
+    def __getattr__(self, name: str) -> Any:
+        # Members are found before this is reached. Asking again keeps the error that a property raised.
+        return object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        held = self._registry_of(name)
+        if isinstance(value, Parameter):
+            self._register("_parameters", name, value, replaces=True)
+        elif held is not None and held is self._parameters:
+            self.register_parameter(name, value)
+        elif isinstance(value, Members) or (held is not None and held is self._modules):
+            self._register("_modules", name, value, replaces=True)
+        elif is_buffer(value) and not isinstance(getattr(type(self), name, None), property):
+            self._register("_buffers", name, value, replaces=True)
+            self.register_buffer(name, value, value.persistent)
+        elif held is not None:
+            self._register("_buffers", name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if (held := self._registry_of(name)) is None:
+            object.__delattr__(self, name)
+        else:
+            del held[name]
+            self._non_persistent_buffers_set.discard(name)
+
+    def _require_fit(self, kind: str, name: str, value: object) -> None:
+        """Whether `value` may be registered under `name`, whatever else has that name."""
+        if kind not in vars(self):
+            raise AttributeError(f"call super().__init__() before assigning {name!r}")
+        if not isinstance(name, str):
+            raise ArgumentTypeError(f"a name must be a string, not {type(name).__name__}")
+        if not name or "." in name:
+            raise ArgumentError(f"a name cannot be empty or hold a dot, as {name!r} does")
+        cls, wanted = _KINDS[kind]
+        if not (value is None or isinstance(value, cls)):
+            raise ArgumentTypeError(f"{name!r} must be a {wanted} or None, not {type(value).__name__}")
+
+    def _require_free(self, kind: str, name: str) -> None:
+        if name not in vars(self)[kind] and (name in vars(self) or hasattr(type(self), name)):
+            raise ArgumentError(f"{type(self).__name__} already has an attribute {name!r}")
+
+    def _register(self, kind: str, name: str, value: object, replaces: bool = False) -> None:
+        self._require_fit(kind, name, value)
+        registry = vars(self)[kind]
+        if isinstance(getattr(type(self), name, None), property) or not replaces:
+            self._require_free(kind, name)
+        elif name in vars(self) and name not in registry:
+            delattr(self, name)
+        registry[name] = value
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Adds a parameter. None keeps its place, and is left out of `parameters` and `state_dict`."""
+        self._register("_parameters", name, param)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Adds state that is converted with the module and, if it is `persistent`, saved with it."""
+        self._register("_buffers", name, tensor)
+        (set.discard if persistent else set.add)(self._non_persistent_buffers_set, name)
+
+
+_KINDS = {
+    "_parameters": (Parameter, "Parameter"),
+    "_buffers": (Tensor, "tensor"),
+    "_modules": (Members, "Module"),
+}

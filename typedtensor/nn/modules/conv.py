@@ -1,0 +1,188 @@
+"""Convolutions and their transposes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Generic
+
+from ..._backends.devices import DeviceLike
+from ..._core.tensor import Tensor
+from ..._ops.spatial.sliding import per_axis, reach
+from ..._rules.dtypes import DTypeLike
+from ..._rules.errors import ArgumentError, ShapeError
+from ..._rules.shapes import at_most, require_rank, show
+from ..._rules.size_types import Dim
+from .. import functional as F
+from ._layer import (
+    In,
+    Out,
+    Settings,
+    Weighted,
+    require_choice,
+    require_split,
+)
+
+
+class _Convolution(Weighted, Generic[In, Out, Settings]):
+    _rank: ClassVar[int]
+    _function: ClassVar[Callable[..., Tensor]]
+    transposed: ClassVar[bool] = False
+
+    in_channels: Dim[In]
+    out_channels: Dim[Out]
+
+    def __init__(
+        self,
+        in_channels: Dim[In],
+        out_channels: Dim[Out],
+        kernel_size: int | Sequence[int],
+        stride: int | Sequence[int],
+        dilation: int | Sequence[int],
+        groups: int,
+    ) -> None:
+        super().__init__()
+        require_split(in_channels, "input channels", groups, "groups")
+        require_split(out_channels, "output channels", groups, "groups")
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size = per_axis(kernel_size, self._rank, "kernel_size")
+        self.stride = per_axis(stride, self._rank, "stride")
+        self.dilation = per_axis(dilation, self._rank, "dilation")
+
+
+class _Conv(_Convolution[In, Out, Settings]):
+    padding: tuple[int, ...] | str
+
+    def __init__(
+        self,
+        in_channels: Dim[In],
+        out_channels: Dim[Out],
+        kernel_size: int | Sequence[int],
+        stride: int | Sequence[int] = 1,
+        padding: int | Sequence[int] | str = 0,
+        dilation: int | Sequence[int] = 1,
+        groups: int = 1,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(in_channels, out_channels, kernel_size, stride, dilation, groups)
+        if isinstance(padding, str):
+            self.padding = require_choice(padding, "padding", "valid", "same")
+            if padding == "same" and any(step != 1 for step in self.stride):
+                raise ArgumentError(f"padding='same' needs a stride of 1, not {show(self.stride)}")
+        else:
+            self.padding = per_axis(padding, self._rank, "padding", 0)
+        self.padding_mode = require_choice(
+            padding_mode, "padding_mode", "zeros", "reflect", "replicate", "circular"
+        )
+        self._create(
+            (out_channels, in_channels // groups, *self.kernel_size), out_channels, bias, device, dtype
+        )
+
+    def _margins(self) -> list[int]:
+        """The padding as `F.pad` takes it."""
+        if isinstance(self.padding, str):
+            spans = map(reach, self.kernel_size, self.dilation)
+            totals = [span - 1 if self.padding == "same" else 0 for span in spans]
+        else:
+            totals = [2 * each for each in self.padding]
+        return [side for total in reversed(totals) for side in (total // 2, total - total // 2)]
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        padding: int | tuple[int, ...] | str = self.padding
+        if self.padding_mode != "zeros":
+            input, padding = F.pad(input, self._margins(), self.padding_mode), 0
+        return type(self)._function(input, weight, bias, self.stride, padding, self.dilation, self.groups)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+
+class _ConvTranspose(_Convolution[In, Out, Settings]):
+    transposed = True
+
+    def __init__(
+        self,
+        in_channels: Dim[In],
+        out_channels: Dim[Out],
+        kernel_size: int | Sequence[int],
+        stride: int | Sequence[int] = 1,
+        padding: int | Sequence[int] = 0,
+        output_padding: int | Sequence[int] = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: int | Sequence[int] = 1,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(in_channels, out_channels, kernel_size, stride, dilation, groups)
+        self.padding = per_axis(padding, self._rank, "padding", 0)
+        self.output_padding = per_axis(output_padding, self._rank, "output_padding", 0)
+        self.padding_mode = require_choice(padding_mode, "padding_mode", "zeros")
+        self._create(
+            (in_channels, out_channels // groups, *self.kernel_size), out_channels, bias, device, dtype
+        )
+
+    def _padding_to_reach(self, input: Tensor, output_size: Sequence[int]) -> list[int]:
+        require_rank(input.shape, self._rank + 1, self._rank + 2)
+        require_rank(output_size, self._rank, input.ndim, what="output_size")
+        extras = []
+        for axis in range(-self._rank, 0):
+            step, span = self.stride[axis], reach(self.kernel_size[axis], self.dilation[axis])
+            least = (input.shape[axis] - 1) * step - 2 * self.padding[axis] + span
+            extras.append(output_size[axis] - least)
+            if not (at_most(0, extras[-1]) and at_most(extras[-1], step - 1)):
+                raise ShapeError(
+                    f"output_size must be from {least} to {least + step - 1} at axis {axis}, not {output_size[axis]}"
+                )
+        return extras
+
+    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        extra = self.output_padding if output_size is None else self._padding_to_reach(input, output_size)
+        return type(self)._function(
+            input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation
+        )
+
+
+class Conv1d(_Conv[In, Out, Settings]):
+    """A convolution over one spatial axis."""
+
+    _rank = 1
+    _function = staticmethod(F.conv1d)
+
+
+class Conv2d(_Conv[In, Out, Settings]):
+    """A convolution over two spatial axes."""
+
+    _rank = 2
+    _function = staticmethod(F.conv2d)
+
+
+class Conv3d(_Conv[In, Out, Settings]):
+    """A convolution over three spatial axes."""
+
+    _rank = 3
+    _function = staticmethod(F.conv3d)
+
+
+class ConvTranspose1d(_ConvTranspose[In, Out, Settings]):
+    """The transpose of a convolution over one spatial axis."""
+
+    _rank = 1
+    _function = staticmethod(F.conv_transpose1d)
+
+
+class ConvTranspose2d(_ConvTranspose[In, Out, Settings]):
+    """The transpose of a convolution over two spatial axes."""
+
+    _rank = 2
+    _function = staticmethod(F.conv_transpose2d)
+
+
+class ConvTranspose3d(_ConvTranspose[In, Out, Settings]):
+    """The transpose of a convolution over three spatial axes."""
+
+    _rank = 3
+    _function = staticmethod(F.conv_transpose3d)
