@@ -221,9 +221,7 @@ def main():
         for name, count in Counter(map(group, mutants)).items():
             print(f"{name:24}{count - missed[name]:4} of {count}")
     found = len(mutants) - len(survivors)
-    print(
-        f"\nmypy reports {found} of the {len(mutants)} mutants that fail at run time: {found / len(mutants):.1%}"
-    )
+    print(f"\nmypy reports {found} of {len(mutants)} mutants that fail when run: {found / len(mutants):.1%}")
 
 
 if __name__ == "__main__":
