@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from .._rules.promotion import require_64_bits
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
+HostArray: TypeAlias = np.ndarray[Any, Any]
+Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 
 class Backend(ABC):
@@ -23,6 +25,8 @@ class Backend(ABC):
     scipy_module: str
     # How much data a kernel should work on at a time to stay in the cache, where that helps.
     block_bytes: int | None = None
+    # This backend's own versions of the formulas that are marked `replaceable`.
+    routines: ClassVar[Mapping[str, Callable[..., Any]]] = {}
 
     def __init__(self) -> None:
         self._zeros: dict[np.dtype[Any], Array] = {}
@@ -47,11 +51,11 @@ class Backend(ABC):
         return kernel
 
     @abstractmethod
-    def from_host(self, array: np.ndarray[Any, Any]) -> Array:
+    def from_host(self, array: HostArray) -> Array:
         """A NumPy array on this device. It may share memory."""
 
     @abstractmethod
-    def to_host(self, array: Array) -> np.ndarray[Any, Any]:
+    def to_host(self, array: Array) -> HostArray:
         """An array of this device as a NumPy array. It may share memory."""
 
     @abstractmethod
@@ -76,13 +80,25 @@ class Backend(ABC):
     def expand(self, array: Array, shape: Sequence[int]) -> Array:
         """`broadcast_to`, but as writable as `array` is."""
 
+    @abstractmethod
     def assign(self, target: Array, values: Array) -> None:
         """Broadcasts `values`, which have the same dtype and may overlap it, into `target`."""
-        self.bind(self.copyto)(target, values)
+
+    @abstractmethod
+    def set_at(self, target: Array, key: Sequence[Any], values: Array) -> None:
+        """`target[key] = values` for whole slices and arrays. Of a repeated index, the last wins."""
 
     @abstractmethod
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         """`target[index] += values`, where an index that repeats adds each time."""
+
+    @abstractmethod
+    def combine_at(self, ufunc: str, target: Array, offsets: Array, values: Array) -> None:
+        """`add_at` for flat arrays and another associative ufunc, such as "maximum"."""
+
+    @abstractmethod
+    def random_stream(self, source: np.random.Generator) -> Any:
+        """What draws on this device, with the methods of `source`. Its draws depend on `source` alone."""
 
     @abstractmethod
     def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
@@ -120,12 +136,35 @@ class Backend(ABC):
         return array.sum(axes, keepdims=keepdim)
 
     def on_host(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Calls a NumPy or SciPy function that has no CuPy twin, moving arrays there and back."""
+        """Calls a NumPy or SciPy function that has no CuPy twin, moving arrays there and back.
+
+        An operator that does so belongs in the list in `cuda/host_routines.py`.
+        """
         moved = (self.to_host(each) if isinstance(each, self.ndarray) else each for each in arguments)
         result = function(*moved, **options)
         if isinstance(result, (tuple, list)):
             return tuple(self.from_host(np.asarray(each)) for each in result)
         return self.from_host(np.asarray(result))
+
+
+def replaceable(name: str) -> Callable[[Formula], Formula]:
+    """Marks a `formula(xp, ...)` that gives way to the backend's routine of this name, if it has one.
+
+    The routine takes the same arguments, and returns NotImplemented for those it leaves to the formula.
+    """
+
+    def mark(formula: Formula) -> Formula:
+        @wraps(formula)
+        def chosen(xp: Backend, *arguments: Any, **options: Any) -> Any:
+            if name in xp.routines:
+                result = xp.routines[name](xp, *arguments, **options)
+                if result is not NotImplemented:
+                    return result
+            return formula(xp, *arguments, **options)
+
+        return cast(Formula, chosen)
+
+    return mark
 
 
 def extent(shape: Sequence[int], strides: Sequence[int], itemsize: int = 1) -> int:

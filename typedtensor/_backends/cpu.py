@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .backend import Array, Backend, extent
+from .backend import Array, Backend, HostArray, extent
 
 _silent = contextvars.Context()
 _silent.run(np.seterr, all="ignore")
@@ -24,10 +24,10 @@ class NumPyBackend(Backend):
     scipy_module = "scipy"
     block_bytes = 1 << 18
 
-    def from_host(self, array: np.ndarray[Any, Any]) -> Array:
+    def from_host(self, array: HostArray) -> Array:
         return array
 
-    def to_host(self, array: Array) -> np.ndarray[Any, Any]:
+    def to_host(self, array: Array) -> HostArray:
         return np.asarray(array)
 
     def address(self, array: Array) -> int:
@@ -66,8 +66,17 @@ class NumPyBackend(Backend):
     def assign(self, target: Array, values: Array) -> None:
         target[...] = values
 
+    def set_at(self, target: Array, key: Sequence[Any], values: Array) -> None:
+        target[key] = values
+
     def add_at(self, target: Array, index: Any, values: Array) -> None:
         np.add.at(target, index, values)
+
+    def combine_at(self, ufunc: str, target: Array, offsets: Array, values: Array) -> None:
+        getattr(np, ufunc).at(target, offsets, values)
+
+    def random_stream(self, source: np.random.Generator) -> Any:
+        return source
 
     def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
         return getattr(np, ufunc).accumulate(array, axis)

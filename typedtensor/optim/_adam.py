@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
-from .._backends.backend import Array, Backend
+from .._backends.backend import Array, Backend, replaceable
 from .._core.tensor import Tensor
 from .._rules.errors import ArgumentError
 from ._elementwise import (
@@ -18,6 +19,31 @@ from ._elementwise import (
     number,
 )
 from ._optimizer import Group, Params, State
+
+
+@replaceable("adam_step")
+def _adam_step(
+    xp: Backend,
+    weights: Array,
+    gradient: Array,
+    scratch: Array,
+    mean: Array,
+    square: Array,
+    peak: Array = None,
+    *,
+    shrink: float,
+    first: float,
+    second: float,
+    eps: float,
+    rate: float,
+) -> None:
+    if shrink != 1:
+        weights *= shrink
+    blend(xp, mean, gradient, first, scratch)
+    blend_square(xp, square, gradient, second, scratch)
+    if peak is not None:
+        square = xp.maximum(peak, square, out=peak)
+    descend(xp, weights, divide_by_root(xp, mean, square, eps, scratch), rate, scratch)
 
 
 class Adam(ElementwiseOptimizer):
@@ -76,25 +102,7 @@ class Adam(ElementwiseOptimizer):
         # Both bias corrections go into the scalars, which saves a pass over the arrays.
         correction = math.sqrt(1 - second**count)
         rate, eps = lr * correction / (1 - first**count), float(group["eps"]) * correction
-
-        def rule(
-            xp: Backend,
-            weights: Array,
-            gradient: Array,
-            scratch: Array,
-            mean: Array,
-            square: Array,
-            peak: Array = None,
-        ) -> None:
-            if shrink != 1:
-                weights *= shrink
-            blend(xp, mean, gradient, first, scratch)
-            blend_square(xp, square, gradient, second, scratch)
-            if peak is not None:
-                square = xp.maximum(peak, square, out=peak)
-            descend(xp, weights, divide_by_root(xp, mean, square, eps, scratch), rate, scratch)
-
-        return rule
+        return partial(_adam_step, shrink=shrink, first=first, second=second, eps=eps, rate=rate)
 
 
 class AdamW(Adam):

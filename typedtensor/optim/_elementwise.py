@@ -171,7 +171,7 @@ def _run_in_blocks(
     ]
     flat = [array.ravel().view(real) if wide.is_complex else array.ravel() for array in arrays]
     size = flat[0].size
-    block = max(min(size, BLOCK_BYTES // real.itemsize) if gradient.device is CPU else size, 1)
+    block = max(min(size, BLOCK_BYTES // real.itemsize) if xp.block_bytes else size, 1)
     spares = scratch.get((xp, real))
     if spares is None or spares.shape[1] < block:
         spares = scratch[xp, real] = xp.empty((2, block), real)

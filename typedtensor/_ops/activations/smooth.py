@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import (
     BOTH,
     EVERY_FORM,
@@ -107,10 +107,12 @@ def silu(input: Tensor) -> Plan:
     return _activation(input, _silu, _silu_gradient, lambda x: _gated_slope(x, x), INEXACT)
 
 
+@replaceable("tanh_gelu")
 def _tanh_gelu(xp: Backend, out: Array, x: Array) -> None:
     _over_one_plus_exp(xp, x, odd_polynomial(xp, out, x, _TANH_GELU))
 
 
+@replaceable("tanh_gelu_gradient")
 def _tanh_gelu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
     _over_one_plus_exp(xp, 1, odd_polynomial(xp, out, x, _TANH_GELU))
     rate = odd_polynomial(xp, xp.empty_like(out), x, (-_TANH_GELU[0], -3 * _TANH_GELU[1]))
@@ -129,10 +131,12 @@ def _times_ndtr(xp: Backend, out: Array, factor: Array, x: Array) -> None:
         xp.multiply(factor, xp.special.ndtr(x), out=out)
 
 
+@replaceable("gelu")
 def _gelu(xp: Backend, out: Array, x: Array) -> None:
     _times_ndtr(xp, out, x, x)
 
 
+@replaceable("gelu_gradient")
 def _gelu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
     _times_ndtr(xp, out, 1, x)
     bump = x * x

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plan
@@ -17,23 +17,27 @@ from ..pointwise.fusion import Formula
 from .rows import along_axis, row_max, row_sum
 
 
+@replaceable("softmax")
 def _softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
     xp.subtract(x, row_max(xp, x, axis), out=out)
     xp.exp(out, out=out)
     out /= row_sum(xp, out, axis)
 
 
+@replaceable("softmax_gradient")
 def _softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
     xp.multiply(grad, result, out=out)
     xp.subtract(grad, row_sum(xp, out, axis), out=out)
     out *= result
 
 
+@replaceable("log_softmax")
 def _log_softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
     xp.subtract(x, row_max(xp, x, axis), out=out)
     out -= xp.log(row_sum(xp, xp.exp(out), axis))
 
 
+@replaceable("log_softmax_gradient")
 def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
     xp.exp(result, out=out)
     out *= row_sum(xp, grad, axis)

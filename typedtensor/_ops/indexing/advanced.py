@@ -73,7 +73,7 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
 
 def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate: bool) -> None:
     if not accumulate:
-        target[key] = values
+        xp.set_at(target, key, values)
         return
     has_mask = any(not isinstance(index, slice) and index.dtype.kind == "b" for index in key)
     if target.ndim > 1 and values.size >= _FLATTEN_FROM and target.flags.c_contiguous and not has_mask:

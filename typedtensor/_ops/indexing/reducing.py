@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -20,13 +19,7 @@ from ..._rules.shapes import contiguous_strides
 from .advanced import Write, taken
 from .selections import Selection, flat_offsets
 
-_UFUNCS = {"prod": np.multiply, "amax": np.maximum, "amin": np.minimum}
-
-
-def _combine_at(target: np.ndarray[Any, Any], offsets: Array, values: Array, reduce: str) -> Array:
-    result = target.copy()
-    _UFUNCS[reduce].at(result, offsets, values)
-    return result
+_UFUNCS = {"prod": "multiply", "amax": "maximum", "amin": "minimum"}
 
 
 @primitive()
@@ -40,7 +33,9 @@ def _combined(
         target, key = selection.locate(xp, array, arrays)
         offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
         sent = xp.broadcast_to(new, offsets.shape).ravel()
-        return xp.on_host(_combine_at, target.ravel(), offsets.ravel(), sent, reduce).reshape(array.shape)
+        result = target.flatten()
+        xp.combine_at(_UFUNCS[reduce], result, offsets.ravel(), sent)
+        return result.reshape(array.shape)
 
     def gradient(
         grad: Tensor, input: Tensor, indices: Sequence[Tensor], values: Tensor, result: Tensor

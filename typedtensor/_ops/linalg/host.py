@@ -1,4 +1,4 @@
-"""The routines that CuPy lacks. They run through `xp.on_host`, so a GPU tensor is copied for them."""
+"""LAPACK on NumPy arrays. Where CuPy has no such routine, `xp.on_host` copies a GPU tensor for it."""
 
 from __future__ import annotations
 

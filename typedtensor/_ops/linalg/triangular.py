@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import BOTH, EXACT_OUT, OUT, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
@@ -24,10 +24,11 @@ from .matrices import (
 from .results import TriangularSolution
 
 
+@replaceable("solve_triangular")
 def _substitute(xp: Backend, matrix: Array, sides: Array, upper: bool, unit: bool) -> Array:
     batch, size = np.broadcast_shapes(matrix.shape[:-2], sides.shape[:-2]), matrix.shape[-1]
     if math.prod(batch) <= size * size:
-        return xp.on_host(host.solve_triangular, matrix, sides, upper, unit)
+        return host.solve_triangular(matrix, sides, upper, unit)
     # Many small systems take fewer steps row by row than one by one.
     solution = xp.broadcast_to(sides, batch + sides.shape[-2:]).copy()
     for position in reversed(range(size)) if upper else range(size):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import FUNCTION, composite, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plan, Plans
@@ -50,18 +50,52 @@ def _standardize(xp: Backend, rows: Array, out: Array, eps: float, centered: boo
     return scale
 
 
+@replaceable("layer_norm")
+def _normalized(
+    xp: Backend,
+    array: Array,
+    weight: Array | None,
+    bias: Array | None,
+    width: int,
+    eps: float,
+    centered: bool,
+) -> Array:
+    result = xp.empty(array.shape, array.dtype)
+    for rows, out in _row_blocks(xp, width, array, result):
+        _standardize(xp, rows, out, eps, centered)
+        if weight is not None:
+            out *= weight.reshape(-1)
+        if bias is not None:
+            out += bias.reshape(-1)
+    return result
+
+
+@replaceable("layer_norm_gradient")
+def _normalized_gradients(
+    xp: Backend, grad: Array, array: Array, weight: Array | None, width: int, eps: float, centered: bool
+) -> tuple[Array, Array, Array]:
+    """The gradient of the input, and the flat ones of the weight and the bias."""
+    result = xp.empty(array.shape, array.dtype)
+    for_weight, for_bias = xp.zeros(width, array.dtype), xp.zeros(width, array.dtype)
+    factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
+    for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
+        scale = _standardize(xp, rows, out, eps, centered)
+        ones, scratch = xp.ones(len(rows), array.dtype), incoming * out
+        for_weight += ones @ scratch
+        for_bias += ones @ incoming
+        out *= (scratch @ factors / -width)[:, None]
+        out += xp.multiply(incoming, factors, out=scratch)
+        if centered:
+            out -= (incoming @ factors / width)[:, None]
+        out *= scale
+    return result, for_weight, for_bias
+
+
 def _plan(input: Tensor, axes: Shape, eps: float, centered: bool) -> Plan:
     width = numel(input.shape[axes[0] :])
 
     def kernel(xp: Backend, array: Array, weight: Array | None, bias: Array | None = None) -> Array:
-        result = xp.empty(array.shape, array.dtype)
-        for rows, out in _row_blocks(xp, width, array, result):
-            _standardize(xp, rows, out, eps, centered)
-            if weight is not None:
-                out *= weight.reshape(-1)
-            if bias is not None:
-                out += bias.reshape(-1)
-        return result
+        return _normalized(xp, array, weight, bias, width, eps, centered)
 
     def gradient(grad: Tensor, input: Tensor, weight: Tensor | None) -> tuple[Tensor, ...]:
         if records(grad, input, weight):
@@ -79,19 +113,7 @@ def _gradients(
     width = numel(shape)
 
     def kernel(xp: Backend, grad: Array, array: Array, weight: Array | None) -> tuple[Array, ...]:
-        result = xp.empty(array.shape, array.dtype)
-        for_weight, for_bias = xp.zeros(width, array.dtype), xp.zeros(width, array.dtype)
-        factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
-        for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
-            scale = _standardize(xp, rows, out, eps, centered)
-            ones, scratch = xp.ones(len(rows), array.dtype), incoming * out
-            for_weight += ones @ scratch
-            for_bias += ones @ incoming
-            out *= (scratch @ factors / -width)[:, None]
-            out += xp.multiply(incoming, factors, out=scratch)
-            if centered:
-                out -= (incoming @ factors / width)[:, None]
-            out *= scale
+        result, for_weight, for_bias = _normalized_gradients(xp, grad, array, weight, width, eps, centered)
         return result, for_weight.reshape(shape), for_bias.reshape(shape)
 
     return Plans([(input.shape, input.dtype), (shape, wide), (shape, wide)], kernel, operands=wide)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
 from ..._core.arguments import Spread
 from ..._core.declare import FACTORY, METHOD, composite, primitive
@@ -20,19 +21,18 @@ from ..._rules.promotion import FLOATING, INEXACT, REAL
 from ..._rules.shapes import Shape, broadcast
 from ..creation.filled import LIKE, ordered_like
 from ..creation.fitting import bounds
-from .drawing import HostArray, Rng, draw, redraw, require_all
+from .drawing import Rng, draw, redraw, require_all
 from .generator import Generator
 
 
-def _parts(size: Shape, dtype: DType, fill: Callable[..., object]) -> tuple[HostArray, HostArray]:
-    """A new array that `fill` has drawn, and a flat view of its real and imaginary parts."""
-    values = np.empty(size, widened(dtype)._numpy)
-    parts = values.reshape(-1).view(widened(dtype).to_real()._numpy)
-    fill(dtype=parts.dtype, out=parts)
-    return values, parts
+def _parts(size: Shape, dtype: DType, fill: Callable[..., Array]) -> tuple[Array, Array]:
+    """A new array that `fill` has drawn, and a view of its real and imaginary parts."""
+    wide = widened(dtype)
+    parts = fill((*size, 2) if wide.is_complex else size, wide.to_real()._numpy)
+    return parts.view(wide._numpy).reshape(size) if wide.is_complex else parts, parts
 
 
-def _uniform(rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 1) -> HostArray:
+def _uniform(xp: Backend, rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 1) -> Array:
     least, greatest = bounds(dtype)
     if not (least <= low <= high <= greatest and high - low <= greatest):
         raise ArgumentError(f"[{low}, {high}) is not a range that {dtype.name} can span")
@@ -44,13 +44,13 @@ def _uniform(rng: Rng, size: Shape, dtype: DType, low: float = 0, high: float = 
         return values
     # Rounding must not carry a value up to the open end.
     start, end = np.array([low, high]).astype(dtype.to_real()._numpy)
-    np.minimum(parts, parts.dtype.type(np.nextafter(end, start)), out=parts)
+    xp.minimum(parts, parts.dtype.type(np.nextafter(end, start)), out=parts)
     return values
 
 
 def _normal(
-    rng: Rng, size: Shape, dtype: DType, mean: HostArray | float = 0, std: HostArray | float = 1
-) -> HostArray:
+    xp: Backend, rng: Rng, size: Shape, dtype: DType, mean: Array | float = 0, std: Array | float = 1
+) -> Array:
     is_standard = type(mean) is type(std) is int and (mean, std) == (0, 1)
     if not is_standard:
         require_all(std >= 0, "std must not be negative")
@@ -167,7 +167,7 @@ def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Genera
     return redraw(_normal, input, generator, mean, std)
 
 
-def _log_normal(rng: Rng, size: Shape, dtype: DType, mean: float, std: float) -> HostArray:
+def _log_normal(xp: Backend, rng: Rng, size: Shape, dtype: DType, mean: float, std: float) -> Array:
     require_all(std > 0, f"std must be positive, not {std}")
     return rng.lognormal(mean, std, size)
 
@@ -181,7 +181,7 @@ def log_normal_(
     return redraw(_log_normal, input, generator, mean, std)
 
 
-def _cauchy(rng: Rng, size: Shape, dtype: DType, median: float, sigma: float) -> HostArray:
+def _cauchy(xp: Backend, rng: Rng, size: Shape, dtype: DType, median: float, sigma: float) -> Array:
     require_all(sigma > 0, f"sigma must be positive, not {sigma}")
     return median + sigma * rng.standard_cauchy(size)
 
@@ -195,7 +195,7 @@ def cauchy_(
     return redraw(_cauchy, input, generator, median, sigma)
 
 
-def _exponential(rng: Rng, size: Shape, dtype: DType, rate: float) -> HostArray:
+def _exponential(xp: Backend, rng: Rng, size: Shape, dtype: DType, rate: float) -> Array:
     require_all(rate > 0, f"lambd must be positive, not {rate}")
     return rng.standard_exponential(size) / rate
 

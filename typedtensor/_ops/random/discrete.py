@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
 from ..._core.declare import BOTH, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
 from ..._core.formats import MemoryFormat
@@ -18,7 +19,7 @@ from ..._rules.shapes import Shape, at_most, broadcast, is_literal, require_broa
 from ..creation.filled import LIKE, ordered_like
 from ..creation.fitting import bounds
 from .continuous import tracked
-from .drawing import HostArray, Rng, draw, draw_like, redraw, require_all
+from .drawing import Rng, draw, draw_like, redraw, require_all
 from .generator import Generator
 
 # NumPy refuses Poisson rates near the end of int64, where the normal limit is exact to rounding.
@@ -30,7 +31,7 @@ def _greatest_exact(dtype: DType) -> int:
     return int(2 ** (float_facts(dtype).nmant + 1) if dtype.is_floating_point else bounds(dtype)[1])
 
 
-def _integers(rng: Rng, size: Shape, dtype: DType, low: int, high: int | None = None) -> HostArray:
+def _integers(xp: Backend, rng: Rng, size: Shape, dtype: DType, low: int, high: int | None = None) -> Array:
     high = _greatest_exact(dtype) + 1 if high is None else high
     require_all(low < high, f"the range from {low} up to {high} is empty")
     least, greatest = bounds(dtype)
@@ -91,7 +92,7 @@ def random_(
     return redraw(_integers, input, generator, low, *(() if high is None else (high,)))
 
 
-def _permutation(rng: Rng, size: Shape, dtype: DType) -> HostArray:
+def _permutation(xp: Backend, rng: Rng, size: Shape, dtype: DType) -> Array:
     if size[0] - 1 > _greatest_exact(dtype):
         raise RangeError(f"{dtype.name} does not hold every integer below {size[0]}")
     return rng.permutation(size[0])
@@ -105,11 +106,11 @@ def randperm(
     return draw(_permutation, (n,), REAL_NUMERIC.require(dtype or int64, "dtype"), device, generator)
 
 
-def _require_probabilities(p: HostArray | float, name: str) -> None:
+def _require_probabilities(p: Array | float, name: str) -> None:
     require_all((p >= 0) & (p <= 1), f"{name} must be from 0 to 1")
 
 
-def coin_flips(rng: Rng, size: Shape, dtype: DType, p: HostArray | float) -> HostArray:
+def coin_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: Array | float) -> Array:
     _require_probabilities(p, "p")
     precise = dtype is float64 or getattr(p, "dtype", None) == np.float64
     return rng.random(size, np.float64 if precise else np.float32) < p
@@ -132,7 +133,7 @@ def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator |
     return redraw(coin_flips, input, generator, p)
 
 
-def _geometric(rng: Rng, size: Shape, dtype: DType, p: float) -> HostArray:
+def _geometric(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: float) -> Array:
     require_all(0 < p < 1, f"p must be between 0 and 1, not {p}")
     return rng.geometric(p, size)
 
@@ -144,13 +145,13 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
     return redraw(_geometric, input, generator, p)
 
 
-def _poisson(rng: Rng, size: Shape, dtype: DType, rate: HostArray) -> HostArray:
+def _poisson(xp: Backend, rng: Rng, size: Shape, dtype: DType, rate: Array) -> Array:
     require_all(rate >= 0, "a rate must not be negative or NaN")
     is_huge = rate > _LARGEST_RATE
-    counts = rng.poisson(np.where(is_huge, 0, rate), size)
+    counts = rng.poisson(xp.where(is_huge, 0, rate), size)
     if not is_huge.any():
         return counts
-    return np.where(is_huge, rate * (1 + rng.standard_normal(size) / np.sqrt(rate)), counts)
+    return xp.where(is_huge, rate * (1 + rng.standard_normal(size) / xp.sqrt(rate)), counts)
 
 
 @composite(BOTH)
@@ -160,11 +161,11 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     return tracked(draw_like(_poisson, input, generator, input), input)
 
 
-def _binomial(rng: Rng, size: Shape, dtype: DType, count: HostArray, prob: HostArray) -> HostArray:
+def _binomial(xp: Backend, rng: Rng, size: Shape, dtype: DType, count: Array, prob: Array) -> Array:
     require_all(~(count > _LARGEST_RATE), f"count must be at most {_LARGEST_RATE}")
-    trials = np.nan_to_num(count).clip(min=0).astype(np.int64)
-    successes = rng.binomial(trials, np.nan_to_num(prob).clip(0, 1), size)
-    return np.where(np.isnan(count) | np.isnan(prob), np.nan, successes)
+    trials = xp.nan_to_num(count).clip(min=0).astype(np.int64)
+    successes = rng.binomial(trials, xp.nan_to_num(prob).clip(0, 1), size)
+    return xp.where(xp.isnan(count) | xp.isnan(prob), np.nan, successes)
 
 
 @composite(FUNCTION)
@@ -175,25 +176,25 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     return draw(_binomial, size, dtype, common_device([count, prob]), generator, count, prob)
 
 
-def _categories(rng: Rng, size: Shape, dtype: DType, weights: HostArray, replacement: bool) -> HostArray:
-    require_all(np.isfinite(weights) & (weights >= 0), "the weights must be finite and not negative")
+def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array, replacement: bool) -> Array:
+    require_all(xp.isfinite(weights) & (weights >= 0), "the weights must be finite and not negative")
     largest = weights.max(-1, keepdims=True)
     require_all(largest > 0, "the weights of a distribution must not all be zero")
     scaled, count = weights / largest.astype(np.float64), size[-1]
     if not replacement:
         # The categories race with exponential times; one of no weight comes last.
-        times = np.log(rng.standard_exponential(weights.shape)) - np.log(scaled)
-        first = np.argpartition(times, count - 1, -1)[..., :count]
-        return np.take_along_axis(first, np.take_along_axis(times, first, -1).argsort(-1), -1)
+        times = xp.log(rng.standard_exponential(weights.shape)) - xp.log(scaled)
+        first = xp.argpartition(times, count - 1, -1)[..., :count]
+        return xp.take_along_axis(first, xp.take_along_axis(times, first, -1).argsort(-1), -1)
     totals = scaled.cumsum(-1)
     totals /= totals[..., -1:]
     points = rng.random(size)
     if weights.ndim == 1:
-        return np.asarray(totals.searchsorted(points, "right"))
+        return totals.searchsorted(points, "right")
     # Complex numbers sort by their real part first, which lets one search serve every row.
-    rows = np.arange(len(weights))[:, None]
+    rows = xp.arange(len(weights))[:, None]
     found = (rows + 1j * totals).ravel().searchsorted(rows + 1j * points, "right")
-    return np.asarray(found % weights.shape[1])
+    return found % weights.shape[1]
 
 
 @composite(BOTH | OUT | EXACT_OUT)

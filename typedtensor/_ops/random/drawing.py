@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
 from ..._core.declare import primitive
@@ -18,10 +16,10 @@ from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from .generator import Generator, rng_of
 
-Rng: TypeAlias = "np.random.Generator"
-HostArray: TypeAlias = np.ndarray[Any, Any]
+# What `xp.random_stream` gives.
+Rng: TypeAlias = Any
 
-# `sampler(rng, size, dtype, *parameters)` checks the parameters, which are numbers or host arrays, and draws.
+# `sampler(xp, rng, size, dtype, *parameters)` checks the parameters, which are numbers or arrays, and draws.
 Sampler: TypeAlias = Callable[..., Any]
 
 
@@ -36,11 +34,10 @@ def draw(
     second: Operand | None = None,
 ) -> Plan:
     place = device or resolve_device(None)
-    are_tensors = [isinstance(each, Tensor) for each in (first, second) if each is not None]
 
     def kernel(xp: Backend, *parameters: Array) -> Array:
-        given = [xp.to_host(each) if is_tensor else each for each, is_tensor in zip(parameters, are_tensors)]
-        return xp.from_host(np.asarray(sampler(rng_of(generator, place), size, dtype, *given)))
+        given = [each for each in parameters if each is not None]
+        return sampler(xp, xp.random_stream(rng_of(generator, place)), size, dtype, *given)
 
     return Plan(size, dtype, kernel, device=place)
 
@@ -56,5 +53,5 @@ def redraw(sampler: Sampler, input: Tensor, generator: Generator | None, *parame
 
 
 def require_all(condition: Any, fact: str) -> None:
-    if not np.all(condition):
+    if not (condition if isinstance(condition, bool) else condition.all()):
         raise ArgumentError(fact)

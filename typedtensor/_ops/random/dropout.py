@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
+from ..._backends.backend import Array, Backend
 from ..._core.declare import FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, composite
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, widened
@@ -13,14 +12,14 @@ from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape, require_min_rank, require_rank
 from .discrete import coin_flips
-from .drawing import HostArray, Rng, draw
+from .drawing import Rng, draw
 
 # What SELU tends to for very negative inputs, and so what alpha dropout sets a dropped element to.
 _SELU_FLOOR = -1.7580993408473766
 
 
-def _scaled_mask(rng: Rng, size: Shape, dtype: DType, p: float) -> HostArray:
-    return np.multiply(coin_flips(rng, size, dtype, 1 - p), 1 / (1 - p), dtype=widened(dtype)._numpy)
+def _scaled_mask(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: float) -> Array:
+    return xp.multiply(coin_flips(xp, rng, size, dtype, 1 - p), 1 / (1 - p), dtype=widened(dtype)._numpy)
 
 
 def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, alpha: bool) -> Tensor:

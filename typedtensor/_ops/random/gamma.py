@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-import numpy as np
-
 from ..._backends.backend import Array, Backend
 from ..._core.declare import primitive
 from ..._core.plan import Plan
@@ -14,16 +12,16 @@ from ..._rules.dtypes import DType, float64, float_facts
 from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape
-from .drawing import HostArray, Rng, draw_like, require_all
+from .drawing import Rng, draw_like, require_all
 
 # The relative step of a central difference, which balances truncation against rounding in float64.
 _STEP = 1e-5
 
 
-def _gamma(rng: Rng, size: Shape, dtype: DType, concentration: HostArray) -> HostArray:
+def _gamma(xp: Backend, rng: Rng, size: Shape, dtype: DType, concentration: Array) -> Array:
     require_all(concentration >= 0, "concentration must be positive")
     least = float(float_facts(dtype).smallest_normal)
-    return np.maximum(rng.standard_gamma(concentration, size), least)
+    return xp.maximum(rng.standard_gamma(concentration, size), least)
 
 
 def _no_second_derivative(grad: Tensor) -> NoReturn:

@@ -1,4 +1,4 @@
-"""The sources of random numbers. Each draws on the host, so a seed gives the same values on any device."""
+"""The sources of random numbers. A GPU's keeps its place on the host, and seeds the draws on the device."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ def copy_in_order(input: Tensor, dtype: DType, device: Device, order: Sequence[i
 
     def kernel(xp: Backend, array: Array) -> Array:
         if not order:
-            return xp.convert(array, dtype._numpy, copy=True)
+            return xp.convert(array, dtype._numpy, copy=source is device)
         return xp.convert(array.transpose(order).copy(), dtype._numpy).transpose(inverse)
 
     return Plan(

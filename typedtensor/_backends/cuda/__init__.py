@@ -1,0 +1,6 @@
+"""The CuPy backend. CuPy is imported when a GPU is first asked for."""
+
+from .backend import CuPyBackend
+from .driver import device_count, require_device
+
+__all__ = ["CuPyBackend", "device_count", "require_device"]
