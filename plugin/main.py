@@ -187,6 +187,8 @@ class TypedTensorPlugin(Plugin):
             # mypy's own plugin has these two for plain ints.
             is_taken = info.fullname != names.DIM and member in ("__neg__", "__pow__")
             return None if is_taken else partial(integers.arithmetic, member)
+        if fullname == "builtins.float.__rpow__":
+            return integers.float_power
         if info.fullname == names.SHAPE and member in _SHAPE_METHODS:
             return partial(operators.shape_method, member)
         if info.has_base(names.TENSOR) and _is_ours(info, member):

@@ -10,6 +10,7 @@ from .. import names
 from ..abstract.values import Constant, as_size
 from ..translate.expressions import calculate
 from ..translate.signatures import blurred
+from ..translate.symbols import instance
 from ..translate.writing import write_dim
 from .sites import Site, operands_of
 
@@ -32,6 +33,12 @@ def arithmetic(method: str, hook: MethodContext) -> Type:
         left, right = right, left
     size = as_size(calculate(_FORWARD.get(method) or _REFLECTED.get(method, "*"), left, right))
     return hook.default_return_type if size is None else write_dim(size)
+
+
+def float_power(hook: MethodContext) -> Type:
+    """`int ** float` is Any, since a negative base gives a complex number. A size is never negative."""
+    is_size = any(is_dim(each) for column in hook.arg_types for each in column)
+    return instance("builtins.float") if is_size else hook.default_return_type
 
 
 def choice(hook: FunctionContext) -> Type:

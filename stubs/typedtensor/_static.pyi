@@ -8,6 +8,7 @@ from typing_extensions import TypeVar, TypeVarTuple, Unpack
 
 import typedtensor
 from typedtensor._core.spec import Size
+from typedtensor.nn.parameter import Parameter
 
 _S0 = TypeVar("_S0", covariant=True, default=Any)
 _S1 = TypeVar("_S1", covariant=True, default=Any)
@@ -18,14 +19,80 @@ _S5 = TypeVar("_S5", covariant=True, default=Any)
 _Sizes = TypeVarTuple("_Sizes", default=Unpack[tuple[Any, ...]])
 
 @type_check_only
+class _IntProtocols(Protocol):
+    __add__: Any
+    __radd__: Any
+    __sub__: Any
+    __rsub__: Any
+    __mul__: Any
+    __rmul__: Any
+    __truediv__: Any
+    __pow__: Any
+    __neg__: Any
+    __abs__: Any
+    __lt__: Any
+    __le__: Any
+    __gt__: Any
+    __ge__: Any
+    __bool__: Any
+    __int__: Any
+    __float__: Any
+    __index__: Any
+    __hash__: Any
+    __floordiv__: Any
+    __mod__: Any
+    __divmod__: Any
+    __rdivmod__: Any
+    __pos__: Any
+    __round__: Any
+    __trunc__: Any
+    __ceil__: Any
+    __floor__: Any
+
+@type_check_only
+class _TensorProtocols(Protocol):
+    __add__: Any
+    __radd__: Any
+    __sub__: Any
+    __rsub__: Any
+    __mul__: Any
+    __rmul__: Any
+    __truediv__: Any
+    __pow__: Any
+    __neg__: Any
+    __abs__: Any
+    __lt__: Any
+    __le__: Any
+    __gt__: Any
+    __ge__: Any
+    __bool__: Any
+    __int__: Any
+    __float__: Any
+    __index__: Any
+    __hash__: Any
+    __len__: Any
+    __iter__: Any
+    __reversed__: Any
+    __contains__: Any
+    __getitem__: Any
+    __complex__: Any
+    __array__: Any
+    __dlpack__: Any
+    shape: Any
+    dtype: Any
+    ndim: Any
+
+@type_check_only
 class Unknown(Any, Protocol):
     """A size that is not known. It is assignable to and from every size, and absorbs them in a union."""
 
 @type_check_only
-class Dim(int, Protocol[_S0]):
+class Dim(int, _IntProtocols, Protocol[_S0]):
     """An int whose value is a size. As a protocol it also takes a plain int."""
     # Any keeps a plain int from being a proper subtype, so that `int | Dim[N]` simplifies to `int`.
     def bit_length(self) -> Any: ...
+    # Keeps `Dim[B]` from matching `Dim[T]` structurally, which would make their join `Dim[T]`.
+    def conjugate(self) -> Dim[_S0]: ...
     def __eq__(self, other: object, /) -> bool: ...
 
 @type_check_only
@@ -48,6 +115,7 @@ class AnyTensor0D(
     typedtensor.LongTensor0D,
     typedtensor.ByteTensor0D,
     typedtensor.BoolTensor0D,
+    _TensorProtocols,
     Protocol,
 ):
     _spec: Any
@@ -71,6 +139,7 @@ class AnyTensor1D(
     typedtensor.LongTensor1D[_S0],
     typedtensor.ByteTensor1D[_S0],
     typedtensor.BoolTensor1D[_S0],
+    _TensorProtocols,
     Protocol[_S0],
 ):
     _spec: Any
@@ -94,6 +163,7 @@ class AnyTensor2D(
     typedtensor.LongTensor2D[_S0, _S1],
     typedtensor.ByteTensor2D[_S0, _S1],
     typedtensor.BoolTensor2D[_S0, _S1],
+    _TensorProtocols,
     Protocol[_S0, _S1],
 ):
     _spec: Any
@@ -117,6 +187,7 @@ class AnyTensor3D(
     typedtensor.LongTensor3D[_S0, _S1, _S2],
     typedtensor.ByteTensor3D[_S0, _S1, _S2],
     typedtensor.BoolTensor3D[_S0, _S1, _S2],
+    _TensorProtocols,
     Protocol[_S0, _S1, _S2],
 ):
     _spec: Any
@@ -140,6 +211,7 @@ class AnyTensor4D(
     typedtensor.LongTensor4D[_S0, _S1, _S2, _S3],
     typedtensor.ByteTensor4D[_S0, _S1, _S2, _S3],
     typedtensor.BoolTensor4D[_S0, _S1, _S2, _S3],
+    _TensorProtocols,
     Protocol[_S0, _S1, _S2, _S3],
 ):
     _spec: Any
@@ -163,6 +235,7 @@ class AnyTensor5D(
     typedtensor.LongTensor5D[_S0, _S1, _S2, _S3, _S4],
     typedtensor.ByteTensor5D[_S0, _S1, _S2, _S3, _S4],
     typedtensor.BoolTensor5D[_S0, _S1, _S2, _S3, _S4],
+    _TensorProtocols,
     Protocol[_S0, _S1, _S2, _S3, _S4],
 ):
     _spec: Any
@@ -186,6 +259,7 @@ class AnyTensor6D(
     typedtensor.LongTensor6D[_S0, _S1, _S2, _S3, _S4, _S5],
     typedtensor.ByteTensor6D[_S0, _S1, _S2, _S3, _S4, _S5],
     typedtensor.BoolTensor6D[_S0, _S1, _S2, _S3, _S4, _S5],
+    _TensorProtocols,
     Protocol[_S0, _S1, _S2, _S3, _S4, _S5],
 ):
     _spec: Any
@@ -211,7 +285,7 @@ class _EveryBoolTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankBoolTensor(_EveryBoolTensor, Protocol):
+class AnyRankBoolTensor(_EveryBoolTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_UnsignedIntegerTensor: None
@@ -235,7 +309,7 @@ class _EveryByteTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankByteTensor(_EveryByteTensor, Protocol):
+class AnyRankByteTensor(_EveryByteTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_UnsignedIntegerTensor: None
@@ -259,7 +333,7 @@ class _EveryLongTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankLongTensor(_EveryLongTensor, Protocol):
+class AnyRankLongTensor(_EveryLongTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_SignedIntegerTensor: None
@@ -283,7 +357,7 @@ class _EveryIntTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankIntTensor(_EveryIntTensor, Protocol):
+class AnyRankIntTensor(_EveryIntTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_SignedIntegerTensor: None
@@ -307,7 +381,7 @@ class _EveryShortTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankShortTensor(_EveryShortTensor, Protocol):
+class AnyRankShortTensor(_EveryShortTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_SignedIntegerTensor: None
@@ -331,7 +405,7 @@ class _EveryCharTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankCharTensor(_EveryCharTensor, Protocol):
+class AnyRankCharTensor(_EveryCharTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_SignedIntegerTensor: None
@@ -355,7 +429,7 @@ class _EveryDoubleTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankDoubleTensor(_EveryDoubleTensor, Protocol):
+class AnyRankDoubleTensor(_EveryDoubleTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_FloatingTensor: None
     _is_DoubleTensor: None
@@ -378,7 +452,7 @@ class _EveryFloatTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankFloatTensor(_EveryFloatTensor, Protocol):
+class AnyRankFloatTensor(_EveryFloatTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_FloatingTensor: None
     _is_FloatTensor: None
@@ -401,7 +475,7 @@ class _EveryBFloat16Tensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankBFloat16Tensor(_EveryBFloat16Tensor, Protocol):
+class AnyRankBFloat16Tensor(_EveryBFloat16Tensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_FloatingTensor: None
     _is_BFloat16Tensor: None
@@ -424,7 +498,7 @@ class _EveryHalfTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankHalfTensor(_EveryHalfTensor, Protocol):
+class AnyRankHalfTensor(_EveryHalfTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_FloatingTensor: None
     _is_HalfTensor: None
@@ -447,7 +521,7 @@ class _EveryCDoubleTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankCDoubleTensor(_EveryCDoubleTensor, Protocol):
+class AnyRankCDoubleTensor(_EveryCDoubleTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_ComplexFloatingTensor: None
     _is_CDoubleTensor: None
@@ -470,7 +544,7 @@ class _EveryCFloatTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankCFloatTensor(_EveryCFloatTensor, Protocol):
+class AnyRankCFloatTensor(_EveryCFloatTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_ComplexFloatingTensor: None
     _is_CFloatTensor: None
@@ -493,14 +567,14 @@ class _EveryCHalfTensor(
     def tolist(self) -> Any: ...
 
 @type_check_only
-class AnyRankCHalfTensor(_EveryCHalfTensor, Protocol):
+class AnyRankCHalfTensor(_EveryCHalfTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_ComplexFloatingTensor: None
     _is_CHalfTensor: None
     def item(self) -> complex: ...
 
 @type_check_only
-class AnyRankUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor, Protocol):
+class AnyRankUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor, _TensorProtocols, Protocol):
     _spec: Any
     _is_IntegralTensor: None
     _is_UnsignedIntegerTensor: None
@@ -508,7 +582,7 @@ class AnyRankUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor, Protocol)
 
 @type_check_only
 class AnyRankSignedIntegerTensor(
-    _EveryCharTensor, _EveryShortTensor, _EveryIntTensor, _EveryLongTensor, Protocol
+    _EveryCharTensor, _EveryShortTensor, _EveryIntTensor, _EveryLongTensor, _TensorProtocols, Protocol
 ):
     _spec: Any
     _is_IntegralTensor: None
@@ -523,6 +597,7 @@ class AnyRankIntegralTensor(
     _EveryLongTensor,
     _EveryByteTensor,
     _EveryBoolTensor,
+    _TensorProtocols,
     Protocol,
 ):
     _spec: Any
@@ -531,14 +606,16 @@ class AnyRankIntegralTensor(
 
 @type_check_only
 class AnyRankFloatingTensor(
-    _EveryHalfTensor, _EveryBFloat16Tensor, _EveryFloatTensor, _EveryDoubleTensor, Protocol
+    _EveryHalfTensor, _EveryBFloat16Tensor, _EveryFloatTensor, _EveryDoubleTensor, _TensorProtocols, Protocol
 ):
     _spec: Any
     _is_FloatingTensor: None
     def item(self) -> float: ...
 
 @type_check_only
-class AnyRankComplexFloatingTensor(_EveryCHalfTensor, _EveryCFloatTensor, _EveryCDoubleTensor, Protocol):
+class AnyRankComplexFloatingTensor(
+    _EveryCHalfTensor, _EveryCFloatTensor, _EveryCDoubleTensor, _TensorProtocols, Protocol
+):
     _spec: Any
     _is_ComplexFloatingTensor: None
     def item(self) -> complex: ...
@@ -558,6 +635,7 @@ class AnyTensor(
     _EveryLongTensor,
     _EveryByteTensor,
     _EveryBoolTensor,
+    _TensorProtocols,
     Protocol,
 ):
     _spec: Any
@@ -565,6 +643,111 @@ class AnyTensor(
 
 @type_check_only
 class AnyTensorSubclass(AnyTensor, Any): ...
+
+@type_check_only
+class FloatingParameter0D(typedtensor.FloatingTensor0D, Parameter): ...
+
+@type_check_only
+class FloatingParameter1D(typedtensor.FloatingTensor1D[_S0], Parameter): ...
+
+@type_check_only
+class FloatingParameter2D(typedtensor.FloatingTensor2D[_S0, _S1], Parameter): ...
+
+@type_check_only
+class FloatingParameter3D(typedtensor.FloatingTensor3D[_S0, _S1, _S2], Parameter): ...
+
+@type_check_only
+class FloatingParameter4D(typedtensor.FloatingTensor4D[_S0, _S1, _S2, _S3], Parameter): ...
+
+@type_check_only
+class FloatingParameter5D(typedtensor.FloatingTensor5D[_S0, _S1, _S2, _S3, _S4], Parameter): ...
+
+@type_check_only
+class FloatingParameter6D(typedtensor.FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5], Parameter): ...
+
+@type_check_only
+class HalfParameter0D(typedtensor.HalfTensor0D, Parameter): ...
+
+@type_check_only
+class HalfParameter1D(typedtensor.HalfTensor1D[_S0], Parameter): ...
+
+@type_check_only
+class HalfParameter2D(typedtensor.HalfTensor2D[_S0, _S1], Parameter): ...
+
+@type_check_only
+class HalfParameter3D(typedtensor.HalfTensor3D[_S0, _S1, _S2], Parameter): ...
+
+@type_check_only
+class HalfParameter4D(typedtensor.HalfTensor4D[_S0, _S1, _S2, _S3], Parameter): ...
+
+@type_check_only
+class HalfParameter5D(typedtensor.HalfTensor5D[_S0, _S1, _S2, _S3, _S4], Parameter): ...
+
+@type_check_only
+class HalfParameter6D(typedtensor.HalfTensor6D[_S0, _S1, _S2, _S3, _S4, _S5], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter0D(typedtensor.BFloat16Tensor0D, Parameter): ...
+
+@type_check_only
+class BFloat16Parameter1D(typedtensor.BFloat16Tensor1D[_S0], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter2D(typedtensor.BFloat16Tensor2D[_S0, _S1], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter3D(typedtensor.BFloat16Tensor3D[_S0, _S1, _S2], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter4D(typedtensor.BFloat16Tensor4D[_S0, _S1, _S2, _S3], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter5D(typedtensor.BFloat16Tensor5D[_S0, _S1, _S2, _S3, _S4], Parameter): ...
+
+@type_check_only
+class BFloat16Parameter6D(typedtensor.BFloat16Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5], Parameter): ...
+
+@type_check_only
+class FloatParameter0D(typedtensor.FloatTensor0D, Parameter): ...
+
+@type_check_only
+class FloatParameter1D(typedtensor.FloatTensor1D[_S0], Parameter): ...
+
+@type_check_only
+class FloatParameter2D(typedtensor.FloatTensor2D[_S0, _S1], Parameter): ...
+
+@type_check_only
+class FloatParameter3D(typedtensor.FloatTensor3D[_S0, _S1, _S2], Parameter): ...
+
+@type_check_only
+class FloatParameter4D(typedtensor.FloatTensor4D[_S0, _S1, _S2, _S3], Parameter): ...
+
+@type_check_only
+class FloatParameter5D(typedtensor.FloatTensor5D[_S0, _S1, _S2, _S3, _S4], Parameter): ...
+
+@type_check_only
+class FloatParameter6D(typedtensor.FloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5], Parameter): ...
+
+@type_check_only
+class DoubleParameter0D(typedtensor.DoubleTensor0D, Parameter): ...
+
+@type_check_only
+class DoubleParameter1D(typedtensor.DoubleTensor1D[_S0], Parameter): ...
+
+@type_check_only
+class DoubleParameter2D(typedtensor.DoubleTensor2D[_S0, _S1], Parameter): ...
+
+@type_check_only
+class DoubleParameter3D(typedtensor.DoubleTensor3D[_S0, _S1, _S2], Parameter): ...
+
+@type_check_only
+class DoubleParameter4D(typedtensor.DoubleTensor4D[_S0, _S1, _S2, _S3], Parameter): ...
+
+@type_check_only
+class DoubleParameter5D(typedtensor.DoubleTensor5D[_S0, _S1, _S2, _S3, _S4], Parameter): ...
+
+@type_check_only
+class DoubleParameter6D(typedtensor.DoubleTensor6D[_S0, _S1, _S2, _S3, _S4, _S5], Parameter): ...
 
 @type_check_only
 class CholeskyWithInfo(NamedTuple):
