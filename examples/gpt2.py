@@ -179,7 +179,7 @@ def main() -> None:
     parser.add_argument("--no-cache", action="store_true", help="read the whole text again for each token")
     options = parser.parse_args()
 
-    tokenizer = Tokenizer.from_file(str(fetch(options.model, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(fetch(options.model, "tokenizer.json"))).compile()
     model = load(options.model)
     ids = tokenizer.encode(options.prompt).ids
     if not ids or len(ids) + options.tokens > model.config.context:

@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--model", default="timm/resnet18.a1_in1k", help="a Hugging Face name or a folder")
     options = parser.parse_args()
 
-    pixels = read_photo(options.photo or str(resources.files("sklearn.datasets.images") / "flower.jpg"))
+    pixels = read_photo(options.photo or str(resources.files("sklearn.datasets.images") / "china.jpg"))
     with tt.no_grad():
         logits = load(options.model)(normalize(pixels)[None])
     best = logits[0].softmax(dim=0).topk(5)

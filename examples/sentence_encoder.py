@@ -121,11 +121,10 @@ def load(source: str) -> SentenceEncoder:
 
 def tokenize(source: str, sentences: list[str]) -> tuple[LongTensor2D, BoolTensor2D]:
     """The sentences padded to one length, and where they hold tokens, not padding."""
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(fetch(source, "tokenizer.json")))
-    tokenizer.enable_padding()
-    encoded = tokenizer.encode_batch(sentences)
+    tokenizer = Tokenizer.from_file(str(fetch(source, "tokenizer.json"))).compile()
+    encoded = tokenizer.encode_batch(sentences, padding=Padding())
     return (
         tt.LongTensor2D([each.ids for each in encoded]),
         tt.LongTensor2D([each.attention_mask for each in encoded]).bool(),

@@ -85,10 +85,10 @@ def stripes(count: Dim[B]) -> tuple[FloatTensor4D[B, Literal[3], Literal[20], Li
     return tt.randn(count, 3, 20, 8) + bright.view(count, 1, 20, 1), labels
 
 
-def main(steps: int = 60) -> float:
+def main(steps: int = 150) -> float:
     tt.manual_seed(0)
     model = ViT(channels=3, height=20, width=8, dim=14, classes=5, heads=2, depth=2)
-    optimizer = tt.optim.AdamW(model.parameters(), lr=0.01)
+    optimizer = tt.optim.AdamW(model.parameters(), lr=0.005)
     for _ in range(steps):
         images, labels = stripes(32)
         loss = F.cross_entropy(model(images), labels)

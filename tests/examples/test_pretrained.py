@@ -60,7 +60,7 @@ def gpt2_reference():
     model, weights = references.GPT2(), load_file(folder / "model.safetensors")
     # The file also holds each layer's causal mask.
     model.load_state_dict({name: weights[name] for name in model.state_dict()})
-    return folder, model, tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    return folder, model, tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 
 
 def test_gpt2_logits_match_whole_and_in_cached_pieces(gpt2_reference):
@@ -96,8 +96,8 @@ def test_resnet_recognises_a_photo(output_of):
     download(RESNET, ["model.safetensors"])
     for package in ("PIL", "sklearn"):
         require(package, "for a sample photo")
-    daisy = 985
-    assert f"class {daisy}" in output_of(resnet)
+    bell_tower = 442
+    assert output_of(resnet).startswith(f"class {bell_tower}")
 
 
 def test_padded_sentences_match_each_sentence_alone():
