@@ -54,26 +54,33 @@ class Site:
     context: Context
     # Said before each error, such as which layer of a `Sequential` it is about.
     prefix: str = ""
+    # Whether the call is one side of a binary operator.
+    is_operation: bool = False
 
     @classmethod
     def of(cls, hook: AnyCall | AttributeContext) -> Site:
-        return cls(cast(TypeChecker, hook.api), hook.context)
+        is_operation = isinstance(hook, MethodContext) and _sides(hook.context) is not None
+        return cls(cast(TypeChecker, hook.api), hook.context, is_operation=is_operation)
 
     def fail(self, error: TensorError, subject: str = "") -> None:
         code = CODES["dtype" if isinstance(error, DTypeError) else "shape"]
-        self.checker.fail(f"{self.prefix}{subject}{error}", self.context, code=code)
+        self._say(f"{subject}{error}", code)
+
+    def _say(self, message: str, code: ErrorCode) -> None:
+        # mypy tries `a + b` under a watcher, and on an error goes on to `b.__radd__` and makes the result Any.
+        watchers = self.checker.errors._watchers
+        trial = [watchers.pop()] if self.is_operation and watchers else []
+        try:
+            self.checker.fail(f"{self.prefix}{message}", self.context, code=code)
+        finally:
+            watchers += trial
 
     def report(self, outcome: Outcome, name: str) -> None:
         if outcome.error is not None:
             self.fail(outcome.error, "" if outcome.error.context else f"{name}: ")
         for suspicion in outcome.suspicions[:1]:
-            code = CODES[suspicion.kind]
-            # mypy discards the type of an operation that has an error, even a disabled one.
-            if self.checker.errors.is_error_code_enabled(code):
-                shapes = ", ".join(map(show, suspicion.shapes))
-                self.checker.fail(
-                    f"{self.prefix}{name}: {shapes}: {suspicion.message}", self.context, code=code
-                )
+            shapes = ", ".join(map(show, suspicion.shapes))
+            self._say(f"{name}: {shapes}: {suspicion.message}", CODES[suspicion.kind])
 
     def value(self, argument: Argument, function: Callable[..., Any] | None = None) -> Value:
         value = value_of(self.checker, argument.expression, argument.type)
@@ -168,5 +175,6 @@ def operands_of(hook: MethodContext, method: str) -> list[Argument]:
 
 def _sides(context: Context) -> tuple[str, Expression, Expression] | None:
     if isinstance(context, nodes.ComparisonExpr) and len(context.operators) == 1:
-        return context.operators[0], context.operands[0], context.operands[1]
+        is_reflectable = context.operators[0] not in ("in", "not in")
+        return (context.operators[0], context.operands[0], context.operands[1]) if is_reflectable else None
     return (context.op, context.left, context.right) if isinstance(context, nodes.OpExpr) else None

@@ -95,3 +95,8 @@ def creation(x: FloatTensor2D[B, Vocabulary], device: str, dtype: tt.dtype, anyt
 def wrong_return(x: FloatTensor2D[B, D]) -> FloatTensor2D[B, D]:
     x = x.t()
     return x  # error: return-value
+
+
+def one_error_for_one_mistake(x: FloatTensor2D[B, D]) -> FloatTensor2D[B, D]:
+    y = x + x.T  # error: tensor-shape
+    return y if 1.0 in x else 2 * y

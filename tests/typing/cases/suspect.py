@@ -44,3 +44,7 @@ def squeeze(x: FloatTensor2D[B, Literal[1]]) -> None:
     x.squeeze(0)  # error: tensor-squeeze
     _ = x.squeeze(1)  # is: FloatTensor1D[B]
     _ = x.repeat(2, 1).squeeze()  # is: FloatTensor1D[Mul[2, B]]
+
+
+def ignored(column: FloatTensor2D[B, Literal[1]], a: FloatTensor1D[B]) -> FloatTensor2D[B, B]:
+    return column - a  # type: ignore[tensor-broadcast]
