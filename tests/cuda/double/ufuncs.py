@@ -78,8 +78,28 @@ class ufunc:
             self._implementation.at(a._host, _key(a, indices)[0], np.asarray(unwrapped(b), a.dtype))
 
 
+def _by_formula(name, kinds, formula):
+    """NumPy's ufunc, but with CuPy's less exact formula for some kinds of dtype."""
+
+    def compute(left, right, out=(None,), **options):
+        result = np.asarray(getattr(np, name)(left, right, **options))
+        if result.dtype.kind in kinds:
+            result[...] = formula(left, right)
+        if out[0] is not None:
+            out[0][...] = result
+        return result if out[0] is None else out[0]
+
+    return compute
+
+
+_INEXACT = {
+    "floor_divide": _by_formula("floor_divide", "f", lambda a, b: np.floor(np.divide(a, b))),
+    "remainder": _by_formula("remainder", "f", lambda a, b: a - np.floor(np.divide(a, b)) * b),
+    "fmod": _by_formula("fmod", "iu", lambda a, b: np.nan_to_num(np.fmod(a, b, dtype=np.float64))),
+}
+
 UFUNCS = {
-    name: ufunc(value, getattr(np, name))
+    name: ufunc(value, _INEXACT.get(name) or getattr(np, name))
     for name, value in vars(real).items()
     if isinstance(value, real.ufunc) and isinstance(getattr(np, name, None), np.ufunc)
 }

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._rules.errors import OutOfMemoryError, UnsupportedError
 from ..backend import Array, Backend, HostArray, extent
-from . import fused, scattering
+from . import arithmetic, fused, scattering
 from .random import DeviceStream
 
 
@@ -58,22 +58,23 @@ class CuPyBackend(Backend):
     def __init__(self, index: int) -> None:
         super().__init__()
         self.index = index
+        self.library = importlib.import_module(self.array_module)
         self._stream = DeviceStream(self)
 
     @cached_property
     def linalg(self) -> _RaisingLinalg:
-        return _RaisingLinalg(importlib.import_module(self.array_module).linalg)
+        return _RaisingLinalg(self.library.linalg)
 
     def bind(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
         index, cuda = self.index, self.cuda
         current = cuda.runtime.getDevice
 
-        def on_device(*arguments: Any) -> Any:
+        def on_device(*arguments: Any, **options: Any) -> Any:
             try:
                 if current() == index:
-                    return kernel(*arguments)
+                    return kernel(*arguments, **options)
                 with cuda.Device(index):
-                    return kernel(*arguments)
+                    return kernel(*arguments, **options)
             except cuda.memory.OutOfMemoryError as error:
                 raise OutOfMemoryError(
                     f"cuda:{index} is out of memory; use a smaller batch, drop tensors that are no longer "
@@ -129,6 +130,16 @@ class CuPyBackend(Backend):
     set_at = scattering.set_at
     add_at = scattering.add_at
     combine_at = scattering.combine_at
+    floor_divide = arithmetic.floor_divide
+    fmod = arithmetic.fmod
+    remainder = arithmetic.remainder
+
+    # CuPy promises a place for NaN only in a full sort.
+    def partition(self, array: Array, kth: int, axis: int = -1) -> Array:
+        return self.sort(array, axis)
+
+    def argpartition(self, array: Array, kth: int, axis: int = -1) -> Array:
+        return array.argsort(axis)
 
     def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
         # CuPy accumulates only sums and products, so each pass here doubles the reach of every element.
