@@ -60,7 +60,7 @@ class _Relay(Function):
     @staticmethod
     def forward(ctx: Any, callback: Callable[[Grads], Grads], *values: Any) -> tuple[Any, ...]:
         ctx.callback = callback
-        ctx.set_materialize_grads(False)
+        ctx.mark_non_differentiable(*(each for each in values if not each.requires_grad))
         return values
 
     @staticmethod
@@ -69,8 +69,10 @@ class _Relay(Function):
 
 
 def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads]) -> tuple[Any, ...]:
-    """`callback` gets a gradient or None for each value. Those that autograd ignores pass by it."""
-    places = [place for place, each in enumerate(values) if isinstance(each, Tensor) and records(each)]
+    """`callback` gets a gradient for each tensor among the values, and None for each other one."""
+    places = [place for place, each in enumerate(values) if isinstance(each, Tensor)]
+    if not any(records(values[place]) for place in places):
+        return tuple(values)
 
     def spread(items: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
         return tuple((dict(enumerate(others)) | dict(zip(places, items))).values())
@@ -81,7 +83,7 @@ def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads]) -> tuple
         changed = callback(spread(grads, nothing))
         return tuple(changed[place] for place in places)
 
-    return spread(_Relay.apply(on_grads, *(values[place] for place in places)) if places else (), values)
+    return spread(_Relay.apply(on_grads, *(values[place] for place in places)), values)
 
 
 class _BackwardHooks:

@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
+from ..._core.modes import local
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ShapeError
@@ -107,3 +108,8 @@ def require_probability(value: float, name: str) -> float:
     if not 0 <= value <= 1:
         raise ArgumentError(f"{name} must be from 0 to 1, not {value}")
     return value
+
+
+def layers_to_build(count: int) -> int:
+    """The checker may not know how deep a stack is, and one layer shows it what all of them do."""
+    return 1 if local.mode.symbolic else count

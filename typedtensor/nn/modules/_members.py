@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, MutableMapping, ValuesView
-from typing import Any, TypeVar
+from types import MappingProxyType
+from typing import Any, Protocol, TypeVar
 
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError
@@ -74,6 +75,13 @@ def distinct(named: Iterable[tuple[str, V | None]], remove_duplicate: bool = Tru
             yield name, value
 
 
+class Computed(Protocol):
+    """An attribute that is worked out from other members whenever it is read."""
+
+    def read(self, module: Any) -> Tensor: ...
+    def write(self, module: Any, value: Tensor) -> None: ...
+
+
 class Members:
     """Sorts what is assigned to a module into parameters, buffers, children and plain attributes."""
 
@@ -81,6 +89,7 @@ class Members:
     _buffers: Registry[Tensor | None]
     _modules: Registry[Any]
     _non_persistent_buffers_set: set[str]
+    _computed: Mapping[str, Computed] = MappingProxyType({})
 
     def __init__(self) -> None:
         Members.__setstate__(
@@ -105,12 +114,16 @@ class Members:
         return None
 
     def __getattr__(self, name: str) -> Any:
+        if name in self._computed:
+            return self._computed[name].read(self)
         # Members are found before this is reached. Asking again keeps the error that a property raised.
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         held = self._registry_of(name)
-        if isinstance(value, Parameter):
+        if name in self._computed:
+            self._computed[name].write(self, value)
+        elif isinstance(value, Parameter):
             self._register("_parameters", name, value, replaces=True)
         elif held is not None and held is self._parameters:
             self.register_parameter(name, value)
@@ -125,11 +138,18 @@ class Members:
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        if (held := self._registry_of(name)) is None:
+        if name in self._computed:
+            self._computed = {other: each for other, each in self._computed.items() if other != name}
+        elif (held := self._registry_of(name)) is None:
             object.__delattr__(self, name)
         else:
             del held[name]
             self._non_persistent_buffers_set.discard(name)
+
+    def _compute(self, name: str, computed: Computed) -> None:
+        """Puts `computed` in the place of a member."""
+        delattr(self, name)
+        self._computed = {**self._computed, name: computed}
 
     def _require_fit(self, kind: str, name: str, value: object) -> None:
         """Whether `value` may be registered under `name`, whatever else has that name."""
@@ -144,7 +164,9 @@ class Members:
             raise ArgumentTypeError(f"{name!r} must be a {wanted} or None, not {type(value).__name__}")
 
     def _require_free(self, kind: str, name: str) -> None:
-        if name not in vars(self)[kind] and (name in vars(self) or hasattr(type(self), name)):
+        if name not in vars(self)[kind] and (
+            name in vars(self) or name in self._computed or hasattr(type(self), name)
+        ):
             raise ArgumentError(f"{type(self).__name__} already has an attribute {name!r}")
 
     def _register(self, kind: str, name: str, value: object, replaces: bool = False) -> None:

@@ -135,7 +135,7 @@ class _ConvTranspose(_Convolution[In, Out, Settings]):
             extras.append(output_size[axis] - least)
             if not (at_most(0, extras[-1]) and at_most(extras[-1], step - 1)):
                 raise ShapeError(
-                    f"output_size must be from {least} to {least + step - 1} at axis {axis}, not {output_size[axis]}"
+                    f"output_size[{axis}] must be from {least} to {least + step - 1}, not {output_size[axis]}"
                 )
         return extras
 

@@ -35,7 +35,7 @@ def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
 
 
 class Module(Members):
-    """A function with state. Call `super().__init__()`, assign layers and parameters, and define `forward`."""
+    """A function with state. Call `super().__init__()`, assign its parts, and define `forward`."""
 
     training: bool
     forward: Callable[..., Any] = _no_forward
@@ -286,7 +286,7 @@ class Module(Members):
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
-        """Copies in the values, or with `assign` takes the tensors. A failure lists all and changes nothing."""
+        """Copies in the values, or with `assign` takes the tensors. If it fails, nothing has changed."""
         return load_state(self, state_dict, strict, assign)
 
     # Hooks
@@ -310,7 +310,7 @@ class Module(Members):
         with_kwargs: bool = False,
         always_call: bool = False,
     ) -> RemovableHandle:
-        """`hook(module, args[, kwargs], result)` may return another result. `always_call` outlasts an error."""
+        """`hook(module, args[, kwargs], result)` runs after `forward`, and may return another result."""
         return self._add_hook("forward", Hook(hook, with_kwargs, always_call), prepend)
 
     def register_full_backward_pre_hook(

@@ -1,0 +1,335 @@
+"""Recurrent layers over sequences, and their single steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeAlias, cast
+
+import typedtensor as tt
+
+from ..._backends.devices import DeviceLike
+from ..._core.modes import local
+from ..._core.tensor import Tensor
+from ..._core.trees import tree_map
+from ..._rules.dtypes import DTypeLike
+from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, warn
+from ..._rules.shapes import at_most, match_shapes, require_rank, show
+from ..._rules.size_types import Dim
+from .. import init
+from ..parameter import Parameter
+from ..utils.rnn import PackedSequence, reordered, require_packed
+from ._layer import (
+    Hidden,
+    In,
+    Layer,
+    Settings,
+    add_parameter,
+    layers_to_build,
+    new_parameter,
+    require_choice,
+    require_probability,
+)
+
+State: TypeAlias = Tensor | tuple[Tensor, Tensor]
+
+_GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
+
+
+def _mode_for(nonlinearity: str) -> str:
+    return f"RNN_{require_choice(nonlinearity, 'nonlinearity', 'tanh', 'relu').upper()}"
+
+
+class _Recurrent(Layer, Generic[In, Hidden, Settings]):
+    input_size: Dim[In]
+    hidden_size: Dim[Hidden]
+
+    def __init__(self, mode: str, input_size: Dim[In], hidden_size: Dim[Hidden], bias: bool) -> None:
+        super().__init__()
+        self.mode = require_choice(mode, "mode", *_GATES)
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+
+    def _shapes(self, inputs: int, outputs: int) -> dict[str, tuple[int, ...]]:
+        gates = _GATES[self.mode] * self.hidden_size
+        weights = {"weight_ih": (gates, inputs), "weight_hh": (gates, outputs)}
+        return weights | ({"bias_ih": (gates,), "bias_hh": (gates,)} if self.bias else {})
+
+    def reset_parameters(self) -> None:
+        for parameter in self.parameters():
+            init._uniform_for_fan(parameter, self.hidden_size)
+
+    def _states(self, hx: State | None, like: Tensor, leading: Sequence[int], width: int) -> list[Tensor]:
+        """The hidden state, and an LSTM's cell state. They start at zero."""
+        widths = (width, self.hidden_size) if self.mode == "LSTM" else (width,)
+        if hx is None:
+            return [like.new_zeros((*leading, each)) for each in widths]
+        states = list(hx) if isinstance(hx, (tuple, list)) else [hx]
+        if len(states) != len(widths) or not all(isinstance(each, Tensor) for each in states):
+            raise ArgumentTypeError(
+                f"hx must be {'a pair of tensors' if self.mode == 'LSTM' else 'a tensor'}"
+            )
+        for state, each in zip(states, widths):
+            match_shapes(state.shape, (*leading, each), "hx")
+        return states
+
+
+def _as_hx(states: Sequence[Tensor]) -> Any:
+    return states[0] if len(states) == 1 else tuple(states)
+
+
+class RNNBase(_Recurrent[In, Hidden, Settings]):
+    """What `RNN`, `LSTM` and `GRU` share."""
+
+    weight_ih_l0: Parameter
+    weight_hh_l0: Parameter
+    bias_ih_l0: Parameter
+    bias_hh_l0: Parameter
+
+    def __init__(
+        self,
+        mode: str,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(mode, input_size, hidden_size, bias)
+        counts = (input_size, hidden_size, num_layers)
+        if not all(at_most(1, each) for each in counts):
+            raise ShapeError(
+                f"the sizes and num_layers must be positive, not {show(counts)}"
+            )
+        if not (at_most(0, proj_size) and at_most(proj_size + 1, hidden_size)):
+            raise ShapeError(f"proj_size must be from 0 to {hidden_size - 1}, not {proj_size}")
+        if proj_size != 0 and mode != "LSTM":
+            raise ArgumentError("only an LSTM takes a proj_size")
+        self.num_layers, self.batch_first = num_layers, batch_first
+        self.bidirectional, self.proj_size = bidirectional, proj_size
+        self.dropout = require_probability(dropout, "dropout")
+        if not local.mode.symbolic and dropout and num_layers == 1:
+            warn("dropout acts between layers, so it does nothing when num_layers is 1")
+        self._directions, self._width = (
+            2 if bidirectional else 1,
+            hidden_size if proj_size == 0 else proj_size,
+        )
+        self._names: list[list[str]] = []
+        for layer in range(layers_to_build(num_layers)):
+            shapes = self._shapes(self._directions * self._width if layer else input_size, self._width)
+            shapes |= {} if proj_size == 0 else {"weight_hr": (proj_size, hidden_size)}
+            for suffix in ("", "_reverse")[: self._directions]:
+                self._names.append([f"{name}_l{layer}{suffix}" for name in shapes])
+                for name, shape in zip(self._names[-1], shapes.values()):
+                    self.register_parameter(name, new_parameter(shape, device, dtype))
+        self.reset_parameters()
+
+    @property
+    def all_weights(self) -> list[list[Parameter]]:
+        """The parameters of each layer in each direction."""
+        return [[getattr(self, name) for name in names] for names in self._names]
+
+    def flatten_parameters(self) -> None:
+        """Does nothing: the kernels take the parameters wherever they lie."""
+
+    def _run(
+        self, input: Tensor, batch_sizes: Tensor | None, states: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        built, count = len(self._names), states[0].shape[0]
+        hx = _as_hx([each.narrow(0, 0, built) for each in states] if local.mode.symbolic else states)
+        weights = [each for group in self.all_weights for each in group]
+        common = (
+            hx,
+            weights,
+            self.bias,
+            built // self._directions,
+            self.dropout,
+            self.training,
+            self.bidirectional,
+        )
+        arguments = (*common, self.batch_first) if batch_sizes is None else (batch_sizes, *common)
+        output, *finals = getattr(tt, self.mode.lower())(input, *arguments)
+        return output, [
+            each.new_empty(count, *each.shape[1:]) for each in finals
+        ] if local.mode.symbolic else finals
+
+    def _forward(self, input: Tensor | PackedSequence, hx: State | None) -> tuple[Any, Any]:
+        count = self.num_layers * self._directions
+        if not isinstance(input, Tensor):
+            return self._forward_packed(input, hx, count)
+        require_rank(input.shape, 2, 3)
+        axis = 0 if self.batch_first else 1
+        if input.ndim == 3:
+            output, finals = self._run(
+                input, None, self._states(hx, input, (count, input.shape[axis]), self._width)
+            )
+            return output, _as_hx(finals)
+        states = [each.unsqueeze(1) for each in self._states(hx, input, (count,), self._width)]
+        output, finals = self._run(input.unsqueeze(axis), None, states)
+        return output.squeeze(axis), _as_hx([each.squeeze(1) for each in finals])
+
+    def _forward_packed(
+        self, input: PackedSequence, hx: State | None, count: int
+    ) -> tuple[PackedSequence, Any]:
+        data, batch_sizes, order, inverse = require_packed(input)
+        states = self._states(hx, data, (count, int(batch_sizes[0])), self._width)
+        output, finals = self._run(data, batch_sizes, [reordered(each, 1, order) for each in states])
+        return input._replace(data=output), _as_hx([reordered(each, 1, inverse) for each in finals])
+
+
+class RNN(RNNBase[In, Hidden, Settings]):
+    """Layers of `h = tanh(W x + U h + b)`, or the same with a ReLU."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        options = (num_layers, bias, batch_first, dropout, bidirectional)
+        super().__init__(_mode_for(nonlinearity), input_size, hidden_size, *options, 0, device, dtype)
+        self.nonlinearity = nonlinearity
+
+    def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
+        return self._forward(input, hx)
+
+
+class GRU(RNNBase[In, Hidden, Settings]):
+    """Layers of gated recurrent units."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        options = (num_layers, bias, batch_first, dropout, bidirectional)
+        super().__init__("GRU", input_size, hidden_size, *options, 0, device, dtype)
+
+    def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
+        return self._forward(input, hx)
+
+
+class LSTM(RNNBase[In, Hidden, Settings]):
+    """Layers of long short-term memory, whose hidden state can be projected to `proj_size`."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        options = (num_layers, bias, batch_first, dropout, bidirectional)
+        super().__init__("LSTM", input_size, hidden_size, *options, proj_size, device, dtype)
+
+    def forward(
+        self, input: Tensor | PackedSequence, hx: tuple[Tensor, Tensor] | None = None
+    ) -> tuple[Any, tuple[Tensor, Tensor]]:
+        return self._forward(input, hx)
+
+
+class _Cell(_Recurrent[In, Hidden, Settings]):
+    weight_ih: Parameter
+    weight_hh: Parameter
+    bias_ih: Parameter | None
+    bias_hh: Parameter | None
+
+    def __init__(
+        self,
+        mode: str,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        bias: bool,
+        device: DeviceLike | None,
+        dtype: DTypeLike | None,
+    ) -> None:
+        super().__init__(mode, input_size, hidden_size, bias)
+        shapes = self._shapes(input_size, hidden_size)
+        for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"):
+            add_parameter(self, name, shapes.get(name, ()), device, dtype, name in shapes)
+        self.reset_parameters()
+
+    def _step(self, input: Tensor, hx: State | None) -> Any:
+        require_rank(input.shape, 1, 2)
+        states = self._states(hx, input, input.shape[:-1], self.hidden_size)
+        rows, *states = [each.unsqueeze(0) if input.ndim == 1 else each for each in (input, *states)]
+        step = getattr(tt, f"{self.mode.lower()}_cell")
+        result = step(rows, _as_hx(states), self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        return tree_map(lambda each: each.squeeze(0), result) if input.ndim == 1 else result
+
+
+class RNNCell(_Cell[In, Hidden, Settings]):
+    """One step of an `RNN`."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(_mode_for(nonlinearity), input_size, hidden_size, bias, device, dtype)
+        self.nonlinearity = nonlinearity
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        return cast(Tensor, self._step(input, hx))
+
+
+class GRUCell(_Cell[In, Hidden, Settings]):
+    """One step of a `GRU`."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__("GRU", input_size, hidden_size, bias, device, dtype)
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        return cast(Tensor, self._step(input, hx))
+
+
+class LSTMCell(_Cell[In, Hidden, Settings]):
+    """One step of an `LSTM`."""
+
+    def __init__(
+        self,
+        input_size: Dim[In],
+        hidden_size: Dim[Hidden],
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__("LSTM", input_size, hidden_size, bias, device, dtype)
+
+    def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, Tensor]:
+        hidden, memory = self._step(input, hx)
+        return hidden, memory
