@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .typing.running import environment
+from .typing.running import check_sources, environment
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -35,3 +35,13 @@ def test_links_lead_somewhere(name):
 def test_the_readme_lists_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
     assert [name for name in PAGES if name != "README.md" and f"(docs/{name})" not in readme] == []
+
+
+def test_the_tutorial_type_checks_and_its_mistake_is_reported(tmp_path):
+    program = "\n".join(snippets(PAGES["tutorial.md"]))
+    sources = {"tutorial": program, "mistake": program.replace("points[:, None] -", "points -")}
+    first, *_ = errors = [
+        each for each in check_sources(tmp_path, sources, "--strict") if each.severity == "error"
+    ]
+    assert {each.file for each in errors} == {"mistake.py"}
+    assert f"error: {first.text}  [{first.code}]" in PAGES["tutorial.md"].read_text("utf-8")
