@@ -1,5 +1,6 @@
 """One training step with AdamW: forward, backward and update. Both libraries run the same code."""
 
+import os
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any, TypeAlias
@@ -7,6 +8,9 @@ from typing import Any, TypeAlias
 import typedtensor as tt
 
 from ..measure import Case, Timer, peak_bytes, rival, row, timer
+
+# Otherwise PyTorch's profiler prints a line when it starts and when it stops.
+os.environ.setdefault("KINETO_LOG_LEVEL", "6")
 
 # Gives a model, its input and the labels, in one library.
 Task: TypeAlias = Callable[[Any], tuple[Any, Any, Any]]
