@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import typedtensor as tt
 
+from .._backends.devices import META
 from .._core.tensor import Tensor
 from .._ops.random.generator import Generator
 from .._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
@@ -44,7 +45,7 @@ def _initializer(fill: Fill) -> Fill:
     def initialize(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if not isinstance(tensor, Tensor):
             raise ArgumentTypeError(f"{fill.__name__} fills a tensor, not {type(tensor).__name__}")
-        if tensor.is_meta:
+        if tensor.device is META:
             return tensor
         with tt.no_grad():
             return fill(tensor, *args, **kwargs)

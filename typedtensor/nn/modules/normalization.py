@@ -7,7 +7,7 @@ from typing import ClassVar, Generic
 
 import typedtensor as tt
 
-from ..._backends.devices import DeviceLike
+from ..._backends.devices import META, DeviceLike
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.shapes import require_rank
@@ -186,7 +186,7 @@ class _BatchNorm(_Tracking[Features, Settings]):
         momentum = self.momentum
         if momentum is None:
             # Every batch counts alike.
-            momentum = 0.0 if count is None or count.is_meta else 1 / (int(count) + 1)
+            momentum = 0.0 if count is None or count.device is META else 1 / (int(count) + 1)
         is_frozen = self.training and not self.track_running_stats
         mean, variance = (None, None) if is_frozen else (self.running_mean, self.running_var)
         result = F.batch_norm(

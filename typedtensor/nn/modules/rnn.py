@@ -101,9 +101,7 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         super().__init__(mode, input_size, hidden_size, bias)
         counts = (input_size, hidden_size, num_layers)
         if not all(at_most(1, each) for each in counts):
-            raise ShapeError(
-                f"the sizes and num_layers must be positive, not {show(counts)}"
-            )
+            raise ShapeError(f"the sizes and num_layers must be positive, not {show(counts)}")
         if not (at_most(0, proj_size) and at_most(proj_size + 1, hidden_size)):
             raise ShapeError(f"proj_size must be from 0 to {hidden_size - 1}, not {proj_size}")
         if proj_size != 0 and mode != "LSTM":
