@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from mypy.nodes import MypyFile, SymbolNode, TypeAlias, TypeInfo
+from mypy.nodes import MypyFile, SymbolNode, TypeAlias, TypeInfo, Var
+from mypy.options import Options
 from mypy.plugin import (
     AnalyzeTypeContext,
     AttributeContext,
@@ -18,7 +19,7 @@ from mypy.plugin import (
     Plugin,
     ReportConfigContext,
 )
-from mypy.types import FunctionLike, Overloaded, Type, get_proper_type
+from mypy.types import FunctionLike, Instance, Overloaded, Type, get_proper_type
 
 import typedtensor
 from typedtensor._core.tensor import Tensor
@@ -28,7 +29,7 @@ from .hooks import calls, containers, einops_calls, integers, modules, narrowing
 from .hooks.guard import Hook, guarded
 from .translate import symbols
 from .translate.layers import layer_class
-from .translate.signatures import as_result, declared_type, holds_sizes, normalised
+from .translate.signatures import as_result, declared_type, holds_sizes, normalised, walk
 
 _BUILTINS: dict[str, Hook] = {
     "builtins.len": operators.length,
@@ -119,6 +120,12 @@ def _fingerprint() -> float:
 
 
 class TypedTensorPlugin(Plugin):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        # A new list, since dmypy restarts if the one that it started with changes.
+        options.always_true = sorted({*options.always_true, names.PLUGIN_FLAG})
+        options.build_per_module_cache()
+
     def set_modules(self, modules: dict[str, MypyFile]) -> None:
         super().set_modules(modules)
         symbols.use_modules(modules)
@@ -189,6 +196,8 @@ class TypedTensorPlugin(Plugin):
             return None if is_taken else partial(integers.arithmetic, member)
         if fullname == "builtins.float.__rpow__":
             return integers.float_power
+        if fullname == f"{names.SEQUENTIAL}.__getitem__":
+            return modules.chain_item
         if info.fullname == names.SHAPE and member in _SHAPE_METHODS:
             return partial(operators.shape_method, member)
         if info.has_base(names.TENSOR) and _is_ours(info, member):
@@ -217,9 +226,20 @@ class TypedTensorPlugin(Plugin):
             hook = partial(operators.field_access, member) if info.is_named_tuple else None
         elif _holds_sizes(_member(info, member)):
             is_layer = names.is_library(info.fullname) and info.has_base(names.MODULE)
-            hook = partial(modules.layer_attribute, member) if is_layer else _attribute
+            hook = (
+                partial(modules.layer_attribute, member)
+                if is_layer
+                else partial(_attribute, _member(info, member))
+            )
         return guarded(hook, "default_attr_type")
 
 
-def _attribute(hook: AttributeContext) -> Type:
-    return normalised(hook.default_attr_type) if hook.is_lvalue else as_result(hook.default_attr_type)
+def _attribute(variable: SymbolNode | None, hook: AttributeContext) -> Type:
+    held = hook.default_attr_type
+    if not hook.is_lvalue:
+        return as_result(held)
+    # A model's layers get replaced from outside, as when a classifier is given a new head.
+    is_layer = any(isinstance(each, Instance) and each.type.has_base(names.MODULE) for each in walk(held))
+    return (
+        blurred(held) if is_layer and isinstance(variable, Var) and variable.is_inferred else normalised(held)
+    )

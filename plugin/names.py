@@ -8,6 +8,8 @@ from typedtensor._rules import dtypes
 STATIC = "typedtensor._static"
 TENSOR = "typedtensor._core.tensor.Tensor"
 METHODS = "typedtensor._core.methods.Methods"
+# The stubs keep what they infer by themselves under `if not` this name.
+PLUGIN_FLAG = "TYPEDTENSOR_PLUGIN"
 UNKNOWN = f"{STATIC}.Unknown"
 DIM = f"{STATIC}.Dim"
 SHAPE = f"{STATIC}.Shape"

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from mypy import nodes
+from mypy.join import join_types
 from mypy.plugin import MethodContext, MethodSigContext
 from mypy.subtypes import is_subtype
 from mypy.types import CallableType, Instance, Type
 
+from .. import names
 from ..abstract.values import Items, Many, any_item, join
 from ..translate.reading import read
 from ..translate.scopes import local_facts
 from ..translate.signatures import blurred, holds_sizes, walk
+from ..translate.symbols import instance
 from ..translate.writing import write
 from .integers import is_dim
 from .sites import Site
@@ -47,7 +50,27 @@ def adding_signature(hook: MethodSigContext) -> CallableType:
     signature = hook.default_signature
     if _inferred_variable(hook) is None:
         return signature
-    return signature.copy_modified(arg_types=[*signature.arg_types[:-1], blurred(signature.arg_types[-1])])
+    return signature.copy_modified(
+        arg_types=[*signature.arg_types[:-1], _of_any_kind(signature.arg_types[-1])]
+    )
+
+
+def _is_module(held: Type) -> bool:
+    held = get_proper_type(held)
+    return isinstance(held, Instance) and held.type.has_base(names.MODULE)
+
+
+def _of_any_kind(item: Type) -> Type:
+    """Any tensor in the place of one, and any module in the place of one, also inside an iterable."""
+    held = get_proper_type(item)
+    if (
+        isinstance(held, Instance)
+        and len(held.args) == 1
+        and not _is_module(held)
+        and _is_module(held.args[0])
+    ):
+        return held.copy_modified(args=[instance(names.MODULE)])
+    return instance(names.MODULE) if _is_module(held) else blurred(item)
 
 
 def adding(method: str, hook: MethodContext) -> Type:
@@ -59,7 +82,11 @@ def adding(method: str, hook: MethodContext) -> Type:
     if isinstance(added, (Items, Many)) and method in ("extend", "__iadd__"):
         added = any_item(added)
     checker, item = Site.of(hook).checker, container.args[-1]
-    if join(held, added) != held:
+    if _is_module(item):
+        given = get_proper_type(hook.arg_types[-1][0])
+        is_several = method in ("extend", "__iadd__") and isinstance(given, Instance) and len(given.args) == 1
+        item = join_types(item, given.args[0] if is_several and isinstance(given, Instance) else given)
+    elif join(held, added) != held:
         item = write(join(held, added)) or blurred(item)
     widened = container.copy_modified(args=[*container.args[:-1], item])
     if variable.name in local_facts(checker).returned:

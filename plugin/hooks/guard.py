@@ -26,7 +26,7 @@ def _is_narrower_than_any_class(held: ProperType) -> bool:
 
 
 def _fitted(checker: TypeChecker, context: Context, result: Type) -> Type:
-    if is_reassigned_attribute(checker, context):
+    if is_reassigned_attribute(checker, context, is_mutable=read_tensor(result) is not None):
         return blurred(result)
     proper = get_proper_type(result)
     is_unknown = isinstance(proper, Instance) and proper.type.fullname == names.ANY_TENSOR

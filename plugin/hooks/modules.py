@@ -29,10 +29,10 @@ from typedtensor._rules.errors import DTypeError
 
 from .. import names
 from ..abstract.evaluation import Call, outcome_of
-from ..abstract.values import NONE, Constant, Either, Layer, SomeDType, TensorValue, Value, as_size
+from ..abstract.values import NONE, Constant, Either, Items, Layer, SomeDType, TensorValue, Value, as_size
 from ..translate.layers import layer_class, library_base, read_layer, with_dtype, write_layer
 from ..translate.reading import read_tensor
-from ..translate.scopes import is_restructured
+from ..translate.scopes import is_reassigned_attribute, is_restructured
 from ..translate.signatures import as_result, blurred, walk
 from ..translate.symbols import instance
 from ..translate.writing import ANY, write, write_parameter
@@ -65,10 +65,26 @@ def layer_construction(info: nodes.TypeInfo, hook: FunctionContext) -> Type:
 
 def container_construction(hook: FunctionContext) -> Type:
     """A container that later gains or loses items says nothing about them."""
-    held = get_proper_type(hook.default_return_type)
-    if isinstance(held, Instance) and is_restructured(Site.of(hook).checker, hook.context):
+    held, checker = get_proper_type(hook.default_return_type), Site.of(hook).checker
+    is_replaced = is_reassigned_attribute(checker, hook.context, is_mutable=False)
+    if isinstance(held, Instance) and (is_replaced or is_restructured(checker, hook.context)):
         return fill_typevars_with_any(held.type)
-    return held
+    return hook.default_return_type
+
+
+def chain_item(hook: MethodContext) -> Type:
+    """`sequential[i]` for a constant index, or a constant slice."""
+    site, chain = Site.of(hook), hook.type
+    if not isinstance(chain, Instance) or any(isinstance(each, UnpackType) for each in chain.args):
+        return hook.default_return_type
+    for argument in arguments_of(hook):
+        match site.value(argument):
+            case Constant(value=index) if type(index) is int and -len(chain.args) <= index < len(chain.args):
+                return chain.args[index]
+            case Items(items=(Constant(value=start), Constant(value=stop), Constant(value=None))):
+                if all(each is None or type(each) is int for each in (start, stop)):
+                    return chain.copy_modified(args=list(chain.args[start:stop]))
+    return hook.default_return_type
 
 
 def _forward(module: Instance) -> Type | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -36,6 +36,8 @@ class Facts:
     bindings: dict[str, list[tuple[Expression, Expression | None]]] = field(
         default_factory=lambda: defaultdict(list)
     )
+    # How many of those bindings are such as `+=`, which leave a tensor's type as it is.
+    augmented: Counter[str | None] = field(default_factory=Counter)
     # The names of containers whose items change.
     restructured: set[str] = field(default_factory=set)
     # The names that a `return` gives back, alone or in a tuple.
@@ -91,6 +93,7 @@ def _collect(body: list[Statement]) -> Facts:
         elif isinstance(statement, nodes.OperatorAssignmentStmt):
             _bind(facts, statement.lvalue, None)
             facts.restructured.add(name_of(statement.lvalue) or "")
+            facts.augmented[name_of(statement.lvalue)] += 1
         elif isinstance(statement, nodes.ReturnStmt) and statement.expr is not None:
             facts.returned.update(
                 map(
@@ -140,11 +143,11 @@ def only_value(checker: TypeChecker, name: NameExpr) -> Expression | None:
     return None if isinstance(value, nodes.ListExpr) and name.name in facts.restructured else value
 
 
-def is_reassigned_attribute(checker: TypeChecker, value: nodes.Context) -> bool:
+def is_reassigned_attribute(checker: TypeChecker, value: nodes.Context, *, is_mutable: bool) -> bool:
     """Whether `value` gives an attribute its inferred type, which later values would then have to fit."""
     facts = class_facts(checker)
     name = facts.defines.get(id(value), "")
-    return "." in name and len(facts.bindings[name]) > 1
+    return "." in name and len(facts.bindings[name]) - is_mutable * facts.augmented[name] > 1
 
 
 def is_restructured(checker: TypeChecker, value: nodes.Context) -> bool:

@@ -72,10 +72,10 @@ def require_sizes(shape: Sequence[int]) -> Shape:
 def wrap_axis(axis: int, rank: int, *, scalar_has_axis: bool = True) -> int:
     """An axis counted from the front. Most operators let a 0-dim tensor have the axis 0 or -1."""
     count = max(rank, 1) if scalar_has_axis else rank
-    if type(axis) is not int:
+    if type(axis) is not int and count:
         # An axis that is not known is each axis in turn.
-        return next((each for each in range(count - 1) if unknown_size() == 0), max(count - 1, 0))
-    if not -count <= axis < count:
+        return next((each for each in range(count - 1) if unknown_size() == 0), count - 1)
+    if not count or not -count <= axis < count:
         choices = f"; it must be from {-count} to {count - 1}" if count else ""
         raise AxisError(f"dim {axis} is out of range for {rank} dimensions{choices}")
     return axis % count
