@@ -29,7 +29,7 @@ from .hooks import calls, containers, einops_calls, integers, modules, narrowing
 from .hooks.guard import Hook, guarded
 from .translate import symbols
 from .translate.layers import layer_class
-from .translate.signatures import as_result, declared_type, holds_sizes, normalised, walk
+from .translate.signatures import as_result, blurred, declared_type, holds_sizes, normalised, walk
 
 _BUILTINS: dict[str, Hook] = {
     "builtins.len": operators.length,

@@ -6,7 +6,7 @@ from mypy import nodes
 from mypy.join import join_types
 from mypy.plugin import MethodContext, MethodSigContext
 from mypy.subtypes import is_subtype
-from mypy.types import CallableType, Instance, Type
+from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from .. import names
 from ..abstract.values import Items, Many, any_item, join

@@ -67,7 +67,7 @@ class Site:
         self._say(f"{subject}{error}", code)
 
     def _say(self, message: str, code: ErrorCode) -> None:
-        # mypy tries `a + b` under a watcher, and on an error goes on to `b.__radd__` and makes the result Any.
+        # mypy tries `a + b` under a watcher. An error there would make the result Any.
         watchers = self.checker.errors._watchers
         trial = [watchers.pop()] if self.is_operation and watchers else []
         try:
