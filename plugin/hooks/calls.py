@@ -182,8 +182,10 @@ class _Matcher:
             with self.site.checker.msg.filter_errors() as watcher:
                 _Matcher(self.site, trial, self.name).match(candidate, argument._replace(type=held))
             trial.solve()
-            wrong_kind = watcher.has_new_errors() or any(isinstance(e, DTypeError) for e in trial.errors)
-            trials.append((len(trial.errors) + 2 * wrong_kind, candidate))
+            if not watcher.has_new_errors():
+                trials.append(
+                    (len(trial.errors) + any(isinstance(e, DTypeError) for e in trial.errors), candidate)
+                )
         fitting = [candidate for faults, candidate in trials if not faults]
         if trials and len(fitting) <= 1:
             self.match(min(trials, key=lambda trial: trial[0])[1], argument._replace(type=held))

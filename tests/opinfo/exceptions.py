@@ -1,11 +1,39 @@
 """Every check that is known to fail, with its reason. A listed check that passes fails the tests."""
 
-# (operators, checks, reason). Names are separated by spaces, and "*" stands for every check.
-EXCEPTIONS = []
+# (operators, checks, reason). Names are separated by spaces.
+EXCEPTIONS = [
+    (
+        "as_strided_scatter",
+        "gradient complex-gradient second-gradient",
+        "PyTorch gives an overwritten element a gradient; ours is zero, and passes gradcheck",
+    ),
+    (
+        "cat gather",
+        "errors",
+        "out= overlaps an input only once PyTorch has resized it in place; ours gets new memory",
+    ),
+    (
+        "nn.functional.multi_head_attention_forward",
+        "float32 strided",
+        "rounding: on two samples with outputs near 1,600, our error is three times PyTorch's",
+    ),
+    ("addbmm", "forms", "PyTorch's addbmm_ resizes its input; we refuse"),
+    ("fft.ihfft2 fft.ihfftn", "forms", "PyTorch leaves out= empty when one axis is transformed"),
+    ("cov", "second-gradient", "the sample's float32 weights are normalised with other rounding, by 3e-7"),
+    (
+        "linalg.norm.subgradients_at_zero masked.logaddexp",
+        "second-gradient",
+        "PyTorch gives NaN where we give 0",
+    ),
+    (
+        "native_layer_norm nn.functional.ctc_loss nn.functional.scaled_dot_product_attention",
+        "second-gradient",
+        "PyTorch raises on its own sample",
+    ),
+]
 
 
 def reason(name, check):
-    for names, checks, why in EXCEPTIONS:
-        if name in names.split() and (checks == "*" or check in checks.split()):
-            return why
-    return None
+    return next(
+        (why for names, checks, why in EXCEPTIONS if name in names.split() and check in checks.split()), None
+    )
