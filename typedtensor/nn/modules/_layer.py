@@ -11,11 +11,14 @@ from typing_extensions import TypeVar
 import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
+from ..._core.arguments import converter
 from ..._core.modes import local
 from ..._core.tensor import Tensor
+from ..._ops.spatial.sliding import per_axis
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import at_most, numel
+from ..._rules.unknown import is_unknown
 from .. import init
 from ..parameter import Parameter
 from .module import Module
@@ -92,6 +95,15 @@ class Weighted(Layer):
                 init._uniform_for_fan(parameter, self._fan_in())
 
 
+def sizes_per_axis(value: object, rank: int, name: str, least: int = 1) -> tuple[int, ...]:
+    return per_axis(as_integers(value, name), rank, name, least)
+
+
+def as_integers(value: object, name: str) -> int | Sequence[int]:
+    integers: int | Sequence[int] = converter(name, int | Sequence[int])(value)
+    return integers
+
+
 def require_split(size: int, what: str, parts: int, kind: str) -> None:
     """Symbols are given the benefit of the doubt."""
     if not at_most(1, parts) or not at_most(size % parts, 0):
@@ -105,7 +117,7 @@ def require_choice(value: str, name: str, *choices: str) -> str:
 
 
 def require_probability(value: float, name: str) -> float:
-    if not 0 <= value <= 1:
+    if not (is_unknown(value) or 0 <= value <= 1):
         raise ArgumentError(f"{name} must be from 0 to 1, not {value}")
     return value
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Generic
 
 from ..._backends.devices import DeviceLike
 from ..._core.tensor import Tensor
-from ..._ops.spatial.sliding import per_axis, reach
+from ..._ops.spatial.sliding import reach
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import at_most, require_rank, show
@@ -20,6 +20,7 @@ from ._layer import (
     Weighted,
     require_choice,
     require_split,
+    sizes_per_axis,
 )
 
 
@@ -44,9 +45,9 @@ class _Convolution(Weighted, Generic[In, Out, Settings]):
         require_split(in_channels, "input channels", groups, "groups")
         require_split(out_channels, "output channels", groups, "groups")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size = per_axis(kernel_size, self._rank, "kernel_size")
-        self.stride = per_axis(stride, self._rank, "stride")
-        self.dilation = per_axis(dilation, self._rank, "dilation")
+        self.kernel_size = sizes_per_axis(kernel_size, self._rank, "kernel_size")
+        self.stride = sizes_per_axis(stride, self._rank, "stride")
+        self.dilation = sizes_per_axis(dilation, self._rank, "dilation")
 
 
 class _Conv(_Convolution[In, Out, Settings]):
@@ -72,7 +73,7 @@ class _Conv(_Convolution[In, Out, Settings]):
             if padding == "same" and any(step != 1 for step in self.stride):
                 raise ArgumentError(f"padding='same' needs a stride of 1, not {show(self.stride)}")
         else:
-            self.padding = per_axis(padding, self._rank, "padding", 0)
+            self.padding = sizes_per_axis(padding, self._rank, "padding", 0)
         self.padding_mode = require_choice(
             padding_mode, "padding_mode", "zeros", "reflect", "replicate", "circular"
         )
@@ -118,8 +119,8 @@ class _ConvTranspose(_Convolution[In, Out, Settings]):
         dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(in_channels, out_channels, kernel_size, stride, dilation, groups)
-        self.padding = per_axis(padding, self._rank, "padding", 0)
-        self.output_padding = per_axis(output_padding, self._rank, "output_padding", 0)
+        self.padding = sizes_per_axis(padding, self._rank, "padding", 0)
+        self.output_padding = sizes_per_axis(output_padding, self._rank, "output_padding", 0)
         self.padding_mode = require_choice(padding_mode, "padding_mode", "zeros")
         self._create(
             (in_channels, out_channels // groups, *self.kernel_size), out_channels, bias, device, dtype

@@ -10,6 +10,7 @@ from .. import functional as F
 from ._layer import (
     Layer,
     Settings,
+    as_integers,
 )
 
 
@@ -20,7 +21,8 @@ class _Pad(Layer, Generic[Settings]):
 
     def __init__(self, padding: int | Sequence[int]) -> None:
         super().__init__()
-        self.padding = (padding,) * (2 * self._rank) if isinstance(padding, int) else tuple(padding)
+        sizes = as_integers(padding, "padding")
+        self.padding = (sizes,) * (2 * self._rank) if isinstance(sizes, int) else tuple(sizes)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.pad(input, self.padding, self._mode, self.value)
