@@ -7,7 +7,7 @@ import pytest
 
 import typedtensor as tt
 
-from .devices import GPU
+from .devices import GPU, HAS_GPU
 from .double import replacing
 from .double.machine import real
 
@@ -62,6 +62,7 @@ def test_mixed_devices(call, other):
         call(tt.ones(2, device=GPU), tt.ones(2, device=other))
 
 
+@pytest.mark.skipif(not HAS_GPU, reason="this needs a real GPU")
 def test_more_memory_than_any_gpu_has():
     with pytest.raises(tt.cuda.OutOfMemoryError, match=f"{GPU} is out of memory; use a smaller batch"):
         tt.ones(1, device=GPU).expand(1 << 42).contiguous()

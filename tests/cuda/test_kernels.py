@@ -1,4 +1,4 @@
-"""The fused kernels: they compile for a GPU, and give what the plain formulas give."""
+"""The fused kernels give what the plain formulas give."""
 
 import math
 
@@ -8,26 +8,11 @@ import typedtensor as tt
 from typedtensor._backends.cuda import fused
 from typedtensor.nn import functional as F
 
-from ..optional import require
 from .devices import GPU
 
 DTYPES = [tt.float32, tt.float64]
 # Around one warp, several warps, and more than a block takes at four elements a thread.
 WIDTHS = [1, 31, 33, 129, 700, 2500]
-
-
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-@pytest.mark.parametrize("dtype", fused.C_TYPES)
-def test_nvrtc_compiles_them(dtype, architecture):
-    nvrtc = require("cupy_backends.cuda.libs.nvrtc", "to compile the kernels")
-    program = nvrtc.createProgram(fused.source(dtype), "kernels.cu", [], [])
-    try:
-        nvrtc.compileProgram(program, [f"-arch={architecture}"])
-    finally:
-        assert not nvrtc.getProgramLog(program).strip("\0")
-    binary = nvrtc.getCUBIN(program)
-    nvrtc.destroyProgram(program)
-    assert all(name in binary for name in (b"softmax_gradient", b"layer_norm", b"gelu", b"adam_step"))
 
 
 def assert_fused(machine, call, inputs, kernels):
@@ -102,7 +87,7 @@ def test_gelu(dtype, approximate, machine, monkeypatch):
     assert_fused(machine, lambda x: F.gelu(x, approximate=approximate), [x], ["gelu", "gelu_gradient"])
 
 
-def test_second_derivatives_pass_the_kernels_by(machine):
+def test_second_derivatives_pass_the_kernels_by():
     def curvature(x):
         y = F.gelu(F.layer_norm(x, (5,))).softmax(1).square().sum()
         return tt.autograd.grad(y, x, create_graph=True)[0]

@@ -5,6 +5,7 @@ import math
 import pytest
 
 import typedtensor as tt
+from typedtensor._backends.devices import backend_of
 from typedtensor.nn import functional as F
 
 from .devices import GPU, assert_matches
@@ -89,12 +90,9 @@ def test_complex_numbers_accumulate():
 
 
 def test_a_copy_may_overlap_its_source():
-    def shift(x):
-        x[1:] = x[:-1].clone()
-        x[:] = x[0]
-        return x.copy_(x)
-
-    on_both(shift, tt.arange(6.0).view(3, 2))
+    x = tt.arange(4, device=GPU)
+    backend_of(GPU).assign(x[1:]._data, x[:-1]._data)
+    assert x.tolist() == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize("divide", [tt.floor_divide, tt.remainder, tt.fmod])

@@ -76,17 +76,17 @@ def run(implementation, arguments, options):
     return wrapped(quiet().run(implementation, *unwrapped(arguments), **options), operands)
 
 
-def twin(signature, implementation, *, creates=False, takes_host=()):
+def twin(signature, implementation, *, creates=False, takes_either=()):
     """`implementation` on device arrays, with only the parameters of `signature`."""
 
     def call(*arguments, **options):
         given = (signature() if callable(signature) else signature).bind(*arguments, **options).arguments
         for position, (name, value) in enumerate(given.items()):
             items = leaves(value)
-            if name in _ON_HOST:
-                wrong = arrays_in(value)
-            elif name in takes_host:
+            if name in takes_either:
                 wrong = []
+            elif name in _ON_HOST:
+                wrong = arrays_in(value)
             elif name in ("tup", "args", "operands"):
                 wrong = [each for each in items if not isinstance(each, (ndarray, str))]
             elif not creates and (name in _ON_DEVICE or not position):
@@ -273,5 +273,5 @@ for _name in ("item", "tolist", "tobytes", "__bool__", "__int__", "__float__", "
 for _name in dir(real.ndarray):
     _method = _METHODS.get(_name, getattr(np.ndarray, _name, None))
     if not _name.startswith("_") and not hasattr(ndarray, _name) and callable(_method):
-        _twin = twin_of(getattr(real.ndarray, _name), _method, takes_host=("indices",))
+        _twin = twin_of(getattr(real.ndarray, _name), _method, takes_either=("indices",))
         setattr(ndarray, _name, _writing(_twin) if _name in ("fill", "sort", "partition", "put") else _twin)

@@ -139,13 +139,16 @@ def _solve_triangular(a, b, lower=False, unit_diagonal=False):
 
 
 def _draw(name, draw):
-    original = getattr(real.random.RandomState, name)
+    call = twin_of(
+        getattr(real.random.RandomState, name),
+        lambda *arguments, **options: np.asarray(draw(*arguments, **options)),
+        creates=True,
+        takes_either=("shape",),
+    )
 
     def method(self, *arguments, **options):
         assert self.device == machine.thread.device, "a cuRAND generator belongs to one GPU"
-        # The first parameter, `self`, is given an array to pass for one.
-        call = twin_of(original, lambda _, *a, **k: np.asarray(draw(self.rng, *a, **k)), creates=True)
-        return call(None, *arguments, **options)
+        return call(self.rng, *arguments, **options)
 
     return method
 
@@ -177,7 +180,7 @@ _real_cupyx, _real_special, _real_fft = map(
 )
 _names = _twins(real, np) | ufuncs.UFUNCS | {name: getattr(np, name) for name in _ON_DTYPES}
 _names |= {
-    name: twin_of(getattr(real, name), implementation, creates=name == "empty", takes_host=("indices",))
+    name: twin_of(getattr(real, name), implementation, creates=name == "empty", takes_either=("indices",))
     for name, implementation in {
         "argsort": arrays.stable(np.argsort),
         "count_nonzero": lambda a, axis=None: np.asarray(np.count_nonzero(a, axis)),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends.backend import Array
-from ..._backends.devices import CPU, Device
+from ..._backends.devices import CPU, Device, backend_of
 from ..._core.declare import METHOD, composite, public
 from ..._core.modes import local
 from ..._core.spec import spec_of
@@ -29,14 +29,15 @@ def adopt(array: Array) -> Tensor:
     """A tensor in the memory of a NumPy or CuPy array, or in a copy if that memory cannot be shared."""
     dtype = from_numpy_dtype(array.dtype)
     on_host = isinstance(array, np.ndarray)
+    device = CPU if on_host else Device("cuda", array.device.id)
     if not is_shareable(array):
-        array = array.astype(dtype._numpy, order="C")
+        array = backend_of(device).bind(array.astype)(dtype._numpy, order="C")
     # A view, because the caller may change the shape of the array object.
     data = array.view(np.ndarray) if on_host else array.view()
     if min(data.strides, default=0) < 0:
         # Only an axis of one element is left running backwards.
         data = data[tuple(slice(None, None, -1 if step < 0 else 1) for step in data.strides)]
-    return wrap(data, spec_of(data.shape, dtype, CPU if on_host else Device("cuda", array.device.id)))
+    return wrap(data, spec_of(data.shape, dtype, device))
 
 
 @public("Tensor._from_array")
