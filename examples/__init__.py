@@ -1,0 +1,1 @@
+"""Each example is a script that stands alone. The tests and benchmarks also import them."""
