@@ -16,7 +16,7 @@ T = TypeVar("T", bound=Tensor)
 
 def _detached(data: Tensor | None) -> Tensor:
     if data is None:
-        return empty(0)
+        return empty((0,))
     if not isinstance(data, Tensor):
         raise ArgumentTypeError(f"data must be a tensor, not {type(data).__name__}")
     return data.detach()

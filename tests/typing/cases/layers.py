@@ -94,6 +94,13 @@ def sequences(x: FloatTensor3D[B, T, D], memory: FloatTensor3D[B, H, D], d: Dim[
     nn.TransformerEncoderLayer(8, 3)  # error: tensor-shape
 
 
+def unknown_settings(x: FloatTensor3D[B, T, D], d: Dim[D], n: int, p: float, flag: bool, bare: nn.GRU) -> None:
+    block = nn.TransformerEncoderLayer(d, n, n, p, batch_first=True, norm_first=flag)
+    _ = block(x)  # is: FloatTensor3D[B, T, D]
+    _ = bare(x)[0]  # is: FloatTensor3D[B, T, Unknown]
+    block(x.transpose(1, 2))  # error: tensor-shape
+
+
 @dataclass
 class Config(Generic[D]):
     width: Dim[D]

@@ -117,7 +117,10 @@ def require_choice(value: str, name: str, *choices: str) -> str:
 
 
 def require_probability(value: float, name: str) -> float:
-    if not (is_unknown(value) or 0 <= value <= 1):
+    if is_unknown(value):
+        # No type depends on the value, so the checker need not follow each comparison with it both ways.
+        return 0.0
+    if not 0 <= value <= 1:
         raise ArgumentError(f"{name} must be from 0 to 1, not {value}")
     return value
 

@@ -14,6 +14,7 @@ from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, Tenso
 from ..._rules.shapes import show
 from ..parameter import Parameter
 from ._hooks import hooks_of
+from ._members import Registry
 
 if TYPE_CHECKING:
     from .module import Module
@@ -86,7 +87,10 @@ def _is_customised(module: Module) -> bool:
 @contextmanager
 def _undone_on_error(root: Module) -> Iterator[None]:
     modules = list(root.modules())
-    members = [(each, dict(each)) for module in modules for each in (module._parameters, module._buffers)]
+    registries: list[Registry[Any]] = [
+        each for module in modules for each in (module._parameters, module._buffers)
+    ]
+    members = [(each, dict(each)) for each in registries]
     values = {tensor: tensor.clone() for tensor in (*root.parameters(), *root.buffers())}
     extras = [
         (module, copy.deepcopy(module.get_extra_state()))

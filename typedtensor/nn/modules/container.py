@@ -136,7 +136,7 @@ class Sequential(_Listed[Any], Generic[*Layers]):
     def __add__(self, other: Sequential) -> Sequential:
         if not isinstance(other, Sequential):
             raise ArgumentTypeError(f"a Sequential is joined to another, not to {type(other).__name__}")
-        return Sequential(*list(self), *list(other))
+        return Sequential(*list(self) + list(other))
 
     def __mul__(self, count: int) -> Sequential:
         if count < 1:

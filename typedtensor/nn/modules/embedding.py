@@ -143,7 +143,8 @@ class EmbeddingBag(_Table[Vocabulary, Width, Settings]):
     ) -> Self:
         """A layer whose weight shares the memory of `embeddings`."""
         options = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        layer = cls(*_table_size(embeddings), *options, embeddings, include_last_offset, padding_idx)
+        rows, width = _table_size(embeddings)
+        layer = cls(rows, width, *options, embeddings, include_last_offset, padding_idx)
         return layer.requires_grad_(not freeze)
 
     def forward(
