@@ -49,7 +49,9 @@ def large() -> Iterator[Case]:
     tensors = {name: tt.rand(shape, device="cuda") for name, shape in shapes.items()}
     arrays = {name: cupy.asarray(tensor) for name, tensor in tensors.items()}
     for statement, equivalent in STATEMENTS.items():
-        yield Case(statement, _synchronized(statement, **tensors), _synchronized(equivalent, np=cupy, **arrays))
+        yield Case(
+            statement, _synchronized(statement, **tensors), _synchronized(equivalent, np=cupy, **arrays)
+        )
 
 
 def _fused_names(library: Any) -> dict[str, Any]:
@@ -87,4 +89,6 @@ def language_model() -> Iterator[Case]:
     ours = gpt2.GPT2(gpt2.Config(**GPT2_SIZES)).cuda()
     theirs = rival(REFERENCES).GPT2(**GPT2_SIZES).cuda()
     for shape in ((1, 128), (8, 512)):
-        yield Case(f"{shape[0]} x {shape[1]} tokens", _reading(tt, ours, shape), _reading(torch, theirs, shape))
+        yield Case(
+            f"{shape[0]} x {shape[1]} tokens", _reading(tt, ours, shape), _reading(torch, theirs, shape)
+        )

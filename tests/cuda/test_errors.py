@@ -49,7 +49,9 @@ def test_a_cupy_that_does_not_load(tmp_path, monkeypatch):
 def test_a_gpu_that_does_not_exist():
     count = tt.cuda.device_count()
     for call in (tt.ones(1).cuda, tt.cuda.set_device, tt.Generator, lambda index: tt.ones(1, device=index)):
-        with pytest.raises(tt.DeviceError, match=f"no cuda:{count}; use a GPU from cuda:0 to cuda:{count - 1}"):
+        with pytest.raises(
+            tt.DeviceError, match=f"no cuda:{count}; use a GPU from cuda:0 to cuda:{count - 1}"
+        ):
             call(count)
 
 

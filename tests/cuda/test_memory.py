@@ -51,7 +51,9 @@ def test_views_share_memory_and_history():
         y.view(3, 4).diagonal().exp_()
         return y, tt.autograd.grad(y.square().sum(), x)
 
-    assert_matches(*(program(tt.linspace(0, 1, 12, device=each, requires_grad=True)) for each in (GPU, "cpu")))
+    assert_matches(
+        *(program(tt.linspace(0, 1, 12, device=each, requires_grad=True)) for each in (GPU, "cpu"))
+    )
     with pytest.raises(tt.TensorError):
         tt.ones(2, 3, device=GPU).T.view(6)
 

@@ -109,5 +109,7 @@ def test_the_benchmark_runs(monkeypatch):
     monkeypatch.setattr(gpu, "rival", lambda name: tt if name == "torch" else importlib.import_module(name))
     model = gpt2.GPT2(gpt2.Config(vocabulary=11, width=8, heads=2, layers=1, context=9)).cuda()
     monkeypatch.setitem(gpu.GPT2_SIZES, "vocabulary", 11)
-    sides = [side for row in (gpu.large, gpu.fused) for case in row.cases() for side in (case.ours, case.rival)]
+    sides = [
+        side for row in (gpu.large, gpu.fused) for case in row.cases() for side in (case.ours, case.rival)
+    ]
     assert all(side(1) > 0 for side in [*sides, gpu._reading(tt, model, (2, 5))])
