@@ -65,5 +65,6 @@ def explore(run: Callable[[], T]) -> list[T]:
             _current.path = outer
         scripts.extend(path.untaken())
     if not results:
-        raise errors[0]
+        # A path that only supposed an unknown argument to be invalid would hide the real fault.
+        raise min(errors, key=lambda error: "?" in str(error.args))
     return results
