@@ -70,6 +70,12 @@ def _holds_sizes(node: SymbolNode | None) -> bool:
     return held is not None and _type_holds_sizes(held)
 
 
+def _hiding_sizes(node: SymbolNode | None) -> Hook | None:
+    """The result hook is not told which overload matched, so overloads are left to mypy."""
+    constructor = _member(node, "__init__") if isinstance(node, TypeInfo) else node
+    return None if isinstance(get_proper_type(declared_type(constructor)), Overloaded) else calls.hide_sizes
+
+
 def _is_users_callable(fullname: str) -> bool:
     """Claims as little as it can, since mypy gives a name to the first plugin that answers."""
     # A nested function's name has no module, and cannot be looked up.
@@ -88,9 +94,11 @@ def _library_function(fullname: str) -> Hook | None:
         return partial(modules.layer_construction, node) if layer_class(node) else None
     owner = symbols.module(fullname.rpartition(".")[0])
     function = symbols.library_object(fullname) if owner and owner.is_stub else None
-    # Running a plain function that takes no tensor, such as `manual_seed`, could have an effect.
-    is_operator = hasattr(function, "_entry_point") or (inspect.isfunction(function) and _holds_sizes(node))
-    return partial(operators.function_call, function) if function and is_operator else None
+    if not inspect.isfunction(function):
+        return None
+    # A function that has nothing to do with shapes, such as `manual_seed`, is there for its effect.
+    is_operator = _holds_sizes(node) or inspect.signature(function).return_annotation == "Size"
+    return partial(operators.function_call, function) if is_operator else None
 
 
 def _general_signature(node: SymbolNode | None) -> Hook | None:
@@ -151,7 +159,8 @@ class TypedTensorPlugin(Plugin):
         if names.is_library(fullname) and _library_function(fullname):
             is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
             return guarded(calls.hide_sizes if is_layer else _general_signature(node), "default_signature")
-        return guarded(calls.hide_sizes if _is_users_callable(fullname) else None, "default_signature")
+        hook = _hiding_sizes(symbols.find(fullname)) if _is_users_callable(fullname) else None
+        return guarded(hook, "default_signature")
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
         if fullname in einops_calls.FUNCTIONS:
@@ -177,7 +186,7 @@ class TypedTensorPlugin(Plugin):
         elif _calls_forward(info, member):
             hook = modules.call_signature
         elif _holds_sizes(_member(info, member)):
-            hook = calls.hide_sizes
+            hook = _hiding_sizes(_member(info, member))
         return guarded(hook, "default_signature")
 
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:

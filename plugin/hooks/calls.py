@@ -210,7 +210,7 @@ def hide_sizes(
 
 
 def _is_overload(declared: CallableType) -> bool:
-    """The result hook is not told which overload matched, so overloads are left to mypy."""
+    """For a nested function or a `forward`, which cannot be looked up by name."""
     definition = declared.definition
     definition = definition.func if isinstance(definition, nodes.Decorator) else definition
     return isinstance(definition, nodes.FuncDef) and definition.is_overload
