@@ -31,7 +31,7 @@ def converter_to(
         order = memory_format if tensor.ndim in (4, 5) else None
         if _is_inexact(tensor):
             return tensor.to(first, dtype, memory_format=order)
-        return tensor.to(tensor.new_empty(0).to(first, dtype).device, memory_format=order)
+        return tensor.to(tt.empty(0, device=tensor.device).to(first, dtype).device, memory_format=order)
 
     return convert
 

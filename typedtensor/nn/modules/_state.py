@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import typedtensor as tt
+
 from ..._core import modes
 from ..._core.mutation import require_writable
 from ..._core.tensor import Tensor
@@ -53,7 +55,8 @@ def _require_loadable(target: Tensor, value: object, assign: bool) -> Tensor:
         raise ArgumentError("a meta tensor has no values to copy")
     if source.layout is not target.layout:
         raise ArgumentError(f"the layout is {source.layout}, but the module's is {target.layout}")
-    require_writable(target)
+    if target.layout is tt.strided and not (target.is_quantized or target.is_nested):
+        require_writable(target)
     return source
 
 
