@@ -12,6 +12,7 @@ from .._backends.devices import backend_of
 from .._rules.shapes import match_shapes
 from .formats import MemoryFormat
 from .graph import Leaf
+from .hierarchy import DENSE
 from .modes import local
 from .spec import spec_of
 from .tensor import Tensor, wrap
@@ -33,11 +34,13 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
         return
     if handed_over[0]._spec is not tensor._spec:
         # `data` may have been assigned since the forward pass.
-        match_shapes(handed_over[0].shape, tensor.shape, "a leaf's gradient")
+        match_shapes(handed_over[0]._spec.shape, tensor._spec.shape, "a leaf's gradient")
         handed_over[0] = handed_over[0].to(tensor.device, tensor.dtype)
     with _lock:
         held = tensor._grad
-        if local.mode.grad:
+        if type(handed_over[0]) not in DENSE or (held is not None and type(held) not in DENSE):
+            tensor._grad = handed_over[0].clone() if held is None else held + handed_over[0]
+        elif local.mode.grad:
             grad = handed_over.pop()
             tensor._grad = (
                 grad.clone(memory_format=MemoryFormat.contiguous_format) if held is None else held + grad

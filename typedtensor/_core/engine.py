@@ -11,6 +11,7 @@ from .._rules.shapes import match_shapes, numel, show
 from . import modes
 from .accumulation import accumulate_into_leaf, retain
 from .graph import Leaf, Node, node_of
+from .hierarchy import DENSE
 from .spec import Spec
 from .tensor import Tensor
 
@@ -127,10 +128,10 @@ def _seed(output: Tensor, grad: Tensor | None) -> Tensor:
         return output.new_ones(spec.shape)
     if not isinstance(grad, Tensor):
         raise ArgumentTypeError(f"a gradient must be a tensor or None, not {type(grad).__name__}")
-    match_shapes(grad.shape, spec.shape, "the gradient")
+    match_shapes(grad._spec.shape, spec.shape, "the gradient")
     if grad.dtype.is_complex != spec.dtype.is_complex:
         raise AutogradError(f"a {spec.dtype.name} output cannot take a {grad.dtype.name} gradient")
-    return grad
+    return grad if type(grad) in DENSE or not grad.has_names() else grad.rename(None)
 
 
 def ancestry(roots: Iterable[Node]) -> set[Node]:
@@ -180,4 +181,4 @@ def _run_hooks(node: Node, grad: Tensor) -> Tensor:
 
 
 def _described(tensor: Tensor) -> str:
-    return f"{tensor.dtype.name}{show(tensor.shape)} on {tensor.device}"
+    return f"{tensor.dtype.name}{show(tensor._spec.shape)} on {tensor.device}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,17 @@ class Call(enum.Enum):
 
 # NumPy's spellings, which PyTorch also takes.
 _SYNONYMS = {"dim": "axis", "keepdim": "keepdims"}
+
+# The parameters that take the name of an axis as well as its number.
+_AXES = frozenset("dim dims dim0 dim1 dim2 start_dim end_dim axis0 axis1 dimension source destination".split())
+# What only the named form of an operator takes: the name for a new axis, and wider types.
+_NEW_AXIS = {"flatten": "out_dim", "diagonal": "outdim"}
+_NAMED_TYPES = {
+    ("flatten", "start_dim"): "int | Sequence[str]",
+    ("unflatten", "sizes"): "Sequence[int] | Sequence[tuple[str | None, int]]",
+}
+# These count or size axes, under a parameter name that elsewhere picks one.
+_NOT_AXES = {"tile", "tensordot"}
 
 
 def _first_call(*arguments: Any, **options: Any) -> Any:
@@ -71,6 +83,8 @@ class EntryPoint:
     # For Python's binary operators: takes two operands, and returns NotImplemented for a foreign one.
     infix: bool = False
     reflected: bool = False
+    # Whether a binary operator's own side goes unchecked, being known to be a dense tensor.
+    trusts_own: bool = True
     # The operator's plain entry point, which the other forms are built on.
     plain: Callable[..., Any] | None = None
 
@@ -88,6 +102,25 @@ class EntryPoint:
     def spread(self) -> str | None:
         """The parameter whose items may be given one by one."""
         return next((each.name for each in self.parameters if each.annotation.startswith("Spread")), None)
+
+    @cached_property
+    def takes_names(self) -> set[str]:
+        """The parameters in which names may stand for axes."""
+        operator = self.operator
+        if self.name is None or operator.name in _NOT_AXES or not operator.operand_names:
+            return set()
+        names = {each.name for each in self.parameters} - set(operator.operand_names)
+        return {name for name in names if name in _AXES or (operator.name, name) in _NAMED_TYPES}
+
+    @property
+    def new_axis(self) -> str | None:
+        return _NEW_AXIS.get(self.operator.name)
+
+    def _with_names(self, each: Parameter, declared: str) -> Parameter:
+        if declared not in self.takes_names:
+            return each
+        wider = re.sub(r"\bint\b", "int | str", each.annotation)
+        return each.replace(annotation=_NAMED_TYPES.get((self.operator.name, declared), wider))
 
     @cached_property
     def synonyms(self) -> dict[str, str]:
@@ -119,21 +152,27 @@ class EntryPoint:
         for each in self.parameters:
             if each.name == self.spread:
                 items = each.annotation.replace("Spread", "int | Sequence[int]")
-                parameters.append(Parameter("args", each.VAR_POSITIONAL, annotation=items))
+                spread = Parameter("args", each.VAR_POSITIONAL, annotation=items)
+                parameters.append(self._with_names(spread, each.name))
                 each = each.replace(kind=keyword, default=ABSENT, annotation="Sequence[int]")
-            parameters.append(each)
+            parameters.append(self._with_names(each, each.name))
+        if self.new_axis:
+            kind = Parameter.POSITIONAL_OR_KEYWORD
+            parameters.append(Parameter(self.new_axis, kind, default=None, annotation="str | None"))
         if self.takes_inplace:
             parameters.append(
                 Parameter("inplace", Parameter.POSITIONAL_OR_KEYWORD, default=False, annotation="bool")
             )
         for name, synonym in self.synonyms.items():
             annotation = self.operator.signature.parameters[name].annotation.removeprefix("Spread | ")
-            parameters.append(Parameter(synonym, keyword, default=ABSENT, annotation=annotation))
+            other = Parameter(synonym, keyword, default=ABSENT, annotation=annotation)
+            parameters.append(self._with_names(other, name))
         if self.creates:
             parameters += [
                 Parameter("layout", keyword, default=None, annotation="TensorLayout | None"),
                 Parameter("requires_grad", keyword, default=False, annotation="bool"),
                 Parameter("pin_memory", keyword, default=False, annotation="bool"),
+                Parameter("names", keyword, default=None, annotation="Sequence[str | None] | None"),
             ]
         returns = self.operator.signature.return_annotation
         returns = {"Plan": "Tensor", "Plans": "tuple[Tensor, ...]"}.get(returns, returns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 
 from .._rules.errors import ArgumentTypeError, ShapeError, UnsupportedError
 from .tensor import Tensor
@@ -19,6 +20,15 @@ class TensorLayout(_Named):
     """How a tensor's elements are stored."""
 
     strided = enum.auto()
+    sparse_coo = enum.auto()
+    sparse_csr = enum.auto()
+    sparse_csc = enum.auto()
+    sparse_bsr = enum.auto()
+    sparse_bsc = enum.auto()
+    jagged = enum.auto()
+
+
+SPECIAL_LAYOUTS = tuple(each for each in TensorLayout if each is not TensorLayout.strided)
 
 
 class MemoryFormat(_Named):
@@ -42,9 +52,11 @@ def memory_order(memory_format: MemoryFormat, rank: int) -> tuple[int, ...]:
     return (0, *range(2, rank), 1)
 
 
-def finish_creation(tensor: Tensor, layout: object, requires_grad: bool, pin_memory: bool) -> Tensor:
-    if layout is not None and layout is not TensorLayout.strided:
+def finish_creation(tensor: Tensor, layout: object, requires_grad: bool, pin_memory: bool, names: Sequence[str | None] | None = None) -> Tensor:
+    if layout is not None and not isinstance(layout, TensorLayout):
         raise ArgumentTypeError(f"layout must be a layout such as tt.strided, not {layout!r}")
     if pin_memory:
         tensor = tensor.pin_memory()
+    if names is not None:
+        tensor.rename_(names)
     return tensor.requires_grad_() if requires_grad else tensor

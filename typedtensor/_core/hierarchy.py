@@ -81,6 +81,8 @@ def _build() -> dict[str, type[Tensor]]:
 
 CLASSES = _build()
 _BUILT_IN = frozenset(CLASSES.values())
+# The classes whose instances an entry point takes without a second look.
+DENSE = set(_BUILT_IN)
 
 
 def declared_class(cls: type[Tensor]) -> type[Tensor] | None:
@@ -92,7 +94,8 @@ def declared_class(cls: type[Tensor]) -> type[Tensor] | None:
 def _combined(declared: type[Tensor], exact: type[Tensor]) -> type[Tensor]:
     namespace: dict[str, Any] = {"__slots__": (), "__module__": declared.__module__, "_declared": declared}
     bases = (declared,) if issubclass(declared, exact) else (declared, exact)
-    return type(declared.__name__, bases, namespace)
+    DENSE.add(combined := type(declared.__name__, bases, namespace))
+    return combined
 
 
 def class_for(cls: type[Tensor], spec: Spec) -> type[Tensor]:

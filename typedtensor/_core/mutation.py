@@ -144,7 +144,7 @@ def update_in_place(
     if result._spec is not target._spec:
         match_shapes(result._spec.shape, target._spec.shape, "the result")
         require_castable(result.dtype, target.dtype)
-        _require_same_device(result, target)
+        require_same_device(result, target)
     if any(result is each for each in others):
         return overwrite(target, result)
     node = node_of(result) if recording else None
@@ -154,7 +154,7 @@ def update_in_place(
     return target
 
 
-def _require_same_device(result: Tensor, target: Tensor) -> None:
+def require_same_device(result: Tensor, target: Tensor) -> None:
     if result.device is not target.device:
         raise DeviceError(f"a result on {result.device} cannot be stored in a tensor on {target.device}")
 
@@ -218,7 +218,7 @@ def write_out(
         if exact and value.dtype is not target.dtype:
             raise DTypeError(f"out must be {value.dtype.name}, not {target.dtype.name}")
         require_castable(value.dtype, target.dtype)
-        _require_same_device(value, target)
+        require_same_device(value, target)
         require_writable(target)
         require_apart(target, operands, wholly=disjoint)
         class_for(type(target), spec_of(value._spec.shape, target.dtype, target.device))

@@ -93,7 +93,7 @@ class Operator:
             kind = OutOfMemoryError if isinstance(error, MemoryError) else RangeError
             error = kind(str(error) or "out of memory")
         shown = [
-            f"{tensor.dtype.name if isinstance(error, DTypeError) else ''}{show(tensor.shape)}"
+            f"{tensor.dtype.name if isinstance(error, DTypeError) else ''}{show(tensor._spec.shape)}"
             for tensor in tensors_in(values)
         ]
         if len(shown) > 8:

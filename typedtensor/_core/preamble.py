@@ -12,6 +12,9 @@ from .entry_points import EntryPoint
 from .tensor import Tensor
 
 
+DIVERT = "return _divert(_entry, _plain, _locals())"
+
+
 def indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
@@ -66,7 +69,7 @@ class Preamble:
     def _unready(self, value: str, annotation: Any, label: str) -> list[str]:
         """Conditions that all hold if `value` needs converting."""
         options = alternatives(annotation)
-        tests = [f"not _isinstance({value}, _Tensor)"] if Tensor in options else []
+        tests = [f"_type({value}) not in _DENSE"] if Tensor in options else []
         ready = ready_types(annotation)
         if NoneType in ready:
             tests.append(f"{value} is not None")
@@ -83,20 +86,30 @@ class Preamble:
             tests.append(f"(_type({value}) is not {self.constant('str', str)} or {value} not in {choices})")
         return tests or ["True"]
 
+    def _conversion(self, name: str) -> list[str]:
+        """The slow path, which is also where a special tensor or the name of an axis is noticed."""
+        lines = [f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"]
+        if name in self.entry.takes_names:
+            return [f"if _holds_name({name}): {DIVERT}", *lines]
+        if name in self.operator.operand_names:
+            test = f"_holds_special({name})" if name in self.lists else f"_isinstance({name}, _Special)"
+            return [*lines, f"if {test}: {DIVERT}"]
+        return lines
+
     def converted(self) -> list[str]:
         """Checks each argument in line, and calls its converter only if it is not as annotated already."""
-        lines = []
+        lines = [f"if {self.entry.new_axis} is not None: {DIVERT}"] if self.entry.new_axis else []
         for each in self.given:
             name, annotation = each.name, self.operator.annotations[each.name]
             if name == self.own or Any in self.options[name] or object in self.options[name]:
                 continue
-            convert = f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"
-            check = [f"if {' and '.join(self._unready(name, annotation, name))}:", f"    {convert}"]
+            convert = self._conversion(name)
+            check = [f"if {' and '.join(self._unready(name, annotation, name))}:", *indented(convert)]
             if self.own:
                 check[1:] = [
                     f"    if _isinstance({name}, _ndarray): {name} = {self.own}._from_array({name})",
                     f"    elif not _isinstance({name}, _OPERANDS): return NotImplemented",
-                    f"    {convert}",
+                    *indented(convert),
                 ]
             items = [get_args(option)[0] for option in self.options[name] if is_sequence(option)]
             if each.kind is each.VAR_POSITIONAL:
@@ -107,7 +120,7 @@ class Preamble:
                     f"    {name} = _tuple({name})",
                     f"    for _item in {name}:",
                     f"        if {' and '.join(self._unready('_item', items[0], f'{name}_item'))}:",
-                    f"            {convert}",
+                    *(f"            {line}" for line in convert),
                     "            break",
                     f"el{check[0]}",
                     *check[1:],
@@ -116,4 +129,4 @@ class Preamble:
                 default = self.constant(f"default_{name}", each.default)
                 check = [f"if {name} is not {default}:", *indented(check)]
             lines += check
-        return lines
+        return lines if self.entry.trusts_own else [*lines, DIVERT]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from .._backends.devices import Device
-from .._rules.dtypes import DType
+from .._rules.dtypes import DType, QuantizedDType
 from .._rules.errors import ShapeError
 from .._rules.shapes import MAX_RANK, Shape, show
 from .modes import local
@@ -58,11 +58,18 @@ class Spec:
         self.dtype = dtype
         self.device = device
         self.inference = inference
-        self.cls = exact_classes.get((dtype, self.ndim)) or exact_classes[dtype, None]
+        self.cls = exact_classes.get((dtype, self.ndim)) or _class_of_any_rank(dtype)
 
 
 # Filled in as the classes are built. The rank None stands for every rank without a class of its own.
 exact_classes: dict[tuple[DType, int | None], type[Tensor]] = {}
+
+
+def _class_of_any_rank(dtype: DType) -> type[Tensor]:
+    if isinstance(dtype, QuantizedDType):
+        raise dtype.refusal()
+    return exact_classes[dtype, None]
+
 
 # Keyed by shape, dtype, device and whether made in inference mode.
 known_specs: dict[tuple[Shape, DType, Device, bool], Spec] = {}

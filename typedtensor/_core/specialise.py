@@ -18,11 +18,13 @@ from .._rules.errors import ArgumentTypeError, TensorError
 from .arguments import ABSENT, alternatives, gathered, is_sequence
 from .entry_points import Call, EntryPoint
 from .execution import run_general, unpacked
-from .formats import finish_creation
+from .formats import SPECIAL_LAYOUTS, finish_creation
 from .graph import node_of
+from .hierarchy import DENSE
+from .kinds import Special, divert, holds_name, holds_special
 from .modes import local
 from .mutation import begin_write, call_into, update_in_place, update_view
-from .preamble import Preamble, indented
+from .preamble import DIVERT, Preamble, indented
 from .spec import Size, dependent_caches
 from .tensor import Tensor
 
@@ -30,9 +32,12 @@ from .tensor import Tensor
 _RUNTIME: dict[str, Any] = {
     "_ABSENT": ABSENT,
     "_ArgumentTypeError": ArgumentTypeError,
+    "_DENSE": DENSE,
     "_FAILURES": (TensorError, MemoryError, OverflowError),
     "_OPERANDS": (Tensor, int, float, complex, np.number, np.bool_),
     "_SEQUENCES": frozenset((tuple, list, Size)),
+    "_SPECIAL_LAYOUTS": SPECIAL_LAYOUTS,
+    "_Special": Special,
     "_Tensor": Tensor,
     "_new": object.__new__,
     "_local": local,
@@ -40,13 +45,13 @@ _RUNTIME: dict[str, Any] = {
     "_quiet": quiet,
     **{
         f"_{each.__name__}": each
-        for each in (any, float, id, int, isinstance, len, list, map, repr, tuple, type)
+        for each in (any, float, id, int, isinstance, len, list, locals, map, repr, tuple, type)
     },
     **{
         f"_{each.__name__}": each
         for each in (begin_write, finish_creation, gathered, node_of, run_general, unpacked)
     },
-    **{f"_{each.__name__}": each for each in (update_in_place, update_view, call_into)},
+    **{f"_{each.__name__}": each for each in (update_in_place, update_view, call_into, divert, holds_name, holds_special)},
 }
 
 
@@ -62,7 +67,7 @@ def specialise(entry: EntryPoint, function: FunctionType) -> FunctionType:
     # Two threads may get here at once, and must then agree on one cache.
     steps = namespace.setdefault("_steps", {})
     dependent_caches.append(steps)
-    namespace.update(_RUNTIME, **writer.constants, _find=steps.get, _itself=function)
+    namespace.update(_RUNTIME, **writer.constants, _find=steps.get, _itself=function, _entry=entry)
     namespace.update(
         _operator=entry.operator, _definition=entry.operator.definition, _plain=entry.plain or function
     )
@@ -91,9 +96,10 @@ class _Writer(Preamble):
         if entry.creates:
             function, out = ("_itself", ", out=out") if entry.takes_out else ("_plain", "")
             lines += [
-                "if requires_grad or pin_memory or layout is not None:",
+                "if requires_grad or pin_memory or layout is not None or names is not None:",
+                f"    if layout in _SPECIAL_LAYOUTS: {DIVERT}",
                 f"    _result = {function}({self.forwarded}{out})",
-                "    return _finish_creation(_result, layout, requires_grad, pin_memory)",
+                "    return _finish_creation(_result, layout, requires_grad, pin_memory, names)",
             ]
         return lines
 
@@ -133,6 +139,7 @@ class _Writer(Preamble):
             for name in ("dtype", "device")
             if name in self.values
         ]
+        lines.append(f"if _type(out) not in _DENSE and _holds_special(out): {DIVERT}")
         if self.operator.is_primitive and not self.operator.autocast:
             lines += [*self._lookup([]), *self._straight_into("out")]
         return [*lines, f"return _call_into(_operator, _plain, out, {self.forwarded})"]

@@ -42,6 +42,8 @@ class Tensor(Methods, Generic[*Sizes]):
     _moved: bool = False
     # Whether an `autograd.Function` returned it in an argument's memory, whose history would miss a write.
     _borrowed: bool = False
+    # What a tensor of another kind has that a dense one lacks.
+    _parts: Any
 
     # What the class promises: the dtypes of its family, the family's default dtype, and its rank.
     _dtypes: ClassVar[tuple[DType, ...]]

@@ -11,12 +11,13 @@ import numpy as np
 
 from .._backends.devices import CPU, META, Device, backend_of
 from .._core.graph import node_of
+from .._core.kinds import KINDS, Special
 from .._core.spec import Size
 from .._core.tensor import Tensor
 from .._ops.creation.from_data import from_numpy
 from .._ops.tensor.values import host_array
 from .._rules import dtypes
-from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, DTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, DTypeError, TensorError
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 Trail: TypeAlias = tuple[str | int, ...]
@@ -40,6 +41,7 @@ class Splitter:
         self.arrays: dict[str, HostArray] = {}
         self._names: dict[object, str] = {}
         self._count = 0
+        self._kept: list[object] = []
         # The tensors of the outermost dict have first claim on their keys.
         outermost = root.items() if isinstance(root, Mapping) else ()
         self._claimed = {key for key, value in outermost if isinstance(value, Tensor) and _is_name(key)}
@@ -57,6 +59,8 @@ class Splitter:
             return float(value) if math.isfinite(value) else {"float": str(float(value))}
         if value is None or isinstance(value, (int, str)):
             return value
+        if isinstance(value, Special):
+            return {"special": self._describe_special(value, trail)}
         if isinstance(value, Tensor):
             return {"tensor": self._describe_tensor(value, trail)}
         if isinstance(value, dtypes.DType):
@@ -81,6 +85,13 @@ class Splitter:
         if not isinstance(key, (str, int)):
             raise ArgumentTypeError(f"{_place(trail)} has a key of type {type(key).__name__}, not str or int")
         return [key, self._describe(value, (*trail, key))]
+
+    def _describe_special(self, tensor: Special, trail: Trail) -> dict[str, Any]:
+        fields = tensor._fields()
+        # `_names` knows arrays by their addresses, which must stay taken.
+        self._kept.append(fields)
+        described = {name: self._describe(each, (*trail, name)) for name, each in fields.items()}
+        return {"kind": tensor._table.adjective, "fields": described, "requires_grad": tensor.requires_grad}
 
     def _describe_tensor(self, tensor: Tensor, trail: Trail) -> dict[str, Any]:
         if tensor.device is META:
@@ -154,12 +165,14 @@ class Joiner:
                 return float(text)
             case {"size": list(sizes)} if all(type(size) is int for size in sizes):
                 return Size(sizes)
-            case {"dtype": str(name)} if name in dtypes.NAMED:
-                return dtypes.NAMED[name]
+            case {"dtype": str(name)} if name in dtypes.NAMED or name in dtypes.QUANTIZED:
+                return dtypes.parse_dtype(name)
             case {"device": name}:
                 return _device(name)
             case {"tensor": {"name": str(name)} as options}:
                 return self._tensor(name, options)
+            case {"special": {"kind": str(kind), "fields": dict(fields), "requires_grad": bool(tracked)}}:
+                return _special(kind, {name: self.join(each, depth + 1) for name, each in fields.items()}, tracked)
         raise Malformed(f"{reprlib.repr(node)} describes no value")
 
     def _tensor(self, name: str, options: dict[str, Any]) -> Tensor:
@@ -178,6 +191,13 @@ class Joiner:
             except DTypeError:
                 raise Malformed(f"the tensor {name!r} cannot require grad") from None
         return self._leaves[name]
+
+
+def _special(kind: str, fields: dict[str, Any], requires_grad: bool) -> Tensor:
+    try:
+        return KINDS[kind]._from_fields(**fields).detach().requires_grad_(requires_grad)
+    except (TensorError, LookupError, TypeError, AttributeError) as error:
+        raise Malformed(f"the parts of a {reprlib.repr(kind)} tensor do not fit together: {error}") from None
 
 
 def _is_entry(entry: object) -> bool:

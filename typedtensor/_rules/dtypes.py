@@ -65,6 +65,22 @@ class _Unloaded(DType):
         return self._numpy
 
 
+class QuantizedDType(DType):
+    """Integers that stand for real numbers, by way of a scale and a zero point. No dense tensor has one."""
+
+    __slots__ = ("_integers",)
+
+    def __init__(self, integers: DType) -> None:
+        super().__init__(f"q{integers.name}", Kind.INTEGER, integers.itemsize)
+        self._integers, self.is_signed = integers, integers.is_signed
+
+    def refusal(self) -> DTypeError:
+        return DTypeError(f"{self.name} needs a scale and a zero point; use quantize_per_tensor()")
+
+    def __getattr__(self, name: str) -> Any:
+        raise self.refusal() if name == "_numpy" else AttributeError(f"a dtype has no attribute {name!r}")
+
+
 bool_: Final = DType("bool", Kind.BOOL, 1)
 uint8: Final = DType("uint8", Kind.INTEGER, 1)
 uint16: Final = DType("uint16", Kind.INTEGER, 2)
@@ -88,6 +104,7 @@ FLOATING: Final = (float16, bfloat16, float32, float64)
 COMPLEX: Final = (complex32, complex64, complex128)
 STORAGE_ONLY: Final = (uint16, uint32, uint64)
 ALL: Final = (*UNSIGNED, *SIGNED, *FLOATING, *COMPLEX, *STORAGE_ONLY)
+QUANTIZED: Final = {each.name: each for each in map(QuantizedDType, (int8, uint8, int32))}
 
 _REAL_PART = {complex32: float16, complex64: float32, complex128: float64}
 _COMPLEX_OF = {real: whole for whole, real in _REAL_PART.items()} | {bfloat16: complex64}
@@ -106,7 +123,7 @@ NAMED: Final = {dtype.name: dtype for dtype in ALL} | {
     "cfloat": complex64,
     "cdouble": complex128,
 }
-_SPELLINGS = NAMED | {"byte": uint8, "char": int8}
+_SPELLINGS = NAMED | QUANTIZED | {"byte": uint8, "char": int8}
 _PYTHON_TYPES: dict[object, DType] = {bool: bool_, int: int64, float: float64, complex: complex128}
 
 
@@ -141,7 +158,10 @@ class DTypeEnum(enum.Enum):
 
     @classmethod
     def _missing_(cls, value: Any) -> DTypeEnum:
-        return cls(parse_dtype(value).name)
+        dtype = parse_dtype(value)
+        if isinstance(dtype, QuantizedDType):
+            raise dtype.refusal()
+        return cls(dtype.name)
 
     @property
     def dtype(self) -> DType:

@@ -30,7 +30,7 @@ def _set_grad(input: Tensor, value: Tensor | None) -> None:
             raise DTypeError(f"a {input.dtype.name} tensor cannot have a {value.dtype.name} grad")
         if value.device is not input.device:
             raise DeviceError(f"a tensor on {input.device} cannot have a grad on {value.device}")
-        match_shapes(value.shape, input.shape, "the gradient")
+        match_shapes(value._spec.shape, input._spec.shape, "the gradient")
     input._grad = value
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..._backends.devices import Device, DeviceLike
 from ..._core.arguments import converter
 from ..._core.declare import METHOD, composite, publish
-from ..._core.formats import MemoryFormat, TensorLayout, finish_creation
+from ..._core.formats import MemoryFormat, TensorLayout
 from ..._core.modes import resolve_device
 from ..._core.mutation import rebind, write_out
 from ..._core.spec import Size, exact_classes
@@ -92,8 +92,8 @@ def __new__(
                 chosen, place = chosen or _as_out(out).dtype, place or _as_out(out).device
             chosen = chosen or class_dtype(cls, None)
             require_member(cls, chosen, sizes)
-            result = empty(sizes, dtype=chosen, device=place, memory_format=memory_format)
-            result = finish_creation(result, layout, False, pin_memory)
+            result = empty(sizes, dtype=chosen, device=place, memory_format=memory_format, layout=layout)  # type: ignore[call-arg]
+            result = result.pin_memory() if pin_memory else result
         if requires_grad:
             INEXACT.require(chosen, "a tensor that requires grad")
         if out is None:

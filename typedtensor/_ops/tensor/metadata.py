@@ -95,7 +95,7 @@ def defined(input: Tensor) -> bool:
 
 @composite(PROPERTY)
 def layout(input: Tensor) -> TensorLayout:
-    """How the elements are stored, which is always `strided`."""
+    """How the elements are stored."""
     return TensorLayout.strided
 
 
@@ -111,9 +111,9 @@ for _device_type in ("cpu", "cuda", "meta", "mps", "xpu"):
     _declare_device_test(_device_type)
 
 
-@composite(PROPERTY, "is_sparse is_sparse_csr is_quantized is_nested is_mkldnn")
-def _has_special_layout(input: Tensor) -> bool:
-    """False: every tensor is dense."""
+@composite(PROPERTY)
+def is_mkldnn(input: Tensor) -> bool:
+    """False: there is no such layout."""
     return False
 
 

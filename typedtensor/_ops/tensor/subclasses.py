@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._core.declare import METHOD, composite, publish
 from ..._core.hierarchy import class_for
+from ..._core.kinds import Special
 from ..._core.storage import storage_of
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -23,8 +24,11 @@ def as_instance(tensor: Tensor, cls: type[Tensor]) -> Tensor:
     """Moves a new tensor, which is not yet a leaf of any graph, into an instance of `cls`."""
     if not issubclass(cls, Tensor):
         raise ArgumentTypeError(f"{cls.__name__} is not a subclass of Tensor")
-    require_member(cls, tensor.dtype, tensor.shape)
+    require_member(cls, tensor.dtype, tensor._spec.shape)
     exact = class_for(cls, tensor._spec)
+    if isinstance(tensor, Special):
+        tensor.__class__ = tensor._class_over(exact)
+        return tensor
     if exact is type(tensor):
         return tensor
     # Assigning `__class__` would fail for a subclass that adds slots.

@@ -1,0 +1,1 @@
+"""Nested tensors: batches whose items differ in size."""

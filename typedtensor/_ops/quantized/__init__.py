@@ -1,0 +1,1 @@
+"""Quantized tensors, and the operators that imitate them in floating point."""

@@ -1,0 +1,1 @@
+"""Sparse tensors in the COO, CSR, CSC, BSR and BSC layouts."""

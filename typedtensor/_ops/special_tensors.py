@@ -1,0 +1,72 @@
+"""What sparse, quantized, nested and named tensors do alike: indexing, copying, pickling and printing."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, SupportsIndex
+
+from .._core.hierarchy import declared_class
+from .._core.kinds import KINDS, Special
+from .._core.operator import Operator
+from .._core.tensor import Tensor
+from .._rules.errors import AutogradError
+from .._rules.shapes import show
+from .indexing.subscript import _get
+from .tensor.copying import _finished, _set_state
+
+_NOT_ELEMENTWISE = "view_as_real view_as_complex equal allclose isin apply_ map_ map2_ glu prelu".split()
+
+
+def is_elementwise(operator: Operator) -> bool:
+    """Whether each element of the result depends only on the operands' elements at the same place."""
+    family, _, module = operator.definition.__module__.partition("._ops.")[2].partition(".")
+    is_member = family == "pointwise" or (family == "activations" and module != "softmax")
+    return is_member and operator.name not in _NOT_ELEMENTWISE
+
+
+def _rebuild(kind: str, fields: dict[str, Any], cls: type[Tensor] | None, requires_grad: bool) -> Tensor:
+    return _finished(KINDS[kind]._from_fields(**fields), cls, requires_grad)
+
+
+class SpecialTensor(Special):
+    """Replaces the methods that do not go through an entry point."""
+
+    __slots__ = ()
+
+    def __getitem__(self, index: Any, /) -> Any:
+        return _get(self, index)
+
+    @property
+    def data(self) -> Any:
+        return self.detach()
+
+    @data.setter
+    def data(self, new_data: Tensor) -> None:
+        self.shallow_copy_data(new_data)
+
+    def _recipe(self) -> tuple[str, dict[str, Any], type[Tensor] | None, bool]:
+        return self._table.adjective, self._fields(), declared_class(type(self)), self.requires_grad
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return _rebuild, self._recipe(), self.__getstate__()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if not self.is_leaf:
+            raise AutogradError("only a leaf can be deep-copied; use detach() or clone()")
+        memo[id(self)] = result = _rebuild(*copy.deepcopy(self._recipe(), memo))
+        if self._grad is not None:
+            result._grad = self._grad.detach().clone()
+        return _set_state(result, copy.deepcopy(self.__getstate__(), memo))
+
+    def _shown(self) -> dict[str, Any]:
+        return self._fields()
+
+    def __repr__(self) -> str:
+        shown = {name: each for name, each in self._shown().items() if each is not None}
+        if self.requires_grad:
+            shown |= {"requires_grad": True} if self.grad_fn is None else {"grad_fn": self.grad_fn}
+        lines = [f"    {name}={each!r},".replace("\n", "\n" + " " * (len(name) + 5)) for name, each in shown.items()]
+        return "\n".join([f"{type(self).__name__}{show(self._spec.shape)}(", *lines, ")"])
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if format_spec else repr(self)

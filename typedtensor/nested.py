@@ -1,0 +1,5 @@
+"""Nested tensors."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("nested"))

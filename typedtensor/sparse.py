@@ -1,0 +1,5 @@
+"""Sparse tensors."""
+
+from ._public import exports as _exports
+
+globals().update(_exports("sparse"))
