@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import typedtensor as tt
+from typedtensor._core.abstract import evaluate
 
 
 @pytest.mark.parametrize(
@@ -128,6 +129,11 @@ def test_buffers():
     for options in ({"count": 4}, {"count": 0}, {"offset": 12}, {"offset": 1}, {"offset": -4}):
         with pytest.raises(tt.ArgumentError):
             tt.frombuffer(buffer, dtype=tt.int32, **options)
+
+
+def test_the_checker_opens_no_file(tmp_path):
+    assert evaluate(lambda: tt.from_file(tmp_path / "values", shared=True, size=4).shape) == [(4,)]
+    assert not list(tmp_path.iterdir())
 
 
 def test_from_file(tmp_path):

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends.devices import CPU, Device
+from ..._backends.devices import CPU, META, Device
 from ..._core.declare import CREATES, FUNCTION, composite
+from ..._core.modes import resolve_device
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError
@@ -52,8 +53,9 @@ def from_file(
     if device is not None and device.type == "cuda":
         raise DeviceError(f"a file is mapped on the CPU, not on {device}")
     (count,) = require_sizes((size or 0,))
-    if device not in (None, CPU) or not count:
-        return zeros((count,), dtype=dtype, device=device or CPU)
+    place = META if resolve_device(device) is META else CPU
+    if place is META or not count:
+        return zeros((count,), dtype=dtype, device=place)
     length = count * dtype.itemsize
     try:
         with open(filename, "a+b" if shared else "rb") as file:
