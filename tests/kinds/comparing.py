@@ -34,7 +34,10 @@ def assert_alike(actual, expected, *, pattern=False, **tolerances):
         return assert_same(actual, expected, **tolerances)
     assert (actual.layout, actual.is_quantized) == (ours(expected.layout), expected.is_quantized)
     if expected.is_quantized:
-        assert (name_of(actual.dtype), name_of(actual.qscheme())) == (name_of(expected.dtype), name_of(expected.qscheme()))
+        assert (name_of(actual.dtype), name_of(actual.qscheme())) == (
+            name_of(expected.dtype),
+            name_of(expected.qscheme()),
+        )
         assert_same(actual.int_repr(), expected.int_repr())
         return assert_same(actual.dequantize(), expected.dequantize(), rtol=0, atol=0)
     if pattern and expected.layout is torch.sparse_coo:

@@ -13,18 +13,27 @@ def named():
 
 
 def assert_named(actual, expected, names):
-    for first, second in zip(actual, expected, strict=True) if isinstance(expected, tuple) else [(actual, expected)]:
+    for first, second in (
+        zip(actual, expected, strict=True) if isinstance(expected, tuple) else [(actual, expected)]
+    ):
         assert first.names == tuple(None if name == "_" else name for name in names)
         assert first.rename(None).equal(second)
 
 
-@pytest.mark.parametrize("name", "sum mean logsumexp max min median nanmedian mode std argmax all".split())
+@pytest.mark.parametrize(
+    "name", ["sum", "mean", "logsumexp", "max", "min", "median", "nanmedian", "mode", "std", "argmax", "all"]
+)
 def test_reductions(name):
     assert_named(getattr(tt, name)(named(), "C"), getattr(tt, name)(plain(), 1), "NL")
-    assert_named(getattr(named(), name)(dim="L", keepdim=True), getattr(plain(), name)(2, keepdim=True), "NCL")
+    assert_named(
+        getattr(named(), name)(dim="L", keepdim=True), getattr(plain(), name)(2, keepdim=True), "NCL"
+    )
 
 
-@pytest.mark.parametrize("name", "log_softmax softmax cummax cummin cumprod cumsum logcumsumexp sort flip".split())
+@pytest.mark.parametrize(
+    "name",
+    ["log_softmax", "softmax", "cummax", "cummin", "cumprod", "cumsum", "logcumsumexp", "sort", "flip"],
+)
 def test_operators_along_an_axis(name):
     assert_named(getattr(named(), name)("C"), getattr(plain(), name)(1), "NCL")
 

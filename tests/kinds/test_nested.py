@@ -16,7 +16,9 @@ def assert_per_item(program, shapes, nested_program=None):
     actual = (nested_program or program)(tt.nested.as_nested_tensor(parts)).unbind()
     expected = [program(each) for each in parts]
     tt.testing.assert_close(list(actual), expected)
-    gradients = [tt.autograd.grad(sum(each.sin().sum() for each in results), parts) for results in (actual, expected)]
+    gradients = [
+        tt.autograd.grad(sum(each.sin().sum() for each in results), parts) for results in (actual, expected)
+    ]
     tt.testing.assert_close(*gradients)
 
 

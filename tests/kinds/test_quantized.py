@@ -40,17 +40,28 @@ def test_floating_zero_points():
         lambda lib, q: q.permute(3, 0, 1, 2).reshape(6, -1)[1:, ::2].t().contiguous(),
         lambda lib, q: q.relu(),
         lambda lib, q: (q.max(), *q.max(1), *q.sort(stable=True)),
-        lambda lib, q: (q > 1, q == q[:1], q[0, 0, 0, 0].item(), q.equal(q.clone()), q.q_scale(), q.q_zero_point()),
+        lambda lib, q: (
+            q > 1,
+            q == q[:1],
+            q[0, 0, 0, 0].item(),
+            q.equal(q.clone()),
+            q.q_scale(),
+            q.q_zero_point(),
+        ),
         lambda lib, q: lib.cat([q, lib.quantize_per_tensor(q.dequantize(), 0.3, 9, lib.quint8)], 1),
         lambda lib, q: lib.quantized_max_pool2d(q, [3, 2], [2, 2], [1, 0], [1, 1], True),
         lambda lib, q: lib.quantized_max_pool1d(q[0], [2]),
         lambda lib, q: lib._make_per_tensor_quantized_tensor(q.int_repr(), 0.25, 3),
-        lambda lib, q: lib.empty_quantized([2, 3], q).copy_(q.dequantize()[0, 0, :2, :3]),
-        lambda lib, q: lib.quantized_batch_norm(q, *(lib.arange(1.0, 4) / n for n in (3, 7, 2, 1)), 1e-5, 0.07, 90),
+        lambda lib, q: lib.empty_quantized([2, 3], q).copy_(q.dequantize()[0, 0, :2, :3].clone()),
+        lambda lib, q: lib.quantized_batch_norm(
+            q, *(lib.arange(1.0, 4) / n for n in (3, 7, 2, 1)), 1e-5, 0.07, 90
+        ),
     ],
 )
 def test_operators(program):
-    compare(lambda lib, x: program(lib, lib.quantize_per_tensor(x, 0.11, 120, lib.quint8)), values(2, 3, 5, 6))
+    compare(
+        lambda lib, x: program(lib, lib.quantize_per_tensor(x, 0.11, 120, lib.quint8)), values(2, 3, 5, 6)
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +70,11 @@ def test_operators(program):
         ("fake_quantize_per_tensor_affine", (), (0.1, 3, -20, 30)),
         ("fake_quantize_per_channel_affine", ([0.1, 0.2, 0.3], [0, 5, -2]), (0, -20, 30)),
         ("_fake_quantize_learnable_per_tensor_affine", ([0.1], [3.2]), (-20, 30, 0.5)),
-        ("_fake_quantize_learnable_per_channel_affine", ([0.1, 0.2, 0.3], [0.0, 5.0, -2.0]), (0, -20, 30, 0.5)),
+        (
+            "_fake_quantize_learnable_per_channel_affine",
+            ([0.1, 0.2, 0.3], [0.0, 5.0, -2.0]),
+            (0, -20, 30, 0.5),
+        ),
     ],
 )
 def test_fake_quantization_and_its_gradients(name, grid, rest):
@@ -76,7 +91,13 @@ def test_fake_quantization_and_its_gradients(name, grid, rest):
 @pytest.mark.parametrize("seed", range(4))
 def test_choosing_parameters(seed):
     x = values(200, seed=seed) + 4 * seed
-    for each, reduce_range in [(x, False), (x, True), (x.abs() + 1, False), (0 * x, False), (1e-5 * x, False)]:
+    for each, reduce_range in [
+        (x, False),
+        (x, True),
+        (x.abs() + 1, False),
+        (0 * x, False),
+        (1e-5 * x, False),
+    ]:
         found = tt._choose_qparams_per_tensor(ours(each), reduce_range)
         assert found == pytest.approx(torch._choose_qparams_per_tensor(each, reduce_range))
     compare(lambda lib, x: lib.choose_qparams_optimized(x, 150, 200, 0.16, 4), x)
@@ -106,7 +127,10 @@ def test_a_quantized_tensor_is_in_no_family():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        *[(lambda x, s=s: tt.quantize_per_tensor(x, s, 0, tt.qint8), "positive") for s in (0, -1, math.nan, math.inf)],
+        *[
+            (lambda x, s=s: tt.quantize_per_tensor(x, s, 0, tt.qint8), "positive")
+            for s in (0, -1, math.nan, math.inf)
+        ],
         (lambda x: tt.quantize_per_tensor(x, 1, 128, tt.qint8), "zero point 128"),
         (lambda x: tt.quantize_per_tensor(x, 1, 0, tt.int8), "qint8 or"),
         (lambda x: tt.quantize_per_channel(x, x - 1, x.long(), 0, tt.qint8), "positive"),

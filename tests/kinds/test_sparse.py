@@ -36,9 +36,15 @@ def test_the_class_follows_dtype_and_rank():
     assert blocks.t().is_sparse_bsr and blocks.t().to_dense().equal(matrix().T)
 
 
-@pytest.mark.parametrize("layout", [tt.sparse_coo, tt.sparse_csr, tt.sparse_csc, tt.sparse_bsr, tt.sparse_bsc])
+@pytest.mark.parametrize(
+    "layout", [tt.sparse_coo, tt.sparse_csr, tt.sparse_csc, tt.sparse_bsr, tt.sparse_bsc]
+)
 def test_a_layout_has_its_effect_or_is_refused(layout):
-    made = [tt.zeros(2, 3, layout=layout), tt.FloatTensor2D(2, 3, layout=layout), tt.empty_like(matrix(), layout=layout)]
+    made = [
+        tt.zeros(2, 3, layout=layout),
+        tt.FloatTensor2D(2, 3, layout=layout),
+        tt.empty_like(matrix(), layout=layout),
+    ]
     for each in [*made, matrix().new_zeros(2, 3, layout=layout, requires_grad=True)]:
         assert each.layout is layout and each.to_dense().equal(tt.zeros(2, 3))
     assert tt.zeros_like(made[0], layout=tt.strided).layout is tt.strided

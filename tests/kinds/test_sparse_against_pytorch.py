@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import unittest
 
@@ -33,7 +34,7 @@ def repeated(shape=(3, 4, 5), rank=2, seed=0):
     return torch.sparse_coo_tensor(indices, values, shape, check_invariants=True)
 
 
-# The reductions that name a dim or take a mask have no sparse form here, and neither do the dense factories.
+# These have no sparse form here.
 _WITHOUT_FORM = ("masked.", "randn_like")
 SAMPLED = [
     pytest.param(op, layout, id=f"{op.name}.{op.variant_test_name}-{layout}")
@@ -46,14 +47,17 @@ SAMPLED = [
 def _samples(op, layout, dtype):
     torch.manual_seed(0)
     kind = getattr(torch, f"sparse_{layout}")
-    try:
-        yield from itertools.islice(op.sample_inputs_sparse(kind, "cpu", dtype), 0, 24, 3)
-    except (NotImplementedError, TypeError, unittest.SkipTest):
-        for sample in op.sample_inputs("cpu", dtype):
-            if isinstance(sample.input, torch.Tensor) and sample.input.ndim == 2:
-                blocks = {"blocksize": (1, 1)} if layout[0] == "b" else {}
-                sample.input = sample.input.to_sparse(layout=kind, **blocks)
-                yield sample
+    found = []
+    with contextlib.suppress(NotImplementedError, TypeError, unittest.SkipTest):
+        found = list(itertools.islice(op.sample_inputs_sparse(kind, "cpu", dtype), 0, 24, 3))
+    if found:
+        return found
+    # An operator without sparse samples gets its dense ones, as matrices.
+    blocks = {"blocksize": (1, 1)} if layout[0] == "b" else {}
+    for sample in itertools.islice(op.sample_inputs("cpu", dtype), 4):
+        sample.input = sample.input.reshape(1, sample.input.numel()).to_sparse(layout=kind, **blocks)
+        found.append(sample)
+    return found
 
 
 @pytest.mark.parametrize(("op", "layout"), SAMPLED)
@@ -72,7 +76,9 @@ def test_the_sparse_samples_of_pytorch(op, layout):
     assert compared
 
 
-@pytest.mark.parametrize("op", [op for op in op_db if op.name.startswith(("sparse.", "to_sparse"))], ids=lambda op: op.name)
+@pytest.mark.parametrize(
+    "op", [op for op in op_db if op.name.startswith(("sparse.", "to_sparse"))], ids=lambda op: op.name
+)
 def test_the_sparse_operators_of_pytorch(op):
     torch.manual_seed(0)
     for sample in itertools.islice(op.sample_inputs("cpu", torch.float64), 0, 60, 4):
@@ -80,12 +86,20 @@ def test_the_sparse_operators_of_pytorch(op):
         assert_alike(function(tt, op)(*moved(arguments), **sample.kwargs), op(*arguments, **sample.kwargs))
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32, torch.bool, torch.complex64], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, torch.bfloat16, torch.int32, torch.bool, torch.complex64], ids=str
+)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_conversions_store_the_same_entries(layout, dtype):
-    for shape, options in [((4, 6), {}), ((4, 6, 2), {"dense_dim": 1}), ((0, 6), {}), ((4, 0), {})]:
-        compare(lambda lib, x: in_layout(lib, x, layout, **options), thinned(*shape, dtype=dtype), pattern=True)  # noqa: B023
-    compare(lambda lib, x: in_layout(lib, x, layout), thinned(4, 6, dtype=dtype).expand(2, 3, 4, 6), pattern=True)
+    for shape in [(4, 6), (4, 6, 2), (0, 6), (4, 0)]:
+        compare(
+            lambda lib, x: in_layout(lib, x, layout, dense_dim=x.ndim - 2),
+            thinned(*shape, dtype=dtype),
+            pattern=True,
+        )
+    compare(
+        lambda lib, x: in_layout(lib, x, layout), thinned(4, 6, dtype=dtype).expand(2, 3, 4, 6), pattern=True
+    )
 
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.permutations(LAYOUTS, 2)))
@@ -137,11 +151,15 @@ PRODUCTS = {
     "hspmm": lambda lib, a, b: lib.hspmm(a, b.to_dense()),
     "smm": lambda lib, a, b: a.smm(b.to_dense()),
     "sspaddmm": lambda lib, a, b: b.narrow_copy(0, 0, 3).sspaddmm(a, b.to_dense(), beta=2, alpha=3),
-    "sampled": lambda lib, a, b: lib.sparse.sampled_addmm(b.narrow_copy(0, 0, 3).to_sparse_csr(), a.to_dense(), b.to_dense(), beta=2),
+    "sampled": lambda lib, a, b: lib.sparse.sampled_addmm(
+        b.narrow_copy(0, 0, 3).to_sparse_csr(), a.to_dense(), b.to_dense(), beta=2
+    ),
     "mean": lambda lib, a, b: lib.sparse.mm(a.to_sparse_csr(), b.to_dense(), "mean"),
 }
 CASES = [pytest.param(each, repeated(), repeated(seed=1), id=name) for name, each in PROGRAMS.items()]
-CASES += [pytest.param(each, repeated((3, 4)), repeated((4, 5), seed=1), id=name) for name, each in PRODUCTS.items()]
+CASES += [
+    pytest.param(each, repeated((3, 4)), repeated((4, 5), seed=1), id=name) for name, each in PRODUCTS.items()
+]
 
 
 @pytest.mark.parametrize(("program", "first", "second"), CASES)
@@ -174,11 +192,17 @@ def test_a_leaf_gets_the_dense_gradient_at_its_entries(layout, dtype):
     for x, y in [(leaf, factor), (dense, other)] * 2:
         ((x @ y).abs().square().sum() + (y @ x.t()).real.sum()).backward()
     assert leaf.grad.layout is leaf.layout
-    assert_same(leaf.grad.to_dense(), torch.from_numpy(ours(dense.grad).sparse_mask(leaf).to_dense().numpy()), atol=1e-2)
+    assert_same(
+        leaf.grad.to_dense(),
+        torch.from_numpy(ours(dense.grad).sparse_mask(leaf).to_dense().numpy()),
+        atol=1e-2,
+    )
     assert_same(factor.grad, other.grad, atol=1e-2)
 
 
-@pytest.mark.parametrize("dtype", [torch.int64, torch.uint8, torch.float16, torch.bfloat16, torch.complex64], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.int64, torch.uint8, torch.float16, torch.bfloat16, torch.complex64], ids=str
+)
 def test_products_in_other_dtypes(dtype):
     a, b = thinned(5, 7, dtype=dtype), thinned(7, 3, dtype=dtype, seed=1)
     assert_same(ours(a).to_sparse() @ ours(b), a @ b)

@@ -76,6 +76,14 @@ def publish(path: str, value: Any) -> None:
         setattr(Methods, name, value)
 
 
+def _publish_function(paths: list[str], function: Callable[..., Any]) -> None:
+    """Pickle finds a function by its module and name, which are those of its first path."""
+    for path in paths:
+        publish(path, function)
+    if paths:
+        function.__module__, _, function.__qualname__ = f"typedtensor.{paths[0]}".rpartition(".")
+
+
 def public(names: str = "", *, as_property: bool = False) -> Callable[[Declared], Declared]:
     """Publishes a class or an ordinary function as it is, with no checks on its arguments."""
 
@@ -139,8 +147,7 @@ class _Declaration:
             if OUT in forms or INPLACE_ARGUMENT in forms:
                 extended = entry.but(takes_out=OUT in forms, takes_inplace=INPLACE_ARGUMENT in forms)
                 function = extended.function(short, doc)
-            for path in functions:
-                publish(path, function)
+            _publish_function(functions, function)
         member = property(plain, doc=doc) if PROPERTY in forms else plain
         for path in paths:
             if path not in functions:
@@ -154,9 +161,9 @@ class _Declaration:
             in_place = entry.but(name=f"{name}_", call=call).function(f"{short}_", f"`{short}`, in place.")
             for method in methods if has_in_place_method else ():
                 publish(f"Tensor.{method}_", in_place)
-            for path in functions if INPLACE_FUNCTION in forms else ():
-                if path.rpartition(".")[0] in ("", "nn.functional"):
-                    publish(f"{path}_", in_place)
+            if INPLACE_FUNCTION in forms:
+                homes = ("", "nn.functional")
+                _publish_function([f"{p}_" for p in functions if p.rpartition(".")[0] in homes], in_place)
         if self.symbol:
             self._declare_infix(entry.but(infix=True), self.symbol, doc)
         return plain

@@ -25,7 +25,22 @@ class Call(enum.Enum):
 _SYNONYMS = {"dim": "axis", "keepdim": "keepdims"}
 
 # The parameters that take the name of an axis as well as its number.
-_AXES = frozenset("dim dims dim0 dim1 dim2 start_dim end_dim axis0 axis1 dimension source destination".split())
+_AXES = frozenset(
+    [
+        "dim",
+        "dims",
+        "dim0",
+        "dim1",
+        "dim2",
+        "start_dim",
+        "end_dim",
+        "axis0",
+        "axis1",
+        "dimension",
+        "source",
+        "destination",
+    ]
+)
 # What only the named form of an operator takes: the name for a new axis, and wider types.
 _NEW_AXIS = {"flatten": "out_dim", "diagonal": "outdim"}
 _NAMED_TYPES = {
@@ -109,7 +124,7 @@ class EntryPoint:
         operator = self.operator
         if self.name is None or operator.name in _NOT_AXES or not operator.operand_names:
             return set()
-        names = {each.name for each in self.parameters} - set(operator.operand_names)
+        names = {each.name for each in self.parameters} - (set(operator.operand_names) - {"dim"})
         return {name for name in names if name in _AXES or (operator.name, name) in _NAMED_TYPES}
 
     @property

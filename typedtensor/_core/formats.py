@@ -52,7 +52,13 @@ def memory_order(memory_format: MemoryFormat, rank: int) -> tuple[int, ...]:
     return (0, *range(2, rank), 1)
 
 
-def finish_creation(tensor: Tensor, layout: object, requires_grad: bool, pin_memory: bool, names: Sequence[str | None] | None = None) -> Tensor:
+def finish_creation(
+    tensor: Tensor,
+    layout: object,
+    requires_grad: bool,
+    pin_memory: bool,
+    names: Sequence[str | None] | None = None,
+) -> Tensor:
     if layout is not None and not isinstance(layout, TensorLayout):
         raise ArgumentTypeError(f"layout must be a layout such as tt.strided, not {layout!r}")
     if pin_memory:

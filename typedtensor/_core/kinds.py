@@ -118,7 +118,11 @@ class Table:
     def find(self, operator: Operator) -> Handler | None:
         if operator.name in self.handlers:
             return self.handlers[operator.name]
-        return as_declared if operator.definition.__module__.startswith(self._package) else self.fallback(operator)
+        return (
+            as_declared
+            if operator.definition.__module__.startswith(self._package)
+            else self.fallback(operator)
+        )
 
     def refusal(self, fact: str = "") -> UnsupportedError:
         return UnsupportedError(f"{fact or f'there is no form for a {self.adjective} tensor'}; {self.advice}")
@@ -168,14 +172,20 @@ class Special(Tensor):
 @cache
 def _combined(kind: type[Special], dense: type[Tensor]) -> type[Special]:
     namespace = {"__slots__": (), "__module__": dense.__module__, "_declared": declared_class(dense)}
-    return type(dense.__name__, (kind, dense), namespace | _binary_operators() | {"__hash__": Tensor.__hash__})
+    return type(
+        dense.__name__, (kind, dense), namespace | _binary_operators() | {"__hash__": Tensor.__hash__}
+    )
 
 
 @cache
 def _binary_operators() -> dict[str, Any]:
     """The dense ones take their own side on trust, so each kind has these in their place."""
     entries = {name: getattr(getattr(Tensor, name), "_entry_point", None) for name in dir(Tensor)}
-    return {name: each.but(trusts_own=False).function(name, None) for name, each in entries.items() if each and each.infix}
+    return {
+        name: each.but(trusts_own=False).function(name, None)
+        for name, each in entries.items()
+        if each and each.infix
+    }
 
 
 def holds_special(value: Any) -> bool:
@@ -183,7 +193,9 @@ def holds_special(value: Any) -> bool:
 
 
 def holds_name(value: object) -> bool:
-    return isinstance(value, str) or (isinstance(value, (tuple, list)) and any(map(holds_name, value)))
+    if isinstance(value, (tuple, list)):
+        return any(map(holds_name, value))
+    return isinstance(value, str) and value.isidentifier()
 
 
 def _kind_for(request: Request) -> type[Special]:

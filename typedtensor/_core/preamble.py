@@ -11,7 +11,6 @@ from .arguments import alternatives, is_sequence, ready_types
 from .entry_points import EntryPoint
 from .tensor import Tensor
 
-
 DIVERT = "return _divert(_entry, _plain, _locals())"
 
 
@@ -90,10 +89,10 @@ class Preamble:
         """The slow path, which is also where a special tensor or the name of an axis is noticed."""
         lines = [f"{name} = {self.constant(f'convert_{name}', self.operator.converters[name])}({name})"]
         if name in self.entry.takes_names:
-            return [f"if _holds_name({name}): {DIVERT}", *lines]
+            lines.insert(0, f"if _holds_name({name}): {DIVERT}")
         if name in self.operator.operand_names:
             test = f"_holds_special({name})" if name in self.lists else f"_isinstance({name}, _Special)"
-            return [*lines, f"if {test}: {DIVERT}"]
+            lines.append(f"if {test}: {DIVERT}")
         return lines
 
     def converted(self) -> list[str]:

@@ -51,7 +51,10 @@ _RUNTIME: dict[str, Any] = {
         f"_{each.__name__}": each
         for each in (begin_write, finish_creation, gathered, node_of, run_general, unpacked)
     },
-    **{f"_{each.__name__}": each for each in (update_in_place, update_view, call_into, divert, holds_name, holds_special)},
+    **{
+        f"_{each.__name__}": each
+        for each in (update_in_place, update_view, call_into, divert, holds_name, holds_special)
+    },
 }
 
 
@@ -151,10 +154,12 @@ class _Writer(Preamble):
         others = [each for each in self.operands if each != target]
         shared = [f"{target}._storage is not None", f"{target}._base is not None"]
         shared += [f"(_isinstance({each}, _Tensor) and {each}._base is {target})" for each in others]
+        flags = f"{target}._data.flags"
+        writable = f"({flags}.carray if _type({target}._data) is _ndarray else {flags}.c_contiguous)"
         tracked = f"{self._any_node()} or {target}._node is not None or {_base_node(target)}"
         return [
             f"if _step.ufunc and _isinstance({target}, _Tensor) and {target}._spec is _step.spec:",
-            f"    if {target}._data.flags.carray and not (_step.tracking and ({tracked})):",
+            f"    if {writable} and not (_step.tracking and ({tracked})):",
             f"        if {' or '.join(shared)}: _begin_write({target}, {_tuple_of(others)})",
             f"        _quiet().run(_step.ufunc, {', '.join([*self._arrays(), f'out={target}._data'])})",
             f"        return {target}",

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
 from .._backends.backend import Backend
 from .._backends.devices import CPU, META, Device, backend_of
 from .._rules.dtypes import widened
@@ -38,7 +36,9 @@ def common_device(tensors: Sequence[Tensor]) -> Device:
     """The device of some operands. A 0-dim CPU tensor goes along with any, as a number does."""
     devices = list(dict.fromkeys(t.device for t in tensors if t.ndim or t.device is not CPU))
     if len(devices) > 1:
-        raise DeviceError(f"the tensors are on different devices, {devices[0]} and {devices[1]}")
+        raise DeviceError(
+            f"the tensors are on different devices, {devices[0]} and {devices[1]}; use .to(device)"
+        )
     return devices[0] if devices else CPU if tensors else local.mode.device
 
 
@@ -119,8 +119,6 @@ class Step:
                 finish(result, arrays) for finish, result in zip(finishers, results, strict=True)
             ]
         elif is_ufunc and spec.ndim and widened(spec.dtype) is spec.dtype:
-            self.ufunc = (
-                kernel if spec.device is CPU and isinstance(getattr(xp, str(plan.kernel)), np.ufunc) else None
-            )
+            self.ufunc = self.run if isinstance(getattr(xp, str(plan.kernel)), xp.ufunc) else None
         elif not self.view:
             self.finish = finisher(xp, spec.dtype, self.keep_order)

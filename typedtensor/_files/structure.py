@@ -172,7 +172,9 @@ class Joiner:
             case {"tensor": {"name": str(name)} as options}:
                 return self._tensor(name, options)
             case {"special": {"kind": str(kind), "fields": dict(fields), "requires_grad": bool(tracked)}}:
-                return _special(kind, {name: self.join(each, depth + 1) for name, each in fields.items()}, tracked)
+                return _special(
+                    kind, {name: self.join(each, depth + 1) for name, each in fields.items()}, tracked
+                )
         raise Malformed(f"{reprlib.repr(node)} describes no value")
 
     def _tensor(self, name: str, options: dict[str, Any]) -> Tensor:

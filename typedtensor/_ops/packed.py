@@ -23,6 +23,7 @@ from .._rules.errors import AutogradError
 from .._rules.promotion import INEXACT
 from .._rules.shapes import Shape
 from .special_tensors import SpecialTensor
+from .tensor.copying import _INTERNAL
 from .tensor.subclasses import as_instance
 
 
@@ -63,6 +64,9 @@ class Packed(SpecialTensor):
     @property
     def _version(self) -> int:
         return stored(self)._version
+
+    def __getstate__(self) -> object:
+        return {name: value for name, value in vars(self).items() if name not in _INTERNAL} or None
 
     @classmethod
     def _store(cls, target: Tensor, result: Tensor, *, reshapes: bool) -> None:
@@ -162,7 +166,9 @@ def support_basics(table: Table, *, casts: bool) -> None:
     table.handles("clone cpu cuda pin_memory is_pinned")(on_values)
     table.implements("detach")(lambda input: pack(structure_of(input), stored(input)))
     table.implements("shallow_copy_data")(_assign_data)
-    table.implements("as_subclass")(lambda input, cls: as_instance(pack(structure_of(input), unpack(input)), cls))
+    table.implements("as_subclass")(
+        lambda input, cls: as_instance(pack(structure_of(input), unpack(input)), cls)
+    )
     if casts:
         table.handles(
             "to type type_as bool byte char short int long half bfloat16 float double chalf cfloat cdouble"

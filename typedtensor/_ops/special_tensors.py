@@ -14,7 +14,18 @@ from .._rules.shapes import show
 from .indexing.subscript import _get
 from .tensor.copying import _finished, _set_state
 
-_NOT_ELEMENTWISE = "view_as_real view_as_complex equal allclose isin apply_ map_ map2_ glu prelu".split()
+_NOT_ELEMENTWISE = [
+    "view_as_real",
+    "view_as_complex",
+    "equal",
+    "allclose",
+    "isin",
+    "apply_",
+    "map_",
+    "map2_",
+    "glu",
+    "prelu",
+]
 
 
 def is_elementwise(operator: Operator) -> bool:
@@ -65,7 +76,10 @@ class SpecialTensor(Special):
         shown = {name: each for name, each in self._shown().items() if each is not None}
         if self.requires_grad:
             shown |= {"requires_grad": True} if self.grad_fn is None else {"grad_fn": self.grad_fn}
-        lines = [f"    {name}={each!r},".replace("\n", "\n" + " " * (len(name) + 5)) for name, each in shown.items()]
+        lines = [
+            f"    {name}={each!r},".replace("\n", "\n" + " " * (len(name) + 5))
+            for name, each in shown.items()
+        ]
         return "\n".join([f"{type(self).__name__}{show(self._spec.shape)}(", *lines, ")"])
 
     def __format__(self, format_spec: str) -> str:

@@ -102,7 +102,11 @@ def _aligned(input: Tensor, order: list[Any]) -> Tensor:
         what = f"{own[rest[0]]!r}" if own[rest[0]] else f"axis {rest[0]}, which has no name,"
         raise ShapeError(f"{what} has no place among {tuple(wanted)}")
     # Each axis of the result: the input's axis, or a new one's name.
-    places = [place for each in order for place in (rest if each is ... else [own.index(each) if each in own else each])]
+    places = [
+        place
+        for each in order
+        for place in (rest if each is ... else [own.index(each) if each in own else each])
+    ]
     view = unnamed(input).permute([each for each in places if isinstance(each, int)])
     view = view[tuple(slice(None) if isinstance(each, int) else None for each in places)]
     return set_names(view, [own[each] if isinstance(each, int) else each for each in places])

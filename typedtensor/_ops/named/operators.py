@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 from ..._backends.devices import META
 from ..._core.entry_points import EntryPoint
 from ..._core.kinds import Request, as_declared, holds_name
-from ..._core.modes import local
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
-from ..._rules.shapes import reduction_axes, replaced, wrap_axis
+from ..._rules.shapes import reduction_axes, wrap_axis
 from ..creation.filled import zeros
 from ..special_tensors import is_elementwise
 from .tensors import NAMED, Named, Names, axis_named, names_of, renamed, set_names, unify, unnamed
@@ -73,7 +72,9 @@ def _resolved(request: Request) -> Request:
         arguments |= {"start_dim": axes[0], "end_dim": axes[-1]}
     for name in entry.takes_names:
         value = arguments[name]
-        arguments[name] = _numbered((value,) if name == entry.spread and isinstance(value, str) else value, names)
+        arguments[name] = _numbered(
+            (value,) if name == entry.spread and isinstance(value, str) else value, names
+        )
     return request.but(**arguments).converted()
 
 

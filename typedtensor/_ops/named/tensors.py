@@ -110,5 +110,7 @@ def unify(first: Names, second: Names) -> Names:
         if a and b and a != b:
             raise ShapeError(f"the names {first} and {second} clash: {a!r} meets {b!r}")
         if (a or b) and result.count(a or b) > 1:
-            raise ShapeError(f"the names {first} and {second} have {a or b!r} at different places; use align_as()")
+            raise ShapeError(
+                f"the names {first} and {second} have {a or b!r} at different places; use align_as()"
+            )
     return result

@@ -100,11 +100,15 @@ def _size(input: Tensor, axis: int) -> int:
     return input._spec.shape[axis]
 
 
-NESTED.implements("size")(lambda input, dim: input.shape if dim is None else _size(input, wrap_axis(dim, input.ndim)))
+NESTED.implements("size")(
+    lambda input, dim: input.shape if dim is None else _size(input, wrap_axis(dim, input.ndim))
+)
 NESTED.implements("__len__")(lambda input: input.size(0))
 NESTED.implements("numel")(lambda input: stored(input).numel())
 NESTED.implements("layout")(lambda input: rows_of(input).layout)
-NESTED.implements("values")(lambda input: unpack(input) if input.layout is TensorLayout.jagged else unpack(input).flatten())
+NESTED.implements("values")(
+    lambda input: unpack(input) if input.layout is TensorLayout.jagged else unpack(input).flatten()
+)
 
 
 @NESTED.implements("unbind")
@@ -127,7 +131,13 @@ def nest(items: Sequence[Tensor], layout: TensorLayout, like: Tensor) -> Tensor:
         require_rank(shape, rank, what="each tensor")
     if local.mode.symbolic:
         same = [all(n is sizes[0] or is_literal(n, sizes[0]) for n in sizes) for sizes in zip(*shapes)]
-        return like.new_zeros((len(items), *(n if agree else unknown_size() for n, agree in zip(shapes[0], same)))) if items else like
+        return (
+            like.new_zeros(
+                (len(items), *(n if agree else unknown_size() for n, agree in zip(shapes[0], same)))
+            )
+            if items
+            else like
+        )
     ragged = [axis for axis, sizes in enumerate(zip(*shapes)) if len(set(sizes)) > 1]
     split = min(max(ragged, default=0) + 1, rank)
     if layout is TensorLayout.jagged and split != 1:
@@ -139,7 +149,10 @@ def nest(items: Sequence[Tensor], layout: TensorLayout, like: Tensor) -> Tensor:
 
 @composite(FUNCTION, "nested.as_nested_tensor")
 def as_nested_tensor(
-    ts: Tensor | Sequence[object], dtype: DType | None = None, device: Device | None = None, layout: TensorLayout | None = None
+    ts: Tensor | Sequence[object],
+    dtype: DType | None = None,
+    device: Device | None = None,
+    layout: TensorLayout | None = None,
 ) -> Tensor:
     """A copy of some tensors of one rank as one nested tensor, which gradients flow through."""
     if layout not in (None, TensorLayout.strided, TensorLayout.jagged):

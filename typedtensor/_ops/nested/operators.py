@@ -7,15 +7,16 @@ from typing import Any
 
 from ..._core.formats import TensorLayout
 from ..._core.kinds import Request
-from ..._core.mutation import overwrite
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
-from ..._rules.shapes import is_literal, wrap_axis, wrap_index
+from ..._rules.shapes import wrap_axis, wrap_index
 from ..packed import on_values, pack, stored, unpack
 from ..special_tensors import is_elementwise
 from .batches import NESTED, Nested, Rows, items_of, nest, rows_of
 
-NESTED.handles("contiguous is_contiguous nbytes zeros_like ones_like full_like rand_like randn_like")(on_values)
+NESTED.handles("contiguous is_contiguous nbytes zeros_like ones_like full_like rand_like randn_like")(
+    on_values
+)
 
 
 def _shared_rows(request: Request) -> Rows:
@@ -25,12 +26,12 @@ def _shared_rows(request: Request) -> Rows:
     return rows_of(first)
 
 
-def _per_item(request: Request) -> Tensor:
-    """Applies an operator to each item. A dense operand of full rank has one item for each, or one for all."""
+def _per_item(request: Request, *, batched: bool = False) -> Tensor:
+    """Applies an operator to each item. If `batched`, a dense operand of full rank has items too, or one."""
     model = next(each for each in request.operands if isinstance(each, Nested))
     count, columns = model.size(0), {}
     for name, each in request.arguments.items():
-        if isinstance(each, Nested) or (isinstance(each, Tensor) and each.ndim >= model.ndim):
+        if isinstance(each, Nested) or (batched and isinstance(each, Tensor) and each.ndim >= model.ndim):
             if each.ndim != model.ndim or each.size(0) not in (count, count if each.is_nested else 1):
                 raise ShapeError(f"{name} is not a batch of {count} items of {model.ndim - 1} dimensions")
             columns[name] = each.unbind() * (1 if each.size(0) == count else count)
@@ -46,9 +47,13 @@ def _elementwise(request: Request) -> Any:
     inner = stored(nested).ndim - 1
     # A dense operand that spans only the axes on which the items agree meets all the rows at once.
     if any(not isinstance(each, Nested) and each.ndim > inner for each in tensors):
-        return _per_item(request)
+        return _per_item(request, batched=True)
     result = request.replacing(unpack).run()
-    return pack(rows, result) if isinstance(result, Tensor) else type(result)(*(pack(rows, each) for each in result))
+    return (
+        pack(rows, result)
+        if isinstance(result, Tensor)
+        else type(result)(*(pack(rows, each) for each in result))
+    )
 
 
 NESTED.handles("dropout masked_fill")(_elementwise)
@@ -92,7 +97,8 @@ def _on_last_axes(request: Request) -> Tensor:
 def _product(request: Request) -> Tensor:
     if min(each.ndim for each in request.operands if isinstance(each, Nested)) < 3:
         raise ShapeError("a nested operand must be at least 3D")
-    return _per_item(replace(request, plain=Tensor.mm) if request.operator.name == "bmm" else request)
+    request = replace(request, plain=Tensor.mm) if request.operator.name == "bmm" else request
+    return _per_item(request, batched=True)
 
 
 @NESTED.handles("transpose")
@@ -101,7 +107,9 @@ def _transpose(request: Request) -> Tensor:
     first, second = (wrap_axis(each, input.ndim) for each in dims)
     if not (first and second):
         raise NESTED.refusal("the first axis of a nested tensor stays first")
-    return nest([each.transpose(first - 1, second - 1) for each in items_of(input)], TensorLayout.strided, input)
+    return nest(
+        [each.transpose(first - 1, second - 1) for each in items_of(input)], TensorLayout.strided, input
+    )
 
 
 @NESTED.implements("select")

@@ -41,13 +41,23 @@ def _gates(input: Tensor, state: Tensor, first: _Layer, second: _Layer, count: i
     parts = first(input), second(state)
     for each in parts:
         match_shapes(each.shape, (batch, count * width), "the gates")
-    return parts[0].view(batch, count, width).transpose(0, 1), parts[1].view(batch, count, width).transpose(0, 1)
+    return parts[0].view(batch, count, width).transpose(0, 1), parts[1].view(batch, count, width).transpose(
+        0, 1
+    )
 
 
 @composite(FUNCTION)
 def quantized_lstm_cell(
-    input: Tensor, hx: Sequence[Tensor], w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor,
-    scale_ih: float, scale_hh: float, zero_point_ih: int, zero_point_hh: int,
+    input: Tensor,
+    hx: Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor,
+    b_hh: Tensor,
+    scale_ih: float,
+    scale_hh: float,
+    zero_point_ih: int,
+    zero_point_hh: int,
 ) -> tuple[Tensor, Tensor]:
     """`lstm_cell` with int8 weights, each with a scale and a zero point."""
     if len(hx) != 2:
@@ -66,8 +76,16 @@ def _gru(given: Tensor, held: Tensor, hx: Tensor) -> Tensor:
 
 def _declare_cell(name: str, count: int, step: Callable[[Tensor, Tensor, Tensor], Tensor]) -> None:
     def cell(
-        input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor,
-        scale_ih: float, scale_hh: float, zero_point_ih: int, zero_point_hh: int,
+        input: Tensor,
+        hx: Tensor,
+        w_ih: Tensor,
+        w_hh: Tensor,
+        b_ih: Tensor,
+        b_hh: Tensor,
+        scale_ih: float,
+        scale_hh: float,
+        zero_point_ih: int,
+        zero_point_hh: int,
     ) -> Tensor:
         layers = _Layer(w_ih, b_ih, scale_ih, zero_point_ih), _Layer(w_hh, b_hh, scale_hh, zero_point_hh)
         return step(*_gates(input, hx, *layers, count), hx)

@@ -22,7 +22,17 @@ from ..._rules.shapes import match
 from ..._rules.unknown import Unknown, unknown_size
 from ..creation.filled import zeros
 from ..packed import pack, stored
-from .schemes import QScheme, Quantized, Scheme, from_integers, limits, per_channel, per_tensor, require_quantized, scheme_of
+from .schemes import (
+    QScheme,
+    Quantized,
+    Scheme,
+    from_integers,
+    limits,
+    per_channel,
+    per_tensor,
+    require_quantized,
+    scheme_of,
+)
 
 
 def require_values() -> None:
@@ -30,22 +40,21 @@ def require_values() -> None:
         raise Undecidable
 
 
-def steps(xp: Backend, values: Array, scale: Array, zero_point: Array) -> Array:
-    """The nearest integers, unclamped. Multiplying by a float32 reciprocal gives PyTorch's at a tie."""
-    scaled = values * (1 / scale.astype("float32"))
-    if zero_point.dtype.kind == "f":
-        return xp.rint(scaled + zero_point)
-    return xp.rint(scaled).astype("float64") + zero_point
-
-
 @primitive()
 def _rounded(input: Tensor, scale: Tensor, zero_point: Tensor, dtype: DType) -> Plan:
     quantized = require_quantized(dtype)
     low, high = limits(quantized)
+    # Ties fall as in PyTorch, which multiplies by the reciprocal and for these rounds the sum only once.
+    fused = not scale.ndim and quantized.itemsize == 1
 
     def kernel(xp: Backend, values: Array, scale: Array, zero_point: Array) -> Array:
+        reciprocal = 1 / scale.astype("float32")
+        if fused:
+            # The product of two float32 is exact in float64.
+            values = values.astype("float64")
+        nearest = xp.rint((values * reciprocal + zero_point.astype("float32")).astype("float32", copy=False))
         # NaN becomes the largest integer.
-        return xp.fmax(xp.fmin(steps(xp, values, scale, zero_point).astype("float64", copy=False), high), low)
+        return xp.fmax(xp.fmin(nearest.astype("float64"), high), low)
 
     return Plan(input.shape, quantized._integers, kernel)
 
@@ -77,7 +86,9 @@ def _quantize(input: Tensor, scale: float, zero_point: int, dtype: DType) -> Ten
 
 
 @composite(FUNCTION)
-def quantize_per_channel(input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DType) -> Tensor:
+def quantize_per_channel(
+    input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DType
+) -> Tensor:
     """`quantize_per_tensor` with a scale and a zero point for each position along an axis."""
     require_values()
     return quantized_as(input, per_channel(dtype, input, scales, zero_points, axis))

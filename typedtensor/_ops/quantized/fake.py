@@ -17,7 +17,7 @@ from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import BOOLEAN, FLOATING, require_dtype, require_index
 from ..._rules.shapes import at_most, match, match_shapes, numel, require_rank
 from ..tensor.values import host_values
-from .conversion import require_values, steps
+from .conversion import require_values
 from .schemes import along, require_channels, require_scale, require_zero_point
 
 # The smallest scale that half precision still holds in full.
@@ -39,7 +39,9 @@ def _on_grid(
         for extreme in (xp.min, xp.max) if scale.size else ():
             require_scale(float(extreme(scale)))
             require_zero_point(extreme(zero_point).item(), low, high)
-        wanted = steps(xp, values, scale, zero_point)
+        scaled = values * (1 / scale.astype("float32"))
+        is_float = zero_point.dtype.kind == "f"
+        wanted = xp.rint(scaled + zero_point) if is_float else xp.rint(scaled).astype("float64") + zero_point
         kept = xp.fmin(xp.fmax(wanted, low), high)
         return (kept - zero_point).astype(values.dtype) * scale.astype("float32"), kept == wanted
 
@@ -49,7 +51,11 @@ def _on_grid(
 
     def learning(grad: Any, input: Tensor, scale: Tensor, result: Any) -> tuple[Tensor, ...]:
         (rounded, inside), weighted = result, grad[0] * learning_factor
-        return through(grad, result), weighted * (rounded - input.where(inside, 0)) / scale, weighted * -scale * ~inside
+        return (
+            through(grad, result),
+            weighted * (rounded - input.where(inside, 0)) / scale,
+            weighted * -scale * ~inside,
+        )
 
     results = [(input.shape, input.dtype), (input.shape, bool_)]
     return Plans(results, kernel, {"input": through} if learning_factor is None else learning)
@@ -95,7 +101,13 @@ def _fake_quantize_learnable_per_tensor_affine(
 
 @composite(FUNCTION)
 def _fake_quantize_learnable_per_channel_affine(
-    input: Tensor, scale: Tensor, zero_point: Tensor, axis: int, quant_min: int, quant_max: int, grad_factor: float = 1.0
+    input: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: int,
+    quant_min: int,
+    quant_max: int,
+    grad_factor: float = 1.0,
 ) -> Tensor:
     """`_fake_quantize_learnable_per_tensor_affine` along an axis."""
     return _on_grid(input, *_by_channel(input, scale, zero_point, axis), quant_min, quant_max, grad_factor)[0]
@@ -125,7 +137,9 @@ def _rounding_error(values: Array, low: Any, high: Any, levels: int) -> Any:
 
 
 @composite(FUNCTION)
-def choose_qparams_optimized(input: Tensor, numel: int, n_bins: int, ratio: float, bit_width: int) -> tuple[Tensor, Tensor]:
+def choose_qparams_optimized(
+    input: Tensor, numel: int, n_bins: int, ratio: float, bit_width: int
+) -> tuple[Tensor, Tensor]:
     """The upper and lower bounds that quantize the first `numel` values best.
 
     A greedy search trims up to `ratio` of their range, in steps of one bin.

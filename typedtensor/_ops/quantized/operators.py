@@ -79,7 +79,9 @@ def _join(request: Request) -> Tensor:
     if any(each.dtype is not scheme.dtype for each in others):
         raise DTypeError("the tensors must have one quantized dtype")
     parts = [
-        each if (own.scale, own.zero_point) == (scheme.scale, scheme.zero_point) else quantized_as(real(each), scheme)
+        each
+        if (own.scale, own.zero_point) == (scheme.scale, scheme.zero_point)
+        else quantized_as(real(each), scheme)
         for each, own in zip(tensors, (scheme, *others))
     ]
     return pack(scheme, (cat if request.operator.name == "cat" else stack)(list(map(stored, parts)), dim))
@@ -107,7 +109,9 @@ def _to(request: Request) -> Tensor:
 
 def _names_dtype(request: Request) -> bool:
     """Whether `to` was given a dtype, even that of the integers."""
-    return bool(request.but(input=stored(request.first).new_zeros(0, dtype=float32)).run().dtype is not float32)
+    return bool(
+        request.but(input=stored(request.first).new_zeros(0, dtype=float32)).run().dtype is not float32
+    )
 
 
 @OPERATORS.implements("copy_ module_load")

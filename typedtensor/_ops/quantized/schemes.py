@@ -92,7 +92,12 @@ class Quantized(Packed):
 
     def _fields(self) -> dict[str, Any]:
         scheme = scheme_of(self)
-        return {"integers": stored(self), "scale": scheme.scale, "zero_point": scheme.zero_point, "axis": scheme.axis}
+        return {
+            "integers": stored(self),
+            "scale": scheme.scale,
+            "zero_point": scheme.zero_point,
+            "axis": scheme.axis,
+        }
 
     @classmethod
     def _from_fields(cls, **fields: Any) -> Tensor:
@@ -155,7 +160,8 @@ def per_channel(dtype: DType, input: Tensor, scales: Tensor, zero_points: Tensor
     dtype, axis = require_quantized(dtype), require_channels(input, scales, zero_points, axis)
     kept = [dtypes.float32] * 2 if zero_points.is_floating_point() else [dtypes.float64, dtypes.int64]
     scales, zero_points = (
-        each.detach().rename(None).to(input.device, to, copy=True) for each, to in zip((scales, zero_points), kept)
+        each.detach().rename(None).to(input.device, to, copy=True)
+        for each, to in zip((scales, zero_points), kept)
     )
     for scale, zero_point in zip(scales.aminmax(), zero_points.aminmax()) if scales.numel() else ():
         require_scale(scale.item())

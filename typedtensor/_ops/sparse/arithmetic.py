@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from ..._core.kinds import Request, as_declared
-from ..._core.mutation import overwrite
+from ..._core.kinds import Request
 from ..._core.tensor import Operand, Tensor
 from ..._rules.errors import UnsupportedError
-from ..._rules.promotion import Number, is_inexact, result_type
+from ..._rules.promotion import Number, result_type
 from ..._rules.shapes import broadcast, match_shapes, numel, require_broadcasts_to, show
 from ..packed import on_values, pack, stored, unpack
 from ..views.joining import cat
 from .layouts import to_dense
-from .patterns import SPARSE, Coordinates, Entries, Sparse, coalesced, entries_of, laid_out_as, pattern_of, with_rank
+from .patterns import (
+    SPARSE,
+    Coordinates,
+    Entries,
+    Sparse,
+    coalesced,
+    entries_of,
+    laid_out_as,
+    pattern_of,
+    with_rank,
+)
 
 # These are linear, so entries that repeat need not be added up first.
 SPARSE.handles("neg positive conj conj_physical resolve_conj real imag")(on_values)
@@ -37,7 +46,9 @@ def _require_one_number(value: Operand, what: str) -> None:
 
 def _with_number(request: Request, input: Tensor, name: str) -> Tensor:
     # Values have an axis that a 0D tensor lacks, which would change how a 0D operand is promoted.
-    return pack(pattern_of(input), request.but(input=_promoted(unpack(input), input, request.arguments[name])).run())
+    return pack(
+        pattern_of(input), request.but(input=_promoted(unpack(input), input, request.arguments[name])).run()
+    )
 
 
 def _promoted(values: Tensor, *operands: Operand) -> Tensor:
@@ -65,7 +76,9 @@ def _alike(input: Tensor, other: Tensor) -> tuple[Entries, Entries]:
     match_shapes(input.shape, other.shape, "a sparse operand")
     first, second = coalesced(input), coalesced(other)
     rank = max(first.coordinates.rank, second.coordinates.rank)
-    first, second = (each if each.coordinates.rank == rank else with_rank(each, rank) for each in (first, second))
+    first, second = (
+        each if each.coordinates.rank == rank else with_rank(each, rank) for each in (first, second)
+    )
     return first, second
 
 
@@ -79,7 +92,9 @@ def _multiply(input: Operand, other: Operand) -> Tensor:
     if not isinstance(other, Sparse):
         if broadcast(input.shape, other.shape) != input.shape:
             raise SPARSE.refusal(f"a sparse tensor is not broadcast to {show(other.shape)}")
-        return pack(pattern, (unpack(input) * pattern.unlisted(_read_broadcast(pattern.coordinates, other))).to(dtype))
+        return pack(
+            pattern, (unpack(input) * pattern.unlisted(_read_broadcast(pattern.coordinates, other))).to(dtype)
+        )
     (left, a), (right, b) = _alike(input, other)
     found, places = right.find(left)
     shared = Coordinates(left.shape, left.indices[:, found], True)

@@ -20,7 +20,18 @@ from ..._rules.unknown import unknown_size
 from ..creation.filled import zeros
 from ..creation.from_data import as_tensor
 from ..packed import pack, stored
-from .patterns import BLOCKED, BY_COLUMNS, BY_ROWS, SPARSE, Compressed, Coordinates, Entries, Sparse, compress, pattern_of
+from .patterns import (
+    BLOCKED,
+    BY_COLUMNS,
+    BY_ROWS,
+    SPARSE,
+    Compressed,
+    Coordinates,
+    Entries,
+    Sparse,
+    compress,
+    pattern_of,
+)
 
 
 def _strided(data: object, dtype: DType | None, device: Device | None, what: str) -> Tensor:
@@ -173,17 +184,33 @@ def _declare_compressed(layout: TensorLayout) -> None:
         return sparse_compressed_tensor(starts, positions, values, size, layout=layout, **options)
 
     def by_rows(
-        crow_indices: object, col_indices: object, values: object, size: Sequence[int] | None = None, *,
-        dtype: DType | None = None, layout: TensorLayout | None = None, device: Device | None = None,
-        pin_memory: bool = False, requires_grad: bool = False, check_invariants: bool | None = None,
+        crow_indices: object,
+        col_indices: object,
+        values: object,
+        size: Sequence[int] | None = None,
+        *,
+        dtype: DType | None = None,
+        layout: TensorLayout | None = None,
+        device: Device | None = None,
+        pin_memory: bool = False,
+        requires_grad: bool = False,
+        check_invariants: bool | None = None,
     ) -> Tensor:
         options = {"dtype": dtype, "layout": layout, "device": device, "pin_memory": pin_memory}
         return build(crow_indices, col_indices, values, size, requires_grad=requires_grad, **options)
 
     def by_columns(
-        ccol_indices: object, row_indices: object, values: object, size: Sequence[int] | None = None, *,
-        dtype: DType | None = None, layout: TensorLayout | None = None, device: Device | None = None,
-        pin_memory: bool = False, requires_grad: bool = False, check_invariants: bool | None = None,
+        ccol_indices: object,
+        row_indices: object,
+        values: object,
+        size: Sequence[int] | None = None,
+        *,
+        dtype: DType | None = None,
+        layout: TensorLayout | None = None,
+        device: Device | None = None,
+        pin_memory: bool = False,
+        requires_grad: bool = False,
+        check_invariants: bool | None = None,
     ) -> Tensor:
         options = {"dtype": dtype, "layout": layout, "device": device, "pin_memory": pin_memory}
         return build(ccol_indices, row_indices, values, size, requires_grad=requires_grad, **options)
@@ -209,7 +236,7 @@ def _all_zero(request: Request) -> Tensor:
     arguments, model = request.arguments, request.arguments.get("input")
     pattern = pattern_of(model) if isinstance(model, Sparse) else None
     layout = request.options.get("layout") or (pattern.layout if pattern else TensorLayout.strided)
-    shape = tuple(arguments["size"] if "size" in arguments else request.first.shape)
+    shape = tuple(request.first.shape if request.operator.name == "zeros_like" else arguments["size"])
     like = zeros(
         (0,),
         dtype=arguments["dtype"] or (None if model is None else model.dtype),

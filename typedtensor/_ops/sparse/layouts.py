@@ -17,7 +17,23 @@ from ..._rules.shapes import Shape, match_shapes, numel, require_min_rank, show
 from ..._rules.unknown import unknown_size
 from ..packed import pack, stored, unpack
 from .creation import no_entries
-from .patterns import BLOCKED, BY_COLUMNS, BY_ROWS, SPARSE, Compressed, Coordinates, Entries, Pattern, Sparse, coalesced, compress, entries_of, laid_out_as, pattern_of, summed_at
+from .patterns import (
+    BLOCKED,
+    BY_COLUMNS,
+    BY_ROWS,
+    SPARSE,
+    Compressed,
+    Coordinates,
+    Entries,
+    Pattern,
+    Sparse,
+    coalesced,
+    compress,
+    entries_of,
+    laid_out_as,
+    pattern_of,
+    summed_at,
+)
 
 COO = (TensorLayout.sparse_coo,)
 COMPRESSED = BY_ROWS + BY_COLUMNS
@@ -25,7 +41,9 @@ COMPRESSED = BY_ROWS + BY_COLUMNS
 SPARSE.implements("layout")(lambda input: pattern_of(input).layout)
 
 
-def require_layout(input: Tensor, layouts: Sequence[TensorLayout] = COO + COMPRESSED, what: str = "input") -> None:
+def require_layout(
+    input: Tensor, layouts: Sequence[TensorLayout] = COO + COMPRESSED, what: str = "input"
+) -> None:
     if not local.mode.symbolic and input.layout not in layouts:
         wanted = "sparse" if len(layouts) > len(COMPRESSED) else " or ".join(each.name for each in layouts)
         raise UnsupportedError(f"{what} must be {wanted}, not {input.layout.name}")
@@ -33,7 +51,11 @@ def require_layout(input: Tensor, layouts: Sequence[TensorLayout] = COO + COMPRE
 
 def _declare_layout_test(name: str, *layouts: TensorLayout) -> None:
     def test(input: Tensor) -> bool:
-        return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Sparse) and input.layout in layouts
+        return (
+            unknown_size() == 0
+            if local.mode.symbolic
+            else isinstance(input, Sparse) and input.layout in layouts
+        )
 
     test.__doc__ = f"Whether the layout is {' or '.join(f'`{each.name}`' for each in layouts)}."
     composite(PROPERTY, name)(test)
@@ -173,7 +195,9 @@ def _of_some_rank(input: Tensor, dtype: DType, most: int) -> Tensor:
 def _values(input: Tensor) -> Tensor:
     """The stored values of a sparse tensor as they are, coalesced or not, without history."""
     require_layout(input)
-    return _of_some_rank(input, input.dtype, input.ndim + 1) if local.mode.symbolic else stored(input).detach()
+    return (
+        _of_some_rank(input, input.dtype, input.ndim + 1) if local.mode.symbolic else stored(input).detach()
+    )
 
 
 @composite(METHOD)

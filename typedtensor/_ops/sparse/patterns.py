@@ -186,7 +186,9 @@ class Coordinates(Pattern):
     def read(self, source: Tensor) -> Tensor:
         """The elements of a dense or sparse tensor at these coordinates."""
         if not isinstance(source, Sparse):
-            return source[tuple(self.indices)] if self.rank else source.expand(self.count, *self.shape).clone()
+            return (
+                source[tuple(self.indices)] if self.rank else source.expand(self.count, *self.shape).clone()
+            )
         held, values = coalesced(source)
         if held is self:
             return values

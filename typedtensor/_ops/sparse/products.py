@@ -15,15 +15,25 @@ from ..._core.modes import local
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import int64
-from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import NUMERIC, Number, same_dtype
-from ..._rules.shapes import broadcast, match, match_shapes, numel, require_min_rank, require_rank
+from ..._rules.shapes import broadcast, match, match_shapes, numel, require_min_rank
 from ..._rules.unknown import unknown_size
 from ..packed import pack
 from ..products.matmul import require_ranks
 from ..views.joining import stack
-from .layouts import COO, require_layout, to_dense, to_sparse
-from .patterns import BLOCKED, SPARSE, Coordinates, Entries, Sparse, at_keys, coalesced, counting, laid_out_as, pattern_of, summed_at, with_rank
+from .layouts import COO, require_layout, to_dense
+from .patterns import (
+    BLOCKED,
+    SPARSE,
+    Coordinates,
+    Entries,
+    Sparse,
+    at_keys,
+    coalesced,
+    counting,
+    laid_out_as,
+    with_rank,
+)
 from .shapes import dense_result
 
 
@@ -76,14 +86,20 @@ def _row_products(left: Tensor, right: Tensor, indices: Tensor, starts: Tensor) 
         return result
 
     gradients = {
-        "left": lambda grad, right, indices, starts: _times_dense(grad, indices, starts, right.conj(), columns, False),
-        "right": lambda grad, left, indices, starts: _times_dense(grad, indices, starts, left.conj(), columns, True),
+        "left": lambda grad, right, indices, starts: _times_dense(
+            grad, indices, starts, right.conj(), columns, False
+        ),
+        "right": lambda grad, left, indices, starts: _times_dense(
+            grad, indices, starts, left.conj(), columns, True
+        ),
     }
     return Plan((count,), left.dtype, kernel, gradients)
 
 
 @primitive()
-def _times_sparse(left: Tensor, left_indices: Tensor, right: Tensor, right_indices: Tensor, sizes: Sequence[int]) -> Plans:
+def _times_sparse(
+    left: Tensor, left_indices: Tensor, right: Tensor, right_indices: Tensor, sizes: Sequence[int]
+) -> Plans:
     """The places in row-major order, and the values, of the product of two coalesced matrices."""
     rows, inner, columns = sizes
 
@@ -106,10 +122,19 @@ def _times_sparse(left: Tensor, left_indices: Tensor, right: Tensor, right_indic
         return keys, values
 
     def gradient(
-        grad: Any, left: Tensor, left_indices: Tensor, right: Tensor, right_indices: Tensor, result: Any, needs: Any
+        grad: Any,
+        left: Tensor,
+        left_indices: Tensor,
+        right: Tensor,
+        right_indices: Tensor,
+        result: Any,
+        needs: Any,
     ) -> tuple[Tensor | None, ...]:
         whole = pack(at_keys((rows, columns), 2, result[0]), grad[1])
-        a, b = Coordinates((rows, inner), left_indices, True), Coordinates((inner, columns), right_indices, True)
+        a, b = (
+            Coordinates((rows, inner), left_indices, True),
+            Coordinates((inner, columns), right_indices, True),
+        )
         return (
             a.read(whole @ pack(b, right).mH) if needs[0] else None,
             None,
@@ -205,7 +230,9 @@ def _linear(request: Request) -> Tensor:
 
 
 @composite(FUNCTION, "sparse.mm")
-def mm(mat1: Tensor, mat2: Tensor, reduce: Literal["sum", "mean", "amax", "amin", "max", "min"] = "sum") -> Tensor:
+def mm(
+    mat1: Tensor, mat2: Tensor, reduce: Literal["sum", "mean", "amax", "amin", "max", "min"] = "sum"
+) -> Tensor:
     """The product of two matrices. `reduce` combines each row's terms, for a sparse one times a dense one."""
     if reduce == "sum" or local.mode.symbolic:
         return mat1.mm(mat2)
@@ -229,13 +256,18 @@ def addmm(mat: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: N
 
 
 @composite(FUNCTION | OUT, "sparse.sampled_addmm")
-def sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+def sampled_addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)` for dense factors, only at the entries that `input` stores."""
     require_layout(input)
     for name, each in {"mat1": mat1, "mat2": mat2}.items():
         require_layout(each, (TensorLayout.strided,), name)
         require_min_rank(each.shape, 2, name)
-    batch, inner = match_shapes(mat1.shape[:-2], mat2.shape[:-2], "the batch"), match(mat1.shape[-1], mat2.shape[-2])
+    batch, inner = (
+        match_shapes(mat1.shape[:-2], mat2.shape[:-2], "the batch"),
+        match(mat1.shape[-1], mat2.shape[-2]),
+    )
     shape = (*batch, mat1.shape[-2], mat2.shape[-1])
     match_shapes(input.shape, shape[-2:] if input.ndim == 2 else shape, "input")
     NUMERIC.require(same_dtype(input, mat1, mat2))

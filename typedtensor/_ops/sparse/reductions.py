@@ -23,7 +23,9 @@ def _summed(input: Tensor, axes: Sequence[int], keepdim: bool, dtype: DType) -> 
     values = values.sum(dense, keepdim, dtype=values.dtype) if dense else values.clone()
     shape = reduced(held.shape, axes, keepdim)
     if keepdim:
-        indices = held.indices * held.indices.new_tensor([axis not in axes for axis in range(held.rank)])[:, None]
+        indices = (
+            held.indices * held.indices.new_tensor([axis not in axes for axis in range(held.rank)])[:, None]
+        )
     else:
         indices = held.indices[[axis for axis in range(held.rank) if axis not in axes]]
     distinct, sums = Coordinates(shape, indices, False).merged(values)
@@ -34,7 +36,10 @@ def _summed(input: Tensor, axes: Sequence[int], keepdim: bool, dtype: DType) -> 
 def _sum(input: Tensor, dim: int | Sequence[int] | None, keepdim: bool, *, dtype: DType | None) -> Tensor:
     if dim is None and not keepdim:
         return entries_of(input).values.sum(dtype=dtype)
-    entries = _summed(input, reduction_axes(dim, input.ndim), keepdim, dtype or to_accumulator(input.dtype))
+    axes = reduction_axes(dim, input.ndim)
+    entries = _summed(input, axes, keepdim, dtype or to_accumulator(input.dtype))
+    if input.is_sparse and set(axes) >= set(range(input.sparse_dim())):
+        return to_dense(pack(*entries))
     return laid_out_as(input, entries) if keepdim else pack(*entries)
 
 

@@ -8,17 +8,29 @@ from typing import Any
 
 from ..._backends.devices import META
 from ..._core.formats import TensorLayout
-from ..._core.kinds import Request, as_declared
+from ..._core.kinds import Request
 from ..._core.tensor import Tensor
 from ..._rules.errors import AxisError, UnsupportedError
-from ..._rules.shapes import Shape, replaced, wrap_axes, wrap_axis, wrap_index
+from ..._rules.shapes import Shape, replaced, wrap_axis, wrap_index
 from ..creation.filled import zeros
 from ..packed import pack, unpack
 from ..reductions.searching import searchsorted
 from ..views.joining import cat
 from ..views.repeating import repeat_interleave
 from .layouts import to_dense
-from .patterns import BY_COLUMNS, BY_ROWS, SPARSE, Compressed, Coordinates, Entries, Sparse, counting, entries_of, laid_out_as, pattern_of
+from .patterns import (
+    BY_COLUMNS,
+    BY_ROWS,
+    SPARSE,
+    Compressed,
+    Coordinates,
+    Entries,
+    Sparse,
+    counting,
+    entries_of,
+    laid_out_as,
+    pattern_of,
+)
 
 _TRANSPOSED = dict(zip(BY_ROWS + BY_COLUMNS, BY_COLUMNS + BY_ROWS))
 
@@ -80,7 +92,9 @@ def _narrowed(input: Tensor, axis: int, start: int, length: int) -> Entries:
     held, values = entries_of(input)
     shape = replaced(held.shape, axis, length)
     if axis >= held.rank:
-        return Entries(held.along(range(held.rank), shape), values.narrow(axis - held.rank + 1, start, length))
+        return Entries(
+            held.along(range(held.rank), shape), values.narrow(axis - held.rank + 1, start, length)
+        )
     kept = ((held.indices[axis] >= start) & (held.indices[axis] < start + length)).nonzero()[:, 0]
     indices = held.indices.index_select(1, kept)
     indices[axis] -= start
