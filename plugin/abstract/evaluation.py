@@ -25,6 +25,8 @@ from .worlds import Question, World, questions
 # Up to this many worlds are all tried. Of more, a sample varies each choice around one that works.
 FEW_WORLDS = 32
 MAX_FAILURES = 300
+# With more open ranks than this, a sample could miss the ones that must change together.
+MAX_OPEN_LENGTHS = 5
 
 Picks = tuple[int, ...]
 
@@ -133,7 +135,7 @@ class _Search:
     def variations(self, base: Picks, topic: str) -> Iterator[Picks]:
         """Changes choices alone and together: dtypes to one dtype, and lengths by one amount."""
         places = [place for place, question in enumerate(self.asked) if question.topic == topic]
-        sizes = range(len(places), 0, -1) if len(places) <= 3 else (len(places), 1)
+        sizes = range(len(places), 0, -1) if len(places) <= 3 or topic == "length" else (len(places), 1)
         for group in itertools.chain.from_iterable(itertools.combinations(places, size) for size in sizes):
             first = self.asked[group[0]]
             for answer in first.answers:
@@ -165,6 +167,8 @@ class _Search:
         )
 
     def run(self) -> Outcome:
+        if sum(question.topic == "length" for question in self.asked) > MAX_OPEN_LENGTHS:
+            return Outcome()
         base = self.first_success()
         if base is None:
             return Outcome(error=self.certain_error())

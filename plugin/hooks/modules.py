@@ -128,9 +128,10 @@ def _apply_library(
     if call is None:
         return as_result(declared)
     outcome = outcome_of(call)
-    if isinstance(outcome.error, DTypeError) and not is_own:
+    if outcome.error is not None and not is_own:
         converted = outcome_of(replace(call, positional=(_converted(layer), *call.positional[1:])))
-        outcome = outcome if isinstance(converted.error, DTypeError) else converted
+        hid_a_shape = isinstance(outcome.error, DTypeError) and not isinstance(converted.error, DTypeError)
+        outcome = converted if converted.error is None or hid_a_shape else outcome
     site.report(outcome, layer.cls.__name__)
     return write(outcome.value) or as_result(declared)
 

@@ -10,6 +10,7 @@ from plugin.abstract.values import ANY_RUN, EVERY_DTYPE, Constant, Either, Items
 
 from ..oracle import ours, torch
 from .adapters import CALLS
+from .checks import tensors_in
 from .database import OPERATORS, adapter, function, samples
 
 SAMPLES_EACH = 4
@@ -45,6 +46,8 @@ def is_true_of(value, result):
 
 def faults(op):
     every = list(samples(op, torch.float32)) or list(samples(op, torch.int64))
+    # PyTorch waives some checks for an empty tensor, which the checker does not suppose a tensor to be.
+    every = [arguments for arguments in every if all(each.numel() for each in tensors_in(arguments))]
     operator = function(tt, op)
     for arguments in every[:: len(every) // SAMPLES_EACH + 1]:
         args, kwargs = ours(arguments)
