@@ -1,4 +1,4 @@
-"""`python -m tests.cuda` runs the whole suite on a real GPU, with every sample, and then the GPU benchmark."""
+"""`python -m tests.cuda` runs the whole suite on a real GPU, with every sample, and then the benchmark."""
 
 import os
 import subprocess

@@ -17,8 +17,29 @@ from .kernels import RawKernel
 from .machine import GPUS, Device, Memory, MemoryPool, PinnedMemoryPointer, bytes_at, machine, real
 from .signatures import signature_in_source
 
-_CREATING = "arange empty eye full identity linspace ones zeros tri tril_indices triu_indices".split()
-_ON_DTYPES = "broadcast_shapes can_cast finfo iinfo isscalar issubdtype promote_types result_type".split()
+_CREATING = [
+    "arange",
+    "empty",
+    "eye",
+    "full",
+    "identity",
+    "linspace",
+    "ones",
+    "zeros",
+    "tri",
+    "tril_indices",
+    "triu_indices",
+]
+_ON_DTYPES = [
+    "broadcast_shapes",
+    "can_cast",
+    "finfo",
+    "iinfo",
+    "isscalar",
+    "issubdtype",
+    "promote_types",
+    "result_type",
+]
 
 
 def _module(original, **names):
