@@ -14,6 +14,7 @@ from typing_extensions import TypeVar, TypeVarTuple, Unpack
 import typedtensor._backends.devices
 import typedtensor._core.formats
 import typedtensor._core.spec
+import typedtensor._ops.quantized.schemes
 import typedtensor._ops.random.generator
 import typedtensor._rules.dtypes
 from typedtensor._backends.devices import Device, DeviceLike
@@ -29,13 +30,14 @@ from typedtensor._ops.autograd.grad_mode import enable_grad as enable_grad
 from typedtensor._ops.autograd.grad_mode import inference_mode as inference_mode
 from typedtensor._ops.autograd.grad_mode import no_grad as no_grad
 from typedtensor._ops.autograd.grad_mode import set_grad_enabled as set_grad_enabled
+from typedtensor._ops.quantized.schemes import QScheme
 from typedtensor._ops.random.generator import Generator as Generator
 from typedtensor._ops.settings.autocast import autocast as autocast
 from typedtensor._ops.tensor.dtype_info import finfo as finfo
 from typedtensor._ops.tensor.dtype_info import iinfo as iinfo
 from typedtensor._ops.tensor.storages import TypedStorage as TypedStorage
 from typedtensor._ops.tensor.storages import UntypedStorage as UntypedStorage
-from typedtensor._rules.dtypes import DType, DTypeLike, _Unloaded
+from typedtensor._rules.dtypes import DType, DTypeLike, QuantizedDType, _Unloaded
 from typedtensor._rules.dtypes import DTypeEnum as DTypeEnum
 from typedtensor._rules.errors import ArgumentError as ArgumentError
 from typedtensor._rules.errors import ArgumentTypeError as ArgumentTypeError
@@ -77,11 +79,13 @@ from . import fft as fft
 from . import func as func
 from . import linalg as linalg
 from . import masked as masked
+from . import nested as nested
 from . import nn as nn
 from . import optim as optim
 from . import quasirandom as quasirandom
 from . import random as random
 from . import signal as signal
+from . import sparse as sparse
 from . import special as special
 from . import testing as testing
 from . import utils as utils
@@ -282,6 +286,7 @@ __all__ = [
     "adjoint",
     "affine_grid_generator",
     "alias_copy",
+    "align_tensors",
     "all",
     "allclose",
     "alpha_dropout",
@@ -370,6 +375,7 @@ __all__ = [
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
+    "choose_qparams_optimized",
     "chunk",
     "cinv",
     "clamp",
@@ -422,6 +428,7 @@ __all__ = [
     "default_generator",
     "deg2rad",
     "deg2rad_",
+    "dequantize",
     "det",
     "detach",
     "detach_",
@@ -453,6 +460,7 @@ __all__ = [
     "empty",
     "empty_like",
     "empty_permuted",
+    "empty_quantized",
     "empty_strided",
     "enable_grad",
     "eq",
@@ -470,6 +478,8 @@ __all__ = [
     "expm1",
     "expm1_",
     "eye",
+    "fake_quantize_per_channel_affine",
+    "fake_quantize_per_tensor_affine",
     "feature_alpha_dropout",
     "feature_alpha_dropout_",
     "feature_dropout",
@@ -536,6 +546,7 @@ __all__ = [
     "histogram",
     "histogramdd",
     "hsplit",
+    "hspmm",
     "hstack",
     "hypot",
     "i0",
@@ -560,6 +571,7 @@ __all__ = [
     "int32",
     "int64",
     "int8",
+    "int_repr",
     "inverse",
     "is_autocast_enabled",
     "is_complex",
@@ -584,6 +596,7 @@ __all__ = [
     "isposinf",
     "isreal",
     "istft",
+    "jagged",
     "kaiser_window",
     "kron",
     "kthvalue",
@@ -694,6 +707,9 @@ __all__ = [
     "pairwise_distance",
     "pca_lowrank",
     "pdist",
+    "per_channel_affine",
+    "per_channel_affine_float_qparams",
+    "per_tensor_affine",
     "permute",
     "permute_copy",
     "pi",
@@ -714,8 +730,27 @@ __all__ = [
     "promote_types",
     "pstrf",
     "put",
+    "q_per_channel_axis",
+    "q_per_channel_scales",
+    "q_per_channel_zero_points",
+    "q_scale",
+    "q_zero_point",
+    "qint32",
+    "qint8",
     "qr",
+    "qscheme",
     "quantile",
+    "quantize_per_channel",
+    "quantize_per_tensor",
+    "quantized_batch_norm",
+    "quantized_gru_cell",
+    "quantized_lstm_cell",
+    "quantized_max_pool1d",
+    "quantized_max_pool2d",
+    "quantized_max_pool3d",
+    "quantized_rnn_relu_cell",
+    "quantized_rnn_tanh_cell",
+    "quint8",
     "rad2deg",
     "rad2deg_",
     "rand",
@@ -737,6 +772,7 @@ __all__ = [
     "repeat_interleave",
     "reshape",
     "resize_as_",
+    "resize_as_sparse_",
     "resolve_conj",
     "resolve_neg",
     "result_type",
@@ -789,8 +825,20 @@ __all__ = [
     "slice_inverse",
     "slice_scatter",
     "slogdet",
+    "smm",
     "softmax",
     "sort",
+    "sparse_bsc",
+    "sparse_bsc_tensor",
+    "sparse_bsr",
+    "sparse_bsr_tensor",
+    "sparse_compressed_tensor",
+    "sparse_coo",
+    "sparse_coo_tensor",
+    "sparse_csc",
+    "sparse_csc_tensor",
+    "sparse_csr",
+    "sparse_csr_tensor",
     "split",
     "split_copy",
     "split_with_sizes",
@@ -801,6 +849,7 @@ __all__ = [
     "square_",
     "squeeze",
     "squeeze_copy",
+    "sspaddmm",
     "stack",
     "std",
     "std_mean",
@@ -1583,6 +1632,32 @@ class BoolTensor6D(
     """A tensor of bool, of rank 6."""
     def tolist(self) -> list[list[list[list[list[list[builtins.bool]]]]]]: ...
 
+def _choose_qparams_per_tensor(
+    input: Tensor, reduce_range: builtins.bool = False
+) -> tuple[builtins.float, builtins.int]:
+    """The scale and zero point with which 8 unsigned bits, or 7, span the tensor's values and zero."""
+
+def _fake_quantize_learnable_per_channel_affine(
+    input: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: builtins.int,
+    quant_min: builtins.int,
+    quant_max: builtins.int,
+    grad_factor: builtins.float = 1.0,
+) -> AnyTensor:
+    """`_fake_quantize_learnable_per_tensor_affine` along an axis."""
+
+def _fake_quantize_learnable_per_tensor_affine(
+    input: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    quant_min: builtins.int,
+    quant_max: builtins.int,
+    grad_factor: builtins.float = 1.0,
+) -> AnyTensor:
+    """Fake quantization whose scale and zero point get gradients too, multiplied by `grad_factor`."""
+
 def _foreach_abs(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
     """`abs` of each tensor in a list."""
 
@@ -1930,6 +2005,21 @@ def _foreach_trunc_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
 def _foreach_zero_(tensors: Sequence[Tensor]) -> tuple[AnyTensor, ...]:
     """`zero_` of each tensor in a list."""
 
+def _make_per_channel_quantized_tensor(
+    input: Tensor, scale: Tensor, zero_point: Tensor, axis: builtins.int
+) -> AnyTensor:
+    """A tensor quantized along an axis, with a copy of these integers."""
+
+def _make_per_tensor_quantized_tensor(
+    input: Tensor, scale: builtins.float, zero_point: builtins.int
+) -> AnyTensor:
+    """A quantized tensor with a copy of these integers."""
+
+def _rowwise_prune(
+    weight: Tensor, mask: Tensor, compressed_indices_dtype: DTypeLike
+) -> tuple[AnyTensor, AnyTensor]:
+    """The rows that `mask` keeps, and for each row its new position or -1."""
+
 def abs(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The absolute value, which is real for a complex number."""
 
@@ -2045,6 +2135,9 @@ def affine_grid_generator(
 def alias_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of the whole tensor."""
 
+def align_tensors(*tensors: Tensor | Sequence[Tensor]) -> tuple[AnyTensor, ...]:
+    """Each tensor aligned to the names of the one that has the most axes."""
+
 def all(
     input: Tensor,
     dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -2096,9 +2189,9 @@ def amin(
 def aminmax(
     input: Tensor,
     *,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> MinAndMax:
@@ -2128,6 +2221,7 @@ def arange(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0."""
@@ -2173,10 +2267,10 @@ def arctanh_(input: Tensor) -> AnyTensor:
 
 def argmax(
     input: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -2184,10 +2278,10 @@ def argmax(
 
 def argmin(
     input: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -2195,11 +2289,11 @@ def argmin(
 
 def argsort(
     input: Tensor,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     descending: builtins.bool = False,
     *,
     stable: builtins.bool = False,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The indices that `sort` gives."""
@@ -2324,6 +2418,7 @@ def bartlett_window(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A triangular window."""
 
@@ -2386,6 +2481,7 @@ def blackman_window(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The Blackman window."""
 
@@ -2425,7 +2521,11 @@ def cartesian_prod(*tensors: Tensor) -> AnyTensor:
     """One row for each way to take an element from every vector. A single vector is returned as it is."""
 
 def cat(
-    tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
+    tensors: Sequence[Tensor],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
 
@@ -2472,8 +2572,15 @@ def cholesky_solve(
 ) -> AnyTensor:
     """Solves `A @ X = input`, given the Cholesky factor `input2` of `A`."""
 
+def choose_qparams_optimized(
+    input: Tensor, numel: builtins.int, n_bins: builtins.int, ratio: builtins.float, bit_width: builtins.int
+) -> tuple[AnyTensor, AnyTensor]:
+    """The upper and lower bounds that quantize the first `numel` values best.
+
+    A greedy search trims up to `ratio` of their range, in steps of one bin."""
+
 def chunk(
-    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    input: Tensor, chunks: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
 ) -> tuple[AnyTensor, ...]:
     """At most `chunks` consecutive views along `dim`, of one size but for the last."""
 
@@ -2543,12 +2650,20 @@ complex32: _Unloaded
 complex64: DType
 
 def concat(
-    tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
+    tensors: Sequence[Tensor],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
 
 def concatenate(
-    tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
+    tensors: Sequence[Tensor],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
 
@@ -2670,7 +2785,12 @@ def cosh_(input: Tensor) -> AnyTensor:
     """`cosh`, in place."""
 
 def cosine_similarity(
-    x1: Tensor, x2: Tensor, dim: builtins.int = 1, eps: builtins.float = 1e-08, *, axis: builtins.int = ...
+    x1: Tensor,
+    x2: Tensor,
+    dim: builtins.int | str = 1,
+    eps: builtins.float = 1e-08,
+    *,
+    axis: builtins.int | str = ...,
 ) -> AnyTensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
 
@@ -2694,30 +2814,30 @@ def cov(
 def cross(
     input: Tensor,
     other: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`linalg.cross`, by default along the first axis of size 3."""
 
 def cummax(
-    input: Tensor, dim: builtins.int, *, out: Tensor | Sequence[Tensor] | None = None
+    input: Tensor, dim: builtins.int | str, *, out: Tensor | Sequence[Tensor] | None = None
 ) -> ValuesAndIndices:
     """The running maximum along `dim`, and where it was last reached."""
 
 def cummin(
-    input: Tensor, dim: builtins.int, *, out: Tensor | Sequence[Tensor] | None = None
+    input: Tensor, dim: builtins.int | str, *, out: Tensor | Sequence[Tensor] | None = None
 ) -> ValuesAndIndices:
     """The running minimum along `dim`, and where it was last reached."""
 
 def cumprod(
-    input: Tensor, dim: builtins.int, *, dtype: DTypeLike | None = None, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, *, dtype: DTypeLike | None = None, out: Tensor | None = None
 ) -> AnyTensor:
     """The running product along `dim`. Integers and booleans are multiplied as int64."""
 
 def cumsum(
-    input: Tensor, dim: builtins.int, *, dtype: DTypeLike | None = None, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, *, dtype: DTypeLike | None = None, out: Tensor | None = None
 ) -> AnyTensor:
     """The running sum along `dim`. Integers and booleans are summed as int64."""
 
@@ -2726,8 +2846,8 @@ def cumulative_trapezoid(
     x: Tensor | None = None,
     *,
     dx: builtins.float | None = None,
-    dim: builtins.int = -1,
-    axis: builtins.int = ...,
+    dim: builtins.int | str = -1,
+    axis: builtins.int | str = ...,
 ) -> AnyTensor:
     """`trapezoid` up to each point after the first."""
 
@@ -2738,6 +2858,9 @@ def deg2rad(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 def deg2rad_(input: Tensor) -> AnyTensor:
     """`deg2rad`, in place."""
+
+def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
+    """The float32 numbers that a quantized tensor, or each of several, stands for."""
 
 def det(input: Tensor) -> AnyTensor:
     """The determinant of each matrix."""
@@ -2757,7 +2880,7 @@ def diag(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None
     """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
 
 def diag_embed(
-    input: Tensor, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+    input: Tensor, offset: builtins.int = 0, dim1: builtins.int | str = -2, dim2: builtins.int | str = -1
 ) -> AnyTensor:
     """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
 
@@ -2765,33 +2888,41 @@ def diagflat(input: Tensor, offset: builtins.int = 0) -> AnyTensor:
     """A matrix with all the elements as its diagonal."""
 
 def diagonal(
-    input: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+    input: Tensor,
+    offset: builtins.int = 0,
+    dim1: builtins.int | str = 0,
+    dim2: builtins.int | str = 1,
+    outdim: str | None = None,
 ) -> AnyTensor:
     """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
 
 def diagonal_copy(
     input: Tensor,
     offset: builtins.int = 0,
-    dim1: builtins.int = 0,
-    dim2: builtins.int = 1,
+    dim1: builtins.int | str = 0,
+    dim2: builtins.int | str = 1,
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy of what `diagonal` gives."""
 
 def diagonal_scatter(
-    input: Tensor, src: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+    input: Tensor,
+    src: Tensor,
+    offset: builtins.int = 0,
+    dim1: builtins.int | str = 0,
+    dim2: builtins.int | str = 1,
 ) -> AnyTensor:
     """A copy with `src` in the place of what `diagonal` gives."""
 
 def diff(
     input: Tensor,
     n: builtins.int = 1,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     prepend: Tensor | None = None,
     append: Tensor | None = None,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
@@ -2880,6 +3011,7 @@ def empty(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A tensor whose elements are yet to be written. They start as zeros."""
@@ -2893,6 +3025,7 @@ def empty_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
 
@@ -2905,8 +3038,18 @@ def empty_permuted(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Zeros whose axes lie in memory in the order of `physical_layout`, outermost first."""
+
+def empty_quantized(
+    size: Sequence[builtins.int],
+    qtensor: Tensor,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> AnyTensor:
+    """A tensor with the scale and zero point of `qtensor`, whose integers start as zeros."""
 
 def empty_strided(
     size: Sequence[builtins.int],
@@ -2917,6 +3060,7 @@ def empty_strided(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Zeros with these strides, in a storage just large enough."""
 
@@ -2971,9 +3115,29 @@ def eye(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default."""
+
+def fake_quantize_per_channel_affine(
+    input: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: builtins.int,
+    quant_min: builtins.int,
+    quant_max: builtins.int,
+) -> AnyTensor:
+    """`fake_quantize_per_tensor_affine` with a scale and a zero point for each position along an axis."""
+
+def fake_quantize_per_tensor_affine(
+    input: Tensor,
+    scale: Tensor | builtins.float,
+    zero_point: Tensor | builtins.int,
+    quant_min: builtins.int,
+    quant_max: builtins.int,
+) -> AnyTensor:
+    """Quantizes and dequantizes. The gradient passes unchanged wherever nothing was clamped."""
 
 def feature_alpha_dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> AnyTensor:
     """`nn.functional.feature_alpha_dropout`, with no defaults."""
@@ -2996,11 +3160,18 @@ def fix(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def fix_(input: Tensor) -> AnyTensor:
     """`trunc`, in place."""
 
-def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> AnyTensor:
+def flatten(
+    input: Tensor,
+    start_dim: builtins.int | Sequence[str] = 0,
+    end_dim: builtins.int | str = -1,
+    out_dim: str | None = None,
+) -> AnyTensor:
     """Merges a run of axes into one."""
 
 def flip(
-    input: Tensor, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+    input: Tensor,
+    *args: builtins.int | str | Sequence[builtins.int | str],
+    dims: Sequence[builtins.int | str] = ...,
 ) -> AnyTensor:
     """A copy with some axes reversed."""
 
@@ -3051,7 +3222,7 @@ def frexp(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Fre
 
 def frobenius_norm(
     input: Tensor,
-    dim: builtins.int | Sequence[builtins.int],
+    dim: builtins.int | str | Sequence[builtins.int | str],
     keepdim: builtins.bool = False,
     *,
     keepdims: builtins.bool = ...,
@@ -3077,6 +3248,7 @@ def from_file(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A vector of `size` elements mapped from a file.
 
@@ -3094,6 +3266,7 @@ def frombuffer(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A vector that shares the bytes of a buffer, from `offset` on. A negative `count` reads all of them."""
 
@@ -3106,6 +3279,7 @@ def full(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A tensor of one value, whose type gives the dtype unless that is named."""
@@ -3120,12 +3294,13 @@ def full_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """One value in the shape of `input`, and by default with its dtype, device and memory order."""
 
 def gather(
     input: Tensor,
-    dim: builtins.int,
+    dim: builtins.int | str,
     index: Tensor,
     *,
     sparse_grad: builtins.bool = False,
@@ -3179,9 +3354,9 @@ def gradient(
     input: Tensor,
     *,
     spacing: Tensor | Sequence[Tensor] | Sequence[builtins.complex] | builtins.complex | None = None,
-    dim: builtins.int | Sequence[builtins.int] | None = None,
+    dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
     edge_order: builtins.int = 1,
-    axis: builtins.int | Sequence[builtins.int] | None = ...,
+    axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
 ) -> tuple[AnyTensor, ...]:
     """Estimates the derivative along each dim. `spacing` gives the steps, or the points' coordinates."""
 
@@ -3266,6 +3441,7 @@ def hamming_window(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The Hamming window, `alpha` less `beta` times a cosine."""
 
@@ -3278,6 +3454,7 @@ def hann_window(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The Hann window."""
 
@@ -3337,6 +3514,9 @@ def hsplit(
 ) -> tuple[AnyTensor, ...]:
     """Like `vsplit`, along the second axis or a vector's only one."""
 
+def hspmm(mat1: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+    """A sparse matrix times a dense one, as a COO tensor that stores whole rows."""
+
 def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
     """Joins vectors end to end, and other tensors along their second axis."""
 
@@ -3360,7 +3540,7 @@ def imag(input: Tensor) -> AnyTensor:
 
 def index_add(
     input: Tensor,
-    dim: builtins.int,
+    dim: builtins.int | str,
     index: Tensor,
     source: Tensor,
     *,
@@ -3370,12 +3550,12 @@ def index_add(
     """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
 
 def index_copy(
-    input: Tensor, dim: builtins.int, index: Tensor, source: Tensor, *, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, index: Tensor, source: Tensor, *, out: Tensor | None = None
 ) -> AnyTensor:
     """A copy with each slice of `source` written at the position along `dim` in `index`."""
 
 def index_fill(
-    input: Tensor, dim: builtins.int, index: Tensor, value: Tensor | builtins.complex
+    input: Tensor, dim: builtins.int | str, index: Tensor, value: Tensor | builtins.complex
 ) -> AnyTensor:
     """A copy with one value at the positions along `dim` that `index` names."""
 
@@ -3391,7 +3571,7 @@ def index_put_(
 
 def index_reduce(
     input: Tensor,
-    dim: builtins.int,
+    dim: builtins.int | str,
     index: Tensor,
     source: Tensor,
     reduce: str,
@@ -3401,7 +3581,9 @@ def index_reduce(
 ) -> AnyTensor:
     """A copy in which each position along `dim` in `index` holds the reduction of the slices sent to it."""
 
-def index_select(input: Tensor, dim: builtins.int, index: Tensor, *, out: Tensor | None = None) -> AnyTensor:
+def index_select(
+    input: Tensor, dim: builtins.int | str, index: Tensor, *, out: Tensor | None = None
+) -> AnyTensor:
     """A copy of the positions along `dim` that a vector names."""
 
 inf: builtins.float
@@ -3417,6 +3599,9 @@ int16: DType
 int32: DType
 int64: DType
 int8: DType
+
+def int_repr(input: Tensor) -> AnyTensor:
+    """A copy of a quantized tensor's integers."""
 
 def inverse(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The inverse of each matrix."""
@@ -3514,6 +3699,8 @@ def istft(
 ) -> AnyTensor:
     """The signal whose `stft` comes closest to `input`."""
 
+jagged: TensorLayout
+
 def kaiser_window(
     window_length: builtins.int,
     periodic: builtins.bool = True,
@@ -3524,6 +3711,7 @@ def kaiser_window(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The Kaiser window, which narrows as `beta` grows."""
 
@@ -3533,10 +3721,10 @@ def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTenso
 def kthvalue(
     input: Tensor,
     k: builtins.int,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> ValuesAndIndices:
@@ -3592,6 +3780,7 @@ def linspace(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`steps` evenly spaced values from `start` to `end`, both included."""
@@ -3621,7 +3810,7 @@ def log_(input: Tensor) -> AnyTensor:
     """`log`, in place."""
 
 def log_softmax(
-    input: Tensor, dim: builtins.int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """The logarithm of `softmax`, without overflow or underflow."""
 
@@ -3631,7 +3820,7 @@ def logaddexp(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Any
 def logaddexp2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`log2(2 ** input + 2 ** other)`, without overflow."""
 
-def logcumsumexp(input: Tensor, dim: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
+def logcumsumexp(input: Tensor, dim: builtins.int | str, *, out: Tensor | None = None) -> AnyTensor:
     """`log(cumsum(exp(input)))` along `dim`, without overflow."""
 
 def logdet(input: Tensor) -> AnyTensor:
@@ -3666,13 +3855,14 @@ def logspace(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`base` raised to each of `steps` evenly spaced powers from `start` to `end`."""
 
 def logsumexp(
     input: Tensor,
-    dim: builtins.int | Sequence[builtins.int],
+    dim: builtins.int | str | Sequence[builtins.int | str],
     keepdim: builtins.bool = False,
     *,
     keepdims: builtins.bool = ...,
@@ -3753,11 +3943,11 @@ def matrix_power(input: Tensor, n: builtins.int, *, out: Tensor | None = None) -
 
 def max(
     input: Tensor,
-    dim: Tensor | builtins.int | None = None,
+    dim: Tensor | builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
     other: Tensor | None = None,
-    axis: Tensor | builtins.int | None = ...,
+    axis: Tensor | builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
@@ -3830,10 +4020,10 @@ def mean(
 
 def median(
     input: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
@@ -3846,11 +4036,11 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -
 
 def min(
     input: Tensor,
-    dim: Tensor | builtins.int | None = None,
+    dim: Tensor | builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
     other: Tensor | None = None,
-    axis: Tensor | builtins.int | None = ...,
+    axis: Tensor | builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
@@ -3864,10 +4054,10 @@ def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 
 def mode(
     input: Tensor,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> ValuesAndIndices:
@@ -3875,15 +4065,15 @@ def mode(
 
 def moveaxis(
     input: Tensor,
-    source: builtins.int | Sequence[builtins.int],
-    destination: builtins.int | Sequence[builtins.int],
+    source: builtins.int | str | Sequence[builtins.int | str],
+    destination: builtins.int | str | Sequence[builtins.int | str],
 ) -> AnyTensor:
     """A view with some axes moved to new places, and the others in their old order."""
 
 def movedim(
     input: Tensor,
-    source: builtins.int | Sequence[builtins.int],
-    destination: builtins.int | Sequence[builtins.int],
+    source: builtins.int | str | Sequence[builtins.int | str],
+    destination: builtins.int | str | Sequence[builtins.int | str],
 ) -> AnyTensor:
     """A view with some axes moved to new places, and the others in their old order."""
 
@@ -3950,10 +4140,10 @@ def nanmean(
 
 def nanmedian(
     input: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
@@ -3962,11 +4152,11 @@ def nanmedian(
 def nanquantile(
     input: Tensor,
     q: Tensor | builtins.float,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
     interpolation: str = "linear",
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -3984,11 +4174,18 @@ def nansum(
 ) -> AnyTensor:
     """`sum`, with NaN counted as zero."""
 
-def narrow(input: Tensor, dim: builtins.int, start: Tensor | builtins.int, length: builtins.int) -> AnyTensor:
+def narrow(
+    input: Tensor, dim: builtins.int | str, start: Tensor | builtins.int, length: builtins.int
+) -> AnyTensor:
     """A view of `length` positions along `dim`."""
 
 def narrow_copy(
-    input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: Tensor | None = None
+    input: Tensor,
+    dim: builtins.int | str,
+    start: builtins.int,
+    length: builtins.int,
+    *,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy of what `narrow` gives."""
 
@@ -4063,18 +4260,18 @@ def nonzero_static(
 def norm(
     input: Tensor,
     p: builtins.float | str | None = "fro",
-    dim: builtins.int | Sequence[builtins.int] | None = None,
+    dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
     keepdim: builtins.bool = False,
     dtype: DTypeLike | None = None,
     *,
-    axis: builtins.int | Sequence[builtins.int] | None = ...,
+    axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
 
 def norm_except_dim(
-    v: Tensor, pow: builtins.int = 2, dim: builtins.int = 0, *, axis: builtins.int = ...
+    v: Tensor, pow: builtins.int = 2, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
 ) -> AnyTensor:
     """The norm of each slice along `dim`, shaped to broadcast. A `dim` of -1 gives the norm of everything."""
 
@@ -4089,6 +4286,7 @@ def normal(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`."""
@@ -4098,10 +4296,10 @@ def not_equal(input: Tensor, other: Tensor | builtins.complex, *, out: Tensor | 
 
 def nuclear_norm(
     input: Tensor,
-    dim: Sequence[builtins.int] | builtins.bool | None = None,
+    dim: Sequence[builtins.int | str] | builtins.bool | None = None,
     keepdim: builtins.bool = False,
     *,
-    axis: Sequence[builtins.int] | builtins.bool | None = ...,
+    axis: Sequence[builtins.int | str] | builtins.bool | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -4118,6 +4316,7 @@ def ones(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A tensor of ones."""
@@ -4131,6 +4330,7 @@ def ones_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
 
@@ -4170,12 +4370,20 @@ def pca_lowrank(
 def pdist(input: Tensor, p: builtins.float = 2.0) -> AnyTensor:
     """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
 
+per_channel_affine: QScheme
+per_channel_affine_float_qparams: QScheme
+per_tensor_affine: QScheme
+
 def permute(
-    input: Tensor, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+    input: Tensor,
+    *args: builtins.int | str | Sequence[builtins.int | str],
+    dims: Sequence[builtins.int | str] = ...,
 ) -> AnyTensor:
     """A view with the axes in the order given."""
 
-def permute_copy(input: Tensor, dims: Sequence[builtins.int], *, out: Tensor | None = None) -> AnyTensor:
+def permute_copy(
+    input: Tensor, dims: Sequence[builtins.int | str], *, out: Tensor | None = None
+) -> AnyTensor:
     """A copy of what `permute` gives."""
 
 pi: builtins.float
@@ -4224,11 +4432,11 @@ preserve_format: MemoryFormat
 
 def prod(
     input: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
     dtype: DTypeLike | None = None,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -4251,21 +4459,154 @@ def pstrf(
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> AnyTensor:
     """A copy with `source` written where `take` would read, or added there."""
 
+def q_per_channel_axis(input: Tensor) -> builtins.int:
+    """The axis along which a quantized tensor's scale varies."""
+
+def q_per_channel_scales(input: Tensor) -> AnyTensor:
+    """The scale of each channel of a quantized tensor."""
+
+def q_per_channel_zero_points(input: Tensor) -> AnyTensor:
+    """The zero point of each channel of a quantized tensor."""
+
+def q_scale(input: Tensor) -> builtins.float:
+    """The one scale of a quantized tensor."""
+
+def q_zero_point(input: Tensor) -> builtins.int:
+    """The integer that stands for zero in a quantized tensor."""
+
+qint32: QuantizedDType
+qint8: QuantizedDType
+
 def qr(input: Tensor, some: builtins.bool = True, *, out: Tensor | Sequence[Tensor] | None = None) -> QR:
     """`linalg.qr`, reduced if `some` and otherwise complete."""
+
+qscheme = typedtensor._ops.quantized.schemes.QScheme
 
 def quantile(
     input: Tensor,
     q: Tensor | builtins.float,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     keepdim: builtins.bool = False,
     *,
     interpolation: str = "linear",
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     keepdims: builtins.bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first."""
+
+def quantize_per_channel(
+    input: Tensor, scales: Tensor, zero_points: Tensor, axis: builtins.int, dtype: DTypeLike
+) -> AnyTensor:
+    """`quantize_per_tensor` with a scale and a zero point for each position along an axis."""
+
+def quantize_per_tensor(
+    input: Tensor | Sequence[Tensor],
+    scale: Tensor | builtins.float,
+    zero_point: Tensor | builtins.int,
+    dtype: DTypeLike,
+) -> Any:
+    """`round(input / scale) + zero_point`, clamped to a quantized dtype. A list takes vectors of the two."""
+
+def quantized_batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor,
+    var: Tensor,
+    eps: builtins.float,
+    output_scale: builtins.float,
+    output_zero_point: builtins.int,
+) -> AnyTensor:
+    """Batch normalization of a quantized tensor by given statistics, quantized with a new scale."""
+
+def quantized_gru_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor,
+    b_hh: Tensor,
+    scale_ih: builtins.float,
+    scale_hh: builtins.float,
+    zero_point_ih: builtins.int,
+    zero_point_hh: builtins.int,
+) -> AnyTensor:
+    """`gru_cell` with int8 weights, each with a scale and a zero point."""
+
+def quantized_lstm_cell(
+    input: Tensor,
+    hx: Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor,
+    b_hh: Tensor,
+    scale_ih: builtins.float,
+    scale_hh: builtins.float,
+    zero_point_ih: builtins.int,
+    zero_point_hh: builtins.int,
+) -> tuple[AnyTensor, AnyTensor]:
+    """`lstm_cell` with int8 weights, each with a scale and a zero point."""
+
+def quantized_max_pool1d(
+    input: Tensor,
+    kernel_size: builtins.int | Sequence[builtins.int],
+    stride: builtins.int | Sequence[builtins.int] = ...,
+    padding: builtins.int | Sequence[builtins.int] = 0,
+    dilation: builtins.int | Sequence[builtins.int] = 1,
+    ceil_mode: builtins.bool = False,
+) -> AnyTensor:
+    """`max_pool1d` of a quantized tensor, which keeps its scale and zero point."""
+
+def quantized_max_pool2d(
+    input: Tensor,
+    kernel_size: builtins.int | Sequence[builtins.int],
+    stride: builtins.int | Sequence[builtins.int] = ...,
+    padding: builtins.int | Sequence[builtins.int] = 0,
+    dilation: builtins.int | Sequence[builtins.int] = 1,
+    ceil_mode: builtins.bool = False,
+) -> AnyTensor:
+    """`max_pool2d` of a quantized tensor, which keeps its scale and zero point."""
+
+def quantized_max_pool3d(
+    input: Tensor,
+    kernel_size: builtins.int | Sequence[builtins.int],
+    stride: builtins.int | Sequence[builtins.int] = ...,
+    padding: builtins.int | Sequence[builtins.int] = 0,
+    dilation: builtins.int | Sequence[builtins.int] = 1,
+    ceil_mode: builtins.bool = False,
+) -> AnyTensor:
+    """`max_pool3d` of a quantized tensor, which keeps its scale and zero point."""
+
+def quantized_rnn_relu_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor,
+    b_hh: Tensor,
+    scale_ih: builtins.float,
+    scale_hh: builtins.float,
+    zero_point_ih: builtins.int,
+    zero_point_hh: builtins.int,
+) -> AnyTensor:
+    """`rnn_relu_cell` with int8 weights, each with a scale and a zero point."""
+
+def quantized_rnn_tanh_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor,
+    b_hh: Tensor,
+    scale_ih: builtins.float,
+    scale_hh: builtins.float,
+    zero_point_ih: builtins.int,
+    zero_point_hh: builtins.int,
+) -> AnyTensor:
+    """`rnn_tanh_cell` with int8 weights, each with a scale and a zero point."""
+
+quint8: QuantizedDType
 
 def rad2deg(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """Radians as degrees."""
@@ -4282,6 +4623,7 @@ def rand(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Draws from the uniform distribution on [0, 1)."""
@@ -4296,6 +4638,7 @@ def rand_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`rand` in the shape of `input`, and by default with its dtype and device."""
 
@@ -4310,6 +4653,7 @@ def randint(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0."""
@@ -4326,6 +4670,7 @@ def randint_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`randint` in the shape of `input`, and by default with its dtype and device."""
 
@@ -4338,6 +4683,7 @@ def randn(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Draws from the standard normal distribution."""
@@ -4352,6 +4698,7 @@ def randn_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`randn` in the shape of `input`, and by default with its dtype and device."""
 
@@ -4364,6 +4711,7 @@ def randperm(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The integers below `n` in a random order."""
@@ -4378,6 +4726,7 @@ def range(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Like `arange`, but it includes `end`, and is floating by default."""
@@ -4406,17 +4755,22 @@ def remainder(
     """The remainder of `input / other`, with the sign of `other`."""
 
 def renorm(
-    input: Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float, *, out: Tensor | None = None
+    input: Tensor,
+    p: builtins.float,
+    dim: builtins.int | str,
+    maxnorm: builtins.float,
+    *,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """Shrinks each slice along `dim` whose `p`-norm exceeds `maxnorm` to that norm."""
 
 def repeat_interleave(
     input: Tensor,
     repeats: Tensor | builtins.int | None = None,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     *,
     output_size: builtins.int | None = None,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
 ) -> AnyTensor:
     """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ..."""
 
@@ -4429,6 +4783,9 @@ def resize_as_(
     input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None
 ) -> AnyTensor:
     """`resize_` to the shape of another tensor."""
+
+def resize_as_sparse_(input: Tensor, the_template: Tensor) -> AnyTensor:
+    """Gives a sparse tensor the shape and the dense axes of another of its layout."""
 
 def resolve_conj(input: Tensor) -> AnyTensor:
     """The tensor itself: conjugation and negation are never left pending."""
@@ -4496,11 +4853,11 @@ def rnn_tanh_cell(
 def roll(
     input: Tensor,
     shifts: builtins.int | Sequence[builtins.int],
-    dims: builtins.int | Sequence[builtins.int] = ...,
+    dims: builtins.int | str | Sequence[builtins.int | str] = ...,
 ) -> AnyTensor:
     """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
 
-def rot90(input: Tensor, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> AnyTensor:
+def rot90(input: Tensor, k: builtins.int = 1, dims: Sequence[builtins.int | str] = ...) -> AnyTensor:
     """A copy turned by `k` quarter turns, from the first of `dims` towards the second."""
 
 def round(input: Tensor, *, decimals: builtins.int = 0, out: Tensor | None = None) -> AnyTensor:
@@ -4546,12 +4903,13 @@ def scalar_tensor(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A 0D tensor of a number, of the default dtype unless another is named."""
 
 def scatter(
     input: Tensor,
-    dim: builtins.int,
+    dim: builtins.int | str,
     index: Tensor,
     src: Tensor | builtins.complex | None = None,
     *,
@@ -4562,13 +4920,13 @@ def scatter(
     """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
 
 def scatter_add(
-    input: Tensor, dim: builtins.int, index: Tensor, src: Tensor, *, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> AnyTensor:
     """A copy with `src` added where `gather` would read."""
 
 def scatter_reduce(
     input: Tensor,
-    dim: builtins.int,
+    dim: builtins.int | str,
     index: Tensor,
     src: Tensor,
     reduce: str,
@@ -4593,15 +4951,15 @@ def searchsorted(
 def seed() -> builtins.int:
     """Restarts the default streams from a seed that the operating system draws, and returns that seed."""
 
-def select(input: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
+def select(input: Tensor, dim: builtins.int | str, index: builtins.int) -> AnyTensor:
     """A view of one position along `dim`, without that axis."""
 
 def select_copy(
-    input: Tensor, dim: builtins.int, index: builtins.int, *, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, index: builtins.int, *, out: Tensor | None = None
 ) -> AnyTensor:
     """A copy of what `select` gives."""
 
-def select_scatter(input: Tensor, src: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
+def select_scatter(input: Tensor, src: Tensor, dim: builtins.int | str, index: builtins.int) -> AnyTensor:
     """A copy with `src` in the place of what `select` gives."""
 
 def selu(input: Tensor, inplace: builtins.bool = False) -> AnyTensor:
@@ -4666,17 +5024,19 @@ def sinh(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
 def sinh_(input: Tensor) -> AnyTensor:
     """`sinh`, in place."""
 
-def size(input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
+def size(
+    input: Tensor, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...
+) -> Any:
     """The shape, or the size of one axis."""
 
 def slice_copy(
     input: Tensor,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     start: builtins.int | None = None,
     end: builtins.int | None = None,
     step: builtins.int = 1,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy of a slice along `dim`."""
@@ -4684,24 +5044,24 @@ def slice_copy(
 def slice_inverse(
     input: Tensor,
     src: Tensor,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     start: builtins.int | None = None,
     end: builtins.int | None = None,
     step: builtins.int = 1,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
 ) -> AnyTensor:
     """The tensor that `input` is a slice of, as a view: `input`'s storage in the layout of `src`."""
 
 def slice_scatter(
     input: Tensor,
     src: Tensor,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     start: builtins.int | None = None,
     end: builtins.int | None = None,
     step: builtins.int = 1,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy with `src` in the place of a slice along `dim`."""
@@ -4709,52 +5069,160 @@ def slice_scatter(
 def slogdet(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> SignAndLog:
     """The sign of each determinant, and the logarithm of its magnitude."""
 
+def smm(input: Tensor, mat2: Tensor) -> AnyTensor:
+    """A sparse matrix times a dense one, as a COO matrix."""
+
 def softmax(
-    input: Tensor, dim: builtins.int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+    input: Tensor, dim: builtins.int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
 
 def sort(
     input: Tensor,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     descending: builtins.bool = False,
     *,
     stable: builtins.bool | None = None,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> ValuesAndIndices:
     """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest."""
 
+sparse_bsc: TensorLayout
+
+def sparse_bsc_tensor(
+    ccol_indices: object,
+    row_indices: object,
+    values: object,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    layout: TensorLayout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+) -> AnyTensor:
+    """A matrix, or a batch of them, from where each column starts among its blocks."""
+
+sparse_bsr: TensorLayout
+
+def sparse_bsr_tensor(
+    crow_indices: object,
+    col_indices: object,
+    values: object,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    layout: TensorLayout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+) -> AnyTensor:
+    """A matrix, or a batch of them, from where each row starts among its blocks."""
+
+def sparse_compressed_tensor(
+    compressed_indices: object,
+    plain_indices: object,
+    values: object,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    layout: TensorLayout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+) -> AnyTensor:
+    """A tensor in one of the four compressed layouts. The indices are always checked."""
+
+sparse_coo: TensorLayout
+
+def sparse_coo_tensor(
+    indices: object = None,
+    values: object = None,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+    is_coalesced: builtins.bool | None = None,
+) -> AnyTensor:
+    """A tensor with `values[k]` at `indices[:, k]`, where repeats add up. A size alone gives all zeros.
+
+    The indices are always checked, whatever `check_invariants` allows."""
+
+sparse_csc: TensorLayout
+
+def sparse_csc_tensor(
+    ccol_indices: object,
+    row_indices: object,
+    values: object,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    layout: TensorLayout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+) -> AnyTensor:
+    """A matrix, or a batch of them, from where each column starts among its elements."""
+
+sparse_csr: TensorLayout
+
+def sparse_csr_tensor(
+    crow_indices: object,
+    col_indices: object,
+    values: object,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    layout: TensorLayout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: builtins.bool = False,
+    requires_grad: builtins.bool = False,
+    check_invariants: builtins.bool | None = None,
+) -> AnyTensor:
+    """A matrix, or a batch of them, from where each row starts among its elements."""
+
 def split(
     tensor: Tensor,
     split_size_or_sections: builtins.int | Sequence[builtins.int],
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
 ) -> tuple[AnyTensor, ...]:
     """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter."""
 
 def split_copy(
     input: Tensor,
     split_size: builtins.int,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> tuple[AnyTensor, ...]:
     """Copies of what `split` gives."""
 
 def split_with_sizes(
-    input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+    input: Tensor,
+    split_sizes: Sequence[builtins.int],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
 ) -> tuple[AnyTensor, ...]:
     """Consecutive views along `dim`, of the sizes given."""
 
 def split_with_sizes_copy(
     input: Tensor,
     split_sizes: Sequence[builtins.int],
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> tuple[AnyTensor, ...]:
     """Copies of what `split_with_sizes` gives."""
@@ -4773,23 +5241,38 @@ def square_(input: Tensor) -> AnyTensor:
 
 def squeeze(
     input: Tensor,
-    dim: builtins.int | Sequence[builtins.int] | None = None,
+    dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
     *,
-    axis: builtins.int | Sequence[builtins.int] | None = ...,
+    axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
 ) -> AnyTensor:
     """A view without the axes of size 1, among `dim` if it is given."""
 
 def squeeze_copy(
     input: Tensor,
-    dim: builtins.int | Sequence[builtins.int] | None = None,
+    dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
     *,
-    axis: builtins.int | Sequence[builtins.int] | None = ...,
+    axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy of what `squeeze` gives."""
 
+def sspaddmm(
+    input: Tensor,
+    mat1: Tensor,
+    mat2: Tensor,
+    *,
+    beta: builtins.complex = 1,
+    alpha: builtins.complex = 1,
+    out: Tensor | None = None,
+) -> AnyTensor:
+    """`beta * input + alpha * smm(mat1, mat2)` for a COO `input`."""
+
 def stack(
-    tensors: Sequence[Tensor], dim: builtins.int = 0, *, axis: builtins.int = ..., out: Tensor | None = None
+    tensors: Sequence[Tensor],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
+    out: Tensor | None = None,
 ) -> AnyTensor:
     """Joins tensors of one shape along a new axis."""
 
@@ -4833,7 +5316,9 @@ def stft(
 ) -> AnyTensor:
     """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
 
-def stride(input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
+def stride(
+    input: Tensor, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...
+) -> Any:
     """The step in storage, in elements, along each axis or along one."""
 
 strided: TensorLayout
@@ -4882,10 +5367,10 @@ def svd_lowrank(
 ) -> tuple[AnyTensor, AnyTensor, AnyTensor]:
     """Estimates the `q` leading terms `U, S, V` of the SVD of `A - M`, by `niter` subspace iterations."""
 
-def swapaxes(input: Tensor, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+def swapaxes(input: Tensor, axis0: builtins.int | str, axis1: builtins.int | str) -> AnyTensor:
     """`transpose`, with NumPy's names."""
 
-def swapdims(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+def swapdims(input: Tensor, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
     """A view with two axes swapped."""
 
 def symeig(
@@ -4909,9 +5394,9 @@ def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> AnyTenso
 def take_along_dim(
     input: Tensor,
     indices: Tensor,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
@@ -4936,17 +5421,18 @@ def tensor(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A copy of a number, a nested sequence, an array or a tensor."""
 
 def tensor_split(
     input: Tensor,
     tensor_indices_or_sections: Tensor | builtins.int | Sequence[builtins.int] | None = None,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     *,
     sections: builtins.int | None = None,
     indices: Sequence[builtins.int] | None = None,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
 ) -> tuple[AnyTensor, ...]:
     """Views along `dim`: a number of them, whose sizes differ by at most 1, or cut at the positions given."""
 
@@ -4983,11 +5469,11 @@ def to_dlpack(tensor: Tensor) -> object:
 def topk(
     input: Tensor,
     k: builtins.int,
-    dim: builtins.int = -1,
+    dim: builtins.int | str = -1,
     largest: builtins.bool = True,
     sorted: builtins.bool = True,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> ValuesAndIndices:
     """The `k` largest or smallest elements along `dim`, and their indices."""
@@ -4995,11 +5481,11 @@ def topk(
 def trace(input: Tensor) -> AnyTensor:
     """The sum of a matrix's diagonal."""
 
-def transpose(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+def transpose(input: Tensor, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
     """A view with two axes swapped."""
 
 def transpose_copy(
-    input: Tensor, dim0: builtins.int, dim1: builtins.int, *, out: Tensor | None = None
+    input: Tensor, dim0: builtins.int | str, dim1: builtins.int | str, *, out: Tensor | None = None
 ) -> AnyTensor:
     """A copy of what `transpose` gives."""
 
@@ -5008,8 +5494,8 @@ def trapezoid(
     x: Tensor | None = None,
     *,
     dx: builtins.float | None = None,
-    dim: builtins.int = -1,
-    axis: builtins.int = ...,
+    dim: builtins.int | str = -1,
+    axis: builtins.int | str = ...,
 ) -> AnyTensor:
     """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
 
@@ -5018,8 +5504,8 @@ def trapz(
     x: Tensor | None = None,
     *,
     dx: builtins.float | None = None,
-    dim: builtins.int = -1,
-    axis: builtins.int = ...,
+    dim: builtins.int | str = -1,
+    axis: builtins.int | str = ...,
 ) -> AnyTensor:
     """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
 
@@ -5047,6 +5533,7 @@ def tril_indices(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The row and column of each element on and below a diagonal of a matrix, as a [2, N] tensor."""
 
@@ -5063,6 +5550,7 @@ def triu_indices(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """The row and column of each element on and above a diagonal of a matrix, as a [2, N] tensor."""
 
@@ -5093,24 +5581,30 @@ uint32: DType
 uint64: DType
 uint8: DType
 
-def unbind(input: Tensor, dim: builtins.int = 0, *, axis: builtins.int = ...) -> tuple[AnyTensor, ...]:
+def unbind(
+    input: Tensor, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
+) -> tuple[AnyTensor, ...]:
     """A view of each position along `dim`, without that axis."""
 
 def unbind_copy(
     input: Tensor,
-    dim: builtins.int = 0,
+    dim: builtins.int | str = 0,
     *,
-    axis: builtins.int = ...,
+    axis: builtins.int | str = ...,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> tuple[AnyTensor, ...]:
     """Copies of what `unbind` gives."""
 
-def unflatten(input: Tensor, dim: builtins.int, sizes: Sequence[builtins.int]) -> AnyTensor:
+def unflatten(
+    input: Tensor,
+    dim: builtins.int | str,
+    sizes: Sequence[builtins.int] | Sequence[tuple[str | None, builtins.int]],
+) -> AnyTensor:
     """Splits one axis into several. One size may be -1."""
 
 def unfold_copy(
     input: Tensor,
-    dimension: builtins.int,
+    dimension: builtins.int | str,
     size: builtins.int,
     step: builtins.int,
     *,
@@ -5123,9 +5617,9 @@ def unique(
     sorted: builtins.bool = True,
     return_inverse: builtins.bool = False,
     return_counts: builtins.bool = False,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
 ) -> Any:
     """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
 
@@ -5133,9 +5627,9 @@ def unique_consecutive(
     input: Tensor,
     return_inverse: builtins.bool = False,
     return_counts: builtins.bool = False,
-    dim: builtins.int | None = None,
+    dim: builtins.int | str | None = None,
     *,
-    axis: builtins.int | None = ...,
+    axis: builtins.int | str | None = ...,
 ) -> Any:
     """Like `unique`, but merges only equal neighbours and keeps their order."""
 
@@ -5143,24 +5637,28 @@ def unravel_index(indices: Tensor, shape: builtins.int | Sequence[builtins.int])
     """The coordinates of elements that are named by their place in order, one tensor for each axis."""
 
 def unsafe_chunk(
-    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    input: Tensor, chunks: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
 ) -> tuple[AnyTensor, ...]:
     """At most `chunks` consecutive views along `dim`, of one size but for the last."""
 
 def unsafe_split(
-    input: Tensor, split_size: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+    input: Tensor, split_size: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
 ) -> tuple[AnyTensor, ...]:
     """`split` into pieces of one size."""
 
 def unsafe_split_with_sizes(
-    input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+    input: Tensor,
+    split_sizes: Sequence[builtins.int],
+    dim: builtins.int | str = 0,
+    *,
+    axis: builtins.int | str = ...,
 ) -> tuple[AnyTensor, ...]:
     """Consecutive views along `dim`, of the sizes given."""
 
-def unsqueeze(input: Tensor, dim: builtins.int) -> AnyTensor:
+def unsqueeze(input: Tensor, dim: builtins.int | str) -> AnyTensor:
     """A view with a new axis of size 1."""
 
-def unsqueeze_copy(input: Tensor, dim: builtins.int, *, out: Tensor | None = None) -> AnyTensor:
+def unsqueeze_copy(input: Tensor, dim: builtins.int | str, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `unsqueeze` gives."""
 
 def vander(x: Tensor, N: builtins.int | None = None, increasing: builtins.bool = False) -> AnyTensor:
@@ -5263,6 +5761,7 @@ def zeros(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A tensor of zeros."""
@@ -5276,5 +5775,6 @@ def zeros_like(
     layout: TensorLayout | None = None,
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""

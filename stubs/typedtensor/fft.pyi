@@ -38,10 +38,10 @@ __all__ = [
 def fft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`fftn` along one dim."""
@@ -66,6 +66,7 @@ def fftfreq(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The frequencies of `fft` for `n` samples that lie `d` apart."""
@@ -89,10 +90,10 @@ def fftshift(
 def hfft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`hfftn` along one dim."""
@@ -122,10 +123,10 @@ def hfftn(
 def ifft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`ifftn` along one dim."""
@@ -160,10 +161,10 @@ def ifftshift(
 def ihfft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`ihfftn` along one dim."""
@@ -193,10 +194,10 @@ def ihfftn(
 def irfft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`irfftn` along one dim."""
@@ -226,10 +227,10 @@ def irfftn(
 def rfft(
     input: Tensor,
     n: int | None = None,
-    dim: int = -1,
+    dim: int | str = -1,
     norm: str | None = None,
     *,
-    axis: int = ...,
+    axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """`rfftn` along one dim."""
@@ -254,6 +255,7 @@ def rfftfreq(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The frequencies of `rfft` for `n` samples that lie `d` apart."""

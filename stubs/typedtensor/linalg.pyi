@@ -85,14 +85,14 @@ def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = No
     """The `p`-norm of each matrix times that of its inverse. The default is the 2-norm."""
 
 def cross(
-    input: Tensor, other: Tensor, *, dim: int = -1, axis: int = ..., out: Tensor | None = None
+    input: Tensor, other: Tensor, *, dim: int | str = -1, axis: int | str = ..., out: Tensor | None = None
 ) -> AnyTensor:
     """The cross product of the vectors of three elements along `dim`."""
 
 def det(A: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The determinant of each matrix."""
 
-def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> AnyTensor:
+def diagonal(A: Tensor, *, offset: int = 0, dim1: int | str = -2, dim2: int | str = -1) -> AnyTensor:
     """`diagonal`, by default of the last two axes."""
 
 def eig(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Eigen:
@@ -181,11 +181,11 @@ def matrix_exp(input: Tensor) -> AnyTensor:
 def matrix_norm(
     input: Tensor,
     ord: float | str = "fro",
-    dim: Sequence[int] = ...,
+    dim: Sequence[int | str] = ...,
     keepdim: bool = False,
     *,
     dtype: DTypeLike | None = None,
-    axis: Sequence[int] = ...,
+    axis: Sequence[int | str] = ...,
     keepdims: bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -211,11 +211,11 @@ def multi_dot(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTen
 def norm(
     input: Tensor,
     ord: float | str | None = None,
-    dim: int | Sequence[int] | None = None,
+    dim: int | str | Sequence[int | str] | None = None,
     keepdim: bool = False,
     *,
     dtype: DTypeLike | None = None,
-    axis: int | Sequence[int] | None = ...,
+    axis: int | str | Sequence[int | str] | None = ...,
     keepdims: bool = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
@@ -278,14 +278,16 @@ def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> AnyT
     """The inverse with respect to `tensordot` over `ind` axes."""
 
 def tensorsolve(
-    input: Tensor, other: Tensor, dims: Sequence[int] | None = None, *, out: Tensor | None = None
+    input: Tensor, other: Tensor, dims: Sequence[int | str] | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """Solves `tensordot(input, X, X.ndim) = other`, after moving the axes `dims` of `input` to the end."""
 
 def vander(x: Tensor, *, N: int | None = None) -> AnyTensor:
     """The powers 0 to `N - 1` of each element, along a new last axis."""
 
-def vecdot(x: Tensor, y: Tensor, *, dim: int = -1, axis: int = ..., out: Tensor | None = None) -> AnyTensor:
+def vecdot(
+    x: Tensor, y: Tensor, *, dim: int | str = -1, axis: int | str = ..., out: Tensor | None = None
+) -> AnyTensor:
     """`vdot` along `dim`, broadcast over the other axes."""
 
 def vector_norm(

@@ -56,40 +56,40 @@ def amin(
 
 def argmax(
     input: Tensor,
-    dim: int | None = None,
+    dim: int | str | None = None,
     *,
     keepdim: bool = False,
     dtype: DTypeLike | None = None,
     mask: Tensor | None = None,
-    axis: int | None = ...,
+    axis: int | str | None = ...,
     keepdims: bool = ...,
 ) -> AnyTensor:
     """The index of the largest element that the mask keeps, by default in the input's dtype."""
 
 def argmin(
     input: Tensor,
-    dim: int | None = None,
+    dim: int | str | None = None,
     *,
     keepdim: bool = False,
     dtype: DTypeLike | None = None,
     mask: Tensor | None = None,
-    axis: int | None = ...,
+    axis: int | str | None = ...,
     keepdims: bool = ...,
 ) -> AnyTensor:
     """The index of the smallest element that the mask keeps, by default in the input's dtype."""
 
 def cumprod(
-    input: Tensor, dim: int, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
+    input: Tensor, dim: int | str, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
 ) -> AnyTensor:
     """The running product of the elements that the mask keeps."""
 
 def cumsum(
-    input: Tensor, dim: int, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
+    input: Tensor, dim: int | str, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
 ) -> AnyTensor:
     """The running sum of the elements that the mask keeps."""
 
 def log_softmax(
-    input: Tensor, dim: int, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
+    input: Tensor, dim: int | str, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
 ) -> AnyTensor:
     """`log_softmax` over the elements that the mask keeps."""
 
@@ -129,12 +129,12 @@ def mean(
 
 def median(
     input: Tensor,
-    dim: int = -1,
+    dim: int | str = -1,
     *,
     keepdim: bool = False,
     dtype: DTypeLike | None = None,
     mask: Tensor | None = None,
-    axis: int = ...,
+    axis: int | str = ...,
     keepdims: bool = ...,
 ) -> AnyTensor:
     """The median of the elements that the mask keeps."""
@@ -155,7 +155,7 @@ def norm(
 def normalize(
     input: Tensor,
     ord: float,
-    dim: int,
+    dim: int | str,
     *,
     eps: float = 1e-12,
     dtype: DTypeLike | None = None,
@@ -176,12 +176,12 @@ def prod(
     """The product of the elements that the mask keeps."""
 
 def softmax(
-    input: Tensor, dim: int, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
+    input: Tensor, dim: int | str, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
 ) -> AnyTensor:
     """`softmax` over the elements that the mask keeps."""
 
 def softmin(
-    input: Tensor, dim: int, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
+    input: Tensor, dim: int | str, *, dtype: DTypeLike | None = None, mask: Tensor | None = None
 ) -> AnyTensor:
     """`softmin` over the elements that the mask keeps."""
 

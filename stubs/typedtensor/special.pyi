@@ -175,7 +175,7 @@ def log_ndtr(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`log(ndtr(input))`, without underflow."""
 
 def log_softmax(
-    input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+    input: Tensor, dim: int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """The logarithm of `softmax`, without overflow or underflow."""
 
@@ -184,7 +184,7 @@ def logit(input: Tensor, eps: float | None = None, *, out: Tensor | None = None)
 
 def logsumexp(
     input: Tensor,
-    dim: int | Sequence[int],
+    dim: int | str | Sequence[int | str],
     keepdim: bool = False,
     *,
     keepdims: bool = ...,
@@ -252,7 +252,7 @@ def sinc(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`sin(pi * input) / (pi * input)`, which is 1 at 0."""
 
 def softmax(
-    input: Tensor, dim: int, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+    input: Tensor, dim: int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
 

@@ -23,7 +23,7 @@ from .annotations import (
 )
 from .instances import Instance, own_sizes
 from .patterns import ANYTHING, Mismatch, OfClass, Pattern, facts_of
-from .scopes import Scope, parameters_of
+from .scopes import Scope, annotations_of, names_in, parameters_of
 from .sizes import unpacked
 from .solver import Conflict, Fact, Known, solve
 
@@ -67,6 +67,12 @@ class Contract:
         # Where `*args` starts and which keywords `**kwargs` leaves, if either is annotated.
         self._variadic: tuple[int, frozenset[str]] | None = None
         self._verdicts: dict[tuple[Any, ...], Verdict] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle sends a function of `__main__` by value. Only the names it needs go with it."""
+        wanted = names_in(annotations_of(self.function, self.owner))
+        module = {name: value for name, value in self.scope.module.items() if name in wanted}
+        return Contract, (self.function, replace(self.scope, module=module), self.owner)
 
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Verdict:
         steps = self._steps
@@ -248,4 +254,6 @@ def violation(kind: type[BeartypeCallHintViolation], message: str, culprit: obje
     error = kind(message, (culprit,))
     # beartype would capitalise a function's name.
     error.args = (message, *error.args[1:])
+    # beartype pickles only the instance's dict, and a violation in a worker would arrive with no message.
+    vars(error)["args"] = (message,)
     return error

@@ -18,7 +18,7 @@ from .contracts import Contract, kind_of, violation
 from .frames import complaint
 from .instances import ATTRIBUTE, bindings_from, store
 from .patterns import Pattern, describe
-from .scopes import Scope, by_name, defined_in, enclosing_names, parameters_of
+from .scopes import Scope, annotations_of, by_name, defined_in, enclosing_names, parameters_of
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -100,11 +100,7 @@ def _wrap(function: Any, cls: type | None, takes_self: bool, caller: FrameType |
 
 def _scope_of(function: Any, cls: type | None, caller: FrameType | None) -> Scope:
     inner = inspect.unwrap(function)
-    annotations = [
-        *function.__annotations__.values(),
-        *(inspect.get_annotations(cls).values() if cls else ()),
-    ]
-    local = enclosing_names(cls or function, annotations, caller)
+    local = enclosing_names(cls or function, annotations_of(function, cls), caller)
     scope = Scope(local=local)
     if cls is not None:
         nested = {

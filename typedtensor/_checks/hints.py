@@ -32,7 +32,10 @@ class Hint(type):
 
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
         """Runs for a class statement with a hint as a base, which stands for the class without sizes."""
-        hint = next(base for base in bases if isinstance(base, Hint))
+        hint = next((base for base in bases if isinstance(base, Hint)), None)
+        if hint is None:
+            # cloudpickle makes an empty class, and then sets its attributes.
+            return super().__new__(cls, name, bases, namespace)
         if hint.origin is DIM:
             raise ArgumentTypeError(f"{hint.__name__} cannot be a base class")
         bases = tuple(base.origin if isinstance(base, Hint) else base for base in bases)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -92,12 +93,20 @@ def by_name(variables: Iterable[Any]) -> dict[str, Any]:
     return {variable.__name__: variable for variable in variables}
 
 
+def annotations_of(function: Any, cls: type | None) -> list[object]:
+    return [*function.__annotations__.values(), *(inspect.get_annotations(cls).values() if cls else ())]
+
+
+def names_in(annotations: Iterable[object]) -> set[str]:
+    texts = (each if isinstance(each, str) else repr(each) for each in annotations)
+    return {word for text in texts for word in re.findall(r"\w+", text)}
+
+
 def enclosing_names(
     definition: Any, annotations: Iterable[object], frame: FrameType | None
 ) -> dict[str, Any]:
     """The local names around a definition that its annotations mention. Others are not kept alive."""
-    texts = (each if isinstance(each, str) else repr(each) for each in annotations)
-    wanted = {word for text in texts for word in re.findall(r"\w+", text)}
+    wanted = names_in(annotations)
     found: dict[str, Any] = {}
     while frame is not None:
         if frame.f_globals.get("__name__") == definition.__module__ and definition.__qualname__.startswith(

@@ -258,6 +258,9 @@ class Polynomial:
     def __ge__(self, other: object) -> bool:
         return not _less(self, other)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_terms, (self.terms,)
+
     def __format__(self, spec: str) -> str:
         return repr(self)
 

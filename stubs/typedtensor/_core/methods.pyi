@@ -4,6 +4,7 @@
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
+from types import EllipsisType
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
@@ -14,6 +15,7 @@ from typedtensor._core.graph import Node
 from typedtensor._core.hooks import RemovableHandle
 from typedtensor._core.storage import Layout
 from typedtensor._core.tensor import Tensor
+from typedtensor._ops.quantized.schemes import QScheme
 from typedtensor._ops.random.generator import Generator
 from typedtensor._ops.tensor.storages import TypedStorage, UntypedStorage
 from typedtensor._rules.dtypes import DTypeEnum, DTypeLike
@@ -189,6 +191,8 @@ class Methods:
     def __xor__(self, other: Tensor | complex | np.ndarray[Any, Any] | np.generic, /) -> AnyTensor:
         """`input ^ other`."""
     def _from_array(self, ndarray: np.ndarray[Any, Any]) -> AnyTensor: ...
+    def _indices(self) -> AnyTensor:
+        """The coordinates of a COO tensor as they are, coalesced or not."""
     def _is_zerotensor(self) -> builtins.bool:
         """Whether this is a placeholder for zeros without memory, which no tensor here is."""
     @staticmethod
@@ -196,10 +200,14 @@ class Methods:
         cls: builtins.type[Tensor], data: Tensor, require_grad: builtins.bool = False
     ) -> AnyTensor:
         """An instance of `cls` in the memory of `data`, without its history."""
+    def _nnz(self) -> builtins.int:
+        """The number of stored entries, in each matrix if the layout is compressed."""
     def _relayout(self, source: Layout, target: Layout, cleared: Layout | None = None) -> AnyTensor:
         """Adds `input` into zeroed storage at `source`, zeroes `cleared`, and reads `target`.
 
         This carries a gradient between two windows on one storage."""
+    def _values(self) -> AnyTensor:
+        """The stored values of a sparse tensor as they are, coalesced or not, without history."""
     @property
     def _version(self) -> builtins.int:
         """A count that grows whenever this tensor's memory is written to."""
@@ -251,6 +259,10 @@ class Methods:
         """The conjugate transpose of each matrix in the last two axes."""
     def airy_ai(self) -> AnyTensor:
         """The Airy function Ai. It has no gradient."""
+    def align_as(self, other: Tensor) -> AnyTensor:
+        """`align_to` the names of another tensor."""
+    def align_to(self, *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None) -> AnyTensor:
+        """A view with its axes in this order. A new name adds an axis of size 1, and `...` is all the others."""
     def all(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -291,9 +303,9 @@ class Methods:
     def aminmax(
         self,
         *,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> MinAndMax:
         """`amin` and `amax` together."""
@@ -340,29 +352,29 @@ class Methods:
         """`atanh`, in place."""
     def argmax(
         self,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The index of the first largest element along `dim`, or in the flattened tensor."""
     def argmin(
         self,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The index of the first smallest element along `dim`, or in the flattened tensor."""
     def argsort(
         self,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         descending: builtins.bool = False,
         *,
         stable: builtins.bool = False,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> AnyTensor:
         """The indices that `sort` gives."""
     def argwhere(self) -> AnyTensor:
@@ -483,6 +495,8 @@ class Methods:
         self, median: builtins.float = 0, sigma: builtins.float = 1, *, generator: Generator | None = None
     ) -> AnyTensor:
         """Fills this tensor with draws from a Cauchy distribution."""
+    def ccol_indices(self) -> AnyTensor:
+        """Where each column starts among the entries."""
     def cdouble(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as complex128."""
     def ceil(self) -> AnyTensor:
@@ -508,7 +522,7 @@ class Methods:
     def cholesky_solve(self, input2: Tensor, upper: builtins.bool = False) -> AnyTensor:
         """Solves `A @ X = input`, given the Cholesky factor `input2` of `A`."""
     def chunk(
-        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+        self, chunks: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
     ) -> tuple[AnyTensor, ...]:
         """At most `chunks` consecutive views along `dim`, of one size but for the last."""
     def cinv(self, *, out: Tensor | None = None) -> AnyTensor:
@@ -541,6 +555,10 @@ class Methods:
         """`minimum`, also with a number."""
     def cmin_(self, other: Tensor | builtins.float) -> AnyTensor:
         """`cmin`, in place."""
+    def coalesce(self) -> AnyTensor:
+        """A COO tensor with its entries sorted, and those at one place added up."""
+    def col_indices(self) -> AnyTensor:
+        """The column of each entry."""
     def combinations(self, r: builtins.int = 2, with_replacement: builtins.bool = False) -> AnyTensor:
         """One row for each way to choose `r` elements of a vector, in their order."""
     def conj(self) -> AnyTensor:
@@ -583,9 +601,11 @@ class Methods:
     def cpu(self, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor in the host's memory."""
     def cross(
-        self, other: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...
+        self, other: Tensor, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...
     ) -> AnyTensor:
         """`linalg.cross`, by default along the first axis of size 3."""
+    def crow_indices(self) -> AnyTensor:
+        """Where each row starts among the entries."""
     def csc(self) -> AnyTensor:
         """The cosecant."""
     def cuda(
@@ -595,17 +615,17 @@ class Methods:
         memory_format: MemoryFormat = ...,
     ) -> AnyTensor:
         """This tensor on a GPU, by default the current one."""
-    def cummax(self, dim: builtins.int) -> ValuesAndIndices:
+    def cummax(self, dim: builtins.int | str) -> ValuesAndIndices:
         """The running maximum along `dim`, and where it was last reached."""
-    def cummin(self, dim: builtins.int) -> ValuesAndIndices:
+    def cummin(self, dim: builtins.int | str) -> ValuesAndIndices:
         """The running minimum along `dim`, and where it was last reached."""
-    def cumprod(self, dim: builtins.int, *, dtype: DTypeLike | None = None) -> AnyTensor:
+    def cumprod(self, dim: builtins.int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
         """The running product along `dim`. Integers and booleans are multiplied as int64."""
-    def cumprod_(self, dim: builtins.int, *, dtype: DTypeLike | None = None) -> AnyTensor:
+    def cumprod_(self, dim: builtins.int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
         """`cumprod`, in place."""
-    def cumsum(self, dim: builtins.int, *, dtype: DTypeLike | None = None) -> AnyTensor:
+    def cumsum(self, dim: builtins.int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
         """The running sum along `dim`. Integers and booleans are summed as int64."""
-    def cumsum_(self, dim: builtins.int, *, dtype: DTypeLike | None = None) -> AnyTensor:
+    def cumsum_(self, dim: builtins.int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
         """`cumsum`, in place."""
     @property
     def data(self) -> AnyTensor:
@@ -621,6 +641,10 @@ class Methods:
         """Degrees as radians."""
     def deg2rad_(self) -> AnyTensor:
         """`deg2rad`, in place."""
+    def dense_dim(self) -> builtins.int:
+        """The number of last axes that each stored value spans."""
+    def dequantize(self) -> Any:
+        """The float32 numbers that a quantized tensor, or each of several, stands for."""
     def det(self) -> AnyTensor:
         """The determinant of each matrix."""
     def detach(self) -> AnyTensor:
@@ -632,25 +656,35 @@ class Methods:
     def diag(self, diagonal: builtins.int = 0) -> AnyTensor:
         """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
     def diag_embed(
-        self, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+        self, offset: builtins.int = 0, dim1: builtins.int | str = -2, dim2: builtins.int | str = -1
     ) -> AnyTensor:
         """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
     def diagflat(self, offset: builtins.int = 0) -> AnyTensor:
         """A matrix with all the elements as its diagonal."""
-    def diagonal(self, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1) -> AnyTensor:
+    def diagonal(
+        self,
+        offset: builtins.int = 0,
+        dim1: builtins.int | str = 0,
+        dim2: builtins.int | str = 1,
+        outdim: str | None = None,
+    ) -> AnyTensor:
         """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
     def diagonal_scatter(
-        self, src: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+        self,
+        src: Tensor,
+        offset: builtins.int = 0,
+        dim1: builtins.int | str = 0,
+        dim2: builtins.int | str = 1,
     ) -> AnyTensor:
         """A copy with `src` in the place of what `diagonal` gives."""
     def diff(
         self,
         n: builtins.int = 1,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         prepend: Tensor | None = None,
         append: Tensor | None = None,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> AnyTensor:
         """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
     def digamma(self) -> AnyTensor:
@@ -754,10 +788,17 @@ class Methods:
         """Rounds towards zero."""
     def fix_(self) -> AnyTensor:
         """`trunc`, in place."""
-    def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> AnyTensor:
+    def flatten(
+        self,
+        start_dim: builtins.int | Sequence[str] = 0,
+        end_dim: builtins.int | str = -1,
+        out_dim: str | None = None,
+    ) -> AnyTensor:
         """Merges a run of axes into one."""
     def flip(
-        self, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+        self,
+        *args: builtins.int | str | Sequence[builtins.int | str],
+        dims: Sequence[builtins.int | str] = ...,
     ) -> AnyTensor:
         """A copy with some axes reversed."""
     def fliplr(self) -> AnyTensor:
@@ -792,7 +833,9 @@ class Methods:
         """`frac`, in place."""
     def frexp(self) -> Frexp:
         """Splits each element into `mantissa * 2 ** exponent`, with a mantissa of magnitude from 0.5 to 1."""
-    def gather(self, dim: builtins.int, index: Tensor, *, sparse_grad: builtins.bool = False) -> AnyTensor:
+    def gather(
+        self, dim: builtins.int | str, index: Tensor, *, sparse_grad: builtins.bool = False
+    ) -> AnyTensor:
         """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
     def gcd(self, other: Tensor) -> AnyTensor:
         """The greatest common divisor."""
@@ -820,7 +863,7 @@ class Methods:
         """The solution of `A @ X = input`, and the packed LU factors of `A`."""
     def get_device(self) -> builtins.int:
         """The number of the tensor's GPU, or -1."""
-    def glu(self, dim: builtins.int = -1, *, axis: builtins.int = ...) -> AnyTensor:
+    def glu(self, dim: builtins.int | str = -1, *, axis: builtins.int | str = ...) -> AnyTensor:
         """The first half of `input` along `dim`, times the sigmoid of the second half."""
     @property
     def grad(self) -> AnyTensor | None:
@@ -858,6 +901,8 @@ class Methods:
         """`input` limited to the range from `min_val` to `max_val`. Unlike `clamp`, it is flat at both ends."""
     def hardtanh_(self, min_val: builtins.float = -1.0, max_val: builtins.float = 1.0) -> AnyTensor:
         """`hardtanh`, in place."""
+    def has_names(self) -> builtins.bool:
+        """Whether any axis has a name."""
     def hash_tensor(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -915,19 +960,21 @@ class Methods:
     @property
     def imag(self) -> AnyTensor:
         """The imaginary part, as a view."""
-    def index_add(self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: complex = 1) -> AnyTensor:
+    def index_add(
+        self, dim: builtins.int | str, index: Tensor, source: Tensor, *, alpha: complex = 1
+    ) -> AnyTensor:
         """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
     def index_add_(
-        self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: complex = 1
+        self, dim: builtins.int | str, index: Tensor, source: Tensor, *, alpha: complex = 1
     ) -> AnyTensor:
         """`index_add`, in place."""
-    def index_copy(self, dim: builtins.int, index: Tensor, source: Tensor) -> AnyTensor:
+    def index_copy(self, dim: builtins.int | str, index: Tensor, source: Tensor) -> AnyTensor:
         """A copy with each slice of `source` written at the position along `dim` in `index`."""
-    def index_copy_(self, dim: builtins.int, index: Tensor, source: Tensor) -> AnyTensor:
+    def index_copy_(self, dim: builtins.int | str, index: Tensor, source: Tensor) -> AnyTensor:
         """`index_copy`, in place."""
-    def index_fill(self, dim: builtins.int, index: Tensor, value: Tensor | complex) -> AnyTensor:
+    def index_fill(self, dim: builtins.int | str, index: Tensor, value: Tensor | complex) -> AnyTensor:
         """A copy with one value at the positions along `dim` that `index` names."""
-    def index_fill_(self, dim: builtins.int, index: Tensor, value: Tensor | complex) -> AnyTensor:
+    def index_fill_(self, dim: builtins.int | str, index: Tensor, value: Tensor | complex) -> AnyTensor:
         """`index_fill`, in place."""
     def index_put(
         self, indices: Sequence[Tensor], values: Tensor, accumulate: builtins.bool = False
@@ -939,7 +986,7 @@ class Methods:
         """`index_put`, in place."""
     def index_reduce(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         source: Tensor,
         reduce: str,
@@ -949,7 +996,7 @@ class Methods:
         """A copy in which each position along `dim` in `index` holds the reduction of the slices sent to it."""
     def index_reduce_(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         source: Tensor,
         reduce: str,
@@ -957,12 +1004,16 @@ class Methods:
         include_self: builtins.bool = True,
     ) -> AnyTensor:
         """`index_reduce`, in place."""
-    def index_select(self, dim: builtins.int, index: Tensor) -> AnyTensor:
+    def index_select(self, dim: builtins.int | str, index: Tensor) -> AnyTensor:
         """A copy of the positions along `dim` that a vector names."""
+    def indices(self) -> AnyTensor:
+        """The coordinates of a coalesced COO tensor, one column for each entry."""
     def inner(self, other: Tensor) -> AnyTensor:
         """Sums products over the last axis of both tensors. A 0-dim tensor just scales the other."""
     def int(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
         """This tensor as int32."""
+    def int_repr(self) -> AnyTensor:
+        """A copy of a quantized tensor's integers."""
     def inverse(self) -> AnyTensor:
         """The inverse of each matrix."""
     def is_channels_last(self) -> builtins.bool:
@@ -971,6 +1022,8 @@ class Methods:
         """Whether this is a 4D tensor that is contiguous in the `channels_last` format."""
     def is_channels_last_3d(self) -> builtins.bool:
         """Whether this is a 5D tensor that is contiguous in the `channels_last_3d` format."""
+    def is_coalesced(self) -> builtins.bool:
+        """Whether a COO tensor's entries are known to be sorted and distinct."""
     def is_complex(self) -> builtins.bool:
         """Whether the dtype is complex."""
     def is_conj(self) -> builtins.bool:
@@ -997,7 +1050,7 @@ class Methods:
         """Whether the tensor is on a `meta` device."""
     @property
     def is_mkldnn(self) -> builtins.bool:
-        """False: every tensor is dense."""
+        """False: there is no such layout."""
     @property
     def is_mps(self) -> builtins.bool:
         """Whether the tensor is on a `mps` device."""
@@ -1005,14 +1058,14 @@ class Methods:
         """False: conjugates and negations are computed at once."""
     @property
     def is_nested(self) -> builtins.bool:
-        """False: every tensor is dense."""
+        """Whether this is a batch whose items may differ in size."""
     def is_nonzero(self) -> builtins.bool:
         """Whether the only element is not zero."""
     def is_pinned(self) -> builtins.bool:
         """Whether the storage is in page-locked memory, from which a GPU copies faster."""
     @property
     def is_quantized(self) -> builtins.bool:
-        """False: every tensor is dense."""
+        """Whether the dtype is a quantized one."""
     def is_same_size(self, other: Tensor) -> builtins.bool:
         """Whether two tensors have one shape."""
     def is_set_to(self, tensor: Tensor) -> builtins.bool:
@@ -1023,10 +1076,22 @@ class Methods:
         """Whether the dtype holds negative numbers."""
     @property
     def is_sparse(self) -> builtins.bool:
-        """False: every tensor is dense."""
+        """Whether the layout is `sparse_coo`."""
+    @property
+    def is_sparse_bsc(self) -> builtins.bool:
+        """Whether the layout is `sparse_bsc`."""
+    @property
+    def is_sparse_bsr(self) -> builtins.bool:
+        """Whether the layout is `sparse_bsr`."""
+    @property
+    def is_sparse_compressed(self) -> builtins.bool:
+        """Whether the layout is `sparse_csr` or `sparse_bsr` or `sparse_csc` or `sparse_bsc`."""
+    @property
+    def is_sparse_csc(self) -> builtins.bool:
+        """Whether the layout is `sparse_csc`."""
     @property
     def is_sparse_csr(self) -> builtins.bool:
-        """False: every tensor is dense."""
+        """Whether the layout is `sparse_csr`."""
     @property
     def is_xpu(self) -> builtins.bool:
         """Whether the tensor is on a `xpu` device."""
@@ -1073,16 +1138,16 @@ class Methods:
     def kthvalue(
         self,
         k: builtins.int,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
         keepdims: builtins.bool = ...,
     ) -> ValuesAndIndices:
         """The `k`th smallest element along `dim`, counting from 1, and its index."""
     @property
     def layout(self) -> TensorLayout:
-        """How the elements are stored, which is always `strided`."""
+        """How the elements are stored."""
     def lcm(self, other: Tensor) -> AnyTensor:
         """The least common multiple."""
     def lcm_(self, other: Tensor) -> AnyTensor:
@@ -1139,13 +1204,13 @@ class Methods:
         """Fills this tensor with draws whose logarithms are normal, with this mean and deviation."""
     def log_sigmoid(self) -> AnyTensor:
         """`log(sigmoid(input))`, without overflow or underflow."""
-    def log_softmax(self, dim: builtins.int, dtype: DTypeLike | None = None) -> AnyTensor:
+    def log_softmax(self, dim: builtins.int | str, dtype: DTypeLike | None = None) -> AnyTensor:
         """The logarithm of `softmax`, without overflow or underflow."""
     def logaddexp(self, other: Tensor) -> AnyTensor:
         """`log(exp(input) + exp(other))`, without overflow."""
     def logaddexp2(self, other: Tensor) -> AnyTensor:
         """`log2(2 ** input + 2 ** other)`, without overflow."""
-    def logcumsumexp(self, dim: builtins.int) -> AnyTensor:
+    def logcumsumexp(self, dim: builtins.int | str) -> AnyTensor:
         """`log(cumsum(exp(input)))` along `dim`, without overflow."""
     def logdet(self) -> AnyTensor:
         """The logarithm of each determinant, which is NaN for a negative one."""
@@ -1171,7 +1236,7 @@ class Methods:
         """`logit`, in place."""
     def logsumexp(
         self,
-        dim: builtins.int | Sequence[builtins.int],
+        dim: builtins.int | str | Sequence[builtins.int | str],
         keepdim: builtins.bool = False,
         *,
         keepdims: builtins.bool = ...,
@@ -1217,11 +1282,11 @@ class Methods:
         """Each square matrix multiplied by itself `n` times. A negative `n` is a power of the inverse."""
     def max(
         self,
-        dim: Tensor | builtins.int | None = None,
+        dim: Tensor | builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
         other: Tensor | None = None,
-        axis: Tensor | builtins.int | None = ...,
+        axis: Tensor | builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> Any:
         """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`."""
@@ -1239,10 +1304,10 @@ class Methods:
         """The mean over `dim`, or over everything."""
     def median(
         self,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> Any:
         """The middle element, or the lower of two; with a dim, the values and indices along it."""
@@ -1250,11 +1315,11 @@ class Methods:
         """The channels-last format if the strides are in its order, gaps or not, and else `contiguous_format`."""
     def min(
         self,
-        dim: Tensor | builtins.int | None = None,
+        dim: Tensor | builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
         other: Tensor | None = None,
-        axis: Tensor | builtins.int | None = ...,
+        axis: Tensor | builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> Any:
         """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
@@ -1268,10 +1333,10 @@ class Methods:
         """The product of two matrices."""
     def mode(
         self,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
         keepdims: builtins.bool = ...,
     ) -> ValuesAndIndices:
         """The smallest of the most frequent elements along `dim`, and where it last occurs."""
@@ -1287,14 +1352,14 @@ class Methods:
         """What a module keeps when it loads `other` over this tensor: its values, or with `assign` its memory."""
     def moveaxis(
         self,
-        source: builtins.int | Sequence[builtins.int],
-        destination: builtins.int | Sequence[builtins.int],
+        source: builtins.int | str | Sequence[builtins.int | str],
+        destination: builtins.int | str | Sequence[builtins.int | str],
     ) -> AnyTensor:
         """A view with some axes moved to new places, and the others in their old order."""
     def movedim(
         self,
-        source: builtins.int | Sequence[builtins.int],
-        destination: builtins.int | Sequence[builtins.int],
+        source: builtins.int | str | Sequence[builtins.int | str],
+        destination: builtins.int | str | Sequence[builtins.int | str],
     ) -> AnyTensor:
         """A view with some axes moved to new places, and the others in their old order."""
     def msort(self) -> AnyTensor:
@@ -1321,6 +1386,9 @@ class Methods:
         """The logarithm of the multivariate gamma function in `p` dimensions."""
     def mvlgamma_(self, p: builtins.int) -> AnyTensor:
         """`mvlgamma`, in place."""
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """The name of each axis, or None where it has none."""
     def nan_to_num(
         self,
         nan: builtins.float | None = 0.0,
@@ -1347,21 +1415,21 @@ class Methods:
         """The mean of the elements that are not NaN."""
     def nanmedian(
         self,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> Any:
         """`median` of the elements that are not NaN."""
     def nanquantile(
         self,
         q: Tensor | builtins.float,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
         interpolation: str = "linear",
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """`quantile` of the elements that are not NaN."""
@@ -1375,9 +1443,11 @@ class Methods:
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """`sum`, with NaN counted as zero."""
-    def narrow(self, dim: builtins.int, start: Tensor | builtins.int, length: builtins.int) -> AnyTensor:
+    def narrow(
+        self, dim: builtins.int | str, start: Tensor | builtins.int, length: builtins.int
+    ) -> AnyTensor:
         """A view of `length` positions along `dim`."""
-    def narrow_copy(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> AnyTensor:
+    def narrow_copy(self, dim: builtins.int | str, start: builtins.int, length: builtins.int) -> AnyTensor:
         """A copy of what `narrow` gives."""
     def native_channel_shuffle(self, groups: builtins.int) -> AnyTensor:
         """Interleaves `groups` runs of channels."""
@@ -1415,6 +1485,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """Zeros, by default of this tensor's dtype and device."""
     def new_empty_strided(
@@ -1427,6 +1498,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """`empty_strided`, by default with this tensor's dtype and device."""
     def new_full(
@@ -1439,6 +1511,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """One value everywhere, by default of this tensor's dtype and device."""
     def new_ones(
@@ -1450,6 +1523,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """Ones, by default of this tensor's dtype and device."""
     def new_tensor(
@@ -1461,6 +1535,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """A copy of some data, by default with this tensor's dtype and device."""
     def new_zeros(
@@ -1472,6 +1547,7 @@ class Methods:
         layout: TensorLayout | None = None,
         requires_grad: builtins.bool = False,
         pin_memory: builtins.bool = False,
+        names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
         """Zeros, by default of this tensor's dtype and device."""
     def nextafter(self, other: Tensor) -> AnyTensor:
@@ -1485,11 +1561,11 @@ class Methods:
     def norm(
         self,
         p: builtins.float | str | None = "fro",
-        dim: builtins.int | Sequence[builtins.int] | None = None,
+        dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
         keepdim: builtins.bool = False,
         dtype: DTypeLike | None = None,
         *,
-        axis: builtins.int | Sequence[builtins.int] | None = ...,
+        axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
@@ -1505,6 +1581,8 @@ class Methods:
         """The number of elements."""
     def numpy(self, *, force: builtins.bool = False) -> np.ndarray[Any, Any]:
         """A NumPy array that shares this tensor's memory. `force` detaches, and copies from a GPU, if need be."""
+    def offsets(self) -> AnyTensor:
+        """Where each item of a jagged tensor starts among its values, and where the last ends."""
     def ones_(self) -> AnyTensor:
         """Sets every element to one."""
     def orgqr(self, input2: Tensor) -> AnyTensor:
@@ -1521,7 +1599,9 @@ class Methods:
     def pdist(self, p: builtins.float = 2.0) -> AnyTensor:
         """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
     def permute(
-        self, *args: builtins.int | Sequence[builtins.int], dims: Sequence[builtins.int] = ...
+        self,
+        *args: builtins.int | str | Sequence[builtins.int | str],
+        dims: Sequence[builtins.int | str] = ...,
     ) -> AnyTensor:
         """A view with the axes in the order given."""
     def pin_memory(self) -> AnyTensor:
@@ -1550,11 +1630,11 @@ class Methods:
         """`leaky_relu` with a learnable slope: one for all, or one for each channel of axis 1."""
     def prod(
         self,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
         dtype: DTypeLike | None = None,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
@@ -1572,16 +1652,28 @@ class Methods:
         """A copy with `source` written where `take` would read, or added there."""
     def put_(self, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> AnyTensor:
         """`put`, in place."""
+    def q_per_channel_axis(self) -> builtins.int:
+        """The axis along which a quantized tensor's scale varies."""
+    def q_per_channel_scales(self) -> AnyTensor:
+        """The scale of each channel of a quantized tensor."""
+    def q_per_channel_zero_points(self) -> AnyTensor:
+        """The zero point of each channel of a quantized tensor."""
+    def q_scale(self) -> builtins.float:
+        """The one scale of a quantized tensor."""
+    def q_zero_point(self) -> builtins.int:
+        """The integer that stands for zero in a quantized tensor."""
     def qr(self, some: builtins.bool = True) -> QR:
         """`linalg.qr`, reduced if `some` and otherwise complete."""
+    def qscheme(self) -> QScheme:
+        """Whether a quantized tensor has one scale, or one for each channel."""
     def quantile(
         self,
         q: Tensor | builtins.float,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         keepdim: builtins.bool = False,
         *,
         interpolation: str = "linear",
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
         keepdims: builtins.bool = ...,
     ) -> AnyTensor:
         """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first."""
@@ -1604,6 +1696,10 @@ class Methods:
         """`1 / input`."""
     def reciprocal_(self) -> AnyTensor:
         """`reciprocal`, in place."""
+    def refine_names(
+        self, *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None
+    ) -> AnyTensor:
+        """A view with names for the axes that had none. The others must be given their present names."""
     def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook` on each gradient for this tensor. What it returns, if not None, takes its place."""
     def register_post_accumulate_grad_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
@@ -1620,9 +1716,23 @@ class Methods:
         """The remainder of `input / other`, with the sign of `other`."""
     def remainder_(self, other: Tensor | complex) -> AnyTensor:
         """`remainder`, in place."""
-    def renorm(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> AnyTensor:
+    def rename(
+        self,
+        /,
+        *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None,
+        **rename_map: str | None,
+    ) -> AnyTensor:
+        """A view with these names, or with `old="new"` changes. `rename(None)` drops them all."""
+    def rename_(
+        self,
+        /,
+        *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None,
+        **rename_map: str | None,
+    ) -> AnyTensor:
+        """`rename`, in place."""
+    def renorm(self, p: builtins.float, dim: builtins.int | str, maxnorm: builtins.float) -> AnyTensor:
         """Shrinks each slice along `dim` whose `p`-norm exceeds `maxnorm` to that norm."""
-    def renorm_(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> AnyTensor:
+    def renorm_(self, p: builtins.float, dim: builtins.int | str, maxnorm: builtins.float) -> AnyTensor:
         """`renorm`, in place."""
     def repeat(
         self, *args: builtins.int | Sequence[builtins.int], repeats: Sequence[builtins.int] = ...
@@ -1631,10 +1741,10 @@ class Methods:
     def repeat_interleave(
         self,
         repeats: Tensor | builtins.int | None = None,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         *,
         output_size: builtins.int | None = None,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
     ) -> AnyTensor:
         """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ..."""
     @property
@@ -1659,6 +1769,8 @@ class Methods:
         """Reads this tensor's storage in a new shape. One too small is replaced by a copy padded with zeros."""
     def resize_as_(self, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> AnyTensor:
         """`resize_` to the shape of another tensor."""
+    def resize_as_sparse_(self, the_template: Tensor) -> AnyTensor:
+        """Gives a sparse tensor the shape and the dense axes of another of its layout."""
     def resolve_conj(self) -> AnyTensor:
         """The tensor itself: conjugation and negation are never left pending."""
     def resolve_neg(self) -> AnyTensor:
@@ -1669,15 +1781,19 @@ class Methods:
     def retains_grad(self) -> builtins.bool:
         """Whether `retain_grad` was called on this tensor, which is not a leaf."""
     def roll(
-        self, shifts: builtins.int | Sequence[builtins.int], dims: builtins.int | Sequence[builtins.int] = ...
+        self,
+        shifts: builtins.int | Sequence[builtins.int],
+        dims: builtins.int | str | Sequence[builtins.int | str] = ...,
     ) -> AnyTensor:
         """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
-    def rot90(self, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> AnyTensor:
+    def rot90(self, k: builtins.int = 1, dims: Sequence[builtins.int | str] = ...) -> AnyTensor:
         """A copy turned by `k` quarter turns, from the first of `dims` towards the second."""
     def round(self, *, decimals: builtins.int = 0) -> AnyTensor:
         """Rounds to `decimals` places. A tie goes to the even digit."""
     def round_(self, *, decimals: builtins.int = 0) -> AnyTensor:
         """`round`, in place."""
+    def row_indices(self) -> AnyTensor:
+        """The row of each entry."""
     def rrelu(
         self,
         lower: builtins.float = 0.125,
@@ -1702,7 +1818,7 @@ class Methods:
         """`exp(input) * modified_bessel_k1(input)`, without underflow."""
     def scatter(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         src: Tensor | complex | None = None,
         *,
@@ -1712,7 +1828,7 @@ class Methods:
         """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
     def scatter_(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         src: Tensor | complex | None = None,
         *,
@@ -1720,13 +1836,13 @@ class Methods:
         reduce: str | None = None,
     ) -> AnyTensor:
         """`scatter`, in place."""
-    def scatter_add(self, dim: builtins.int, index: Tensor, src: Tensor) -> AnyTensor:
+    def scatter_add(self, dim: builtins.int | str, index: Tensor, src: Tensor) -> AnyTensor:
         """A copy with `src` added where `gather` would read."""
-    def scatter_add_(self, dim: builtins.int, index: Tensor, src: Tensor) -> AnyTensor:
+    def scatter_add_(self, dim: builtins.int | str, index: Tensor, src: Tensor) -> AnyTensor:
         """`scatter_add`, in place."""
     def scatter_reduce(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         src: Tensor,
         reduce: str,
@@ -1736,7 +1852,7 @@ class Methods:
         """A copy in which each place that `index` names holds the reduction of the values sent to it."""
     def scatter_reduce_(
         self,
-        dim: builtins.int,
+        dim: builtins.int | str,
         index: Tensor,
         src: Tensor,
         reduce: str,
@@ -1756,9 +1872,9 @@ class Methods:
         """Where each value would go in the sorted last axis: before its equals, or after them if `right`."""
     def sec(self) -> AnyTensor:
         """The secant."""
-    def select(self, dim: builtins.int, index: builtins.int) -> AnyTensor:
+    def select(self, dim: builtins.int | str, index: builtins.int) -> AnyTensor:
         """A view of one position along `dim`, without that axis."""
-    def select_scatter(self, src: Tensor, dim: builtins.int, index: builtins.int) -> AnyTensor:
+    def select_scatter(self, src: Tensor, dim: builtins.int | str, index: builtins.int) -> AnyTensor:
         """A copy with `src` in the place of what `select` gives."""
     def selu(self) -> AnyTensor:
         """`elu` with the constants that keep a mean of 0 and a variance of 1 from layer to layer."""
@@ -1812,33 +1928,35 @@ class Methods:
         """The hyperbolic sine."""
     def sinh_(self) -> AnyTensor:
         """`sinh`, in place."""
-    def size(self, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
+    def size(self, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...) -> Any:
         """The shape, or the size of one axis."""
     def slice_inverse(
         self,
         src: Tensor,
-        dim: builtins.int = 0,
+        dim: builtins.int | str = 0,
         start: builtins.int | None = None,
         end: builtins.int | None = None,
         step: builtins.int = 1,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> AnyTensor:
         """The tensor that `input` is a slice of, as a view: `input`'s storage in the layout of `src`."""
     def slice_scatter(
         self,
         src: Tensor,
-        dim: builtins.int = 0,
+        dim: builtins.int | str = 0,
         start: builtins.int | None = None,
         end: builtins.int | None = None,
         step: builtins.int = 1,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> AnyTensor:
         """A copy with `src` in the place of a slice along `dim`."""
     def slogdet(self) -> SignAndLog:
         """The sign of each determinant, and the logarithm of its magnitude."""
-    def softmax(self, dim: builtins.int, dtype: DTypeLike | None = None) -> AnyTensor:
+    def smm(self, mat2: Tensor) -> AnyTensor:
+        """A sparse matrix times a dense one, as a COO matrix."""
+    def softmax(self, dim: builtins.int | str, dtype: DTypeLike | None = None) -> AnyTensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
     def softplus(self, beta: builtins.float = 1.0, threshold: builtins.float = 20.0) -> AnyTensor:
         """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
@@ -1846,25 +1964,51 @@ class Methods:
         """Each element moved towards zero by `lambd`, but not past it."""
     def sort(
         self,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         descending: builtins.bool = False,
         *,
         stable: builtins.bool | None = None,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> ValuesAndIndices:
         """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest."""
+    def sparse_blocksize(self) -> tuple[builtins.int, builtins.int]:
+        """The rows and columns of one block of a BSR or BSC tensor."""
+    def sparse_dim(self) -> builtins.int:
+        """The number of axes that a sparse tensor's indices address, not counting a compressed batch."""
+    def sparse_mask(self, mask: Tensor) -> AnyTensor:
+        """This tensor's elements at the places that a sparse `mask` stores, in the layout of `mask`."""
+    def sparse_resize_(
+        self, size: Sequence[builtins.int], sparse_dim: builtins.int, dense_dim: builtins.int
+    ) -> AnyTensor:
+        """Gives a COO tensor another shape and keeps its entries, so that one with any can only grow."""
+    def sparse_resize_and_clear_(
+        self, size: Sequence[builtins.int], sparse_dim: builtins.int, dense_dim: builtins.int
+    ) -> AnyTensor:
+        """Gives a COO tensor another shape and no entries."""
+    def sparse_sum(
+        self,
+        dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
+    ) -> AnyTensor:
+        """The sum over some axes of a sparse tensor. It is dense once no sparse axis is left."""
     def spherical_bessel_j0(self) -> AnyTensor:
         """`sin(input) / input`, which is 1 at 0. It has no gradient."""
     def split(
         self,
         split_size: builtins.int | Sequence[builtins.int],
-        dim: builtins.int = 0,
+        dim: builtins.int | str = 0,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> tuple[AnyTensor, ...]:
         """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter."""
     def split_with_sizes(
-        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+        self,
+        split_sizes: Sequence[builtins.int],
+        dim: builtins.int | str = 0,
+        *,
+        axis: builtins.int | str = ...,
     ) -> tuple[AnyTensor, ...]:
         """Consecutive views along `dim`, of the sizes given."""
     def sqrt(self) -> AnyTensor:
@@ -1879,18 +2023,20 @@ class Methods:
         """`(input - other) ** 2`."""
     def squeeze(
         self,
-        dim: builtins.int | Sequence[builtins.int] | None = None,
+        dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
         *,
-        axis: builtins.int | Sequence[builtins.int] | None = ...,
+        axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
     ) -> AnyTensor:
         """A view without the axes of size 1, among `dim` if it is given."""
     def squeeze_(
         self,
-        dim: builtins.int | Sequence[builtins.int] | None = None,
+        dim: builtins.int | str | Sequence[builtins.int | str] | None = None,
         *,
-        axis: builtins.int | Sequence[builtins.int] | None = ...,
+        axis: builtins.int | str | Sequence[builtins.int | str] | None = ...,
     ) -> AnyTensor:
         """`squeeze`, in place."""
+    def sspaddmm(self, mat1: Tensor, mat2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
+        """`beta * input + alpha * smm(mat1, mat2)` for a COO `input`."""
     def std(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
@@ -1920,7 +2066,7 @@ class Methods:
         """The memory of this tensor and its views, as elements of its dtype."""
     def storage_offset(self) -> builtins.int:
         """The number of elements in the storage before this tensor's first."""
-    def stride(self, dim: builtins.int | None = None, *, axis: builtins.int | None = ...) -> Any:
+    def stride(self, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...) -> Any:
         """The step in storage, in elements, along each axis or along one."""
     def sub(self, other: Tensor | complex, *, alpha: complex = 1) -> AnyTensor:
         """`input - alpha * other`."""
@@ -1946,13 +2092,13 @@ class Methods:
         """Sums over the axes that broadcasting from `size` would add or repeat."""
     def svd(self, some: builtins.bool = True, compute_uv: builtins.bool = True) -> TransposedSVD:
         """`linalg.svd`, with `V` in the place of `Vh`. Without `compute_uv`, `U` and `V` are zeros."""
-    def swapaxes(self, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+    def swapaxes(self, axis0: builtins.int | str, axis1: builtins.int | str) -> AnyTensor:
         """`transpose`, with NumPy's names."""
-    def swapaxes_(self, axis0: builtins.int, axis1: builtins.int) -> AnyTensor:
+    def swapaxes_(self, axis0: builtins.int | str, axis1: builtins.int | str) -> AnyTensor:
         """`swapaxes`, in place."""
-    def swapdims(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+    def swapdims(self, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
         """A view with two axes swapped."""
-    def swapdims_(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+    def swapdims_(self, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
         """`transpose`, in place."""
     def swish(self) -> AnyTensor:
         """`input * sigmoid(input)`."""
@@ -1971,7 +2117,7 @@ class Methods:
     def take(self, index: Tensor) -> AnyTensor:
         """The elements that `index` names by their place in order, in the shape of `index`."""
     def take_along_dim(
-        self, indices: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = ...
+        self, indices: Tensor, dim: builtins.int | str | None = None, *, axis: builtins.int | str | None = ...
     ) -> AnyTensor:
         """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
     def tan(self) -> AnyTensor:
@@ -1987,11 +2133,11 @@ class Methods:
     def tensor_split(
         self,
         tensor_indices_or_sections: Tensor | builtins.int | Sequence[builtins.int] | None = None,
-        dim: builtins.int = 0,
+        dim: builtins.int | str = 0,
         *,
         sections: builtins.int | None = None,
         indices: Sequence[builtins.int] | None = None,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> tuple[AnyTensor, ...]:
         """Views along `dim`: a number of them, whose sizes differ by at most 1, or cut at the positions given."""
     def threshold_(self, threshold: builtins.float, value: builtins.float) -> AnyTensor:
@@ -2021,23 +2167,54 @@ class Methods:
         """This tensor with another device, dtype or both, or with those of another tensor.
 
         It is returned as it is if nothing changes. Every transfer has ended on return, `non_blocking` or not."""
+    def to_dense(
+        self, dtype: DTypeLike | None = None, *, masked_grad: builtins.bool | None = None
+    ) -> AnyTensor:
+        """A strided tensor of the same elements. Only those that a sparse tensor stores get a gradient."""
+    def to_padded_tensor(
+        self, padding: complex, output_size: Sequence[builtins.int] | None = None
+    ) -> AnyTensor:
+        """A dense batch, with `padding` after each item along every axis."""
+    def to_sparse(
+        self,
+        sparse_dim: builtins.int | None = None,
+        *,
+        layout: TensorLayout | None = None,
+        blocksize: builtins.int | Sequence[builtins.int] | None = None,
+        dense_dim: builtins.int | None = None,
+    ) -> AnyTensor:
+        """The same elements in a sparse layout, by default COO. The last `dense_dim` axes stay dense."""
+    def to_sparse_bsc(
+        self, blocksize: builtins.int | Sequence[builtins.int], dense_dim: builtins.int | None = None
+    ) -> AnyTensor:
+        """The same elements in blocks, listed column by column."""
+    def to_sparse_bsr(
+        self, blocksize: builtins.int | Sequence[builtins.int], dense_dim: builtins.int | None = None
+    ) -> AnyTensor:
+        """The same elements in blocks, listed row by row."""
+    def to_sparse_coo(self) -> AnyTensor:
+        """The same elements as coordinates and values."""
+    def to_sparse_csc(self, dense_dim: builtins.int | None = None) -> AnyTensor:
+        """The same elements, listed column by column."""
+    def to_sparse_csr(self, dense_dim: builtins.int | None = None) -> AnyTensor:
+        """The same elements, listed row by row."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
     def topk(
         self,
         k: builtins.int,
-        dim: builtins.int = -1,
+        dim: builtins.int | str = -1,
         largest: builtins.bool = True,
         sorted: builtins.bool = True,
         *,
-        axis: builtins.int = ...,
+        axis: builtins.int | str = ...,
     ) -> ValuesAndIndices:
         """The `k` largest or smallest elements along `dim`, and their indices."""
     def trace(self) -> AnyTensor:
         """The sum of a matrix's diagonal."""
-    def transpose(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+    def transpose(self, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
         """A view with two axes swapped."""
-    def transpose_(self, dim0: builtins.int, dim1: builtins.int) -> AnyTensor:
+    def transpose_(self, dim0: builtins.int | str, dim1: builtins.int | str) -> AnyTensor:
         """`transpose`, in place."""
     def triangular_solve(
         self,
@@ -2081,11 +2258,15 @@ class Methods:
         """This tensor as a dtype, a tensor class or a class's name. With no argument, the name of its class."""
     def type_as(self, other: Tensor) -> AnyTensor:
         """This tensor with the dtype and device of another."""
-    def unbind(self, dim: builtins.int = 0, *, axis: builtins.int = ...) -> tuple[AnyTensor, ...]:
+    def unbind(self, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...) -> tuple[AnyTensor, ...]:
         """A view of each position along `dim`, without that axis."""
-    def unflatten(self, dim: builtins.int, sizes: Sequence[builtins.int]) -> AnyTensor:
+    def unflatten(
+        self,
+        dim: builtins.int | str,
+        sizes: Sequence[builtins.int] | Sequence[tuple[str | None, builtins.int]],
+    ) -> AnyTensor:
         """Splits one axis into several. One size may be -1."""
-    def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> AnyTensor:
+    def unfold(self, dimension: builtins.int | str, size: builtins.int, step: builtins.int) -> AnyTensor:
         """A view of the windows of `size` positions that start `step` apart, with each window as a last axis."""
     def uniform_(
         self, from_: builtins.float = 0, to: builtins.float = 1, *, generator: Generator | None = None
@@ -2096,38 +2277,44 @@ class Methods:
         sorted: builtins.bool = True,
         return_inverse: builtins.bool = False,
         return_counts: builtins.bool = False,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
     ) -> Any:
         """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
     def unique_consecutive(
         self,
         return_inverse: builtins.bool = False,
         return_counts: builtins.bool = False,
-        dim: builtins.int | None = None,
+        dim: builtins.int | str | None = None,
         *,
-        axis: builtins.int | None = ...,
+        axis: builtins.int | str | None = ...,
     ) -> Any:
         """Like `unique`, but merges only equal neighbours and keeps their order."""
     def unsafe_chunk(
-        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+        self, chunks: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
     ) -> tuple[AnyTensor, ...]:
         """At most `chunks` consecutive views along `dim`, of one size but for the last."""
     def unsafe_split(
-        self, split_size: builtins.int, dim: builtins.int = 0, *, axis: builtins.int = ...
+        self, split_size: builtins.int, dim: builtins.int | str = 0, *, axis: builtins.int | str = ...
     ) -> tuple[AnyTensor, ...]:
         """`split` into pieces of one size."""
     def unsafe_split_with_sizes(
-        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0, *, axis: builtins.int = ...
+        self,
+        split_sizes: Sequence[builtins.int],
+        dim: builtins.int | str = 0,
+        *,
+        axis: builtins.int | str = ...,
     ) -> tuple[AnyTensor, ...]:
         """Consecutive views along `dim`, of the sizes given."""
-    def unsqueeze(self, dim: builtins.int) -> AnyTensor:
+    def unsqueeze(self, dim: builtins.int | str) -> AnyTensor:
         """A view with a new axis of size 1."""
-    def unsqueeze_(self, dim: builtins.int) -> AnyTensor:
+    def unsqueeze_(self, dim: builtins.int | str) -> AnyTensor:
         """`unsqueeze`, in place."""
     def untyped_storage(self) -> UntypedStorage:
         """The memory of this tensor and its views, as bytes."""
+    def values(self) -> AnyTensor:
+        """The stored values of a coalesced, compressed or nested tensor, in its own memory."""
     def var(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,

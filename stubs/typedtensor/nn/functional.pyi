@@ -375,7 +375,7 @@ def cosine_embedding_loss(
     """`1 - cosine` of each pair where `target` is 1, and the cosine's excess over `margin` where it is -1."""
 
 def cosine_similarity(
-    x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, axis: int = ...
+    x1: Tensor, x2: Tensor, dim: int | str = 1, eps: float = 1e-08, *, axis: int | str = ...
 ) -> AnyTensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
 
@@ -522,7 +522,7 @@ def gaussian_nll_loss(
 def gelu(input: Tensor, approximate: str = "none", *, out: Tensor | None = None) -> AnyTensor:
     """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
 
-def glu(input: Tensor, dim: int = -1, *, axis: int = ..., out: Tensor | None = None) -> AnyTensor:
+def glu(input: Tensor, dim: int | str = -1, *, axis: int | str = ..., out: Tensor | None = None) -> AnyTensor:
     """The first half of `input` along `dim`, times the sigmoid of the second half."""
 
 def grid_sample(
@@ -544,7 +544,13 @@ def group_norm(
     """Standardises each group of channels in each sample, then scales and shifts each channel."""
 
 def gumbel_softmax(
-    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1, *, axis: int = ...
+    logits: Tensor,
+    tau: float = 1,
+    hard: bool = False,
+    eps: float = 1e-10,
+    dim: int | str = -1,
+    *,
+    axis: int | str = ...,
 ) -> AnyTensor:
     """A differentiable sample of a category at temperature `tau`. If `hard`, its value is one-hot."""
 
@@ -683,11 +689,11 @@ def local_response_norm(
 
 def log_softmax(
     input: Tensor,
-    dim: int | None = None,
+    dim: int | str | None = None,
     _stacklevel: int = 3,
     dtype: DTypeLike | None = None,
     *,
-    axis: int | None = ...,
+    axis: int | str | None = ...,
 ) -> AnyTensor:
     """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
 
@@ -938,10 +944,10 @@ def nll_loss(
 def normalize(
     input: Tensor,
     p: float = 2.0,
-    dim: int | Sequence[int] = 1,
+    dim: int | str | Sequence[int | str] = 1,
     eps: float = 1e-12,
     *,
-    axis: int | Sequence[int] = ...,
+    axis: int | str | Sequence[int | str] = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
@@ -1059,21 +1065,21 @@ def soft_margin_loss(
 
 def softmax(
     input: Tensor,
-    dim: int | None = None,
+    dim: int | str | None = None,
     _stacklevel: int = 3,
     dtype: DTypeLike | None = None,
     *,
-    axis: int | None = ...,
+    axis: int | str | None = ...,
 ) -> AnyTensor:
     """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
 
 def softmin(
     input: Tensor,
-    dim: int | None = None,
+    dim: int | str | None = None,
     _stacklevel: int = 3,
     dtype: DTypeLike | None = None,
     *,
-    axis: int | None = ...,
+    axis: int | str | None = ...,
 ) -> AnyTensor:
     """`softmax(-input)`."""
 

@@ -32,6 +32,7 @@ def bartlett(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`bartlett_window`, symmetric by default."""
 
@@ -44,6 +45,7 @@ def blackman(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`blackman_window`, symmetric by default."""
 
@@ -56,6 +58,7 @@ def cosine(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Half a period of a sine."""
 
@@ -70,6 +73,7 @@ def exponential(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A window that falls by a factor of e every `tau` samples from its center."""
 
@@ -83,6 +87,7 @@ def gaussian(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A bell curve whose standard deviation is `std` samples."""
 
@@ -96,6 +101,7 @@ def general_cosine(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """A sum of harmonics with the weights `a`."""
 
@@ -109,6 +115,7 @@ def general_hamming(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`alpha` less `1 - alpha` times a cosine."""
 
@@ -121,6 +128,7 @@ def hamming(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`hamming_window`, symmetric by default."""
 
@@ -133,6 +141,7 @@ def hann(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`hann_window`, symmetric by default."""
 
@@ -146,6 +155,7 @@ def kaiser(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """`kaiser_window`, symmetric by default."""
 
@@ -158,5 +168,6 @@ def nuttall(
     layout: TensorLayout | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    names: Sequence[str | None] | None = None,
 ) -> AnyTensor:
     """Nuttall's window of four cosine terms."""

@@ -1,0 +1,1 @@
+../stubs/typedtensor/nested.pyi

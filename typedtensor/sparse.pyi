@@ -1,0 +1,1 @@
+../stubs/typedtensor/sparse.pyi
