@@ -8,16 +8,17 @@ import pkgutil
 import time
 
 from . import report, rows
-from .measure import ROWS, Row, Unavailable, seconds_each, settings
+from .measure import ROWS, Case, Row, Unavailable, settings, timed
+from .threads import share_threads
 
 
 def measure(row: Row) -> float:
     print(report.heading(row))
     ratios = []
     for case in row.cases():
-        ours, rival = seconds_each(case)
-        print(report.case_line(case, ours, rival), flush=True)
-        ratios.append(ours / rival)
+        figures = timed(case) if isinstance(case, Case) else case
+        print(report.case_line(figures), flush=True)
+        ratios.append(figures.ratio)
     return row.summary(ratios)
 
 
@@ -26,16 +27,16 @@ def main() -> None:
         importlib.import_module(module.name)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; by default, all")
-    parser.add_argument(
-        "--rounds", type=int, default=settings.rounds, help="turns for each side; the best counts"
-    )
+    parser.add_argument("--rounds", type=int, default=settings.rounds, help="the most turns for each side")
     parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
+    parser.add_argument("--threads", type=int, help="for both sides; by default, as many as NumPy's BLAS has")
+    parser.add_argument("--markdown", action="store_true", help="end with the table of docs/benchmarks.md")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"no row is named {', '.join(unknown)}; the rows are {', '.join(ROWS)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    settings.rounds = options.rounds
+    if options.rounds < 1 or (options.threads is not None and options.threads < 1):
+        parser.error("--rounds and --threads must be at least 1")
+    settings.rounds, settings.threads = options.rounds, share_threads(options.threads)
     if options.cpu_time:
         settings.clock = time.process_time
     print(report.hardware())
@@ -45,7 +46,9 @@ def main() -> None:
             results.append((ROWS[name], measure(ROWS[name])))
         except Unavailable as reason:
             print(f"  skipped: {reason}")
-    print(report.summary(results))
+    print(report.chart(results))
+    if options.markdown:
+        print(report.markdown(results))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,30 @@
-"""What a row is, and how it is timed."""
+"""What a row is, and how it is measured."""
 
 from __future__ import annotations
 
 import gc
 import importlib
+import os
 import statistics
 import time
 import timeit
 import tracemalloc
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, Literal, TypeAlias
+
+from .threads import wait_for_idle_pools
+
+# Otherwise PyTorch's profiler prints a line when it starts and when it stops.
+os.environ.setdefault("KINETO_LOG_LEVEL", "6")
 
 # Does the work a given number of times, and returns the seconds that took.
 Timer: TypeAlias = Callable[[int], float]
+Summary: TypeAlias = Callable[[list[float]], float]
+
+_FEWEST_ROUNDS = 3
 
 
 class Unavailable(Exception):
@@ -22,23 +33,38 @@ class Unavailable(Exception):
 
 @dataclass
 class Settings:
-    rounds: int = 15
+    rounds: int = 31
     # How long one side runs before the other has its turn.
     turn_seconds: float = 0.005
+    # A slow case stops at this, if it has had its fewest rounds.
+    case_seconds: float = 6.0
     clock: Callable[[], float] = time.perf_counter
+    threads: int = 1
 
 
 settings = Settings()
 
 
 @dataclass
+class Figures:
+    """What one job cost us and the rival."""
+
+    name: str
+    ours: float
+    rival: float
+    ratio: float
+    unit: Literal["s", "B"]
+    note: str = ""
+
+
+@dataclass
 class Case:
-    """One job, done our way and the rival's."""
+    """One job to time, done our way and the rival's."""
 
     name: str
     ours: Timer
     rival: Timer
-    # Further figures to print, such as a ratio of peak memory.
+    # Further figures to print, such as a difference in peak memory.
     note: str = ""
 
 
@@ -47,22 +73,22 @@ class Row:
     name: str
     work: str
     rival: str
-    # The most that our time may be, as a multiple of the rival's.
-    goal: float
-    cases: Callable[[], Iterable[Case]]
+    # The most that our cost may be, as a multiple of the rival's. None for a row that only informs.
+    goal: float | None
+    cases: Callable[[], Iterable[Case | Figures]]
     # Turns the ratios of the cases into the ratio of the row.
-    summary: Callable[[list[float]], float] = field(default=statistics.geometric_mean)
+    summary: Summary
 
 
 ROWS: dict[str, Row] = {}
 
 
 def row(
-    name: str, rival: str, goal: float, summary: Callable[[list[float]], float] = statistics.geometric_mean
-) -> Callable[[Callable[[], Iterable[Case]]], Row]:
+    name: str, rival: str, goal: float | None, summary: Summary = statistics.geometric_mean
+) -> Callable[[Callable[[], Iterable[Case | Figures]]], Row]:
     """Declares a row from a generator of its cases, whose docstring says what the work is."""
 
-    def declare(cases: Callable[[], Iterable[Case]]) -> Row:
+    def declare(cases: Callable[[], Iterable[Case | Figures]]) -> Row:
         ROWS[name] = Row(name, (cases.__doc__ or name).rstrip("."), rival, goal, cases, summary)
         return ROWS[name]
 
@@ -81,31 +107,65 @@ def timer(work: str | Callable[[], object], **names: Any) -> Timer:
     return timeit.Timer(work, timer=settings.clock, globals=names).timeit
 
 
-def seconds_each(case: Case) -> tuple[float, float]:
-    """Our best time and the rival's. They take turns, so that a busy spell of the machine slows both."""
+def timed(case: Case) -> Figures:
+    """The sides take turns, and the ratio is the median over pairs of turns, so a busy spell cancels out."""
     sides = (case.ours, case.rival)
     counts = [_count_per_turn(side) for side in sides]
-    best = [float("inf")] * 2
+    seconds: tuple[list[float], list[float]] = ([], [])
     gc.collect()
+    spent = 0.0
     for turn in range(settings.rounds):
         for side in (0, 1) if turn % 2 else (1, 0):
-            best[side] = min(best[side], sides[side](counts[side]) / counts[side])
-    return best[0], best[1]
+            seconds[side].append(_turn(sides[side], counts[side]))
+            spent += seconds[side][-1] * counts[side]
+        if turn + 1 >= _FEWEST_ROUNDS and spent > settings.case_seconds:
+            break
+    ours, theirs = map(statistics.median, seconds)
+    ratio = statistics.median(a / b for a, b in zip(*seconds))
+    return Figures(case.name, ours, theirs, ratio, "s", case.note)
+
+
+def _turn(side: Timer, count: int) -> float:
+    if settings.threads > 1:
+        wait_for_idle_pools()
+    if count > 1:
+        # The other side has emptied the caches, and this side's threads are asleep.
+        side(count // 4 + 1)
+    return side(count) / count
 
 
 def _count_per_turn(side: Timer) -> int:
-    side(1)
+    if side(1) > settings.case_seconds / _FEWEST_ROUNDS:
+        return 1
     count = 1
     while (seconds := side(count)) < settings.turn_seconds / 4:
         count *= 4
     return max(1, round(count * settings.turn_seconds / seconds))
 
 
-def peak_bytes(side: Timer) -> int:
-    """The most that Python and NumPy have allocated at once, beyond what they held before."""
+def memory(name: str, ours: int, rival: int) -> Figures:
+    return Figures(name, ours, rival, ours / rival, "B")
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
     tracemalloc.start()
     try:
-        side(1)
-        return tracemalloc.get_traced_memory()[1]
+        yield
     finally:
         tracemalloc.stop()
+
+
+def peak_bytes(side: Timer) -> int:
+    """The most that Python and NumPy have allocated at once, beyond what they held before."""
+    with tracing():
+        side(1)
+        return tracemalloc.get_traced_memory()[1]
+
+
+def pytorch_peak_bytes(side: Timer) -> int:
+    """Like `peak_bytes`, for an allocator that Python cannot trace."""
+    with rival("torch").autograd.profiler.profile(profile_memory=True) as profile:
+        side(1)
+    events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
+    return int(max(accumulate(event.nbytes() for event in events if event.name() == "[memory]")))

@@ -14,7 +14,7 @@ REFERENCES = "tests.examples.references"
 GPT2_SIZES = {"vocabulary": 50257, "width": 768, "heads": 12, "layers": 6, "context": 1024}
 
 
-def _inferring(library: Any, work: Callable[[], object]) -> Timer:
+def inferring(library: Any, work: Callable[[], object]) -> Timer:
     return timer(library.no_grad()(work))
 
 
@@ -26,7 +26,7 @@ def language_model() -> Iterator[Case]:
     our_text = tt.randint(GPT2_SIZES["vocabulary"], (1, 128))
     their_text = torch.tensor(our_text.tolist())
     yield Case(
-        "128 tokens", _inferring(tt, lambda: ours(our_text)), _inferring(torch, lambda: theirs(their_text))
+        "128 tokens", inferring(tt, lambda: ours(our_text)), inferring(torch, lambda: theirs(their_text))
     )
 
     caches = ours.new_caches(1)
@@ -35,30 +35,30 @@ def language_model() -> Iterator[Case]:
         past = theirs(their_text)[1]
     yield Case(
         "per generated token",
-        _inferring(tt, lambda: ours(our_text[:, -1:], [copy.copy(each) for each in caches]).argmax(-1)),
-        _inferring(torch, lambda: theirs(their_text[:, -1:], past)[0].argmax(-1)),
+        inferring(tt, lambda: ours(our_text[:, -1:], [copy.copy(each) for each in caches]).argmax(-1)),
+        inferring(torch, lambda: theirs(their_text[:, -1:], past)[0].argmax(-1)),
     )
 
 
-def _encoding(library: Any) -> Timer:
+def encoding(library: Any, scale: int = 1) -> Timer:
     layer = library.nn.TransformerEncoderLayer(512, 8, 2048, activation="gelu", batch_first=True).eval()
-    x = library.randn(8, 128, 512)
-    return _inferring(library, lambda: layer(x))
+    x = library.randn(8 * scale, 128, 512)
+    return inferring(library, lambda: layer(x))
 
 
 @row("encoder", "PyTorch", goal=1.0)
 def encoder_layer() -> Iterator[Case]:
     """A Transformer encoder layer of 512 features, with exact GELU."""
-    yield Case("8 x 128 tokens", _encoding(tt), _encoding(rival("torch")))
+    yield Case("8 x 128 tokens", encoding(tt), encoding(rival("torch")))
 
 
-def _classifying(library: Any, model: Any) -> Timer:
-    images = library.randn(8, 3, 224, 224)
-    return _inferring(library, lambda: model(images))
+def classifying(library: Any, model: Any, scale: int = 1) -> Timer:
+    images = library.randn(8 * scale, 3, 224, 224)
+    return inferring(library, lambda: model(images))
 
 
 @row("resnet", "PyTorch", goal=1.5)
 def image_model() -> Iterator[Case]:
     """ResNet-18 on 224 x 224 images."""
-    theirs = _classifying(rival("torch"), rival(REFERENCES).resnet18().eval())
-    yield Case("batch of 8", _classifying(tt, resnet.ResNet18(64, 1000).eval()), theirs)
+    theirs = classifying(rival("torch"), rival(REFERENCES).resnet18().eval())
+    yield Case("batch of 8", classifying(tt, resnet.ResNet18(64, 1000).eval()), theirs)

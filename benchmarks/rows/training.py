@@ -1,35 +1,30 @@
 """One training step with AdamW: forward, backward and update. Both libraries run the same code."""
 
-import os
 from collections.abc import Callable, Iterator
-from itertools import accumulate
 from typing import Any, TypeAlias
 
 import typedtensor as tt
 
-from ..measure import Case, Timer, peak_bytes, rival, row, timer
+from ..measure import Case, Figures, Timer, memory, peak_bytes, pytorch_peak_bytes, rival, row, timer
 
-# Otherwise PyTorch's profiler prints a line when it starts and when it stops.
-os.environ.setdefault("KINETO_LOG_LEVEL", "6")
-
-# Gives a model, its input and the labels, in one library.
-Task: TypeAlias = Callable[[Any], tuple[Any, Any, Any]]
+# Gives a model, its input and the labels, in one library and for a multiple of the usual batch.
+Task: TypeAlias = Callable[[Any, int], tuple[Any, Any, Any]]
 
 
-def _mlp(library: Any) -> tuple[Any, Any, Any]:
+def _mlp(library: Any, scale: int) -> tuple[Any, Any, Any]:
     nn = library.nn
     model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 10))
-    return model, library.randn(128, 784), library.randint(10, (128,))
+    return model, library.randn(128 * scale, 784), library.randint(10, (128 * scale,))
 
 
-def _transformer(library: Any) -> tuple[Any, Any, Any]:
+def _transformer(library: Any, scale: int) -> tuple[Any, Any, Any]:
     nn = library.nn
     layers = [nn.TransformerEncoderLayer(128, 4, 512, activation="gelu", batch_first=True) for _ in range(2)]
     model = nn.Sequential(nn.Embedding(1000, 128), *layers, nn.Linear(128, 1000), nn.Flatten(0, 1))
-    return model, library.randint(1000, (16, 64)), library.randint(1000, (16 * 64,))
+    return model, library.randint(1000, (16 * scale, 64)), library.randint(1000, (16 * scale * 64,))
 
 
-def _cnn(library: Any) -> tuple[Any, Any, Any]:
+def _cnn(library: Any, scale: int) -> tuple[Any, Any, Any]:
     nn = library.nn
     stages = [
         nn.Sequential(
@@ -38,11 +33,14 @@ def _cnn(library: Any) -> tuple[Any, Any, Any]:
         for inputs, outputs in ((3, 32), (32, 64))
     ]
     model = nn.Sequential(*stages, nn.Flatten(), nn.Linear(64 * 8 * 8, 10))
-    return model, library.randn(32, 3, 32, 32), library.randint(10, (32,))
+    return model, library.randn(32 * scale, 3, 32, 32), library.randint(10, (32 * scale,))
 
 
-def _stepping(library: Any, task: Task) -> Timer:
-    model, inputs, labels = task(library)
+TASKS: dict[str, Task] = {"MLP": _mlp, "Transformer": _transformer, "CNN": _cnn}
+
+
+def stepping(library: Any, task: Task, scale: int = 1) -> Timer:
+    model, inputs, labels = task(library, scale)
     # At a usual rate the model would memorise its one batch, and subnormal gradients would set the time.
     optimizer = library.optim.AdamW(model.parameters(), lr=1e-6)
 
@@ -55,19 +53,8 @@ def _stepping(library: Any, task: Task) -> Timer:
     return timer(step)
 
 
-def _pytorch_peak_bytes(torch: Any, side: Timer) -> int:
-    """Like `peak_bytes`, for an allocator that Python cannot trace."""
-    with torch.autograd.profiler.profile(profile_memory=True) as profile:
-        side(1)
-    events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
-    return int(max(accumulate(event.nbytes() for event in events if event.name() == "[memory]")))
-
-
 def _case(name: str, task: Task) -> Case:
-    torch = rival("torch")
-    ours, theirs = _stepping(tt, task), _stepping(torch, task)
-    our_peak, their_peak = peak_bytes(ours), _pytorch_peak_bytes(torch, theirs)
-    return Case(name, ours, theirs, f"{our_peak / 1e6:.1f} MB at peak, {our_peak / their_peak:.2f}x")
+    return Case(name, stepping(tt, task), stepping(rival("torch"), task))
 
 
 @row("train-mlp", "PyTorch", goal=1.0)
@@ -86,3 +73,10 @@ def transformer_step() -> Iterator[Case]:
 def cnn_step() -> Iterator[Case]:
     """A training step of two convolutions with batch norm and pooling."""
     yield _case("32 images of 32 x 32", _cnn)
+
+
+@row("train-memory", "PyTorch", goal=1.5, summary=max)
+def step_memory() -> Iterator[Figures]:
+    """The peak memory of those three steps, the largest ratio."""
+    for name, task in TASKS.items():
+        yield memory(name, peak_bytes(stepping(tt, task)), pytorch_peak_bytes(stepping(rival("torch"), task)))
