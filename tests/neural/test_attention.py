@@ -1,9 +1,10 @@
 import itertools
+import tracemalloc
 
 import pytest
 
 import typedtensor as tt
-from typedtensor._ops.attention import kernels
+from typedtensor._ops.attention import dot_product, kernels
 
 from ..oracle import ours, torch
 from .comparing import assert_agrees, doubles, functional
@@ -15,10 +16,11 @@ def twice_differentiable_reference():
         yield
 
 
-@pytest.fixture(params=[(1 << 17, 128), (60, 3), (1, 1)])
+@pytest.fixture(params=[(1 << 17, 128, 1 << 22), (60, 3, -1), (1, 1, -1)])
 def any_blocks(request, monkeypatch):
     monkeypatch.setattr(kernels, "BLOCK", request.param[0])
     monkeypatch.setattr(kernels, "ROWS", request.param[1])
+    monkeypatch.setattr(dot_product, "KEPT_WEIGHTS", request.param[2])
 
 
 def attention(**options):
@@ -82,3 +84,21 @@ def test_multi_head_attention_with_static_memory():
         )
 
     assert_agrees(call, *doubles((4, 3, 6), (18, 6), (6, 7, 3), (6, 7, 3)))
+
+
+@pytest.mark.usefixtures("any_blocks")
+@pytest.mark.parametrize("scale", [0.5, 5.0, 500.0])
+def test_scores_of_any_size(scale):
+    assert_agrees(attention(scale=scale), *doubles((2, 40, 4), (2, 33, 4), (2, 33, 3)))
+
+
+def test_the_gradient_of_long_attention_never_holds_all_the_weights():
+    length = 4096
+    inputs = [tt.randn(1, length, 8, requires_grad=True) for _ in range(3)]
+    tracemalloc.start()
+    try:
+        tt.nn.functional.scaled_dot_product_attention(*inputs, is_causal=True).sum().backward()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < length * length * 4 / 5

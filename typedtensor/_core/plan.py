@@ -6,12 +6,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
+from .._backends.backend import Backend
 from .._backends.devices import Device
 from .._rules.dtypes import DType
 
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A kernel that sets up once for each step: `make(xp)` returns a function of the arrays alone."""
+
+    make: Callable[[Backend], Callable[..., Any]]
+
+
 # `kernel(xp, *arrays)` takes one argument for each parameter that can hold tensors, in order.
 # A string names a ufunc of `xp` that gives the result as it is.
-Kernel: TypeAlias = Callable[..., Any] | str
+Kernel: TypeAlias = Callable[..., Any] | Prepared | str
 
 # `gradient(grad, ...)` names what it needs saved: operands by their parameter names, and `result`.
 # A mapping has one function for each differentiable operand. A lone function returns the first operand's

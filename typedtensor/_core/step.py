@@ -16,7 +16,7 @@ from .._rules.unknown import is_unknown
 from .derivative import Derivative
 from .kernels import converting, finisher
 from .modes import local
-from .plan import Plan, Plans
+from .plan import Kernel, Plan, Plans, Prepared
 from .spec import Spec, spec_of
 from .tensor import Tensor
 
@@ -40,6 +40,15 @@ def common_device(tensors: Sequence[Tensor]) -> Device:
             f"the tensors are on different devices, {devices[0]} and {devices[1]}; use .to(device)"
         )
     return devices[0] if devices else CPU if tensors else local.mode.device
+
+
+def _on_backend(xp: Backend, kernel: Kernel) -> Callable[..., Any]:
+    made: Callable[..., Any]
+    if isinstance(kernel, Prepared):
+        made = xp.bind(kernel.make)(xp)
+    else:
+        made = getattr(xp, kernel) if isinstance(kernel, str) else MethodType(kernel, xp)
+    return made
 
 
 class Step:
@@ -108,7 +117,7 @@ class Step:
 
     def _compile(self, xp: Backend, plan: Plan | Plans, operands: list[Any]) -> None:
         spec, is_ufunc = self.spec, isinstance(plan.kernel, str)
-        kernel = getattr(xp, plan.kernel) if isinstance(plan.kernel, str) else MethodType(plan.kernel, xp)
+        kernel = _on_backend(xp, plan.kernel)
         if not self.view:
             kernel = converting(xp, plan, spec.device, kernel, operands)
         self.run = xp.bind(kernel)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import (
@@ -16,8 +18,9 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Plan
+from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Operand, Tensor
+from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, same_dtype
 from ..._rules.shapes import is_literal, match, numel, require_rank
@@ -28,6 +31,7 @@ from ..views.reshaping import reshape_to
 
 _IN_PLACE = INPLACE | INPLACE_ARGUMENT | INPLACE_FUNCTION
 
+_FEW = 4096
 _SELU_ALPHA = 1.6732632423543772
 _SELU_SCALE = 1.0507009873554805
 
@@ -40,12 +44,26 @@ def _relu_gradient(grad: Tensor, rectified: Tensor) -> Plan:
     )
 
 
+def _rectify(xp: Backend, out: Array, x: Array) -> None:
+    """NumPy vectorises the maximum of two arrays, but not that of an array and a number."""
+    out.fill(0)
+    xp.maximum(x, out, out=out)
+
+
+def _rectifier(xp: Backend, size: int, dtype: DType) -> Callable[[Array], Array]:
+    if xp.block_bytes and size > _FEW:
+        return partial(fused(_rectify), xp)
+    maximum, zero = xp.maximum, xp.zero(widened(dtype)._numpy)
+    return lambda x: maximum(x, zero)
+
+
 @primitive(BOTH | _IN_PLACE, "relu nn.functional.relu")
 def relu(input: Tensor) -> Plan:
     """`max(input, 0)`."""
+    size, dtype = numel(input.shape), input.dtype
     return pointwise(
         (input,),
-        lambda xp, x: xp.maximum(x, xp.zero(x.dtype)),
+        Prepared(lambda xp: _rectifier(xp, size, dtype)),
         lambda grad, result: _relu_gradient(grad, result),
         kinds=REAL_NUMERIC,
     )

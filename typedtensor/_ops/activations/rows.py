@@ -7,12 +7,18 @@ from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
 from ..pointwise.fusion import Formula, blocks
+from ..reductions.summation import ones
 
 # NumPy's reductions pay a fixed cost for each row, which outweighs the work on rows shorter than these.
 _SHORT_ROW = 512
 _TINY_ROW = 32
+_MANY_ROWS = 32
 # Up to this many elements, arranging the work costs more than it saves.
 _SMALL = 4096
+# NumPy adds longer rows pairwise, which is more accurate than BLAS.
+_LONGEST_DOT = 2048
+# The exponentials of numbers within this of zero, and their sums, are far from the ends of float32's range.
+_MODERATE = 20
 
 
 def folded(array: Array, axis: int) -> Array:
@@ -41,18 +47,36 @@ def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
     return kernel
 
 
-def _has_short_rows(block: Array) -> bool:
-    return bool(block.size > _SMALL and block.shape[2] == 1 and block.shape[1] < _SHORT_ROW)
+def is_moderate(xp: Backend, array: Array) -> bool:
+    """Whether a softmax can do without subtracting each row's maximum. A GPU is not made to wait for that."""
+    if not xp.block_bytes:
+        return False
+    if array.size > _SMALL:
+        return bool(array.min() > -_MODERATE and array.max() < _MODERATE)
+    magnitudes = abs(array)
+    return bool(magnitudes.item(magnitudes.argmax()) < _MODERATE)
+
+
+def _as_rows(xp: Backend, block: Array, axis: int, longest: int) -> Array | None:
+    """`block` as a matrix, if it is a CPU's and has many short rows along `axis`."""
+    width = block.shape[axis]
+    is_last = block.ndim == axis + 1 or block.shape[axis + 1 :] == (1,)
+    if xp.block_bytes and is_last and 0 < width < longest and block.size >= _MANY_ROWS * width:
+        return block.reshape(-1, width)
+    return None
 
 
 def row_max(xp: Backend, block: Array, axis: int = 1) -> Array:
-    if not _has_short_rows(block):
+    rows = _as_rows(xp, block, axis, _SHORT_ROW)
+    if rows is None:
         return block.max(axis, keepdims=True)
-    rows = block[:, :, 0]
-    if rows.shape[1] < _TINY_ROW:
-        return rows.T.copy().max(0)[:, None, None]
-    return rows[xp.arange(len(rows)), rows.argmax(1)][:, None, None]
+    peaks = rows.T.copy().max(0) if rows.shape[1] < _TINY_ROW else rows[xp.arange(len(rows)), rows.argmax(1)]
+    return peaks.reshape(block.shape[:axis] + (1,) * (block.ndim - axis))
 
 
 def row_sum(xp: Backend, block: Array, axis: int = 1) -> Array:
-    return xp.einsum("ijk->ik", block)[:, None] if _has_short_rows(block) else block.sum(axis, keepdims=True)
+    rows = _as_rows(xp, block, axis, _LONGEST_DOT)
+    if rows is None:
+        return block.sum(axis, keepdims=True)
+    sums = rows.dot(ones(xp, rows.shape[1], rows.dtype))
+    return sums.reshape(block.shape[:axis] + (1,) * (block.ndim - axis))

@@ -3,25 +3,46 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 
 from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
 from ..._core.mutation import records
-from ..._core.plan import Plan
+from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import warn
 from ..._rules.promotion import FLOATING
-from ..._rules.shapes import wrap_axis
+from ..._rules.shapes import Shape, numel, wrap_axis
 from ..pointwise.fusion import Formula
-from .rows import along_axis, row_max, row_sum
+from .rows import along_axis, is_moderate, row_max, row_sum
+
+# Up to these, multiplying by a square of ones costs less than summing the rows and broadcasting the sums.
+_TINY_WIDTH = 16
+_TINY_SIZE = 1024
 
 
 @replaceable("softmax")
 def _softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
-    xp.subtract(x, row_max(xp, x, axis), out=out)
-    xp.exp(out, out=out)
+    xp.exp(x if is_moderate(xp, x) else xp.subtract(x, row_max(xp, x, axis), out=out), out=out)
     out /= row_sum(xp, out, axis)
+
+
+def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Callable[[Array], Array]:
+    general = partial(along_axis(_softmax_formula, axis), xp)
+    is_tiny = 0 < numel(shape) <= _TINY_SIZE and axis + 1 == len(shape) <= 2 and shape[axis] <= _TINY_WIDTH
+    if not (is_tiny and xp.block_bytes):
+        return general
+    square, exp = xp.ones((shape[axis], shape[axis]), dtype._numpy), xp.exp
+
+    def kernel(x: Array) -> Array:
+        if not is_moderate(xp, x):
+            return general(x)
+        terms = exp(x)
+        return terms / terms.dot(square)
+
+    return kernel
 
 
 @replaceable("softmax_gradient")
@@ -49,16 +70,23 @@ def _fused_gradient(output: Tensor, grad: Tensor, axis: int, formula: Formula) -
     return Plan(output.shape, output.dtype, along_axis(formula, axis))
 
 
-@primitive()
-def _softmax(input: Tensor, dim: int) -> Plan:
-    axis = wrap_axis(dim, input.ndim)
+@primitive(BOTH | OUT, "softmax special.softmax")
+def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
+    shape, axis = input.shape, wrap_axis(dim, input.ndim)
+    dtype = FLOATING.require(dtype or input.dtype)
+    wide = widened(dtype)
+
+    def kernel(xp: Backend) -> Callable[[Array], Array]:
+        run = _softmax_kernel(xp, shape, wide, axis)
+        return run if dtype is wide else lambda x: run(xp.convert(x, wide._numpy))
 
     def gradient(grad: Tensor, result: Tensor) -> Tensor:
         if records(grad, result):
             return result * (grad - (grad * result).sum(axis, keepdim=True))
         return _fused_gradient(result, grad, axis, _softmax_gradient)
 
-    return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_softmax_formula, axis), gradient)
+    return Plan(shape, dtype, Prepared(kernel), gradient, operands=dtype, widen=False)
 
 
 @primitive()
@@ -71,12 +99,6 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
         return _fused_gradient(result, grad, axis, _log_softmax_gradient)
 
     return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_log_softmax_formula, axis), gradient)
-
-
-@composite(BOTH | OUT, "softmax special.softmax")
-def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
-    return _softmax(input if dtype is None else input.to(dtype), dim)
 
 
 @composite(BOTH | OUT, "log_softmax special.log_softmax")

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from ..._core.declare import FUNCTION, composite, primitive
 from ..._core.mutation import records
-from ..._core.plan import Plan
+from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
-from ..._rules.shapes import Shape, broadcast, is_literal, require_broadcasts_to, show
+from ..._rules.shapes import Shape, at_most, broadcast, is_literal, numel, require_broadcasts_to, show
 from ..random.dropout import dropout
 from ..views.reshaping import reshape_to
 from . import kernels
 from .causal import CausalBias
+
+# The most weights that are kept for the gradient. Beyond that it computes them again, a block at a time.
+KEPT_WEIGHTS = 1 << 22
 
 
 def _scores_shape(query: Tensor, key: Tensor, mask: Tensor | None) -> Shape:
@@ -43,24 +47,30 @@ def _result_shape(scores: Shape, key: Tensor, value: Tensor) -> Shape:
     return (*broadcast(scores[:-2], value.shape[:-2]), scores[-2], value.shape[-1])
 
 
+def _through_weights(
+    grad: Tensor, query: Tensor, key: Tensor, weights: Tensor, scale: float | None, needs: Sequence[bool]
+) -> tuple[Tensor | None, ...]:
+    """The gradients of query, key and mask, given that of the weights."""
+    factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+    along = (grad.unsqueeze(-2) @ weights.unsqueeze(-1)).squeeze(-1)
+    scores = (grad - along) * weights
+    return (
+        scores @ key.to(weights.dtype) * factor if needs[0] else None,
+        scores.mT @ query.to(weights.dtype) * factor if needs[1] else None,
+        scores,
+    )
+
+
 @primitive()
 def attention_weights(
     query: Tensor, key: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
 ) -> Plan:
     """The softmax of the masked scores, in at least single precision."""
-    features = query.shape[-1]
 
     def gradient(
         grad: Tensor, query: Tensor, key: Tensor, result: Tensor, needs: Sequence[bool]
     ) -> tuple[Tensor | None, ...]:
-        factor = max(features, 1) ** -0.5 if scale is None else scale
-        along = (grad.unsqueeze(-2) @ result.unsqueeze(-1)).squeeze(-1)
-        scores = (grad - along) * result
-        return (
-            scores @ key.to(result.dtype) * factor if needs[0] else None,
-            scores.mT @ query.to(result.dtype) * factor if needs[1] else None,
-            scores,
-        )
+        return _through_weights(grad, query, key, result, scale, needs)
 
     return Plan(
         _scores_shape(query, key, mask),
@@ -75,13 +85,39 @@ def _in_blocks(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, diagonal: int | None, scale: float | None
 ) -> Plan:
     shape = _result_shape(_scores_shape(query, key, mask), key, value)
+
+    def gradient(
+        grad: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, needs: Sequence[bool]
+    ) -> tuple[Tensor | None, ...]:
+        if not (needs[3] or records(grad, query, key, value)):
+            return _gradients_in_blocks(grad, query, key, value, mask, diagonal, scale)
+        weights = attention_weights(query, key, mask, diagonal, scale)
+        grad, value = grad.to(weights.dtype), value.to(weights.dtype)
+        for_query, for_key, for_mask = _through_weights(grad @ value.mT, query, key, weights, scale, needs)
+        return for_query, for_key, weights.mT @ grad, for_mask
+
     return Plan(
         shape,
         query.dtype,
         lambda xp, query, key, value, mask: kernels.attend(
             xp, query, key, value, mask, shape, diagonal, scale
         ),
+        gradient,
     )
+
+
+@primitive()
+def _gradients_in_blocks(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    diagonal: int | None,
+    scale: float | None,
+) -> Plans:
+    results = [((*grad.shape[:-2], *each.shape[-2:]), widened(grad.dtype)) for each in (query, key, value)]
+    return Plans(results, partial(kernels.gradients, diagonal=diagonal, scale=scale))
 
 
 def _attend(
@@ -93,7 +129,10 @@ def _attend(
     scale: float | None,
     dropout_p: float,
 ) -> Tensor:
-    if dropout_p == 0 and not records(query, key, value, mask):
+    keeps = records(query, key, value, mask) and at_most(
+        numel(query.shape[:-1]) * key.shape[-2], KEPT_WEIGHTS
+    )
+    if dropout_p == 0 and not keeps:
         return _in_blocks(query, key, value, mask, diagonal, scale)
     weights = attention_weights(query, key, mask, diagonal, scale)
     _result_shape(weights.shape, key, value)

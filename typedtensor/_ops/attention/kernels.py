@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._rules.shapes import Shape, numel
+from ..activations.rows import is_moderate, row_max
 from ..normalization.statistics import row_sums
 from ..spatial.blocking import block_size
 
@@ -17,16 +19,22 @@ BLOCK = 1 << 17
 # Enough queries for an efficient product, and few enough to skip most of what a causal mask hides.
 ROWS = 128
 
+Key: TypeAlias = tuple[slice, ...]
+
+
+def _factor(query: Array, scale: float | None) -> float:
+    return max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+
 
 def _exponentials(
     xp: Backend, query: Array, key: Array, mask: Array | None, diagonal: int | None, scale: float | None
 ) -> tuple[Array, Array]:
     """The weights before they are divided by their sums, and those sums. A fully masked row is zeros."""
-    factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
-    scores = xp.matmul(query * factor, key.swapaxes(-1, -2))
+    scores = xp.matmul(query * _factor(query, scale), key.swapaxes(-1, -2))
     queries, keys = scores.shape[-2:]
     if not scores.size:
         return scores, xp.ones((*scores.shape[:-1], 1), scores.dtype)
+    is_masked = mask is not None or diagonal is not None
     if mask is not None:
         number = scores.dtype.type
         scores += xp.where(mask, number(0), number(-np.inf)) if mask.dtype == bool else mask
@@ -34,7 +42,11 @@ def _exponentials(
         seen = max(diagonal + 1, 0)
         hidden = xp.arange(seen, keys) > xp.arange(diagonal, diagonal + queries)[:, None]
         xp.copyto(scores[..., seen:], -np.inf, where=hidden)
-    scores -= xp.maximum(scores.max(-1, keepdims=True), np.finfo(scores.dtype).min)
+    # Under a mask every row is shifted, so that what it hides has no effect even on rounding.
+    if not is_masked and is_moderate(xp, scores):
+        xp.exp(scores, out=scores)
+        return scores, row_sums(xp, scores)[..., None]
+    scores -= xp.maximum(row_max(xp, scores, scores.ndim - 1), np.finfo(scores.dtype).min)
     xp.exp(scores, out=scores)
     # A row's largest term is 1, so only a fully masked row sums to less.
     return scores, xp.maximum(row_sums(xp, scores), 1)[..., None]
@@ -48,7 +60,7 @@ def weights(
     return terms
 
 
-def _batch_blocks(batch: Shape, limit: int) -> Iterator[tuple[slice, ...]]:
+def _batch_blocks(batch: Shape, limit: int) -> Iterator[Key]:
     """Keys that cut the batch axes into blocks of at most `limit` matrices."""
     steps = [max(limit // numel(batch[axis + 1 :]), 1) for axis in range(len(batch))]
     return itertools.product(
@@ -56,10 +68,41 @@ def _batch_blocks(batch: Shape, limit: int) -> Iterator[tuple[slice, ...]]:
     )
 
 
-def _part(array: Array, key: tuple[slice, ...]) -> Array:
-    """The part of `array` that broadcasts to `key` of the whole."""
-    own = key[len(key) - array.ndim :]
-    return array[tuple(slice(None) if size == 1 else each for size, each in zip(array.shape, own))]
+def _part(array: Array, key: Key, whole_axes: int = 2) -> Array:
+    """The part of `array` that broadcasts to `key` of the whole. The last `whole_axes` never broadcast."""
+    own, spreads = key[len(key) - array.ndim :], array.shape[: array.ndim - whole_axes]
+    leading = [slice(None) if size == 1 else each for size, each in zip(spreads, own)]
+    return array[(*leading, *own[len(leading) :])]
+
+
+def _in_blocks(
+    xp: Backend,
+    query: Array,
+    key: Array,
+    mask: Array | None,
+    batch: Shape,
+    diagonal: int | None,
+    scale: float | None,
+) -> Iterator[tuple[Key, Key, Array, Array]]:
+    """For a few queries at a time: where they are, where the keys that they see are, and `_exponentials`."""
+    queries, keys, block, whole = query.shape[-2], key.shape[-2], block_size(xp, BLOCK), slice(None)
+    if not (numel(batch) and queries and keys):
+        return
+    step = min(queries, ROWS if diagonal is not None else max(block // keys, ROWS))
+    for heads in _batch_blocks(batch, block // (step * keys)):
+        for start in range(0, queries, step):
+            rows = slice(start, start + step)
+            columns = slice(keys if diagonal is None else max(start + step + diagonal, 0))
+            asking, seen = (*heads, rows, whole), (*heads, columns, whole)
+            terms, sums = _exponentials(
+                xp,
+                _part(query, asking),
+                _part(key, seen),
+                None if mask is None else _part(mask, (*heads, rows, columns), whole_axes=0),
+                None if diagonal is None else diagonal + start,
+                scale,
+            )
+            yield asking, seen, terms, sums
 
 
 def attend(
@@ -72,27 +115,37 @@ def attend(
     diagonal: int | None,
     scale: float | None,
 ) -> Array:
-    """The weighted values, from a few queries at a time."""
-    queries, keys, block = shape[-2], key.shape[-2], block_size(xp, BLOCK)
-    if queries <= ROWS and numel(shape[:-1]) * keys <= block:
+    """The weighted values, without ever holding all the weights of a large job."""
+    if shape[-2] <= ROWS and numel(shape[:-1]) * key.shape[-2] <= block_size(xp, BLOCK):
         terms, sums = _exponentials(xp, query, key, mask, diagonal, scale)
         return xp.matmul(terms, value) / sums
-    result, whole = xp.zeros(shape, query.dtype), slice(None)
-    if not (result.size and keys):
-        return result
-    step = min(queries, ROWS if diagonal is not None else max(block // keys, ROWS))
-    for heads in _batch_blocks(shape[:-2], block // (step * keys)):
-        own_key, own_value = (_part(each, (*heads, whole, whole)) for each in (key, value))
-        for start in range(0, queries, step):
-            rows = slice(start, start + step)
-            seen = slice(keys if diagonal is None else max(start + step + diagonal, 0))
-            terms, sums = _exponentials(
-                xp,
-                _part(query, (*heads, rows, whole)),
-                own_key[..., seen, :],
-                None if mask is None else _part(mask, (*heads, rows, seen)),
-                None if diagonal is None else diagonal + start,
-                scale,
-            )
-            xp.divide(xp.matmul(terms, own_value[..., seen, :]), sums, out=result[(*heads, rows)])
+    result = (xp.empty if key.shape[-2] else xp.zeros)(shape, query.dtype)
+    for asking, seen, terms, sums in _in_blocks(xp, query, key, mask, shape[:-2], diagonal, scale):
+        xp.divide(xp.matmul(terms, _part(value, seen)), sums, out=result[asking])
     return result
+
+
+def gradients(
+    xp: Backend,
+    grad: Array,
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    diagonal: int | None,
+    scale: float | None,
+) -> list[Array]:
+    """The gradients of query, key and value in the whole batch. Each block's weights are computed again."""
+    batch, factor = grad.shape[:-2], _factor(query, scale)
+    results = [xp.zeros((*batch, *each.shape[-2:]), grad.dtype) for each in (query, key, value)]
+    for_query, for_key, for_value = results
+    for asking, seen, terms, sums in _in_blocks(xp, query, key, mask, batch, diagonal, scale):
+        # Dividing the few gradients by the sums spares dividing the many terms.
+        incoming = grad[asking] / sums
+        for_value[seen] += xp.matmul(terms.swapaxes(-1, -2), incoming)
+        scores = xp.matmul(incoming, _part(value, seen).swapaxes(-1, -2))
+        scores -= row_sums(xp, scores, terms)[..., None] / sums
+        scores *= terms
+        for_query[asking] = xp.matmul(scores, _part(key, seen)) * factor
+        for_key[seen] += xp.matmul(scores.swapaxes(-1, -2), _part(query, asking) * factor)
+    return results

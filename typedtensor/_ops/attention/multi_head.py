@@ -37,6 +37,13 @@ def _check_inputs(query: Tensor, key: Tensor, value: Tensor, width: int, heads: 
         raise ShapeError(f"key starts with {show(key.shape[:-1])}, but value with {show(value.shape[:-1])}")
 
 
+def _linear_in_order(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`linear`, keeping the batch first in memory if it is. That saves a copy, and each head stays close."""
+    if input.ndim == 3 and input._data is not None and input.stride(0) < input.stride(1):
+        return linear(input.transpose(0, 1), weight, bias).transpose(0, 1)
+    return linear(input, weight, bias)
+
+
 def _project(
     inputs: Sequence[Tensor],
     weights: Tensor | Sequence[Tensor | None] | None,
@@ -51,7 +58,7 @@ def _project(
     if isinstance(weights, Tensor):
         _require_shape(weights, "in_proj_weight", (3 * width, width))
         if inputs[0] is inputs[1] is inputs[2]:
-            return linear(inputs[0], weights, bias).split_with_sizes([width] * 3, -1)
+            return _linear_in_order(inputs[0], weights, bias).split_with_sizes([width] * 3, -1)
         weights = weights.split_with_sizes([width] * 3)
     biases = [None] * 3 if bias is None else bias.split_with_sizes([width] * 3)
     results = []
@@ -63,7 +70,7 @@ def _project(
                 f"{name} has {input.shape[-1]} features, but its weight expects {weight.shape[1]}"
             )
         _require_shape(weight, f"{name[0]}_proj_weight", (width, input.shape[-1]))
-        results.append(linear(input, weight, part))
+        results.append(_linear_in_order(input, weight, part))
     return results
 
 

@@ -34,14 +34,22 @@ def require_class_weight(weight: Tensor | None, count: int) -> None:
         match_shapes(weight.shape, (count,), "weight")
 
 
-@primitive()
-def _look_up(target: Tensor, weight: Tensor | None, count: int, ignored: int | None, dtype: DType) -> Plans:
+def require_class_target(input: Tensor, target: Tensor) -> None:
+    match_shapes(target.shape, replaced(input.shape, class_axis(input.ndim)), "target")
     require_dtype(target.dtype, (dtypes.int64, dtypes.uint8), "target")
 
+
+def counted_classes(xp: Backend, classes: Array, ignored: int | None) -> tuple[Array, Array]:
+    """The classes with 0 in the place of `ignored`, and where they are not `ignored`."""
+    classes = classes.astype(xp.int64, copy=False)
+    counted = xp.ones(classes.shape, bool) if ignored is None else classes != ignored
+    return classes * counted, counted
+
+
+@primitive()
+def _look_up(target: Tensor, weight: Tensor | None, count: int, ignored: int | None, dtype: DType) -> Plans:
     def kernel(xp: Backend, classes: Array, weights: Array) -> tuple[Array, Array]:
-        classes = classes.astype(xp.int64, copy=False)
-        counted = xp.ones(classes.shape, bool) if ignored is None else classes != ignored
-        index = classes * counted
+        index, counted = counted_classes(xp, classes, ignored)
         require_classes(index, 0, count)
         return index, counted if weights is None else zeroed(xp, weights[index], counted)
 
@@ -53,7 +61,7 @@ def look_up_classes(
 ) -> tuple[Tensor, ...]:
     """Each sample's class index and weight. Both are 0 for a sample whose target is `ignored`."""
     axis = class_axis(input.ndim)
-    match_shapes(target.shape, replaced(input.shape, axis), "target")
+    require_class_target(input, target)
     require_class_weight(weight, input.shape[axis])
     require_constant(weight, "weight")
     return _look_up(target, weight, input.shape[axis], ignored, dtypes.widened(same_dtype(input, weight)))

@@ -16,10 +16,21 @@ from ..activations.rows import folded, in_blocks, row_max, row_sum
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
 from ..views.reshaping import reshape_to
-from .classes import class_axis, look_up_classes, picked, placed, positions, require_class_weight
+from .classes import (
+    class_axis,
+    counted_classes,
+    look_up_classes,
+    picked,
+    placed,
+    positions,
+    require_class_target,
+    require_class_weight,
+    require_classes,
+)
 from .common import choose_reduction, reduce_loss
 
 IGNORED = -100
+_SMALL = 1 << 14
 
 
 def _normalisers(xp: Backend, logits: Array, peak: Array, total: Array) -> None:
@@ -99,6 +110,45 @@ def weighted_loss(losses: Tensor, weights: Tensor, reduction: str, dtype: DType)
     return Plan(losses.shape if reduction == "none" else (), dtype, kernel, gradient)
 
 
+@primitive()
+def _mean_surprisal(logits: Tensor, target: Tensor, ignored: int) -> Plan:
+    """The usual cross-entropy of a small matrix in one step, since its time goes on starting kernels."""
+    require_class_target(logits, target)
+
+    def kernel(xp: Backend, array: Array, classes: Array) -> Array:
+        index, counted = counted_classes(xp, classes, ignored)
+        require_classes(index, 0, array.shape[1])
+        shifted = array - row_max(xp, array)
+        losses = xp.log(row_sum(xp, xp.exp(shifted))[:, 0]) - shifted[xp.arange(len(index)), index]
+        return zeroed(xp, losses, counted).sum() / xp.count_nonzero(counted)
+
+    def gradient(grad: Tensor, logits: Tensor, target: Tensor) -> Tensor:
+        if records(grad, logits):
+            index, weights = look_up_classes(logits, target, None, ignored)
+            return surprisal_gradient(grad * _shares(weights), logits, index)
+        return _mean_surprisal_gradient(logits.softmax(1), target, grad, ignored)
+
+    return Plan((), FLOATING.require(logits.dtype), kernel, gradient)
+
+
+@primitive()
+def _mean_surprisal_gradient(probabilities: Tensor, target: Tensor, grad: Tensor, ignored: int) -> Plan:
+    def kernel(xp: Backend, array: Array, classes: Array, scale: Array) -> Array:
+        index, counted = counted_classes(xp, classes, ignored)
+        shares = counted * (scale / xp.maximum(xp.count_nonzero(counted), 1)).astype(array.dtype)
+        result = array * shares[:, None]
+        result[xp.arange(len(index)), index] -= shares
+        return result
+
+    return Plan(probabilities.shape, probabilities.dtype, kernel)
+
+
+def _is_small_matrix(input: Tensor) -> bool:
+    """Halves are left out, because their probabilities would be rounded before the target is subtracted."""
+    is_wide = input.dtype is dtypes.widened(input.dtype)
+    return input.ndim == 2 and is_wide and input._data is not None and 0 < input._data.size <= _SMALL
+
+
 def _samples(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> tuple[Tensor, ...]:
     FLOATING.require(input.dtype)
     require_min_rank(input.shape, 1)
@@ -162,6 +212,8 @@ def cross_entropy(
         if ignore_index >= 0:
             raise ArgumentError("ignore_index needs class indices as the target, not probabilities")
         return _soft_cross_entropy(input, target, weight, reduction, label_smoothing)
+    if weight is None and reduction == "mean" and not label_smoothing and _is_small_matrix(input):
+        return _mean_surprisal(input, target, ignore_index)
     index, weights = _samples(input, target, weight, ignore_index)
     if not label_smoothing:
         return weighted_loss(_surprisal(input, index)[0], weights, reduction, input.dtype)

@@ -15,6 +15,7 @@ from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT
 from ..._rules.shapes import Shape, match_shapes, numel, show
+from ..reductions.summation import ones
 from ..spatial.blocking import block_size
 from .statistics import check_parameters, moments, row_sums, standardizing_gradients
 
@@ -41,11 +42,13 @@ def _row_blocks(xp: Backend, width: int, *arrays: Array) -> Iterator[list[Array]
 
 
 def _standardize(xp: Backend, rows: Array, out: Array, eps: float, centered: bool) -> Array:
-    """Writes the standardised rows to `out`, and returns the factor that scaled each."""
-    width = rows.shape[1]
+    """Writes the standardised rows, or lone vector, to `out`, and returns the factor that scaled each."""
+    width, is_matrix = rows.shape[-1], rows.ndim == 2
     if centered:
-        rows = xp.subtract(rows, (row_sums(xp, rows) / width)[:, None], out=out)
-    scale = ((row_sums(xp, rows, rows) / width + eps) ** -0.5)[:, None]
+        mean = rows.dot(ones(xp, width, rows.dtype)) / width
+        rows = xp.subtract(rows, mean[:, None] if is_matrix else mean, out=out)
+    squares = row_sums(xp, rows, rows)[:, None] if is_matrix else rows.dot(rows)
+    scale = (squares / width + eps) ** -0.5
     xp.multiply(rows, scale, out=out)
     return scale
 
@@ -61,12 +64,14 @@ def _normalized(
     centered: bool,
 ) -> Array:
     result = xp.empty(array.shape, array.dtype)
-    for rows, out in _row_blocks(xp, width, array, result):
+    # The statistics of one token are scalars, whose arithmetic is ten times quicker than an array's.
+    is_one = 0 < array.size == width
+    for rows, out in [(array.ravel(), result.ravel())] if is_one else _row_blocks(xp, width, array, result):
         _standardize(xp, rows, out, eps, centered)
         if weight is not None:
-            out *= weight.reshape(-1)
+            out *= weight.ravel()
         if bias is not None:
-            out += bias.reshape(-1)
+            out += bias.ravel()
     return result
 
 
@@ -80,9 +85,9 @@ def _normalized_gradients(
     factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
     for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
         scale = _standardize(xp, rows, out, eps, centered)
-        ones, scratch = xp.ones(len(rows), array.dtype), incoming * out
-        for_weight += ones @ scratch
-        for_bias += ones @ incoming
+        unit, scratch = ones(xp, len(rows), array.dtype), incoming * out
+        for_weight += unit @ scratch
+        for_bias += unit @ incoming
         out *= (scratch @ factors / -width)[:, None]
         out += xp.multiply(incoming, factors, out=scratch)
         if centered:

@@ -11,6 +11,7 @@ from ..._rules.dtypes import DType, widened
 from ..._rules.errors import DTypeError, ShapeError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import show
+from ..reductions.summation import ones
 
 
 def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor | None) -> DType:
@@ -32,7 +33,7 @@ def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor |
 def row_sums(xp: Backend, array: Array, other: Array | None = None) -> Array:
     """The sums along the last axis of `array`, or of `array * other`, by BLAS and with no temporary."""
     if other is None:
-        return xp.matmul(array, xp.ones(array.shape[-1], array.dtype))
+        return xp.matmul(array, ones(xp, array.shape[-1], array.dtype))
     return xp.matmul(array[..., None, :], other[..., None])[..., 0, 0]
 
 

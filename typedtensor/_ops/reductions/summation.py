@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
 from ..._backends.backend import Array, Backend
-from ..._rules.shapes import reduced
+from ..._rules.dtypes import DType, widened
+from ..._rules.shapes import Shape, numel, reduced
 from .rules import count_over
 
 # The most terms that are added one after another in single precision.
@@ -12,6 +19,33 @@ _MAX_TERMS = 256
 _MIN_RUN = 16
 # The longest dot product left to BLAS, which adds in a few lanes and not pairwise.
 _DOT_LENGTH = 2048
+# The longest vector of ones that is kept for the next call.
+_MAX_KEPT = 1 << 13
+
+
+@lru_cache(64)
+def _kept_ones(xp: Backend, length: int, dtype: np.dtype[Any]) -> Array:
+    return xp.ones(length, dtype)
+
+
+def ones(xp: Backend, length: int, dtype: np.dtype[Any]) -> Array:
+    """A vector for BLAS to sum with, several times faster than NumPy does. Nothing may write to it."""
+    return _kept_ones(xp, length, dtype) if xp.block_bytes and length <= _MAX_KEPT else xp.ones(length, dtype)
+
+
+def summing(xp: Backend, shape: Shape, dtype: DType, axes: Shape, keepdim: bool) -> Callable[[Array], Array]:
+    """`total` for arrays of one shape and dtype. A few floats go to BLAS, which starts sooner."""
+    if xp.block_bytes and dtype.is_floating_point and axes and 0 < numel(shape) <= _MAX_TERMS:
+        unit = xp.ones(count_over(shape, axes), widened(dtype)._numpy)
+        if len(axes) == len(shape) and not keepdim:
+            return lambda array: xp.asarray(array.ravel().dot(unit))
+        if axes == (1,) and len(shape) == 2:
+            column = unit[:, None] if keepdim else unit
+            return lambda array: array.dot(column)
+        if axes == (0,) and len(shape) == 2:
+            row: Callable[[Array], Array] = (unit[None] if keepdim else unit).dot
+            return row
+    return lambda array: total(xp, array, axes, keepdim)
 
 
 def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = False) -> Array:
@@ -23,6 +57,8 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
     if array.size <= _MAX_TERMS or array.dtype.char not in "fF":
         return xp.sum_over(array, axes, keepdim)
     shape = array.shape
+    if axes == (0,) and _has_wide_rows(xp, array):
+        return _column_sums(xp, array).reshape(reduced(shape, axes, keepdim))
     if _is_trailing(array, axes) or count_over(shape, axes) <= _MAX_TERMS:
         return xp.sum_over(array, axes, keepdim)
     run = _adjacent_axes(array, axes)
@@ -41,6 +77,23 @@ def in_double(array: Array) -> str | None:
 
 def _is_trailing(array: Array, axes: tuple[int, ...]) -> bool:
     return bool(array.flags.c_contiguous and axes and axes[0] + len(axes) == array.ndim)
+
+
+def _has_wide_rows(xp: Backend, array: Array) -> bool:
+    is_packed = array.dtype.char == "f" and array.flags.c_contiguous
+    return bool(xp.block_bytes and is_packed and len(array) > 1 and array.size >= _MIN_RUN * len(array))
+
+
+def _column_sums(xp: Backend, array: Array) -> Array:
+    """The flat sums along the first axis. BLAS adds runs of rows, and those are added in double precision."""
+    rows = array.reshape(len(array), -1)
+    unit = ones(xp, min(len(rows), _MAX_TERMS), array.dtype)
+    if len(rows) == len(unit):
+        return unit @ rows
+    runs, left = divmod(len(rows), len(unit))
+    sums = (unit @ rows[left:].reshape(runs, len(unit), -1)).sum(0, in_double(array))
+    sums += unit[:left] @ rows[:left]
+    return sums.astype(array.dtype)
 
 
 def _adjacent_axes(array: Array, axes: tuple[int, ...]) -> tuple[int, ...]:

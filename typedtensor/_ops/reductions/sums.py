@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
 from ..._core.declare import BOTH, METHOD, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
@@ -19,17 +19,18 @@ from ..._rules.shapes import is_literal, reduced, reduction_axes, require_broadc
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, require_elements, with_kept_axes
 from .scans import products_of_others
-from .summation import total
+from .summation import summing, total
 
 
 @primitive(BOTH | OUT)
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
+    result_dtype = dtype or to_accumulator(input.dtype)
     return Plan(
         reduced(shape, axes, keepdim),
-        dtype or to_accumulator(input.dtype),
-        lambda xp, array: total(xp, array, axes, keepdim),
+        result_dtype,
+        Prepared(lambda xp: summing(xp, shape, result_dtype, axes, keepdim)),
         lambda grad: with_kept_axes(grad, shape, axes).expand(shape),
         operands=dtype,
     )
@@ -39,11 +40,18 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The mean over `dim`, or over everything."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
-    count = count_over(shape, axes)
+    count, result_dtype = count_over(shape, axes), INEXACT.require(dtype or input.dtype)
+
+    def kernel(xp: Backend) -> Callable[[Array], Array]:
+        add_up = summing(xp, shape, result_dtype, axes, keepdim)
+        # NumPy divides by an array sooner than by a number. A GPU would have to hold the array.
+        divisor = xp.scalar(count, dtypes.widened(result_dtype)._numpy) if xp.block_bytes else count
+        return lambda array: add_up(array) / divisor
+
     return Plan(
         reduced(shape, axes, keepdim),
-        INEXACT.require(dtype or input.dtype),
-        lambda xp, array: total(xp, array, axes, keepdim) / count,
+        result_dtype,
+        Prepared(kernel),
         lambda grad: with_kept_axes(grad / count, shape, axes).expand(shape),
         operands=dtype,
     )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
+from inspect import unwrap
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import DISJOINT, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
+from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
@@ -56,14 +57,14 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
         parts = dict(zip(kept, grad.split_with_sizes(lengths, axis)))
         return [parts[i] if i in parts else grad.new_zeros(0) for i in range(count)]
 
-    return Plan(
-        sizes,
-        dtype,
-        lambda xp, arrays: xp.concatenate(arrays if len(kept) == count else [arrays[i] for i in kept], axis),
-        gradient,
-        operands=dtype,
-        widen=False,
-    )
+    def kernel(xp: Backend) -> Callable[[list[Array]], Array]:
+        # NumPy's wrapper only looks for arrays of other libraries, and takes a third of the time.
+        join = unwrap(xp.concatenate)
+        if len(kept) == count:
+            return lambda arrays: join(arrays, axis)
+        return lambda arrays: join([arrays[i] for i in kept], axis)
+
+    return Plan(sizes, dtype, Prepared(kernel), gradient, operands=dtype, widen=False)
 
 
 @primitive(FUNCTION | OUT | DISJOINT, autocast="widest")
