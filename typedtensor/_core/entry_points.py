@@ -11,7 +11,7 @@ from inspect import Parameter, Signature
 from types import FunctionType, MappingProxyType
 from typing import Any
 
-from .arguments import ABSENT
+from .arguments import ABSENT, alternatives, is_sequence
 from .operator import Operator
 
 
@@ -135,6 +135,10 @@ class EntryPoint:
         if declared not in self.takes_names:
             return each
         wider = re.sub(r"\bint\b", "int | str", each.annotation)
+        if wider == each.annotation:
+            # The annotation is an alias.
+            several = any(map(is_sequence, alternatives(self.operator.annotations[declared])))
+            wider += " | str | Sequence[int | str]" if several else " | str"
         return each.replace(annotation=_NAMED_TYPES.get((self.operator.name, declared), wider))
 
     @cached_property

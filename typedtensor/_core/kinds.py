@@ -64,7 +64,8 @@ class Request:
 
     def run(self, function: Callable[..., Any] | None = None) -> Any:
         """Calls the operator, or a function that takes the same arguments."""
-        values, keywords = [], {}
+        values: list[Any] = []
+        keywords = {}
         for name, each in self.operator.signature.parameters.items():
             if each.kind is each.KEYWORD_ONLY:
                 keywords[name] = self.arguments[name]

@@ -57,7 +57,7 @@ class Packed(SpecialTensor):
     __slots__ = ()
 
     @property
-    def _data(self) -> NoReturn:  # type: ignore[override]
+    def _data(self) -> NoReturn:
         # Whatever bypasses the table stops here, and cannot take the values for the elements.
         raise self._table.refusal()
 

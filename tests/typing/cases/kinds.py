@@ -21,7 +21,7 @@ def sparse(graph: FloatTensor2D[N, N], x: FloatTensor2D[N, D], at: LongTensor2D[
     _ = tt.sparse.sampled_addmm(graph, x, x.T)  # is: FloatTensor2D[N, N]
     _ = tt.sparse.sum(x, 0)  # is: FloatTensor1D[D]
     _ = tt.sparse.softmax(graph.coalesce(), 1)  # is: FloatTensor2D[N, N]
-    _ = graph.indices()  # is: LongTensor2D[?, ?]
+    _ = graph.indices()  # is: LongTensor2D[Unknown, Unknown]
     values: FloatTensor1D[E] = graph.values()
     rows: FloatTensor2D[E, D] = graph.values()
     graph.crow_indices()[1:] + graph._nnz()
@@ -38,12 +38,13 @@ def quantized(x: FloatTensor2D[B, D], q: Tensor2D[B, D], scales: FloatTensor1D[D
     _ = tt.fake_quantize_per_channel_affine(x, scales, scales.int(), 1, 0, 255)  # is: FloatTensor2D[B, D]
     tt.fake_quantize_per_channel_affine(x, scales, scales.int(), 0, 0, 255)  # error: tensor-shape
     (q.int_repr().float() - q.q_zero_point()) * q.q_scale()
+    _ = tt.quantize_per_channel(x, scales, scales.long(), 1, tt.quint8).T.relu()  # is: Tensor2D[D, B]
     return tt.quantize_per_tensor(x, 0.1, 0, tt.qint8)
 
 
 def nested(first: FloatTensor2D[N, D], second: FloatTensor2D[B, D]) -> None:
     batch = tt.nested.nested_tensor([first, second])
-    _ = batch.relu().to_padded_tensor(0.0)  # is: FloatTensor3D[2, ?, D]
+    _ = batch.relu().to_padded_tensor(0.0)  # is: FloatTensor3D[2, Unknown, D]
     tt.nested.nested_tensor([first, second[0]])  # error: tensor-shape
 
 

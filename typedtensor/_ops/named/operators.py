@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from ..._backends.devices import META
 from ..._core.entry_points import EntryPoint
-from ..._core.kinds import Request, as_declared, holds_name
+from ..._core.kinds import Function, Request, as_declared, holds_name
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.shapes import reduction_axes, wrap_axis
@@ -39,8 +39,8 @@ def _assign_data(request: Request) -> None:
     set_names(input, names)
 
 
-def _rule(operators: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
+def _rule(operators: str) -> Callable[[Function], Function]:
+    def register(rule: Function) -> Function:
         RULES.update(dict.fromkeys(operators.split(), rule))
         return rule
 
@@ -216,7 +216,7 @@ def _subscripted(request: Request, rank: int) -> Sequence[str | None] | None:
         elif item is ... or isinstance(item, slice):
             count, spare = (spare, 0) if item is ... else (1, spare)
             result, names = result + names[:count], names[count:]
-        elif isinstance(item, (bool, Sequence)) or getattr(item, "ndim", 0):
+        elif isinstance(item, (bool, Sequence)) or getattr(item, "ndim", 0) > 0:
             return None
         else:
             names = names[1:]

@@ -18,8 +18,8 @@ from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, UnsupportedError
 from ..._rules.promotion import Number
-from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show, wrap_axis
-from ..._rules.unknown import unknown_size
+from ..._rules.shapes import Shape, at_most, numel, require_rank, show, wrap_axis
+from ..._rules.unknown import is_unknown, unknown_size
 from ..creation.filled import zeros
 from ..creation.from_data import as_tensor
 from ..packed import Packed, Structure, pack, stored, structure_of, support_basics, unpack
@@ -123,6 +123,12 @@ def items_of(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 NESTED.implements("__iter__")(lambda input: iter(items_of(input)))
 
 
+def _common_size(sizes: Sequence[int]) -> int:
+    """For the checker: the size that all the items are known to have."""
+    agree = not any(map(is_unknown, sizes)) and all(size == sizes[0] for size in sizes)
+    return sizes[0] if agree else unknown_size()
+
+
 def nest(items: Sequence[Tensor], layout: TensorLayout, like: Tensor) -> Tensor:
     """A copy of some tensors, which are of the dtype and device of `like`, as one."""
     shapes = [each._spec.shape for each in items]
@@ -130,14 +136,7 @@ def nest(items: Sequence[Tensor], layout: TensorLayout, like: Tensor) -> Tensor:
     for shape in shapes:
         require_rank(shape, rank, what="each tensor")
     if local.mode.symbolic:
-        same = [all(n is sizes[0] or is_literal(n, sizes[0]) for n in sizes) for sizes in zip(*shapes)]
-        return (
-            like.new_zeros(
-                (len(items), *(n if agree else unknown_size() for n, agree in zip(shapes[0], same)))
-            )
-            if items
-            else like
-        )
+        return like.new_zeros((len(items), *map(_common_size, zip(*shapes))))
     ragged = [axis for axis, sizes in enumerate(zip(*shapes)) if len(set(sizes)) > 1]
     split = min(max(ragged, default=0) + 1, rank)
     if layout is TensorLayout.jagged and split != 1:
@@ -160,10 +159,10 @@ def as_nested_tensor(
     if isinstance(ts, Tensor) and local.mode.symbolic:
         return ts.to(device, dtype, copy=True)
     given = list(ts)
+    if any(isinstance(each, Packed) for each in given):
+        raise ArgumentTypeError("each tensor must be dense")
     like = as_tensor(given[0], dtype, device) if given else zeros((0,), dtype=dtype, device=device)
     items = [as_tensor(each, like.dtype, like.device) for each in given]
-    if any(isinstance(each, Packed) for each in items):
-        raise ArgumentTypeError("each tensor must be dense")
     return nest([each.rename(None) for each in items], layout or TensorLayout.strided, like)
 
 

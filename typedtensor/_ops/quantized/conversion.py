@@ -1,10 +1,11 @@
 """Quantizing and dequantizing, and what a quantized tensor says of itself.
 
-The checker has no type for a quantized tensor but `Tensor`, so there making one gives an unknown result.
+The checker has no type for a quantized tensor but `Tensor`, so there one has a shape and no one dtype.
 """
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,7 @@ from .schemes import (
     limits,
     per_channel,
     per_tensor,
+    require_channels,
     require_quantized,
     scheme_of,
 )
@@ -38,6 +40,11 @@ from .schemes import (
 def require_values() -> None:
     if local.mode.symbolic:
         raise Undecidable
+
+
+def of_no_family(input: Tensor) -> Tensor:
+    """For the checker: either of two dtypes that only `Tensor` has in common."""
+    return input.to(int8 if unknown_size() == 0 else float32, copy=True)
 
 
 @primitive()
@@ -78,11 +85,11 @@ def quantize_per_tensor(
     return _quantize(input, scale, zero_point, dtype)
 
 
-@composite()
-def _quantize(input: Tensor, scale: float, zero_point: int, dtype: DType) -> Tensor:
+def _quantize(input: Tensor, scale: Tensor | float, zero_point: Tensor | int, dtype: DType) -> Tensor:
     require_dtype(input.dtype, (float32,))
-    require_values()
-    return quantized_as(input, per_tensor(dtype, scale, zero_point))
+    if local.mode.symbolic:
+        return of_no_family(input)
+    return quantized_as(input, per_tensor(dtype, float(scale), operator.index(zero_point)))
 
 
 @composite(FUNCTION)
@@ -90,7 +97,9 @@ def quantize_per_channel(
     input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DType
 ) -> Tensor:
     """`quantize_per_tensor` with a scale and a zero point for each position along an axis."""
-    require_values()
+    if local.mode.symbolic:
+        require_channels(input, scales, zero_points, axis)
+        return of_no_family(input)
     return quantized_as(input, per_channel(dtype, input, scales, zero_points, axis))
 
 

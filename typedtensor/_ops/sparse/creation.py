@@ -19,7 +19,7 @@ from ..._rules.shapes import Shape, match, match_shapes, require_min_rank, requi
 from ..._rules.unknown import unknown_size
 from ..creation.filled import zeros
 from ..creation.from_data import as_tensor
-from ..packed import pack, stored
+from ..packed import Packed, pack, stored
 from .patterns import (
     BLOCKED,
     BY_COLUMNS,
@@ -35,10 +35,9 @@ from .patterns import (
 
 
 def _strided(data: object, dtype: DType | None, device: Device | None, what: str) -> Tensor:
-    result = as_tensor(data, dtype, device)
-    if result.layout is not TensorLayout.strided or result.is_nested or result.is_quantized:
+    if isinstance(data, Packed):
         raise ArgumentTypeError(f"{what} must be dense")
-    return result.rename(None) if result.has_names() else result
+    return as_tensor(data, dtype, device).rename(None)
 
 
 def _own_indices(data: object, values: Tensor, what: str) -> Tensor:
@@ -165,7 +164,8 @@ def sparse_compressed_tensor(
     else:
         require_rank(size, len(batch) + 2 + len(dense), what="size")
         length = require_sizes(size)[len(batch) + (layout in BY_ROWS)]
-    shape = (*batch, *((starts.shape[-1] - 1) * along, length)[order], *dense)
+    sides = [(starts.shape[-1] - 1) * along, length]
+    shape = (*batch, *sides[order], *dense)
     if local.mode.symbolic:
         return elements.new_zeros(shape if size is None else size)
     match_shapes(shape if size is None else size, shape, "size")

@@ -61,8 +61,8 @@ def _times_dense(
         return _on_library(xp, product, values, indices, starts, dense)
 
     def values_gradient(grad: Tensor, indices: Tensor, starts: Tensor, dense: Tensor) -> Tensor:
-        pair = (dense.conj(), grad) if transposed else (grad, dense.conj())
-        return _row_products(*pair, indices, starts)
+        left, right = (dense.conj(), grad) if transposed else (grad, dense.conj())
+        return _row_products(left, right, indices, starts)
 
     def dense_gradient(grad: Tensor, values: Tensor, indices: Tensor, starts: Tensor) -> Tensor:
         return _times_dense(values.conj(), indices, starts, grad, columns, not transposed)
