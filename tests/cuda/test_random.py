@@ -5,6 +5,7 @@ import math
 import pytest
 
 import typedtensor as tt
+from typedtensor._ops.random.gamma import standard_gamma
 
 from .devices import GPU
 
@@ -35,7 +36,7 @@ DRAWS = {
     "binomial": (lambda: tt.binomial(blank().fill_(10), blank().fill_(0.3)), 3, 2.1),
     "multinomial": (lambda: tt.tensor([[1.0, 0, 3]], device=GPU).multinomial(COUNT, True), 1.5, 0.75),
     "no replacement": (lambda: tt.tensor([1.0, 3], device=GPU).repeat(COUNT, 1).multinomial(1), 0.75, 3 / 16),
-    "dirichlet": (lambda: tt.distributions.Dirichlet(tt.ones(2, device=GPU)).sample((COUNT,)), 0.5, 1 / 12),
+    "gamma": (lambda: standard_gamma(blank().fill_(3)), 3, 3),
 }
 
 

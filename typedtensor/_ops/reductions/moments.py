@@ -13,7 +13,7 @@ from ..._core.tensor import Tensor
 from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, result_type, to_inexact
-from ..._rules.shapes import is_literal, match, reduced, reduction_axes, require_rank
+from ..._rules.shapes import match, reduced, reduction_axes, require_rank
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, with_kept_axes
 from .summation import in_double, total, total_of_squares
@@ -171,7 +171,7 @@ def cov(
     rows = rows.to(widened(dtype))
     centered = rows - (rows * weights).sum(1, keepdim=True) / mass
     result = ((centered * weights) @ centered.mH / (mass - lost).clamp(min=0)).to(dtype)
-    return reshape_to(result, ()) if is_literal(rows.shape[0], 1) else result
+    return reshape_to(result, ()) if rows.shape[0] == 1 else result
 
 
 @composite(BOTH)
