@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 from .modules import PACKAGE, stub_files
+from .reference import reference
 
 ROOT = PACKAGE.parent
 STUBS = ROOT / "stubs" / "typedtensor"
 
 
 def _tidied(path: Path, text: str) -> str:
-    for action in (["check", "--select=I,F401,PIE790", "--fix", "--quiet"], ["format"]):
+    for action in (["check", "--select=I,F401,PIE790,RUF022", "--fix", "--quiet"], ["format"]):
         command = [sys.executable, "-m", "ruff", *action, "--stdin-filename", str(path), "-"]
         text = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout
     return text
@@ -25,6 +26,7 @@ def main() -> None:
     checking = parser.parse_args().check
     stubs = stub_files()
     files = {STUBS / place: _tidied(STUBS / place, text) for place, text in stubs.items()}
+    files[ROOT / "docs" / "operators.md"] = reference()
     stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
     # The links let checkers find the stubs in a checkout. A wheel holds the files themselves.
     unlinked = [place for place in stubs if not (PACKAGE / place).is_symlink()]

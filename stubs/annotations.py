@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import collections.abc
-import sys
 import types
 import typing
 from typing import Any, Literal, get_args, get_origin
 
+import numpy as np
+
 from plugin.names import STATIC
-from typedtensor._backends.devices import Device
+from typedtensor._backends.devices import Device, DeviceLike
 from typedtensor._core.arguments import alternatives
 from typedtensor._core.tensor import Tensor
-from typedtensor._rules.dtypes import DType
+from typedtensor._rules.dtypes import DType, DTypeLike
 
 _WIDENED = {
-    DType: ("typedtensor._rules.dtypes", "DTypeLike"),
-    Device: ("typedtensor._backends.devices", "DeviceLike"),
+    DType: ("typedtensor._rules.dtypes.DTypeLike", alternatives(DTypeLike)),
+    Device: ("typedtensor._backends.devices.DeviceLike", alternatives(DeviceLike)),
 }
 _NUMBERS = (bool, int, float, complex)
+# Unions that recur, by their names in the static module. The widest comes first.
+ALIASES: dict[str, Any] = {
+    "InfixOperand": Tensor | complex | np.ndarray[Any, Any] | np.generic,
+    "Operand": Tensor | complex,
+    "Tensors": Tensor | collections.abc.Sequence[Tensor],
+    "Ints": int | collections.abc.Sequence[int],
+}
 
 
 class Module:
@@ -30,15 +38,19 @@ class Module:
         # The named tuples that operators return, which the static module declares again.
         self.results = results
         self.imports: set[str] = set()
+        self.variables: set[str] = set()
         self._origins: dict[str, str] = {}
 
     def refer(self, module: str, name: str) -> str:
-        """How this file spells a name of another module. Operators shadow some, such as `bool` and `slice`."""
+        """How this file spells a name of another module. Operators shadow some, such as `bool`."""
         if module == self.name:
             return name
         if module == "numpy":
             self.imports.add("import numpy as np")
             return f"np.{name}"
+        if module == "builtins" and name in self.defined:
+            self.imports.add(f"from builtins import {name} as _{name}")
+            return f"_{name}"
         if name in self.defined or self._origins.setdefault(name, module) != module:
             self.imports.add(f"import {module}")
             return f"{module}.{name}"
@@ -49,6 +61,9 @@ class Module:
     def qualified(self, fullname: str) -> str:
         module, _, name = fullname.rpartition(".")
         return self.refer(module, name)
+
+    def static(self, name: str) -> str:
+        return self.refer(STATIC, name)
 
     def export(self, module: str, name: str, public_name: str) -> list[str]:
         if name == public_name:
@@ -61,11 +76,14 @@ class Module:
         options = alternatives(annotation)
         # A checker takes every narrower number for the widest one.
         numbers = [each for each in _NUMBERS if each in options]
-        words = [
-            self.refer(*_WIDENED[each]) if each in _WIDENED else self._option(each, self.parameter)
-            for each in options
-            if each not in numbers[:-1]
-        ]
+        options = tuple(each for each in options if each not in numbers[:-1])
+        named: dict[Any, str] = {}
+        for kind, (alias, members) in _WIDENED.items():
+            named |= dict.fromkeys(members, self.qualified(alias)) if kind in options else {}
+        for alias, members in ((name, alternatives(each)) for name, each in ALIASES.items()):
+            if self.name != STATIC and all(each in options and each not in named for each in members):
+                named |= dict.fromkeys(members, self.static(alias))
+        words = [named.get(each) or self._option(each, self.parameter) for each in options]
         return " | ".join(sorted(dict.fromkeys(words), key="None".__eq__))
 
     def result(self, annotation: Any) -> str:
@@ -104,11 +122,7 @@ class Module:
             return self.refer(
                 "types", "EllipsisType" if annotation is types.EllipsisType else "NotImplementedType"
             )
+        if issubclass(annotation, DType):
+            annotation = DType
         module = annotation.__module__
         return self.refer("numpy" if module.startswith("numpy") else module, annotation.__name__)
-
-
-def resolve(annotations: dict[str, Any], module: str, extra: dict[str, Any]) -> dict[str, Any]:
-    """The objects behind annotations that were written as text in one of our modules."""
-    holder = types.SimpleNamespace(__annotations__=annotations)
-    return typing.get_type_hints(holder, extra | vars(sys.modules[module]))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.util
 import typing
 
 from plugin import names
 from typedtensor._core.hierarchy import CLASSES, FAMILIES, RANKS, Family, base_names, class_name
+from typedtensor._core.tensor import Tensor
 
-from .annotations import Module
-from .functions import docstring
+from .annotations import ALIASES, Module
+from .inference.rules import Rule
+from .layout import docstring, indented, stub_class, unless_plugin
+from .tags import SIZES, declared, dtype_classes, every_tag, own_tags, result_class, tag_protocols
 
-_SIZES = [f"_S{axis}" for axis in range(max(RANKS))]
 _ANY_SHAPE = "*tuple[Any, ...]"
 _SHARED_DUNDERS = "add radd sub rsub mul rmul truediv pow neg abs lt le gt ge bool int float index hash"
 _INT_DUNDERS = f"{_SHARED_DUNDERS} floordiv mod divmod rdivmod pos round trunc ceil floor"
@@ -22,7 +23,7 @@ def type_variables(module: Module) -> list[str]:
     variable, run = (module.refer("typing_extensions", name) for name in ("TypeVar", "TypeVarTuple"))
     unpack, anything = module.refer("typing_extensions", "Unpack"), module.refer("typing", "Any")
     return [
-        *(f'{size} = {variable}("{size}", covariant=True, default={anything})' for size in _SIZES),
+        *(f'{size} = {variable}("{size}", covariant=True, default={anything})' for size in SIZES),
         f'_Sizes = {run}("_Sizes", default={unpack}[tuple[{anything}, ...]])',
     ]
 
@@ -31,7 +32,7 @@ def _applied(name: str, rank: int | None) -> str:
     """A class of the given rank, or a class of any rank used at that rank."""
     if rank is None:
         return f"{name}[*_Sizes]"
-    return name if not rank and name.endswith("0D") else f"{name}[{', '.join(_SIZES[:rank]) or '()'}]"
+    return name if not rank and name.endswith("0D") else f"{name}[{', '.join(SIZES[:rank]) or '()'}]"
 
 
 def _element(module: Module, family: Family) -> str:
@@ -41,19 +42,35 @@ def _element(module: Module, family: Family) -> str:
     return module.refer("builtins", ("bool", "int", "float", "complex")[kind])
 
 
-def _members(module: Module, family: Family, rank: int | None) -> list[str]:
-    element = _element(module, family)
-    if rank is None:
-        return [f"    _is_{family.name}: None", f"    def item(self) -> {element}: ..."]
-    lines = [f"    def tolist(self) -> {'list[' * rank}{element}{']' * rank}: ..."]
-    return lines + _rank_tag(rank) if family is names.EVERY_DTYPE else lines
+def _item(module: Module, family: Family) -> list[str]:
+    return [f"def item(self) -> {_element(module, family)}:", *docstring(Tensor.item.__doc__)]
+
+
+def _tolist(returns: str) -> list[str]:
+    return [f"def tolist(self) -> {returns}:", *docstring(Tensor.tolist.__doc__)]
+
+
+def _rows(module: Module, family: Family, rank: int | None) -> list[str]:
+    """The plugin has no say in `zip(x)` or `enumerate(x)`, so this keeps the sizes itself."""
+    row = result_class(module, Rule("Same", "SameShape"), family, rank and rank - 1)
+    for axis in reversed(range(1, rank or 0)):
+        row = row.replace(SIZES[axis - 1], SIZES[axis])
+    return (
+        [f"def __iter__(self) -> {module.refer('collections.abc', 'Iterator')}[{row}]: ..."]
+        if rank != 0
+        else []
+    )
 
 
 def _rank_tag(rank: int) -> list[str]:
-    return [
-        "    @property",
-        f"    def _sizes_{rank}d(self) -> tuple[{', '.join(_SIZES[:rank]) or '()'}]: ...",
-    ]
+    return ["@property", f"def _sizes_{rank}d(self) -> tuple[{', '.join(SIZES[:rank]) or '()'}]: ..."]
+
+
+def _members(module: Module, family: Family, rank: int | None) -> list[str]:
+    if rank is None:
+        return [f"_is_{family.name}: None", *_item(module, family), *_rows(module, family, rank)]
+    lines = [*_tolist("list[" * rank + _element(module, family) + "]" * rank), *_rows(module, family, rank)]
+    return lines + _rank_tag(rank) if family is names.EVERY_DTYPE else lines
 
 
 def tensor_classes(module: Module) -> list[str]:
@@ -61,11 +78,9 @@ def tensor_classes(module: Module) -> list[str]:
     for family, rank in list(names.DECLARED.values())[1:]:
         name = class_name(family.name, rank)
         bases = ", ".join(_applied(base, rank) for base in base_names(family, rank))
-        lines += [
-            f"class {name}({bases}):",
-            *docstring(CLASSES[name].__doc__),
-            *_members(module, family, rank),
-        ]
+        tags = declared(own_tags(module, CLASSES[name]))
+        body = [*_members(module, family, rank), *unless_plugin(module, tags)]
+        lines += [f"class {name}({bases}):", *docstring(CLASSES[name].__doc__), *indented(body)]
     return lines
 
 
@@ -90,64 +105,77 @@ class Shape(Size, Generic[*_Sizes]):
 '''
 
 
-def _short(fullname: str) -> str:
-    return fullname.rpartition(".")[2]
-
-
-def _class(fullname: str, bases: list[str], members: list[str]) -> list[str]:
-    return ["@type_check_only", f"class {_short(fullname)}({', '.join(bases)}):", *(members or ["    ..."])]
-
-
-def _protocol_members(name: str, members: list[str]) -> list[str]:
-    """mypy passes a protocol class to another protocol only if it has that one's members as its own."""
-    return _class(name, ["Protocol"], [f"    {member}: Any" for member in members])
+def _protocol_members(name: str, words: str, *attributes: str) -> list[str]:
+    members = [*(f"__{word}__" for word in words.split()), *attributes]
+    doc = "mypy passes a protocol class to another protocol only if it lists that one's members."
+    return stub_class(name, ["Protocol"], doc, [f"{member}: Any" for member in members])
 
 
 def _exact(family: Family) -> list[Family]:
     return [each for each in FAMILIES if len(each.dtypes) == 1 and each.dtypes[0] in family.dtypes]
 
 
+def _every(module: Module, family: Family, rank: int | None, bases: list[str]) -> list[str]:
+    """Derives from every class that a tensor could be, and takes back what those claim beyond that."""
+    members = [
+        *_item(module, family),
+        *_tolist("Any"),
+        *(_rows(module, family, rank) or ["def __iter__(self) -> Any: ..."]),
+        *unless_plugin(module, every_tag(module, family, rank)),
+    ]
+    return stub_class(
+        f"_Every{class_name(family.name, rank)}", bases, "Each class that it could be.", members
+    )
+
+
 def _unknown_classes(module: Module) -> list[str]:
-    """Each derives from every class that it could be, and as a protocol takes each of those in turn."""
-    lines = []
-    untyped = ["    def item(self) -> Any: ...", "    def tolist(self) -> Any: ..."]
+    """Each is assignable to every class that it could be, and as a protocol takes each of those in turn."""
+    lines, anything = [], names.EVERY_DTYPE
     for rank in RANKS:
-        bases = [_applied(names.declared_name(each, rank), rank) for each in _exact(names.EVERY_DTYPE)]
-        protocol = _applied("Protocol", rank) if rank else "Protocol"
-        lines += _class(
+        exact = [_applied(names.declared_name(each, rank), rank) for each in _exact(anything)]
+        every = _applied(f"_Every{class_name(anything.name, rank)}", rank)
+        lines += _every(module, anything, rank, exact)
+        lines += stub_class(
             names.any_dtype_name(rank),
-            [*bases, "_TensorProtocols", protocol],
-            ["    _spec: Any", *untyped, *_rank_tag(rank)],
+            [every, "_TensorProtocols", _applied("Protocol", rank) if rank else "Protocol"],
+            f"A tensor of rank {rank} whose dtype is not known.",
+            ["_spec: Any", *_rank_tag(rank)],
         )
     for family in reversed(FAMILIES):
-        name, members = names.any_rank_name(family), _exact(family)
-        if members == [family]:
-            # Checkers read the sizes from the first base, so that one has any shape.
-            shapeless = f"_Shapeless{family.name}"
-            lines += _class(shapeless, [f"{names.declared_name(family, None)}[{_ANY_SHAPE}]"], [])
-            ranks = [names.declared_name(family, rank) for rank in RANKS]
-            lines += _class(f"_Every{family.name}", [shapeless, *ranks], untyped[1:])
-        bases = [f"_Every{each.name}" for each in members]
+        bases = [f"_Every{each.name}" for each in _exact(family)]
+        if len(bases) == 1:
+            shapeless, any_rank = f"_Shapeless{family.name}", names.declared_name(family, None)
+            doc = "Checkers read the sizes from the first base, so that one has any shape."
+            lines += stub_class(shapeless, [f"{any_rank}[{_ANY_SHAPE}]"], doc, [])
+            bases = [shapeless, *(names.declared_name(family, rank) for rank in RANKS)]
         lineage = [each for each in FAMILIES[1:] if set(family.dtypes) <= set(each.dtypes)]
-        tags = ["    _spec: Any", *(f"    _is_{each.name}: None" for each in lineage)]
-        lines += _class(
-            name,
-            [*bases, "_TensorProtocols", "Protocol"],
-            [*tags, f"    def item(self) -> {_element(module, family)}: ..."],
+        lines += _every(module, family, None, bases)
+        lines += stub_class(
+            names.any_rank_name(family),
+            [f"_Every{family.name}", "_TensorProtocols", "Protocol"],
+            f"A {family.name} whose rank is not known." if lineage else "A tensor of which nothing is known.",
+            ["_spec: Any", *(f"_is_{each.name}: None" for each in lineage)],
         )
-    # Deriving from Any is the last resort: it hides misspelt methods, and makes `2 * x` an int.
-    return lines + _class(names.ANY_SUBCLASS, [_short(names.ANY_TENSOR), "Any"], [])
+    doc = "The last resort: it fits a type variable, but hides misspelt methods and makes `2 * x` an int."
+    return lines + stub_class(names.ANY_SUBCLASS, [module.qualified(names.ANY_TENSOR), "Any"], doc, [])
 
 
 def _parameter_classes(module: Module) -> list[str]:
-    parameter = module.qualified(names.PARAMETER)
-    return [
+    """Without the plugin a parameter may be any tensor. With it, each has a class of its dtype and rank."""
+    anything = stub_class("SomeTensor", ["_EveryTensor"], "The base of `Parameter`.", [])
+    nothing = stub_class("_Parameter", [], "Without the plugin, the classes below are not used.", [])
+    aliases = [
+        f"SomeTensor = {module.qualified(names.TENSOR)}",
+        f"_Parameter = {module.qualified(names.PARAMETER)}",
+    ]
+    return unless_plugin(module, [*anything, *nothing], aliases) + [
         line
         for family in names.PARAMETER_FAMILIES
         for rank in RANKS
-        for line in _class(
+        for line in stub_class(
             names.parameter_name(family, rank),
-            [_applied(names.declared_name(family, rank), rank), parameter],
+            [_applied(names.declared_name(family, rank), rank), "_Parameter"],
+            f"A parameter that is a {class_name(family.name, rank)}.",
             [],
         )
     ]
@@ -156,25 +184,23 @@ def _parameter_classes(module: Module) -> list[str]:
 def static_types(module: Module) -> list[str]:
     module.imports |= {
         "import typedtensor",
-        "from typing import Any, Generic, NamedTuple, Protocol, type_check_only",
+        "from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, type_check_only",
         "from typedtensor._core.spec import Size",
-        "from typedtensor._core.tensor import Tensor",
     }
     lines = [
+        "# The plugin has mypy take this for true.",
+        f"{names.PLUGIN_FLAG}: bool",
+        *(f"{name}: TypeAlias = {module.parameter(members)}" for name, members in ALIASES.items()),
         *type_variables(module),
-        *_protocol_members("_IntProtocols", [f"__{word}__" for word in _INT_DUNDERS.split()]),
-        *_protocol_members(
-            "_TensorProtocols",
-            [*(f"__{word}__" for word in _TENSOR_DUNDERS.split()), "shape", "dtype", "ndim"],
-        ),
+        *_protocol_members("_IntProtocols", _INT_DUNDERS),
+        *_protocol_members("_TensorProtocols", _TENSOR_DUNDERS, "shape", "dtype", "ndim"),
         _SIZE_CLASSES,
         *_unknown_classes(module),
+        *tag_protocols(module),
+        *dtype_classes(module),
+        *_parameter_classes(module),
     ]
-    if importlib.util.find_spec(names.PARAMETER.rpartition(".")[0]):
-        lines += _parameter_classes(module)
     for name, result in sorted(module.results.items()):
-        fields = [
-            f"    {field}: {module.result(hint)}" for field, hint in typing.get_type_hints(result).items()
-        ]
-        lines += _class(name, ["NamedTuple"], fields)
+        fields = [f"{field}: {module.result(hint)}" for field, hint in typing.get_type_hints(result).items()]
+        lines += stub_class(name, ["NamedTuple"], result.__doc__ or name, fields)
     return lines

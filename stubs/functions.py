@@ -2,100 +2,91 @@
 
 from __future__ import annotations
 
+import builtins
 import inspect
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from typedtensor._core.formats import TensorLayout
 from typedtensor._core.tensor import Tensor
 
-from .annotations import Module, resolve
-
-# Names in the parameters that an operator's forms add to its declaration.
-_ADDED = {"Sequence": Sequence, "Tensor": Tensor, "TensorLayout": TensorLayout}
-
-
-class _Text(str):
-    __repr__ = str.__str__
+from .annotations import Module
+from .declarations import annotations_of, function_of
+from .inference.forms import forms_of, returns_subject
+from .layout import docstring, unless_plugin
+from .overloads import Text, narrowed, plain_default, signature_line
+from .tags import result_class
 
 
-def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
-    signature = inspect.signature(function)
-    written = {name: each.annotation for name, each in signature.parameters.items()}
-    written["return"] = signature.return_annotation
-    entry = getattr(function, "_entry_point", None)
-    definition = inspect.unwrap(function) if entry is None else entry.operator.definition
-    hints = resolve(
-        {name: text for name, text in written.items() if text is not signature.empty},
-        definition.__module__,
-        _ADDED,
-    )
-    if entry is not None and entry.infix:
-        other = list(signature.parameters)[1]
-        hints[other] = (
-            Any if entry.operator.symbol in ("==", "!=") else hints[other] | np.ndarray[Any, Any] | np.generic
+def general_signature(
+    module: Module, function: Callable[..., Any], receiver: str | None
+) -> inspect.Signature:
+    hints = annotations_of(function)
+    parameters = [
+        each.replace(
+            annotation=Text(module.parameter(hints.get(each.name, Any))), default=plain_default(each.default)
         )
-    return hints
-
-
-def _default(value: Any) -> Any:
-    if value is inspect.Parameter.empty:
-        return value
-    is_plain = value is None or (
-        type(value) in (bool, int, float, str) and repr(value) not in ("inf", "-inf")
-    )
-    return value if is_plain else _Text("...")
-
-
-def docstring(text: str | None) -> list[str]:
-    return textwrap.indent(f'"""{inspect.cleandoc(text)}"""', "    ").splitlines() if text else ["    ..."]
+        for each in inspect.signature(function).parameters.values()
+    ]
+    if receiver:
+        parameters[0] = parameters[0].replace(name=receiver, annotation=inspect.Parameter.empty)
+    is_own_class = receiver and (function.__name__ == "__new__" or returns_subject(function))
+    returns = module.refer("typing", "Self") if is_own_class else module.result(hints.get("return", Any))
+    return inspect.Signature(parameters, return_annotation=Text(returns))
 
 
 def definition(
     module: Module,
     name: str,
     function: Callable[..., Any],
-    *,
     receiver: str | None = None,
-    returns: str | None = None,
+    doc: str | None = None,
+    *,
+    overloaded: bool = True,
 ) -> list[str]:
-    hints = annotations_of(function)
-    parameters = [
-        each.replace(
-            annotation=_Text(module.parameter(hints.get(each.name, Any))), default=_default(each.default)
-        )
-        for each in inspect.signature(function).parameters.values()
-    ]
-    if receiver:
-        parameters[0] = parameters[0].replace(name=receiver, annotation=inspect.Parameter.empty)
-    returns = returns or module.result(hints.get("return", Any))
-    return [f"def {name}{inspect.Signature(parameters)} -> {returns}:", *docstring(function.__doc__)]
+    general = general_signature(module, function, receiver)
+    body = docstring(doc or function.__doc__)
+    forms = forms_of(function) if overloaded else []
+    narrower = [each for form in forms for each in narrowed(module, function, general, form)]
+    if not narrower:
+        return [signature_line(name, general), *body]
+    last = general
+    if forms[-1].result.kind is Tensor and _same_arguments(narrower[-1], general):
+        # mypy matches no unknown tensor to the protocols, which leaves those what holds for every tensor.
+        last = general.replace(return_annotation=Text(result_class(module, forms[-1].result.rule)))
+    if last == narrower[-1]:
+        last = general
+    overload = f"@{module.refer('typing', 'overload')}"
+    lines = [line for each in (*narrower, last) for line in (overload, f"{signature_line(name, each)} ...")]
+    return unless_plugin(module, lines, [signature_line(name, general), *body])
+
+
+def _same_arguments(first: inspect.Signature, second: inspect.Signature) -> bool:
+    return list(first.parameters.values())[1:] == list(second.parameters.values())[1:]
 
 
 def member(module: Module, name: str, value: Any) -> list[str]:
     """Something declared on `Tensor`."""
-    if isinstance(value, property):
-        assert value.fget is not None
-        lines = ["@property", *definition(module, name, value.fget, receiver="self")]
-        if value.fset is not None:
-            lines += [f"@{name}.setter", *definition(module, name, value.fset, receiver="self")]
-        return lines
-    function = getattr(value, "__func__", value)
-    if name == "__new__":
-        return definition(module, name, function, receiver="cls", returns=module.refer("typing", "Self"))
-    if isinstance(value, classmethod):
-        return ["@classmethod", *definition(module, name, function, receiver="cls")]
-    if isinstance(value, staticmethod):
-        return ["@staticmethod", *definition(module, name, function)]
-    if not callable(value):
+    function = function_of(value)
+    if not callable(function):
         return [f"{name}: {module.refer('typing', 'ClassVar')}[{module.result(type(value))}]"]
-    # Python requires these to return the tensor itself, and a checker to see that.
-    is_augmented = getattr(
-        getattr(value, "_entry_point", None), "infix", False
-    ) and value._entry_point.name.endswith("_")
-    return definition(
-        module, name, value, receiver="self", returns=module.refer("typing", "Self") if is_augmented else None
-    )
+    doc = function.__doc__ or _protocol_doc(name)
+    if isinstance(value, property):
+        lines = ["@property", *definition(module, name, function, "self", doc, overloaded=False)]
+        if value.fset is not None:
+            setter = signature_line(name, general_signature(module, value.fset, "self"))
+            lines += [f"@{name}.setter", f"{setter} ..."]
+        return lines
+    if name == "__new__":
+        return definition(module, name, function, "cls", doc)
+    if isinstance(value, classmethod):
+        return ["@classmethod", *definition(module, name, function, "cls", doc)]
+    if isinstance(value, staticmethod):
+        return ["@staticmethod", *definition(module, name, function, None, doc)]
+    return definition(module, name, function, "self", doc)
+
+
+def _protocol_doc(name: str) -> str | None:
+    word = name.strip("_")
+    if hasattr(builtins, word) and name != word:
+        return f"`{word}(self)`."
+    return f"The `{name}` protocol." if name.startswith("__") else None

@@ -9,6 +9,12 @@ from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
 from .._rules.errors import ArgumentTypeError
 
+if TYPE_CHECKING:
+    # `Tensor` to the plugin. Other checkers take it for any dtype and rank.
+    from .._static import SomeTensor
+else:
+    SomeTensor = Tensor
+
 __all__ = ["Buffer", "Parameter"]
 
 T = TypeVar("T", bound=Tensor)
@@ -22,7 +28,7 @@ def _detached(data: Tensor | None) -> Tensor:
     return data.detach()
 
 
-class Parameter(Tensor):
+class Parameter(SomeTensor):
     """A leaf that a module trains. It shares the memory of `data`."""
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
