@@ -1,0 +1,119 @@
+"""The command `typedtensor shapes`."""
+
+import os
+import re
+
+import pytest
+
+from .command import shapes
+from .picture import PICTURE, drawn
+
+# The comments give what the margin must say.
+PROGRAM = """\
+from typing import Generic, TypeVar, TypeVarTuple
+import typedtensor as tt
+import not_installed
+from typedtensor import Dim, FloatingTensor, FloatTensor3D, nn
+from sibling import table
+
+open("ran", "w").close()
+B = TypeVar("B")
+T = TypeVar("T")
+D = TypeVar("D")
+Batch = TypeVarTuple("Batch")
+count: int = "not about tensors: café\x0c"
+rows = table.long()  # int64[5, 7]
+
+class Model(nn.Module, Generic[D]):
+    scale: tt.FloatTensor0D
+    def __init__(self, width: Dim[D]) -> None:
+        self.up = nn.Linear(width, 4 * width)
+        self.bias = tt.zeros(width)  # float32[D]
+
+    @tt.no_grad()
+    def forward(self, x: FloatTensor3D[B, T, D], n: int) -> FloatTensor3D[B, T, D]:
+        batch, length, _ = x.shape  # B, T, D
+        x = self.up(x)  # float32[B, T, 4 * D]
+        x += 1  # float32[B, T, 4 * D]
+        for _step in range(n):
+            if (some := x[:n]).any():  # float32[?, T, 4 * D]
+                a, b = some.chunk(2, dim=-1)  # 2 x float32[?, T, 2 * D]
+        total, name = x.sum(), "total"  # float32[], _
+        x + self.bias
+        return x
+
+def general(x: FloatingTensor[*Batch, D], u: tt.Tensor) -> None:
+    y = x.sum(-1)  # floating[*Batch]
+    v = u + 1  # tensor[...]
+
+def unannotated():
+    z = tt.ones(2) > 0  # bool[2]
+"""
+SMALL = "import typedtensor as tt\nx = tt.zeros(2)\n"
+
+
+def rows_of(output):
+    return re.findall(r"^ *(.*?) +(\d*) \|(?: (.*))?$", output, re.MULTILINE)
+
+
+def test_margin_and_errors_whatever_the_configuration(tmp_path):
+    (tmp_path / "mypy.ini").write_text("[mypy]\nignore_errors = True\nplugins = missing\npretty = True\n")
+    (tmp_path / "sibling.py").write_text("import typedtensor as tt\ntable = tt.ones(5, 7)\ntable @ table\n")
+    (tmp_path / "my model.py").write_bytes(
+        f"# coding: latin-1\n{PROGRAM}".replace("\n", "\r\n").encode("latin-1")
+    )
+    done = shapes(tmp_path, "my model.py")
+    assert (done.returncode, done.stderr) == (1, "")
+    rows = rows_of(done.stdout)
+    numbered = [(label, text) for label, number, text in rows if number][1:]
+    assert numbered == [(line.partition("  # ")[2], line) for line in PROGRAM.split("\n")[:-1]]
+    errors = {above[2].strip(): row[2].strip() for above, row in zip(rows, rows[1:]) if not row[1]}
+    assert list(errors) == ["x + self.bias", "return x"]
+    assert errors["x + self.bias"].startswith("^ add: [B, T, 4 * D] + [D]: 4 * D does not match D")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["my model.py", "mypy.ini", "sibling.py"]
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_colour_on_a_terminal_unless_refused(no_color, tmp_path):
+    (tmp_path / "small.py").write_text(SMALL)
+    reader, terminal = os.openpty()
+    assert shapes(tmp_path, "small.py", stdout=terminal, NO_COLOR=no_color).returncode == 0
+    output = os.read(reader, 4096).decode()
+    os.close(reader), os.close(terminal)
+    assert "float32[2]" in output and ("\033[" in output) == (not no_color)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "given.py: No such file or directory"),
+        ("folder", "given.py: Is a directory"),
+        (b"x = 1\ndef f(:\n", "given.py:2: invalid syntax"),
+        (b"x = 1\n\ny = '\xff'\n", "given.py: cannot be read as Python: 'utf-8' codec can't decode"),
+        (b"# coding: none\n", "given.py: unknown encoding"),
+        (b"x = 1\0", "null bytes"),
+        (b"import broken\n", "broken.py:1: error:"),
+    ],
+)
+def test_what_cannot_be_checked_gets_one_line(content, message, tmp_path):
+    (tmp_path / "broken.py").write_text("def f(:\n")
+    if content == "folder":
+        (tmp_path / "given.py").mkdir()
+    elif content is not None:
+        (tmp_path / "given.py").write_bytes(content)
+    done = shapes(tmp_path, "given.py")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_a_missing_mypy_gets_one_line(tmp_path):
+    (tmp_path / "small.py").write_text(SMALL)
+    without_mypy = "import sys; sys.modules['mypy'] = None; from typedtensor.__main__ import main; main()"
+    done = shapes(tmp_path, "small.py", launcher=("-c", without_mypy))
+    assert done.returncode == 2
+    assert done.stderr == "typedtensor: mypy is not installed; install typedtensor with its `mypy` extra\n"
+
+
+def test_the_picture_is_what_the_command_prints(tmp_path):
+    assert PICTURE.read_text() == drawn(tmp_path), "run `python -m tests.tools.picture`"
