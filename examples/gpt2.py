@@ -22,9 +22,11 @@ from typedtensor.nn.attention.bias import causal_lower_right
 # Sizes that change from call to call.
 B = TypeVar("B")  # texts in a batch
 T = TypeVar("T")  # tokens in a text
+S = TypeVar("S")  # those and the cached tokens before them
 
 # Sizes that belong to an object. The default is for editors that run without the mypy plugin.
 V = TypeVar("V", default=Any)  # tokens in the vocabulary
+P = TypeVar("P", default=Any)  # tokens in the longest text
 D = TypeVar("D", default=Any)  # features of a token
 H = TypeVar("H", default=Any)  # attention heads
 E = TypeVar("E", default=Any)  # features of a head
@@ -32,12 +34,12 @@ N = TypeVar("N", default=Any)  # texts in a cache
 
 
 @dataclass(frozen=True)
-class Config(Generic[V, D, H]):
+class Config(Generic[V, P, D, H]):
     vocabulary: Dim[V]
+    context: Dim[P]
     width: Dim[D]
     heads: Dim[H]
     layers: int
-    context: int
 
 
 @tt.checked
@@ -51,6 +53,15 @@ class Cache(Generic[N, H, E]):
     def append(self, keys: FloatTensor4D[N, H, T, E], values: FloatTensor4D[N, H, T, E]) -> None:
         self.keys = tt.cat([self.keys, keys], dim=2)
         self.values = tt.cat([self.values, values], dim=2)
+
+
+@tt.checked
+def attend(
+    queries: FloatTensor4D[B, H, T, E], keys: FloatTensor4D[B, H, S, E], values: FloatTensor4D[B, H, S, E]
+) -> FloatTensor4D[B, H, T, E]:
+    """The queries are the newest tokens, so the last of them sees every key."""
+    mask = causal_lower_right(queries.size(2), keys.size(2))
+    return F.scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
 
 
 @tt.checked
@@ -74,9 +85,7 @@ class Attention(nn.Module, Generic[D, H]):
         if cache is not None:
             cache.append(keys, values)
             keys, values = cache.keys, cache.values
-        # The queries are the newest tokens, so the last of them sees every key.
-        mask = causal_lower_right(length, keys.size(2))
-        mixed = F.scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
+        mixed = attend(queries, keys, values)
         return self.c_proj(mixed.transpose(1, 2).reshape(batch, length, width))
 
 
@@ -108,10 +117,10 @@ class Block(nn.Module, Generic[D, H]):
 
 
 @tt.checked
-class GPT2(nn.Module, Generic[V, D, H]):
+class GPT2(nn.Module, Generic[V, P, D, H]):
     """The layers have the names that the published weights use."""
 
-    def __init__(self, config: Config[V, D, H]) -> None:
+    def __init__(self, config: Config[V, P, D, H]) -> None:
         super().__init__()
         self.config = config
         self.wte = nn.Embedding(config.vocabulary, config.width)
@@ -158,7 +167,7 @@ def fetch(source: str, name: str) -> Path:
 def load(source: str) -> GPT2:
     sizes = json.loads(fetch(source, "config.json").read_text())
     model = GPT2(
-        Config(sizes["vocab_size"], sizes["n_embd"], sizes["n_head"], sizes["n_layer"], sizes["n_positions"])
+        Config(sizes["vocab_size"], sizes["n_positions"], sizes["n_embd"], sizes["n_head"], sizes["n_layer"])
     )
     published = tt.load(fetch(source, "model.safetensors"))
     weights = {name.removeprefix("transformer."): weight for name, weight in published.items()}

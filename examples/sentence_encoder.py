@@ -19,17 +19,20 @@ from typedtensor.nn import functional as F
 
 B = TypeVar("B")  # sentences in a batch
 T = TypeVar("T")  # tokens in the longest of them
+V = TypeVar("V", default=Any)  # tokens in the vocabulary
+P = TypeVar("P", default=Any)  # tokens in the longest possible sentence
 D = TypeVar("D", default=Any)  # features of a token
+H = TypeVar("H", default=Any)  # attention heads
 
 
 @dataclass(frozen=True)
-class Config(Generic[D]):
+class Config(Generic[V, P, D, H]):
+    vocabulary: Dim[V]
+    context: Dim[P]
     width: Dim[D]
+    heads: Dim[H]
     hidden: int
-    heads: int
     layers: int
-    vocabulary: int
-    context: int
 
 
 @tt.checked
@@ -40,8 +43,8 @@ def average(x: FloatTensor3D[B, T, D], is_token: BoolTensor2D[B, T]) -> FloatTen
 
 
 @tt.checked
-class SentenceEncoder(nn.Module, Generic[D]):
-    def __init__(self, config: Config[D]) -> None:
+class SentenceEncoder(nn.Module, Generic[V, P, D, H]):
+    def __init__(self, config: Config[V, P, D, H]) -> None:
         super().__init__()
         self.words = nn.Embedding(config.vocabulary, config.width)
         self.positions = nn.Embedding(config.context, config.width)

@@ -41,8 +41,8 @@ def imbalance(probabilities: FloatTensor2D[N, E], chosen: LongTensor2D[N, K]) ->
 
 
 @tt.checked
-class Mixture(nn.Module, Generic[D, E, K]):
-    def __init__(self, width: Dim[D], hidden: int, experts: Dim[E], active: Dim[K]) -> None:
+class Mixture(nn.Module, Generic[D, Hidden, E, K]):
+    def __init__(self, width: Dim[D], hidden: Dim[Hidden], experts: Dim[E], active: Dim[K]) -> None:
         super().__init__()
         self.active = active
         self.router = nn.Linear(width, experts, bias=False)

@@ -21,8 +21,8 @@ Hidden: TypeAlias = FloatTensor2D[B, H]
 
 
 @tt.checked
-class Encoder(nn.Module, Generic[E, H]):
-    def __init__(self, vocabulary: int, embedding: Dim[E], hidden: Dim[H]) -> None:
+class Encoder(nn.Module, Generic[V, E, H]):
+    def __init__(self, vocabulary: Dim[V], embedding: Dim[E], hidden: Dim[H]) -> None:
         super().__init__()
         self.embed = nn.Embedding(vocabulary, embedding)
         self.lstm = nn.LSTM(embedding, hidden, batch_first=True, bidirectional=True)

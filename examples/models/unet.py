@@ -19,6 +19,7 @@ LowH = TypeVar("LowH")  # the height one level down
 LowW = TypeVar("LowW")
 In = TypeVar("In", default=Any)  # channels
 Out = TypeVar("Out", default=Any)
+C = TypeVar("C", default=Any)
 
 
 @tt.checked
@@ -56,8 +57,8 @@ class Up(nn.Module, Generic[Out]):
 
 
 @tt.checked
-class UNet(nn.Module, Generic[In, Out]):
-    def __init__(self, inputs: Dim[In], classes: Dim[Out], width: int, depth: int) -> None:
+class UNet(nn.Module, Generic[In, Out, C]):
+    def __init__(self, inputs: Dim[In], classes: Dim[Out], width: Dim[C], depth: int) -> None:
         super().__init__()
         self.stem = DoubleConv(inputs, width)
         self.head = nn.Conv2d(width, classes, 1)

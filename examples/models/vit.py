@@ -38,8 +38,8 @@ class Attention(nn.Module, Generic[D, Heads]):
 
 
 @tt.checked
-class Block(nn.Module, Generic[D]):
-    def __init__(self, dim: Dim[D], heads: int) -> None:
+class Block(nn.Module, Generic[D, Heads]):
+    def __init__(self, dim: Dim[D], heads: Dim[Heads]) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(dim)
         self.attention = Attention(dim, heads)
@@ -53,7 +53,7 @@ class Block(nn.Module, Generic[D]):
 
 
 @tt.checked
-class ViT(nn.Module, Generic[C, H, W, D, K]):
+class ViT(nn.Module, Generic[C, H, W, D, K, Heads]):
     def __init__(
         self,
         channels: Dim[C],
@@ -61,7 +61,7 @@ class ViT(nn.Module, Generic[C, H, W, D, K]):
         width: Dim[W],
         dim: Dim[D],
         classes: Dim[K],
-        heads: int,
+        heads: Dim[Heads],
         depth: int,
     ) -> None:
         super().__init__()
