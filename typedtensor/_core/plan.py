@@ -16,6 +16,9 @@ class Prepared:
     """A kernel that sets up once for each step: `make(xp)` returns a function of the arrays alone."""
 
     make: Callable[[Backend], Callable[..., Any]]
+    # Promises what a ufunc does, so that it is not checked: a new array, in the operands' dtype, that is
+    # contiguous unless the plan keeps its order.
+    exact: bool = False
 
 
 # `kernel(xp, *arrays)` takes one argument for each parameter that can hold tensors, in order.

@@ -7,6 +7,7 @@ own, made from the declaration's signature. `inspect.getsource` shows it once it
 from __future__ import annotations
 
 import linecache
+from collections.abc import Sequence
 from inspect import Signature
 from types import FunctionType
 from typing import Any, get_args
@@ -178,11 +179,18 @@ class _Writer(Preamble):
     def _unpacking(self, name: str) -> list[str]:
         """Sets an operand's part of the key, its array and its node."""
         value, targets = self.values[name], f"_key_{name}, _array_{name}, _node_{name}"
+        if self.options[name] == (Sequence[Tensor],):
+            return [
+                f"{targets} = [], [], []",
+                f"for _item in {value}:",
+                f"    _key_{name}.append(_item._spec)",
+                f"    _array_{name}.append(_item._data)",
+                f"    _node_{name}.append({_current_node('_item')})",
+                f"_key_{name} = _tuple(_key_{name})",
+            ]
         if name in self.lists:
             return [f"{targets} = _unpacked({value})"]
-        is_current = f"{value}._base is None or {value}._base._node is {value}._base_node"
-        node = f"{value}._node if {is_current} else _node_of({value})"
-        tensor = f"{targets} = {value}._spec, {value}._data, {node}"
+        tensor = f"{targets} = {value}._spec, {value}._data, {_current_node(value)}"
         if name == self.own or self.options[name] == (Tensor,):
             return [tensor]
         return [
@@ -258,6 +266,11 @@ class _Writer(Preamble):
 
 
 _WRAPPING = ["_result = _new(_step.cls)", "_result._data = _data", "_result._spec = _step.spec"]
+
+
+def _current_node(tensor: str) -> str:
+    is_current = f"{tensor}._base is None or {tensor}._base._node is {tensor}._base_node"
+    return f"{tensor}._node if {is_current} else _node_of({tensor})"
 
 
 def _base_node(tensor: str) -> str:

@@ -122,12 +122,15 @@ class Step:
             kernel = converting(xp, plan, spec.device, kernel, operands)
         self.run = xp.bind(kernel)
         self.dtype = spec.dtype._numpy
+        is_exact = isinstance(plan.kernel, Prepared) and plan.kernel.exact
+        # NumPy gives a scalar for no axes, and halves come back in single precision.
+        stays_as_computed = spec.ndim and widened(spec.dtype) is spec.dtype
         if self.several:
             finishers = [finisher(xp, each.dtype, keep_order=False) for each in self.specs]
             self.finish = lambda results, arrays: [
                 finish(result, arrays) for finish, result in zip(finishers, results, strict=True)
             ]
-        elif is_ufunc and spec.ndim and widened(spec.dtype) is spec.dtype:
+        elif is_ufunc and stays_as_computed:
             self.ufunc = self.run if isinstance(getattr(xp, str(plan.kernel)), xp.ufunc) else None
-        elif not self.view:
+        elif not (self.view or (is_exact and stays_as_computed)):
             self.finish = finisher(xp, spec.dtype, self.keep_order)

@@ -63,7 +63,7 @@ def relu(input: Tensor) -> Plan:
     size, dtype = numel(input.shape), input.dtype
     return pointwise(
         (input,),
-        Prepared(lambda xp: _rectifier(xp, size, dtype)),
+        Prepared(lambda xp: _rectifier(xp, size, dtype), exact=True),
         lambda grad, result: _relu_gradient(grad, result),
         kinds=REAL_NUMERIC,
     )

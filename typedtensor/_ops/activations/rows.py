@@ -54,7 +54,8 @@ def is_moderate(xp: Backend, array: Array) -> bool:
     if array.size > _SMALL:
         return bool(array.min() > -_MODERATE and array.max() < _MODERATE)
     magnitudes = abs(array)
-    return bool(magnitudes.item(magnitudes.argmax()) < _MODERATE)
+    largest: float = magnitudes.item(magnitudes.argmax())
+    return largest < _MODERATE
 
 
 def _as_rows(xp: Backend, block: Array, axis: int, longest: int) -> Array | None:

@@ -34,13 +34,14 @@ def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Calla
     is_tiny = 0 < numel(shape) <= _TINY_SIZE and axis + 1 == len(shape) <= 2 and shape[axis] <= _TINY_WIDTH
     if not (is_tiny and xp.block_bytes):
         return general
-    square, exp = xp.ones((shape[axis], shape[axis]), dtype._numpy), xp.exp
+    square, exp, divide = xp.ones((shape[axis], shape[axis]), dtype._numpy), xp.exp, xp.divide
 
     def kernel(x: Array) -> Array:
         if not is_moderate(xp, x):
             return general(x)
         terms = exp(x)
-        return terms / terms.dot(square)
+        sums = terms.dot(square)
+        return divide(terms, sums, sums)
 
     return kernel
 
@@ -86,7 +87,7 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
             return result * (grad - (grad * result).sum(axis, keepdim=True))
         return _fused_gradient(result, grad, axis, _softmax_gradient)
 
-    return Plan(shape, dtype, Prepared(kernel), gradient, operands=dtype, widen=False)
+    return Plan(shape, dtype, Prepared(kernel, exact=True), gradient, operands=dtype, widen=False)
 
 
 @primitive()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
 from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Kernel, Plan
+from ..._core.plan import Kernel, Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules.promotion import NUMERIC, same_dtype
 from ..._rules.shapes import (
@@ -74,7 +74,7 @@ def matmul(input: Tensor, other: Tensor) -> Plan:
     if input.ndim == other.ndim == 2 and not is_literal(product.inner, 1):
         # `dot` starts sooner, but clears its result first.
         is_small = at_most(numel(product.shape), _SMALL_RESULT)
-        kernel = (lambda xp, left, right: left.dot(right)) if is_small else "matmul"
+        kernel = Prepared(lambda xp: xp.ndarray.dot, exact=True) if is_small else "matmul"
     return Plan(product.shape, dtype, kernel, gradients)
 
 

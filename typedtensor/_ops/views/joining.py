@@ -59,12 +59,12 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
 
     def kernel(xp: Backend) -> Callable[[list[Array]], Array]:
         # NumPy's wrapper only looks for arrays of other libraries, and takes a third of the time.
-        join = unwrap(xp.concatenate)
+        join, packed = unwrap(xp.concatenate), xp.ascontiguousarray
         if len(kept) == count:
-            return lambda arrays: join(arrays, axis)
-        return lambda arrays: join([arrays[i] for i in kept], axis)
+            return lambda arrays: packed(join(arrays, axis))
+        return lambda arrays: packed(join([arrays[i] for i in kept], axis))
 
-    return Plan(sizes, dtype, Prepared(kernel), gradient, operands=dtype, widen=False)
+    return Plan(sizes, dtype, Prepared(kernel, exact=True), gradient, operands=dtype, widen=False)
 
 
 @primitive(FUNCTION | OUT | DISJOINT, autocast="widest")
