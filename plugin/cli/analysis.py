@@ -25,6 +25,8 @@ _FLAGS = [
     "--follow-imports=silent",
     "--ignore-missing-imports",
 ]
+# These hold none of our tensors, and would take most of the time.
+_UNREAD = "cupy huggingface_hub jax matplotlib pandas scipy sklearn tensorflow torch transformers"
 _ERROR = re.compile(r".*?:(\d+): error: (.*  \[([a-z-]+)\])")
 # mypy's own checks find a tensor of the wrong type in these places.
 _MISMATCHES = ("arg-type", "assignment", "return-value", "list-item", "misc")
@@ -65,6 +67,8 @@ def _is_about_tensors(message: str, code: str) -> bool:
 def analyse(path: Path, source: str) -> Findings:
     [target], options = process_options([*_FLAGS, f"--cache-dir={_cache()}", str(path.absolute())])
     options.export_types = options.preserve_asts = True
+    skipped: dict[str, object] = {"follow_imports": "skip", "follow_imports_for_stubs": True}
+    options.per_module_options = {f"{name}.*": skipped for name in _UNREAD.split()}
     # Given as text, the file is checked again even if the cache has it.
     target.text = source
     try:

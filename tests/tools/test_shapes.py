@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -67,7 +68,7 @@ def test_margin_and_errors_whatever_the_configuration(tmp_path):
     rows = rows_of(done.stdout)
     numbered = [(label, text) for label, number, text in rows if number][1:]
     assert numbered == [(line.partition("  # ")[2], line) for line in PROGRAM.split("\n")[:-1]]
-    errors = {above[2].strip(): row[2].strip() for above, row in zip(rows, rows[1:]) if not row[1]}
+    errors = {above[2].strip(): row[2].strip() for above, row in pairwise(rows) if not row[1]}
     assert list(errors) == ["x + self.bias", "return x"]
     assert errors["x + self.bias"].startswith("^ add: [B, T, 4 * D] + [D]: 4 * D does not match D")
     assert sorted(each.name for each in tmp_path.iterdir()) == ["my model.py", "mypy.ini", "sibling.py"]
