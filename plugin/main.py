@@ -101,11 +101,6 @@ def _library_function(fullname: str) -> Hook | None:
     return partial(operators.function_call, function) if is_operator else None
 
 
-def _general_signature(node: SymbolNode | None) -> Hook | None:
-    held = get_proper_type(declared_type(node))
-    return partial(operators.last_overload, held) if isinstance(held, Overloaded) else None
-
-
 def _tensor_method(member: str) -> Hook | None:
     if member == "__iter__":
         return operators.iteration
@@ -158,7 +153,7 @@ class TypedTensorPlugin(Plugin):
             return guarded(einops_calls.signature, "default_signature")
         if names.is_library(fullname) and _library_function(fullname):
             is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
-            return guarded(calls.hide_sizes if is_layer else _general_signature(node), "default_signature")
+            return guarded(calls.hide_sizes if is_layer else None, "default_signature")
         hook = _hiding_sizes(symbols.find(fullname)) if _is_users_callable(fullname) else None
         return guarded(hook, "default_signature")
 
@@ -179,10 +174,8 @@ class TypedTensorPlugin(Plugin):
             hook = containers.adding_signature
         elif fullname == "builtins.list.__add__":
             hook = containers.joining_signature
-        elif info is None:
+        elif info is None or (info.has_base(names.TENSOR) and _is_ours(info, member)):
             return None
-        elif info.has_base(names.TENSOR) and _is_ours(info, member):
-            hook = _general_signature(_member(info, member))
         elif _calls_forward(info, member):
             hook = modules.call_signature
         elif _holds_sizes(_member(info, member)):

@@ -14,7 +14,7 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.types import Type
 
 from ..main import TypedTensorPlugin
-from ..translate.scopes import _statements
+from ..translate.scopes import statements
 from .labels import label, together
 from .listing import Failure, Findings
 
@@ -34,7 +34,7 @@ _MISMATCHES = ("arg-type", "assignment", "return-value", "list-item", "misc")
 
 def _assigned(tree: nodes.MypyFile) -> Iterator[tuple[int, nodes.Expression]]:
     """The line of each assignment, and an expression that has the type assigned."""
-    for statement in _statements(tree.defs):
+    for statement in statements(tree.defs):
         if isinstance(statement, nodes.AssignmentStmt) and not isinstance(statement.rvalue, nodes.TempNode):
             yield statement.line, statement.rvalue
         elif isinstance(statement, nodes.OperatorAssignmentStmt):

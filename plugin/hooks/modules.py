@@ -166,8 +166,7 @@ def _apply_chain(site: Site, chain: Instance, argument: Argument, is_own: bool) 
     for place, link in enumerate(chain.args):
         if isinstance(link, UnpackType):
             repeated = get_proper_type(link.type)
-            with site.checker.msg.filter_errors():
-                once = _apply(site, repeated.args[0], held, is_own) if isinstance(repeated, Instance) else ANY
+            once = _apply(site, repeated.args[0], held, is_own) if isinstance(repeated, Instance) else ANY
             held = held if is_same_type(once, held) else instance(names.ANY_TENSOR)
         else:
             held = _apply(replace(site, prefix=f"{site.prefix}layer {place}: "), link, held, is_own)

@@ -7,10 +7,9 @@ from functools import cache
 from typing import Any
 
 from mypy.nodes import CallExpr, IndexExpr
-from mypy.plugin import AttributeContext, FunctionContext, FunctionSigContext, MethodContext, MethodSigContext
+from mypy.plugin import AttributeContext, FunctionContext, MethodContext
 from mypy.typeanal import make_optional_type
-from mypy.typeops import bind_self
-from mypy.types import CallableType, Overloaded, TupleType, Type
+from mypy.types import TupleType, Type
 from mypy.types_utils import remove_optional
 
 from typedtensor._core.spec import Size
@@ -52,12 +51,6 @@ def run(site: Site, function: Callable[..., Any], arguments: list[Argument]) -> 
             # A hook may fire again on the new type, so only an unknown one is safe.
             site.retype(argument.expression, write_tensor(TensorValue()))
     return outcome
-
-
-def last_overload(overloaded: Overloaded, hook: FunctionSigContext | MethodSigContext) -> CallableType:
-    """The other overloads serve checkers without the plugin. The last one takes everything."""
-    general = overloaded.items[-1]
-    return bind_self(general, hook.type) if isinstance(hook, MethodSigContext) else general
 
 
 def function_call(function: Callable[..., Any], hook: FunctionContext) -> Type:

@@ -54,14 +54,14 @@ def name_of(target: nodes.Node) -> str | None:
     return target.name if isinstance(target, NameExpr) else None
 
 
-def _statements(body: Sequence[Statement]) -> Iterator[Statement]:
+def statements(body: Sequence[Statement]) -> Iterator[Statement]:
     for statement in body:
         yield statement
         inner: list[object] = []
         for attribute in ("body", "bodies", "else_body", "handlers", "finally_body", "func", "items", "defs"):
             held = getattr(statement, attribute, None)
             inner += held if isinstance(held, list) else [held]
-        yield from _statements([each for each in inner if isinstance(each, Statement)])
+        yield from statements([each for each in inner if isinstance(each, Statement)])
 
 
 def _bind(facts: Facts, target: Expression | None, value: Expression | None) -> None:
@@ -85,7 +85,7 @@ def _bind(facts: Facts, target: Expression | None, value: Expression | None) -> 
 def _collect(body: list[Statement]) -> Facts:
     """Nested scopes count too, which is how an assignment through `global` or `nonlocal` is seen."""
     facts = Facts()
-    for statement in _statements(body):
+    for statement in statements(body):
         if isinstance(statement, nodes.AssignmentStmt):
             for target in statement.lvalues:
                 is_declared = statement.unanalyzed_type is not None and not statement.is_final_def

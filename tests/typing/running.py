@@ -19,6 +19,9 @@ follow_imports = silent
 mypy_path = {root}
 [mypy-typedtensor.*]
 ignore_errors = True
+# Some of what the examples import leads mypy on to PyTorch, which takes minutes to read.
+[mypy-torch.*,cupy.*,huggingface_hub.*,sklearn.*,matplotlib.*,tokenizers.*]
+follow_imports = skip
 """
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
+from functools import cache
+from types import ModuleType
 from typing import TypeVar
 
 from typing_extensions import TypeForm
@@ -17,6 +20,12 @@ publish("Tensor.__class_getitem__", classmethod(subscript))
 DIM.__class_getitem__ = classmethod(subscript)
 
 
+@cache
+def _decorator() -> ModuleType:
+    """With an import statement, mypy would read beartype for every user."""
+    return importlib.import_module(f"{__package__}.decorator")
+
+
 @public()
 def checked(target: T, /) -> T:
     """Enforces the annotations of a function, or of a class's methods, binding each size once per call.
@@ -26,16 +35,12 @@ def checked(target: T, /) -> T:
     """
     if os.environ.get("TYPEDTENSOR_CHECKS") == "0":
         return target
-    from .decorator import enforce
-
-    enforced: T = enforce(target, sys._getframe(1))
+    enforced: T = _decorator().enforce(target, sys._getframe(1))
     return enforced
 
 
 @public()
 def check(value: object, hint: TypeForm[T], /) -> T:
     """Returns `value` as a `hint`, after checking that it is one."""
-    from .decorator import check_value
-
-    check_value(value, hint, sys._getframe(1))
+    _decorator().check_value(value, hint, sys._getframe(1))
     return value  # type: ignore[return-value]

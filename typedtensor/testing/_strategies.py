@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 from typing_extensions import TypeForm
@@ -21,11 +22,6 @@ from .._rules.branching import Undecidable
 from .._rules.errors import ArgumentError, ArgumentTypeError, DTypeError
 from .._rules.promotion import is_inexact
 from .._rules.symbolic import Symbol, symbols_in
-
-if TYPE_CHECKING:
-    from hypothesis.strategies import SearchStrategy
-
-T = TypeVar("T", bound=Tensor)
 
 _MOST_VARIADIC_AXES = 3
 
@@ -63,27 +59,29 @@ def _narrowed(array: np.ndarray[Any, Any], dtype: dtypes.DType) -> np.ndarray[An
 
 
 def tensors(
-    annotation: TypeForm[T],
+    annotation: TypeForm[Tensor],
     /,
     *,
-    elements: SearchStrategy[Any] | Mapping[str, Any] | None = None,
+    elements: Any = None,
     sizes: Mapping[Any, int | tuple[int, ...]] | None = None,
     min_size: int = 1,
     max_size: int = 5,
     device: DeviceLike | None = None,
     requires_grad: bool = False,
-) -> SearchStrategy[T]:
+) -> Any:
     """A Hypothesis strategy for tensors that fit an annotation, such as `FloatTensor2D[N, Literal[3]]`.
 
     Within one example, a variable has one value in every tensor. It is drawn from `min_size` to `max_size`,
     unless `sizes` fixes it. `elements` is as in `hypothesis.extra.numpy.arrays`.
     """
     try:
-        from hypothesis import assume, reject, strategies
-        from hypothesis.extra.numpy import arrays
+        # With import statements, mypy would read Hypothesis for every user who has it.
+        hypothesis = importlib.import_module("hypothesis")
+        arrays = importlib.import_module("hypothesis.extra.numpy").arrays
     except ImportError as error:
         raise ImportError("tt.testing.tensors needs Hypothesis; pip install hypothesis") from error
 
+    assume, reject, strategies = hypothesis.assume, hypothesis.reject, hypothesis.strategies
     cls, template = _read(annotation)
     if not 0 <= min_size <= max_size:
         raise ArgumentError(f"there is no size from {min_size} to {max_size}")
@@ -95,7 +93,7 @@ def tensors(
     members.sort(key=lambda each: each is not (cls._default_dtype or dtypes.float32))
     place = resolve_device(device)
 
-    def tensor(draw: Callable[[SearchStrategy[Any]], Any]) -> Any:
+    def tensor(draw: Callable[[Any], Any]) -> Any:
         known = draw(strategies.shared(strategies.builds(dict), key=__name__))
         for name, value in fixed.items():
             assume(known.setdefault(name, value) == value)

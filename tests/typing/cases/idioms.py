@@ -7,7 +7,16 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 import typedtensor as tt
-from typedtensor import BoolTensor2D, Dim, FloatTensor1D, FloatTensor2D, FloatTensor3D, FloatTensor4D, Mul, Tensor
+from typedtensor import (
+    BoolTensor2D,
+    Dim,
+    FloatTensor1D,
+    FloatTensor2D,
+    FloatTensor3D,
+    FloatTensor4D,
+    Mul,
+    Tensor,
+)
 from typedtensor.nn import functional as F
 
 B = TypeVar("B")

@@ -54,3 +54,8 @@ def convert(x: DoubleTensor2D[B, Literal[3]]) -> None:
     layer.double()
     _ = layer(x)  # is: DoubleTensor2D[B, 4]
     _ = nn.Sequential(nn.Linear(3, 4), nn.ReLU()).to(tt.float64)(x)  # is: DoubleTensor2D[B, 4]
+
+
+def repeated(x: FloatTensor2D[B, Literal[3]], depth: int) -> None:
+    _ = nn.Sequential(*[nn.Linear(3, 3) for _ in range(depth)])(x)  # is: FloatTensor2D[B, 3]
+    nn.Sequential(*[nn.Linear(4, 4) for _ in range(depth)])(x)  # error: tensor-shape

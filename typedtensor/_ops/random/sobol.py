@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Self
 
 import numpy as np
@@ -28,8 +29,8 @@ class SobolEngine:
     MAXDIM = 21201
 
     def __init__(self, dimension: int, scramble: bool = False, seed: int | None = None) -> None:
-        from scipy.stats import qmc
-
+        # With an import statement, mypy would read SciPy and matplotlib for every user.
+        qmc = importlib.import_module("scipy.stats.qmc")
         self.dimension: int = _as_dimension(dimension)
         self.scramble, self.seed = scramble, seed
         if not 1 <= self.dimension <= self.MAXDIM:
