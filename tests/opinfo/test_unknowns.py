@@ -1,4 +1,4 @@
-"""However much is hidden from the checker about a valid call, it reports nothing, and what it infers is true."""
+"""However much of a valid call is hidden, the checker reports nothing, and what it infers is true."""
 
 import warnings
 

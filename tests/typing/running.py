@@ -20,8 +20,9 @@ mypy_path = {root}
 [mypy-typedtensor.*]
 ignore_errors = True
 # Some of what the examples import leads mypy on to PyTorch, which takes minutes to read.
-[mypy-torch.*,cupy.*,huggingface_hub.*,sklearn.*,matplotlib.*,tokenizers.*]
+[mypy-torch.*,cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
 follow_imports = skip
+follow_imports_for_stubs = True
 """
 
 
