@@ -92,13 +92,14 @@ def _store(target: Tensor, value: Tensor) -> None:
 def overwrite(target: Tensor, value: Tensor, *, allow_overlap: bool = False) -> Tensor:
     """Copies `value` into `target`, converting and broadcasting it, and records that for autograd."""
     require_writable(target, allow_overlap=allow_overlap)
-    if value._spec is not target._spec:
-        require_broadcasts_to(value._spec.shape, target._spec.shape)
     if value._spec.ndim:
+        if value._spec is not target._spec:
+            require_broadcasts_to(value._spec.shape, target._spec.shape)
         require_apart(target, (value,))
     source = node_of(value)
     _store(target, value)
-    if local.mode.grad and is_inexact(target._spec.dtype):
+    has_history = source is not None or target._node is not None or target._base is not None
+    if has_history and local.mode.grad and is_inexact(target._spec.dtype):
         record_write(target, source)
     return target
 

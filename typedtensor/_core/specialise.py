@@ -250,7 +250,8 @@ class _Writer(Preamble):
         return [
             *lines,
             "elif _step.view:",
-            f"    _data = _step.run({array})",
+            "    _run = _step.run",
+            f"    _data = _run({array})",
             *indented(_WRAPPING),
             "    _result._node = None",
             f"    if _step.view is True or _data is None or {is_view}:",

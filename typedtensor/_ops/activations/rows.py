@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..._backends.backend import Array, Backend
 from ..pointwise.fusion import Formula, blocks
 from ..reductions.summation import ones
@@ -26,9 +28,19 @@ def folded(array: Array, axis: int) -> Array:
     return array.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
 
 
+def broadcast_in_place(xp: Backend, array: Array, width: int) -> None:
+    """Stops NumPy from copying an operand that is broadcast over long rows, which takes 40% of a pass.
+
+    The setting ends with the running kernel, which has a context of its own.
+    """
+    if xp.block_bytes and width >= _SHORT_ROW and array.size > _SMALL:
+        np.setbufsize(_SHORT_ROW)
+
+
 def in_blocks(xp: Backend, formula: Formula, *arrays: Array) -> None:
     """Calls `formula` on matching runs of the arrays' first axis, sized to fit the first array in cache."""
     count = len(arrays[0])
+    broadcast_in_place(xp, arrays[0], arrays[0].shape[1] if arrays[0].shape[2] == 1 else 0)
     for block in blocks(xp, count, arrays[0].nbytes // count) if arrays[0].size else ():
         formula(xp, *[array[block] for array in arrays])
 

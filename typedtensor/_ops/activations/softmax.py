@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import partial
+from inspect import unwrap
 
 from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
@@ -21,6 +22,8 @@ from .rows import along_axis, is_moderate, row_max, row_sum
 # Up to these, multiplying by a square of ones costs less than summing the rows and broadcasting the sums.
 _TINY_WIDTH = 16
 _TINY_SIZE = 1024
+# Below this sum of squares, float32 holds the exponential of every element, and the sum of a tiny row.
+_SAFE_SQUARES = 80.0**2
 
 
 @replaceable("softmax")
@@ -34,10 +37,11 @@ def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Calla
     is_tiny = 0 < numel(shape) <= _TINY_SIZE and axis + 1 == len(shape) <= 2 and shape[axis] <= _TINY_WIDTH
     if not (is_tiny and xp.block_bytes):
         return general
-    square, exp, divide = xp.ones((shape[axis], shape[axis]), dtype._numpy), xp.exp, xp.divide
+    square = xp.ones((shape[axis], shape[axis]), dtype._numpy)
+    exp, divide, vdot = xp.exp, xp.divide, unwrap(xp.vdot)
 
     def kernel(x: Array) -> Array:
-        if not is_moderate(xp, x):
+        if not vdot(x, x) < _SAFE_SQUARES:
             return general(x)
         terms = exp(x)
         sums = terms.dot(square)

@@ -120,7 +120,7 @@ def _mean_surprisal(logits: Tensor, target: Tensor, ignored: int) -> Plan:
         require_classes(index, 0, array.shape[1])
         shifted = array - row_max(xp, array)
         losses = xp.log(row_sum(xp, xp.exp(shifted))[:, 0]) - shifted[xp.arange(len(index)), index]
-        return zeroed(xp, losses, counted).sum() / xp.count_nonzero(counted)
+        return zeroed(xp, losses, counted).sum() / int(xp.count_nonzero(counted))
 
     def gradient(grad: Tensor, logits: Tensor, target: Tensor) -> Tensor:
         if records(grad, logits):
@@ -135,7 +135,7 @@ def _mean_surprisal(logits: Tensor, target: Tensor, ignored: int) -> Plan:
 def _mean_surprisal_gradient(probabilities: Tensor, target: Tensor, grad: Tensor, ignored: int) -> Plan:
     def kernel(xp: Backend, array: Array, classes: Array, scale: Array) -> Array:
         index, counted = counted_classes(xp, classes, ignored)
-        shares = counted * (scale / xp.maximum(xp.count_nonzero(counted), 1)).astype(array.dtype)
+        shares = counted * (scale / max(int(xp.count_nonzero(counted)), 1))
         result = array * shares[:, None]
         result[xp.arange(len(index)), index] -= shares
         return result

@@ -15,6 +15,7 @@ from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT
 from ..._rules.shapes import Shape, match_shapes, numel, show
+from ..activations.rows import broadcast_in_place
 from ..reductions.summation import ones
 from ..spatial.blocking import block_size
 from .statistics import check_parameters, moments, row_sums, standardizing_gradients
@@ -36,6 +37,7 @@ def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
 
 def _row_blocks(xp: Backend, width: int, *arrays: Array) -> Iterator[list[Array]]:
     if arrays[0].size:
+        broadcast_in_place(xp, arrays[0], width)
         matrices, step = [each.reshape(-1, width) for each in arrays], max(block_size(xp, BLOCK) // width, 1)
         for start in range(0, len(matrices[0]), step):
             yield [each[start : start + step] for each in matrices]

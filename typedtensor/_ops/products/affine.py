@@ -10,6 +10,7 @@ from ..._rules import dtypes
 from ..._rules.errors import DTypeError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type, same_dtype, scalar_dtype
 from ..._rules.shapes import match, numel, require_broadcasts_to, require_min_rank, require_rank
+from ..activations.rows import broadcast_in_place
 from ..views.reshaping import reshape_to
 from .matmul import MatrixProduct, matmul, require_batches, require_ranks
 
@@ -29,6 +30,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     def kernel(xp: Backend, array: Array, matrix: Array, offset: Array | None) -> Array:
         result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
         if offset is not None:
+            broadcast_in_place(xp, result, len(matrix) if outputs else 0)
             result += offset
         return result
 

@@ -38,7 +38,8 @@ def summing(xp: Backend, shape: Shape, dtype: DType, axes: Shape, keepdim: bool)
     if xp.block_bytes and dtype.is_floating_point and axes and 0 < numel(shape) <= _MAX_TERMS:
         unit = xp.ones(count_over(shape, axes), widened(dtype)._numpy)
         if len(axes) == len(shape) and not keepdim:
-            return lambda array: xp.asarray(array.ravel().dot(unit))
+            asarray = xp.asarray
+            return lambda array: asarray(array.ravel().dot(unit))
         if axes == (1,) and len(shape) == 2:
             column = unit[:, None] if keepdim else unit
             return lambda array: array.dot(column)
