@@ -201,7 +201,7 @@ def _logsigmoid_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None
     _over_one_plus_exp(xp, grad, out)
 
 
-@primitive(FUNCTION | OUT, "nn.functional.logsigmoid Tensor.log_sigmoid")
+@primitive(FUNCTION | OUT, "nn.functional.logsigmoid Tensor.logsigmoid Tensor.log_sigmoid")
 def logsigmoid(input: Tensor) -> Plan:
     """`log(sigmoid(input))`, without overflow or underflow."""
     return _activation(input, _logsigmoid, _logsigmoid_gradient, lambda x: sigmoid(-x))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.declare import FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
@@ -136,7 +136,7 @@ def _pad_with_copies(input: Tensor, pad: Sequence[int], mode: str) -> Tensor:
     return result
 
 
-@composite(FUNCTION, "nn.functional.pad")
+@composite(FUNCTION | OUT, "nn.functional.pad")
 def pad(
     input: Tensor,
     pad: Sequence[int],
