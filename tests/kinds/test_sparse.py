@@ -87,7 +87,7 @@ def test_writes():
     x = matrix().to_sparse()
     x.detach().mul_(2)
     x.values().add_(1)
-    x += matrix().flip(0).to_sparse()
+    x.data.add_(matrix().flip(0).to_sparse())
     assert x.t_().to_dense().T.tolist() == [[3, 5, 4], [7, 2, 9]]
     assert matrix().T.clone().sub_(x).sum() == -21
     with pytest.raises(tt.UnsupportedError):

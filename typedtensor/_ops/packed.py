@@ -17,7 +17,7 @@ from .._core.kinds import Request, Table
 from .._core.modes import local
 from .._core.mutation import overwrite, require_writable
 from .._core.spec import Spec
-from .._core.storage import alias
+from .._core.storage import alias, storage_of
 from .._core.tensor import Tensor, wrap
 from .._rules.errors import AutogradError
 from .._rules.promotion import INEXACT
@@ -76,10 +76,15 @@ class Packed(SpecialTensor):
             require_writable(_stand_in(target))
         require_writable(stored(target))
         source = result._node if local.mode.grad else None
-        if structure_of(result) is structure_of(target) and not reshapes:
+        if reshapes:
+            _take_over(target, result)
+        elif structure_of(result) == structure_of(target):
             overwrite(stored(target), stored(result))
         else:
-            _take_over(target, result if reshapes else result.detach().to(target.dtype, copy=True))
+            values = stored(result).to(target.dtype, copy=True)
+            storage_of(values).version = target._version + 1
+            # The list is shared with whatever was detached from the tensor, which so sees the write.
+            target._parts[:] = structure_of(result), values
         if local.mode.grad and (source or target._node):
             set_node(target, Copy((None, source), target._spec))
 
@@ -126,7 +131,7 @@ def pack(structure: Structure, values: Tensor) -> Tensor:
     """A tensor in the memory of `values`."""
     spec, source = structure.spec(values), node_of(values) if local.mode.grad else None
     tensor = object.__new__(structure.kind._class_over(spec.cls))
-    tensor._spec, tensor._parts, tensor._base = spec, (structure, alias(values)), None
+    tensor._spec, tensor._parts, tensor._base = spec, [structure, alias(values)], None
     tensor._node = None if source is None else _Packing(source, spec, structure.values_of)
     return tensor
 
@@ -153,6 +158,12 @@ def on_values(request: Request) -> Any:
     return pack(structure_of(input).to(result.device), result) if isinstance(result, Tensor) else result
 
 
+def _detach(input: Tensor) -> Tensor:
+    result = pack(structure_of(input), stored(input))
+    result._parts = input._parts
+    return result
+
+
 def _assign_data(input: Tensor, new_data: Tensor) -> None:
     if not (isinstance(input, Packed) and isinstance(new_data, input._kind)):
         raise AutogradError("a tensor's data can be replaced only by a tensor of its own kind")
@@ -164,7 +175,10 @@ def _assign_data(input: Tensor, new_data: Tensor) -> None:
 def support_basics(table: Table, *, casts: bool) -> None:
     """Gives a packed kind the operators that leave its structure alone."""
     table.handles("clone cpu cuda pin_memory is_pinned")(on_values)
-    table.implements("detach")(lambda input: pack(structure_of(input), stored(input)))
+    table.implements("detach")(_detach)
+    table.implements("module_load")(
+        lambda input, other, assign: (other if assign else input.copy_(other)).detach()
+    )
     table.implements("shallow_copy_data")(_assign_data)
     table.implements("as_subclass")(
         lambda input, cls: as_instance(pack(structure_of(input), unpack(input)), cls)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import cache
 from typing import Any, SupportsIndex
 
 from .._core.hierarchy import declared_class
@@ -28,6 +29,7 @@ _NOT_ELEMENTWISE = [
 ]
 
 
+@cache
 def is_elementwise(operator: Operator) -> bool:
     """Whether each element of the result depends only on the operands' elements at the same place."""
     family, _, module = operator.definition.__module__.partition("._ops.")[2].partition(".")

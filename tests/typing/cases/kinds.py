@@ -38,7 +38,7 @@ def quantized(x: FloatTensor2D[B, D], q: Tensor2D[B, D], scales: FloatTensor1D[D
     _ = tt.fake_quantize_per_channel_affine(x, scales, scales.int(), 1, 0, 255)  # is: FloatTensor2D[B, D]
     tt.fake_quantize_per_channel_affine(x, scales, scales.int(), 0, 0, 255)  # error: tensor-shape
     (q.int_repr().float() - q.q_zero_point()) * q.q_scale()
-    _ = tt.quantize_per_channel(x, scales, scales.long(), 1, tt.quint8).T.relu()  # is: Tensor2D[D, B]
+    _ = tt.quantize_per_channel(x, scales, scales.long(), 1, tt.quint8).T.relu()  # is: AnyTensor2D[D, B]
     return tt.quantize_per_tensor(x, 0.1, 0, tt.qint8)
 
 

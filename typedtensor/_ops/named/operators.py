@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, TypeAlias
 
 from ..._backends.devices import META
 from ..._core.entry_points import EntryPoint
 from ..._core.kinds import Function, Request, as_declared, holds_name
+from ..._core.operator import Operator
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.shapes import reduction_axes, wrap_axis
@@ -53,10 +54,15 @@ def _numbered(value: Any, names: Names) -> Any:
     return tuple(_numbered(each, names) for each in value) if isinstance(value, (tuple, list)) else value
 
 
+@cache
+def _plain_entry(operator: Operator) -> EntryPoint:
+    return EntryPoint(operator, operator.name)
+
+
 def _resolved(request: Request) -> Request:
     """The call with numbers for names, and the names for any new axes among its options."""
     operator, arguments, options = request.operator, dict(request.arguments), request.options
-    tensors, entry = request.operands, EntryPoint(operator, operator.name)
+    tensors, entry = request.operands, _plain_entry(operator)
     if not tensors:
         return request.converted()
     names = names_of(tensors[0])

@@ -114,8 +114,8 @@ def _names_dtype(request: Request) -> bool:
     )
 
 
-@OPERATORS.implements("copy_ module_load")
-def _copy(input: Tensor, src: Operand, flag: bool) -> Tensor:
+@OPERATORS.implements("copy_")
+def _copy(input: Tensor, src: Operand, non_blocking: bool) -> Tensor:
     if not isinstance(input, Quantized) or not isinstance(src, Tensor):
         raise OPERATORS.refusal("a quantized tensor is copied only to another")
     if not isinstance(src, Quantized):
@@ -124,7 +124,7 @@ def _copy(input: Tensor, src: Operand, flag: bool) -> Tensor:
         raise DTypeError(f"{src.dtype.name} does not match {input.dtype.name}")
     match_shapes(src.shape, input.shape, "src")
     stored(input).copy_(stored(src))
-    input._parts = scheme_of(src).to(input.device), stored(input)
+    input._parts[0] = scheme_of(src).to(input.device)
     return input
 
 

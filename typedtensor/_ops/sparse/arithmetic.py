@@ -158,11 +158,6 @@ def _copy(input: Tensor, src: Operand, non_blocking: bool) -> Tensor:
     return input
 
 
-SPARSE.implements("module_load")(
-    lambda input, other, assign: (other if assign else input.copy_(other)).detach()
-)
-
-
 @SPARSE.implements("item")
 def _item(input: Tensor) -> Number:
     # A tensor of several elements gets the dense error, from a stand-in that takes no memory.
