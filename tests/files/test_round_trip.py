@@ -4,6 +4,8 @@ import math
 import os
 import pickle
 import struct
+import subprocess
+import sys
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
@@ -56,6 +58,12 @@ def test_version_1_still_opens():
     loaded = tt.load(Path(__file__).with_name("version_1.safetensors"))
     assert_equal(loaded, checkpoint())
     assert loaded["model"]["head"].data_ptr() == loaded["model"]["embedding"].data_ptr()
+
+
+def test_bfloat16_loads_in_a_process_that_has_not_used_it():
+    program = "import sys, typedtensor; typedtensor.load(sys.argv[1])"
+    fixture = Path(__file__).with_name("version_1.safetensors")
+    subprocess.run([sys.executable, "-c", program, fixture], check=True, cwd=Path(tt.__file__).parents[1])
 
 
 def test_paths_and_streams(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import secrets
 import shutil
@@ -91,6 +92,9 @@ class Reader:
         dtype = self._handle.get_slice(name).get_dtype()
         if dtype not in _DTYPES:
             raise Malformed(f"the tensor {name!r} has the dtype {dtype}, which typedtensor does not have")
+        if dtype == "BF16":
+            # safetensors asks NumPy for the dtype by name, which it knows only once this is imported.
+            importlib.import_module("ml_dtypes")
         try:
             array: HostArray = self._handle.get_tensor(name)
         except (safetensors.SafetensorError, ValueError, OverflowError) as error:
