@@ -3295,6 +3295,14 @@ class Methods:
         """`logit`, in place."""
     if not TYPEDTENSOR_PLUGIN:
         @overload
+        def logsigmoid(self: GivesSameDTypeSameShape[_T]) -> _T: ...
+        @overload
+        def logsigmoid(self) -> AnyTensor: ...
+    else:
+        def logsigmoid(self) -> AnyTensor:
+            """`log(sigmoid(input))`, without overflow or underflow."""
+    if not TYPEDTENSOR_PLUGIN:
+        @overload
         def logsumexp(
             self: GivesInexactOneAxisLess[_T], dim: _int, keepdim: Literal[False] = False
         ) -> _T: ...

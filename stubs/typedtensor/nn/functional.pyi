@@ -1289,11 +1289,21 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def pad(
-        input: Tensor, pad: Sequence[int], mode: str = "constant", value: complex | None = None
+        input: Tensor,
+        pad: Sequence[int],
+        mode: str = "constant",
+        value: complex | None = None,
+        *,
+        out: Tensor | None = None,
     ) -> AnyTensor: ...
 else:
     def pad(
-        input: Tensor, pad: Sequence[int], mode: str = "constant", value: complex | None = None
+        input: Tensor,
+        pad: Sequence[int],
+        mode: str = "constant",
+        value: complex | None = None,
+        *,
+        out: Tensor | None = None,
     ) -> AnyTensor:
         """Adds a border to the last axes. `pad` has two widths for each, from the last; a negative one
         cuts."""
