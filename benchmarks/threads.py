@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
-_NAP_SECONDS = 0.01
-_MOST_NAPS = 100
+_NAP_SECONDS = 0.005
+_MOST_NAPS = 200
 
 
 def share_threads(count: int | None) -> int:
@@ -23,10 +26,19 @@ def share_threads(count: int | None) -> int:
     return count
 
 
+def _is_another_thread_runnable() -> bool:
+    """On Linux this finds a spinning thread even while a busy machine gives it no time."""
+    for status in Path("/proc/self/task").glob("*/status"):
+        with suppress(OSError):
+            if int(status.parent.name) != threading.get_native_id() and "State:\tR" in status.read_text():
+                return True
+    return False
+
+
 def wait_for_idle_pools() -> None:
     """A pool's threads spin for a while after their last job, on cores that the other library needs."""
     for _ in range(_MOST_NAPS):
         start = time.process_time()
         time.sleep(_NAP_SECONDS)
-        if time.process_time() - start < _NAP_SECONDS / 10:
+        if time.process_time() - start < _NAP_SECONDS / 10 and not _is_another_thread_runnable():
             return

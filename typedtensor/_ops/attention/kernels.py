@@ -83,7 +83,7 @@ def _in_blocks(
     batch: Shape,
     diagonal: int | None,
     scale: float | None,
-) -> Iterator[tuple[Key, Key, Array, Array]]:
+) -> Iterator[tuple[Key, Key, tuple[Array, Array]]]:
     """For a few queries at a time: where they are, where the keys that they see are, and `_exponentials`."""
     queries, keys, block, whole = query.shape[-2], key.shape[-2], block_size(xp, BLOCK), slice(None)
     if not (numel(batch) and queries and keys):
@@ -94,15 +94,18 @@ def _in_blocks(
             rows = slice(start, start + step)
             columns = slice(keys if diagonal is None else max(start + step + diagonal, 0))
             asking, seen = (*heads, rows, whole), (*heads, columns, whole)
-            terms, sums = _exponentials(
-                xp,
-                _part(query, asking),
-                _part(key, seen),
-                None if mask is None else _part(mask, (*heads, rows, columns), whole_axes=0),
-                None if diagonal is None else diagonal + start,
-                scale,
+            yield (
+                asking,
+                seen,
+                _exponentials(
+                    xp,
+                    _part(query, asking),
+                    _part(key, seen),
+                    None if mask is None else _part(mask, (*heads, rows, columns), whole_axes=0),
+                    None if diagonal is None else diagonal + start,
+                    scale,
+                ),
             )
-            yield asking, seen, terms, sums
 
 
 def attend(
@@ -120,8 +123,10 @@ def attend(
         terms, sums = _exponentials(xp, query, key, mask, diagonal, scale)
         return xp.matmul(terms, value) / sums
     result = (xp.empty if key.shape[-2] else xp.zeros)(shape, query.dtype)
-    for asking, seen, terms, sums in _in_blocks(xp, query, key, mask, shape[:-2], diagonal, scale):
+    for asking, seen, (terms, sums) in _in_blocks(xp, query, key, mask, shape[:-2], diagonal, scale):
         xp.divide(xp.matmul(terms, _part(value, seen)), sums, out=result[asking])
+        # Otherwise it would live on while the next block is computed.
+        del terms
     return result
 
 
@@ -139,7 +144,7 @@ def gradients(
     batch, factor = grad.shape[:-2], _factor(query, scale)
     results = [xp.zeros((*batch, *each.shape[-2:]), grad.dtype) for each in (query, key, value)]
     for_query, for_key, for_value = results
-    for asking, seen, terms, sums in _in_blocks(xp, query, key, mask, batch, diagonal, scale):
+    for asking, seen, (terms, sums) in _in_blocks(xp, query, key, mask, batch, diagonal, scale):
         # Dividing the few gradients by the sums spares dividing the many terms.
         incoming = grad[asking] / sums
         for_value[seen] += xp.matmul(terms.swapaxes(-1, -2), incoming)
@@ -148,4 +153,5 @@ def gradients(
         scores *= terms
         for_query[asking] = xp.matmul(scores, _part(key, seen)) * factor
         for_key[seen] += xp.matmul(scores.swapaxes(-1, -2), _part(query, asking) * factor)
+        del terms, scores
     return results

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from ..._backends.backend import Array, Backend
-from ..._backends.devices import Device
+from ..._backends.devices import Device, backend_of
 from ..._core.arguments import Spread
 from ..._core.declare import CREATES, FACTORY, FUNCTION, METHOD, composite, primitive
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import resolve_device
 from ..._core.mutation import overwrite
 from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.spec import spec_of
+from ..._core.tensor import Operand, Tensor, wrap
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.promotion import Number, result_type, scalar_dtype
 from ..._rules.shapes import require_rank
@@ -180,10 +182,19 @@ def fill(input: Tensor, value: Operand) -> Tensor:
     return fill_(input.clone(), value)
 
 
+@cache
+def _shared_zero(dtype: DType, device: Device) -> Tensor:
+    xp = backend_of(device)
+    return wrap(xp.bind(xp.zero)(dtype._numpy), spec_of((), dtype, device))
+
+
 @composite(METHOD | FUNCTION, "zero_ Tensor.zeros_")
 def zero_(input: Tensor) -> Tensor:
     """Sets every element to zero."""
-    return fill_(input, 0)
+    if input._data is None:
+        return fill_(input, 0)
+    spec = input._spec
+    return overwrite(input, _shared_zero(spec.dtype, spec.device), allow_overlap=True)
 
 
 @composite(METHOD)

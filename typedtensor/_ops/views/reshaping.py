@@ -77,7 +77,7 @@ def view(input: Tensor, size: Spread | DType) -> Plan:
     before, after = input.shape, reshaped(input.shape, size)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        result = xp.reshape_view(array, after)
+        result = array.reshape(after) if array.flags.c_contiguous else xp.reshape_view(array, after)
         if result is None:
             raise ShapeError(f"the strides do not allow a view as {show(after)}; use reshape()")
         return result
