@@ -23,6 +23,8 @@ from typedtensor.nn.attention.bias import causal_lower_right
 B = TypeVar("B")  # texts in a batch
 T = TypeVar("T")  # tokens in a text
 S = TypeVar("S")  # those and the cached tokens before them
+A = TypeVar("A")  # heads that attend
+C = TypeVar("C")  # features of each
 
 # Sizes that belong to an object. The default is for editors that run without the mypy plugin.
 V = TypeVar("V", default=Any)  # tokens in the vocabulary
@@ -57,8 +59,8 @@ class Cache(Generic[N, H, E]):
 
 @tt.checked
 def attend(
-    queries: FloatTensor4D[B, H, T, E], keys: FloatTensor4D[B, H, S, E], values: FloatTensor4D[B, H, S, E]
-) -> FloatTensor4D[B, H, T, E]:
+    queries: FloatTensor4D[B, A, T, C], keys: FloatTensor4D[B, A, S, C], values: FloatTensor4D[B, A, S, C]
+) -> FloatTensor4D[B, A, T, C]:
     """The queries are the newest tokens, so the last of them sees every key."""
     mask = causal_lower_right(queries.size(2), keys.size(2))
     return F.scaled_dot_product_attention(queries, keys, values, attn_mask=mask)

@@ -11,6 +11,7 @@ from typedtensor.nn import functional as F
 B = TypeVar("B")  # sequences in a batch
 S = TypeVar("S")  # tokens in a source
 T = TypeVar("T")  # tokens in a target
+D = TypeVar("D")  # features of a query
 V = TypeVar("V", default=Any)  # tokens in the vocabulary
 E = TypeVar("E", default=Any)  # features of a token
 H = TypeVar("H", default=Any)  # features of a hidden state
@@ -36,7 +37,7 @@ class Encoder(nn.Module, Generic[V, E, H]):
 
 
 @tt.checked
-def attend(query: Hidden[B, H], memory: FloatTensor3D[B, S, H]) -> Hidden[B, H]:
+def attend(query: Hidden[B, D], memory: FloatTensor3D[B, S, D]) -> Hidden[B, D]:
     weights = tt.bmm(query.unsqueeze(1), memory.transpose(1, 2)).softmax(dim=-1)
     return tt.bmm(weights, memory).squeeze(1)
 
