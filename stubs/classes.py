@@ -78,7 +78,7 @@ def tensor_classes(module: Module) -> list[str]:
     for family, rank in list(names.DECLARED.values())[1:]:
         name = class_name(family.name, rank)
         bases = ", ".join(_applied(base, rank) for base in base_names(family, rank))
-        tags = declared(own_tags(module, CLASSES[name]))
+        tags = declared(own_tags(module, name))
         body = [*_members(module, family, rank), *unless_plugin(module, tags)]
         lines += [f"class {name}({bases}):", *docstring(CLASSES[name].__doc__), *indented(body)]
     return lines

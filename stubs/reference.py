@@ -58,7 +58,7 @@ class _Row:
     def signature(self) -> str:
         if self.forms == {"p"}:
             return ""
-        words = []
+        words: list[str] = []
         for each in inspect.signature(self.definition).parameters.values():
             if each.kind is each.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
                 words.append("*")

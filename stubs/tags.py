@@ -23,7 +23,7 @@ from .inference.rules import ANY_RANK, EXACT_FAMILIES, FIXED_RANKS, SAME_SHAPE, 
 from .layout import stub_class, unless_plugin
 
 SIZES = [f"_S{axis}" for axis in range(max(RANKS))]
-_BY_CLASS = {CLASSES[class_name(each.family.name, each.rank)]: each for each in names.DECLARED.values()}
+_BY_NAME = {class_name(each.family.name, each.rank): each for each in names.DECLARED.values()}
 
 _PROTOCOLS = '''
 _Result = TypeVar("_Result", covariant=True)
@@ -131,13 +131,13 @@ def base_tags(module: Module) -> list[str]:
 
 
 @cache
-def own_tags(module: Module, cls: type) -> dict[str, str]:
+def own_tags(module: Module, cls: str) -> dict[str, str]:
     """The tags that a class would not inherit as they should be."""
     inherited: dict[str, str] = {}
-    for base in reversed(cls.__mro__[1:]):
-        inherited |= own_tags(module, base) if base in _BY_CLASS else {}
+    for base in reversed(CLASSES[cls].__mro__[1:]):
+        inherited |= own_tags(module, base.__name__) if base.__name__ in _BY_NAME else {}
     return {
-        name: held for name, held in _tags(module, *_BY_CLASS[cls]).items() if inherited.get(name) != held
+        name: held for name, held in _tags(module, *_BY_NAME[cls]).items() if inherited.get(name) != held
     }
 
 
