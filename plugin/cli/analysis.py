@@ -69,6 +69,7 @@ def analyse(path: Path, source: str) -> Findings:
     options.export_types = options.preserve_asts = True
     skipped: dict[str, object] = {"follow_imports": "skip", "follow_imports_for_stubs": True}
     options.per_module_options = {f"{name}.*": skipped for name in _UNREAD.split()}
+    options.per_module_options["typedtensor.*"] = {"preserve_asts": False}
     # Given as text, the file is checked again even if the cache has it.
     target.text = source
     try:

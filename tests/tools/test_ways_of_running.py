@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -63,30 +64,45 @@ def test_cold_and_then_incremental(tmp_path):
         assert said(check_sources(tmp_path, sources, cache=tmp_path / "cache")) == expected
 
 
+def with_workers(folder, sources):
+    """mypy gives its workers only a few seconds to start, which a busy machine may miss."""
+    for _ in range(5):
+        try:
+            return check_sources(folder, sources, "-n", "2", cache=f"{CACHE}-workers")
+        except AssertionError as failure:
+            if "Failed to establish connection with worker" not in str(failure):
+                raise
+    pytest.fail("mypy's workers did not start")
+
+
 def test_with_two_workers(tmp_path):
     for sources, expected in STEPS[:2]:
-        assert said(check_sources(tmp_path, sources, "-n", "2", cache=f"{CACHE}-workers")) == expected
+        assert said(with_workers(tmp_path, sources)) == expected
 
 
 def test_in_the_daemon(tmp_path):
-    def dmypy(*arguments):
-        command = [sys.executable, "-m", "mypy.dmypy", *arguments]
-        return subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
-
+    dmypy, place = [sys.executable, "-m", "mypy.dmypy"], {"cwd": tmp_path, "env": environment()}
     # The daemon does not follow imports silently.
     config = write_config(tmp_path)
     config.write_text(config.read_text().replace("follow_imports = silent\n", ""))
+    # `dmypy start` would wait only a few seconds for it.
+    daemon = subprocess.Popen([*dmypy, "daemon"], **place)
     try:
+        while daemon.poll() is None and not (tmp_path / ".dmypy.json").exists():
+            time.sleep(0.1)
         for step, (sources, expected) in enumerate(STEPS):
             for name, text in sources.items():
                 if not step or STEPS[step - 1][0][name] != text:
                     # Within one second, the daemon notices an edit only by the file's size.
                     (tmp_path / f"{name}.py").write_text(text + "\n" * step)
-            done = dmypy("run", "--timeout=300", "--", "layers.py", "program.py")
+            command = [*dmypy, "run", "--", "layers.py", "program.py"]
+            done = subprocess.run(command, capture_output=True, text=True, **place)
             assert said(parse(done.stdout)) == expected, done.stdout + done.stderr
             assert "Restarting" not in done.stdout
     finally:
-        dmypy("kill")
+        subprocess.run([*dmypy, "kill"], capture_output=True, **place)
+        daemon.kill()
+        daemon.wait()
 
 
 SETTINGS = """\
