@@ -136,9 +136,7 @@ def own_tags(module: Module, cls: str) -> dict[str, str]:
     inherited: dict[str, str] = {}
     for base in reversed(CLASSES[cls].__mro__[1:]):
         inherited |= own_tags(module, base.__name__) if base.__name__ in _BY_NAME else {}
-    return {
-        name: held for name, held in _tags(module, *_BY_NAME[cls]).items() if inherited.get(name) != held
-    }
+    return {name: held for name, held in _tags(module, *_BY_NAME[cls]).items() if inherited.get(name) != held}
 
 
 def _reader(name: str, held: str) -> list[str]:
