@@ -36,7 +36,7 @@ def main() -> None:
     reveal_type(model.up(table).T)
     reveal_type(tt.arange(ROWS) > 0)
     table @ tt.ones(5, 2)
-    table.sum("rows")
+    table.sum(0.5)
 """
 BEFORE = {"layers": LAYERS, "program": PROGRAM}
 EDITED_IMPORT = BEFORE | {"layers": LAYERS.replace("= 3", "= 2").replace("4 * width", "8 * width")}
