@@ -19,14 +19,14 @@ from typedtensor import Dim, Div, FloatTensor3D, FloatTensor4D, LongTensor1D, Lo
 from typedtensor.nn import functional as F
 from typedtensor.nn.attention.bias import causal_lower_right
 
-# Sizes that change from call to call.
-B = TypeVar("B")  # texts in a batch
-T = TypeVar("T")  # tokens in a text
-S = TypeVar("S")  # those and the cached tokens before them
-A = TypeVar("A")  # heads that attend
-C = TypeVar("C")  # features of each
+# Sizes that change from call to call. The defaults are for editors that run without the mypy plugin.
+B = TypeVar("B", default=Any)  # texts in a batch
+T = TypeVar("T", default=Any)  # tokens in a text
+S = TypeVar("S", default=Any)  # those and the cached tokens before them
+A = TypeVar("A", default=Any)  # heads that attend
+C = TypeVar("C", default=Any)  # features of each
 
-# Sizes that belong to an object. The default is for editors that run without the mypy plugin.
+# Sizes that belong to an object.
 V = TypeVar("V", default=Any)  # tokens in the vocabulary
 P = TypeVar("P", default=Any)  # tokens in the longest text
 D = TypeVar("D", default=Any)  # features of a token

@@ -6,19 +6,20 @@ The club split in two. From the friendships, and the sides of the two leaders al
 which side each other member took. The graph is a sparse matrix, typed as a dense one would be.
 """
 
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal
 
 import networkx  # type: ignore[import-untyped, unused-ignore]
+from typing_extensions import TypeVar
 
 import typedtensor as tt
 from typedtensor import Dim, FloatTensor2D, LongTensor1D, LongTensor2D, nn
 from typedtensor.nn import functional as F
 
-N = TypeVar("N")  # nodes
-E = TypeVar("E")  # edges
-K = TypeVar("K")  # nodes with a known label
-In = TypeVar("In")
-Out = TypeVar("Out")
+N = TypeVar("N", default=Any)  # nodes
+E = TypeVar("E", default=Any)  # edges
+K = TypeVar("K", default=Any)  # nodes with a known label
+In = TypeVar("In", default=Any)
+Out = TypeVar("Out", default=Any)
 
 
 @tt.checked

@@ -117,9 +117,9 @@ def _calls_forward(info: TypeInfo, member: str) -> bool:
 
 
 @cache
-def _fingerprint() -> float:
+def _fingerprint() -> str:
     folders = (Path(typedtensor.__file__).parent, Path(__file__).parent)
-    return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
+    return str(max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py")))
 
 
 class TypedTensorPlugin(Plugin):
@@ -133,7 +133,7 @@ class TypedTensorPlugin(Plugin):
         super().set_modules(modules)
         symbols.use_modules(modules)
 
-    def report_config_data(self, ctx: ReportConfigContext) -> float | None:
+    def report_config_data(self, ctx: ReportConfigContext) -> str | None:
         """Inferred types depend on the library's code, which mypy's cache does not follow."""
         return None if ctx.path.endswith(".pyi") or names.is_library(ctx.id) else _fingerprint()
 

@@ -1,13 +1,15 @@
 """k-means with k-means++ seeding, on plain tensors."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
+
+from typing_extensions import TypeVar
 
 import typedtensor as tt
 from typedtensor import Dim, FloatTensor2D, LongTensor1D
 
-N = TypeVar("N")  # points
-D = TypeVar("D")  # coordinates of a point
-K = TypeVar("K")  # clusters
+N = TypeVar("N", default=Any)  # points
+D = TypeVar("D", default=Any)  # coordinates of a point
+K = TypeVar("K", default=Any)  # clusters
 
 
 class Clustering(NamedTuple, Generic[N, K, D]):

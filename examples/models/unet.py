@@ -12,11 +12,11 @@ import typedtensor as tt
 from typedtensor import Dim, FloatTensor4D, LongTensor3D, Mul, nn
 from typedtensor.nn import functional as F
 
-B = TypeVar("B")  # images in a batch
-H = TypeVar("H")  # height
-W = TypeVar("W")  # width
-LowH = TypeVar("LowH")  # the height one level down
-LowW = TypeVar("LowW")
+B = TypeVar("B", default=Any)  # images in a batch
+H = TypeVar("H", default=Any)  # height
+W = TypeVar("W", default=Any)  # width
+LowH = TypeVar("LowH", default=Any)  # the height one level down
+LowW = TypeVar("LowW", default=Any)
 In = TypeVar("In", default=Any)  # channels
 Out = TypeVar("Out", default=Any)
 C = TypeVar("C", default=Any)

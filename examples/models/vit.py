@@ -8,8 +8,8 @@ import typedtensor as tt
 from typedtensor import Dim, FloatTensor2D, FloatTensor3D, FloatTensor4D, LongTensor1D, nn
 from typedtensor.nn import functional as F
 
-B = TypeVar("B")  # images in a batch
-T = TypeVar("T")  # patches, and one for the class
+B = TypeVar("B", default=Any)  # images in a batch
+T = TypeVar("T", default=Any)  # patches, and one for the class
 C = TypeVar("C", default=Any)  # channels
 H = TypeVar("H", default=Any)  # height
 W = TypeVar("W", default=Any)  # width

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -136,7 +137,7 @@ def check_values(op, dtype, **options):
             assert_same_aliasing(actual, expected, mine[0][0], theirs[0][0])
 
 
-def check_forms(op):
+def check_forms(op, most=None):
     """The method, in-place and out= forms, where PyTorch has them and accepts the sample."""
     if adapter(CALLS, op):
         return
@@ -144,7 +145,7 @@ def check_forms(op):
     dtype = next(
         (d for d in (torch.float32, torch.int64, torch.complex64) if d in op.supported_dtypes("cpu")), None
     )
-    for arguments in samples(op, dtype):
+    for arguments in samples(op, dtype, most=most):
         with reporting(arguments):
             forms = [
                 (as_method(n), as_method(n), {}) for n in names if isinstance(arguments[0][0], torch.Tensor)
@@ -181,13 +182,13 @@ def _gradients(library, outputs, weights, inputs, create_graph):
     return [each.detach().new_zeros(each.shape) if each.grad is None else each.grad for each in inputs]
 
 
-def check_gradients(op, dtype, order=1):
+def check_gradients(op, dtype, order=1, most=None):
     """Compares with PyTorch the gradient of a random weighting of the outputs, then of those gradients."""
     if not op.supports_autograd or dtype not in op.supported_backward_dtypes("cpu"):
         return
     if order > 1 and not op.supports_gradgrad:
         return
-    for arguments in samples(op, dtype, requires_grad=True):
+    for arguments in samples(op, dtype, most=most, requires_grad=True):
         with reporting(arguments):
             theirs = mapped(
                 lambda v: copied(v).requires_grad_(v.requires_grad) if isinstance(v, torch.Tensor) else v,
@@ -256,13 +257,14 @@ HEADLINE = {
     "gradient": lambda op: check_gradients(op, torch.float64),
     "errors": check_errors,
 }
+# These can also be asked for `most` samples.
 FURTHER = {
     "forms": check_forms,
-    "strided": lambda op: check_values(op, torch.float32, strided=True),
-    "uint8": lambda op: check_values(op, torch.uint8),
-    "float16": lambda op: check_values(op, torch.float16),
-    "bfloat16": lambda op: check_values(op, torch.bfloat16),
-    "complex-gradient": lambda op: check_gradients(op, torch.complex128),
-    "second-gradient": lambda op: check_gradients(op, torch.float64, order=2),
+    "strided": partial(check_values, dtype=torch.float32, strided=True),
+    "uint8": partial(check_values, dtype=torch.uint8),
+    "float16": partial(check_values, dtype=torch.float16),
+    "bfloat16": partial(check_values, dtype=torch.bfloat16),
+    "complex-gradient": partial(check_gradients, dtype=torch.complex128),
+    "second-gradient": partial(check_gradients, dtype=torch.float64, order=2),
 }
 CHECKS = HEADLINE | FURTHER

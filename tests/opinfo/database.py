@@ -68,12 +68,13 @@ def canonical(library, op, result, arguments):
     return convert(library, result, arguments) if convert else result
 
 
-def samples(op, dtype, strided=False, **options):
-    """The arguments of each sample, as (args, kwargs). They are the same on every call."""
+def samples(op, dtype, strided=False, most=None, **options):
+    """The arguments of each sample, or of about `most` of them, as (args, kwargs). They never vary."""
     if dtype not in op.supported_dtypes("cpu"):
         return
     torch.manual_seed(0)
-    for sample in op.sample_inputs("cpu", dtype, **options):
+    every = list(op.sample_inputs("cpu", dtype, **options))
+    for sample in every[:: len(every) // most + 1 if most else 1]:
         sample = sample.noncontiguous() if strided else sample
         yield (sample.input, *sample.args), sample.kwargs
 

@@ -1,4 +1,4 @@
-"""Every check that is known to fail, with its reason. A listed check that passes fails the tests."""
+"""Every check that is known to fail, with its reason. A listed headline check must really fail."""
 
 # (operators, checks, reason). Names are separated by spaces.
 EXCEPTIONS = [

@@ -1,19 +1,22 @@
 import pytest
 
-from .checks import CHECKS, Mismatch
+from .checks import FURTHER, HEADLINE, Mismatch
 from .database import OPERATORS
 from .exceptions import reason
+
+# The headline checks take every sample. `python -m tests.opinfo` does so for the others too.
+FURTHER_SAMPLES = 5
 
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_operator_agrees_with_pytorch(name):
-    failures = {}
-    for check, run in CHECKS.items():
-        try:
-            run(OPERATORS[name])
-        except Mismatch as error:
-            failures[check] = error
-    unexpected = [f"[{check}] {error}" for check, error in failures.items() if not reason(name, check)]
-    assert not unexpected, "\n".join(unexpected)
-    excused = {reason(name, check) for check in CHECKS} - {None}
-    assert excused == {reason(name, check) for check in failures}, "an exception is listed but passes"
+    op = OPERATORS[name]
+    for check, run in HEADLINE.items():
+        if reason(name, check):
+            with pytest.raises(Mismatch):
+                run(op)
+        else:
+            run(op)
+    for check, run in FURTHER.items():
+        if not reason(name, check):
+            run(op, most=FURTHER_SAMPLES)

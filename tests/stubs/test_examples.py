@@ -33,8 +33,6 @@ def test_no_false_error(checker, tmp_path):
     for name, path in EXAMPLES.items():
         (tmp_path / name).write_bytes(path.read_bytes())
     errors = [each for each in checker(tmp_path, list(EXAMPLES)) if each.severity == "error"]
-    # To mypy alone `Dim[N]` is an int, so it asks for an annotation where nothing else in a call gives `N`.
-    errors = [each for each in errors if each.code != "var-annotated"]
     assert [each for each in errors if each.line not in excused_lines(EXAMPLES[Path(each.file).name])] == []
 
 

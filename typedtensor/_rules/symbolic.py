@@ -75,6 +75,13 @@ def _atom_order(atom: Atom) -> tuple[bool, str, str]:
     return isinstance(atom, Quotient), str(atom), repr(atom)
 
 
+def _weight(terms: Iterable[tuple[Monomial, int]]) -> int:
+    """How many atoms there are, those inside quotients included."""
+    atoms = [atom for monomial, _ in terms for atom in monomial]
+    parts = [part for a in atoms if isinstance(a, Quotient) for part in (a.numerator, a.denominator)]
+    return len(atoms) + sum(_weight(terms_of(part)) for part in parts)
+
+
 def from_terms(terms: Iterable[tuple[Monomial, int]]) -> int:
     totals: Counter[Monomial] = Counter()
     for monomial, coefficient in terms:
@@ -82,7 +89,7 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> int:
     kept = [term for term in totals.items() if term[1]]
     if not any(monomial for monomial, _ in kept):
         return totals[()]
-    if sum(len(monomial) for monomial, _ in kept) > MAX_TERMS:
+    if _weight(kept) > MAX_TERMS:
         return unknown_size()
     kept.sort(key=lambda term: (-len(term[0]), [_atom_order(atom) for atom in term[0]]))
     return cast(int, Polynomial(tuple(kept)))

@@ -8,7 +8,7 @@ from functools import cache
 from ..._rules.errors import DeviceError
 
 _INSUFFICIENT_DRIVER = 35
-_INSTALL = "pip install 'typedtensor[cuda13]', or 'typedtensor[cuda12]' for CUDA 12"
+_INSTALL = "pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12"
 _NO_GPU = "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"
 
 
