@@ -23,7 +23,7 @@ def cupy_failing_with(status):
 @pytest.mark.parametrize(
     ("cupy", "advice"),
     [
-        (None, r"CuPy is not installed; pip install 'typedtensor\[cuda13\]'"),
+        (None, r"CuPy is not installed; pip install cupy-cuda13x"),
         (cupy_failing_with(35), "the NVIDIA driver is missing, or older than CuPy's CUDA; install"),
         (cupy_failing_with(100), "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"),
     ],
