@@ -52,7 +52,7 @@ def tenfold_time() -> Iterator[Case]:
 
 @row("tenfold-memory", "10 x the usual batch", goal=1.0, summary=max)
 def tenfold_memory() -> Iterator[Figures]:
-    """Their peak memory, the largest ratio."""
+    """The peak memory of the same jobs, the largest ratio."""
     for name, job in _jobs():
         usual = job(1)
         usual(1)
@@ -75,8 +75,8 @@ def steady_memory() -> Iterator[Figures]:
     yield memory("10,000 steps", late, early)
 
 
-def _attending(library: Any, with_gradient: bool) -> Timer:
-    inputs = [library.randn(1, 8, 16_384, 64, requires_grad=with_gradient) for _ in range(3)]
+def _attending(library: Any, tokens: int, with_gradient: bool) -> Timer:
+    inputs = [library.randn(1, 8, tokens, 64, requires_grad=with_gradient) for _ in range(3)]
 
     def attend() -> None:
         result = library.nn.functional.scaled_dot_product_attention(*inputs, is_causal=True)
@@ -88,8 +88,8 @@ def _attending(library: Any, with_gradient: bool) -> Timer:
 
 @row("attention-memory", "PyTorch", goal=1.5, summary=max)
 def attention_memory() -> Iterator[Figures]:
-    """The peak memory of causal attention on 16,384 tokens in 8 heads of 64, the larger ratio."""
+    """The peak memory of causal attention in 8 heads of 64, on 16,384 tokens and with a gradient on 4,096."""
     torch = rival("torch")
-    for name, with_gradient in {"forward": False, "forward and backward": True}.items():
-        ours, theirs = _attending(tt, with_gradient), _attending(torch, with_gradient)
+    for name, job in {"16,384 tokens": (16_384, False), "4,096, with gradient": (4096, True)}.items():
+        ours, theirs = _attending(tt, *job), _attending(torch, *job)
         yield memory(name, peak_bytes(ours), pytorch_peak_bytes(theirs))

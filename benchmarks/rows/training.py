@@ -77,6 +77,6 @@ def cnn_step() -> Iterator[Case]:
 
 @row("train-memory", "PyTorch", goal=1.5, summary=max)
 def step_memory() -> Iterator[Figures]:
-    """The peak memory of those three steps, the largest ratio."""
+    """The peak memory of the three training steps, the largest ratio."""
     for name, task in TASKS.items():
         yield memory(name, peak_bytes(stepping(tt, task)), pytorch_peak_bytes(stepping(rival("torch"), task)))

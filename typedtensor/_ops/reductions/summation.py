@@ -59,7 +59,7 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
         return xp.sum_over(array, axes, keepdim)
     shape = array.shape
     if axes == (0,) and _has_wide_rows(xp, array):
-        return _column_sums(xp, array).reshape(reduced(shape, axes, keepdim))
+        return _column_sums(xp, array).reshape((1,) * keepdim + shape[1:])
     if _is_trailing(array, axes) or count_over(shape, axes) <= _MAX_TERMS:
         return xp.sum_over(array, axes, keepdim)
     run = _adjacent_axes(array, axes)
