@@ -14,7 +14,11 @@ def plain_mypy(folder, files):
 
 def pyright(folder, files):
     require("pyright", "to check the stubs as editors read them")
-    settings = {"extraPaths": [str(ROOT)], "reportMissingModuleSource": False}
+    settings = {
+        "extraPaths": [str(ROOT)],
+        "reportMissingModuleSource": False,
+        "useLibraryCodeForTypes": False,
+    }
     (folder / "pyrightconfig.json").write_text(json.dumps(settings))
     command = [sys.executable, "-m", "pyright", "--outputjson", "--pythonpath", sys.executable, *files]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)

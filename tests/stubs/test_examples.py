@@ -15,16 +15,16 @@ EXAMPLES = {path.name: path for path in sorted((ROOT / "examples").rglob("*.py")
 
 
 def excused_lines(path):
-    """Where a parameter is rebound, which fixes its type, and where an example calls other packages."""
-    lines = set()
-    for function in ast.walk(ast.parse(path.read_text("utf-8"))):
+    """Where a parameter is rebound, which fixes its type, and calls of other packages that are ignored."""
+    lines, source = set(), path.read_text("utf-8")
+    for function in ast.walk(ast.parse(source)):
         if isinstance(function, ast.FunctionDef):
             parameters = {each.arg for each in function.args.args}
             for node in ast.walk(function):
                 if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in parameters:
                     lines.add(node.lineno)
-                if isinstance(node, (ast.Import, ast.ImportFrom)):
-                    lines.update(range(function.lineno, function.end_lineno + 1))
+                if isinstance(node, ast.Call) and "type: ignore" in source.split("\n")[node.lineno - 1]:
+                    lines.update(range(node.lineno, node.end_lineno + 1))
     return lines
 
 
