@@ -19,7 +19,7 @@ import typedtensor as tt
 from typedtensor import Dim, FloatTensor, FloatTensor2D, LongTensor1D, nn
 from typedtensor.nn import functional as F
 
-N = TypeVar("N")  # points
+N = TypeVar("N", default=Any)  # points
 D = TypeVar("D", default=Any)  # features of a point
 
 # The summed loss of some points, their number, and the gradient of that loss for each parameter.

@@ -1102,13 +1102,17 @@ class Tensor0D(Tensor[()]):
         _truth_one_axis_less: AnyTensor0D
         _truth_same_rank: AnyTensor0D
         @property
-        def mT(self) -> AnyTensor0D: ...
+        def mT(self) -> AnyTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor0D: ...
+        def mH(self) -> AnyTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor0D: ...
+        def T(self) -> AnyTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor0D: ...
+        def H(self) -> AnyTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class Tensor1D(Tensor[_S0]):
     """A tensor of any dtype, of rank 1."""
@@ -1160,13 +1164,17 @@ class Tensor1D(Tensor[_S0]):
         _truth_one_axis_less: AnyTensor0D
         _truth_same_rank: AnyTensor1D[Unknown]
         @property
-        def mT(self) -> AnyTensor1D[Unknown]: ...
+        def mT(self) -> AnyTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor1D[Unknown]: ...
+        def mH(self) -> AnyTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor1D[Unknown]: ...
+        def T(self) -> AnyTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor1D[Unknown]: ...
+        def H(self) -> AnyTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class Tensor2D(Tensor[_S0, _S1]):
     """A tensor of any dtype, of rank 2."""
@@ -1218,13 +1226,17 @@ class Tensor2D(Tensor[_S0, _S1]):
         _truth_one_axis_less: AnyTensor1D[Unknown]
         _truth_same_rank: AnyTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def T(self) -> AnyTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def H(self) -> AnyTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class Tensor3D(Tensor[_S0, _S1, _S2]):
     """A tensor of any dtype, of rank 3."""
@@ -1276,13 +1288,17 @@ class Tensor3D(Tensor[_S0, _S1, _S2]):
         _truth_one_axis_less: AnyTensor2D[Unknown, Unknown]
         _truth_same_rank: AnyTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class Tensor4D(Tensor[_S0, _S1, _S2, _S3]):
     """A tensor of any dtype, of rank 4."""
@@ -1334,13 +1350,17 @@ class Tensor4D(Tensor[_S0, _S1, _S2, _S3]):
         _truth_one_axis_less: AnyTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class Tensor5D(Tensor[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of any dtype, of rank 5."""
@@ -1392,13 +1412,17 @@ class Tensor5D(Tensor[_S0, _S1, _S2, _S3, _S4]):
         _truth_one_axis_less: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class Tensor6D(Tensor[_S0, _S1, _S2, _S3, _S4, _S5]):
     """A tensor of any dtype, of rank 6."""
@@ -1446,13 +1470,17 @@ class Tensor6D(Tensor[_S0, _S1, _S2, _S3, _S4, _S5]):
         _truth_one_axis_less: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor(Tensor[*_Sizes]):
     """A tensor of complex32 or complex64 or complex128, of any rank."""
@@ -1499,13 +1527,17 @@ class ComplexFloatingTensor(Tensor[*_Sizes]):
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankComplexFloatingTensor: ...
+        def mT(self) -> AnyRankComplexFloatingTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankComplexFloatingTensor: ...
+        def mH(self) -> AnyRankComplexFloatingTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankComplexFloatingTensor: ...
+        def T(self) -> AnyRankComplexFloatingTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankComplexFloatingTensor: ...
+        def H(self) -> AnyRankComplexFloatingTensor:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
     """A tensor of complex32 or complex64 or complex128, of rank 0."""
@@ -1532,13 +1564,17 @@ class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor0D
         @property
-        def mT(self) -> ComplexFloatingTensor0D: ...
+        def mT(self) -> ComplexFloatingTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor0D: ...
+        def mH(self) -> ComplexFloatingTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor0D: ...
+        def T(self) -> ComplexFloatingTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor0D: ...
+        def H(self) -> ComplexFloatingTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
     """A tensor of complex32 or complex64 or complex128, of rank 1."""
@@ -1566,13 +1602,17 @@ class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor1D[Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor1D[Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor1D[Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor1D[Unknown]: ...
+        def T(self) -> ComplexFloatingTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor1D[Unknown]: ...
+        def H(self) -> ComplexFloatingTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
     """A tensor of complex32 or complex64 or complex128, of rank 2."""
@@ -1600,13 +1640,17 @@ class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1
         _truth_one_axis_less: BoolTensor1D[Unknown]
         _truth_same_rank: BoolTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor2D[Unknown, Unknown]: ...
+        def T(self) -> ComplexFloatingTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor2D[Unknown, Unknown]: ...
+        def H(self) -> ComplexFloatingTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
     """A tensor of complex32 or complex64 or complex128, of rank 3."""
@@ -1634,13 +1678,17 @@ class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0
         _truth_one_axis_less: BoolTensor2D[Unknown, Unknown]
         _truth_same_rank: BoolTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> ComplexFloatingTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex32 or complex64 or complex128, of rank 4."""
@@ -1668,13 +1716,17 @@ class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4
         _truth_one_axis_less: BoolTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor5D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -1706,13 +1758,17 @@ class ComplexFloatingTensor5D(
         _truth_one_axis_less: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor6D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -1740,13 +1796,17 @@ class ComplexFloatingTensor6D(
         _truth_one_axis_less: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor(Tensor[*_Sizes]):
     """A tensor of float16 or bfloat16 or float32 or float64, of any rank."""
@@ -1793,13 +1853,17 @@ class FloatingTensor(Tensor[*_Sizes]):
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankFloatingTensor: ...
+        def mT(self) -> AnyRankFloatingTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankFloatingTensor: ...
+        def mH(self) -> AnyRankFloatingTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankFloatingTensor: ...
+        def T(self) -> AnyRankFloatingTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankFloatingTensor: ...
+        def H(self) -> AnyRankFloatingTensor:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor0D(FloatingTensor[()], Tensor0D):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 0."""
@@ -1826,13 +1890,17 @@ class FloatingTensor0D(FloatingTensor[()], Tensor0D):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor0D
         @property
-        def mT(self) -> FloatingTensor0D: ...
+        def mT(self) -> FloatingTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor0D: ...
+        def mH(self) -> FloatingTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor0D: ...
+        def T(self) -> FloatingTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor0D: ...
+        def H(self) -> FloatingTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor1D(FloatingTensor[_S0], Tensor1D[_S0]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 1."""
@@ -1860,13 +1928,17 @@ class FloatingTensor1D(FloatingTensor[_S0], Tensor1D[_S0]):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor1D[Unknown]
         @property
-        def mT(self) -> FloatingTensor1D[Unknown]: ...
+        def mT(self) -> FloatingTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor1D[Unknown]: ...
+        def mH(self) -> FloatingTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor1D[Unknown]: ...
+        def T(self) -> FloatingTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor1D[Unknown]: ...
+        def H(self) -> FloatingTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor2D(FloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 2."""
@@ -1894,13 +1966,17 @@ class FloatingTensor2D(FloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
         _truth_one_axis_less: BoolTensor1D[Unknown]
         _truth_same_rank: BoolTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> FloatingTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> FloatingTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> FloatingTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor2D[Unknown, Unknown]: ...
+        def T(self) -> FloatingTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor2D[Unknown, Unknown]: ...
+        def H(self) -> FloatingTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor3D(FloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 3."""
@@ -1928,13 +2004,17 @@ class FloatingTensor3D(FloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
         _truth_one_axis_less: BoolTensor2D[Unknown, Unknown]
         _truth_same_rank: BoolTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatingTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor4D(FloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 4."""
@@ -1962,13 +2042,17 @@ class FloatingTensor4D(FloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
         _truth_one_axis_less: BoolTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor5D(FloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 5."""
@@ -1996,13 +2080,17 @@ class FloatingTensor5D(FloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
         _truth_one_axis_less: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatingTensor6D(FloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
     """A tensor of float16 or bfloat16 or float32 or float64, of rank 6."""
@@ -2028,13 +2116,17 @@ class FloatingTensor6D(FloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
         _truth_one_axis_less: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor(Tensor[*_Sizes]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of any rank."""
@@ -2081,13 +2173,17 @@ class IntegralTensor(Tensor[*_Sizes]):
         _truth_one_axis_less: AnyRankUnsignedIntegerTensor
         _truth_same_rank: AnyRankUnsignedIntegerTensor
         @property
-        def mT(self) -> AnyRankIntegralTensor: ...
+        def mT(self) -> AnyRankIntegralTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankIntegralTensor: ...
+        def mH(self) -> AnyRankIntegralTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankIntegralTensor: ...
+        def T(self) -> AnyRankIntegralTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankIntegralTensor: ...
+        def H(self) -> AnyRankIntegralTensor:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor0D(IntegralTensor[()], Tensor0D):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 0."""
@@ -2114,13 +2210,17 @@ class IntegralTensor0D(IntegralTensor[()], Tensor0D):
         _truth_one_axis_less: UnsignedIntegerTensor0D
         _truth_same_rank: UnsignedIntegerTensor0D
         @property
-        def mT(self) -> IntegralTensor0D: ...
+        def mT(self) -> IntegralTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor0D: ...
+        def mH(self) -> IntegralTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor0D: ...
+        def T(self) -> IntegralTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor0D: ...
+        def H(self) -> IntegralTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor1D(IntegralTensor[_S0], Tensor1D[_S0]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 1."""
@@ -2148,13 +2248,17 @@ class IntegralTensor1D(IntegralTensor[_S0], Tensor1D[_S0]):
         _truth_one_axis_less: UnsignedIntegerTensor0D
         _truth_same_rank: UnsignedIntegerTensor1D[Unknown]
         @property
-        def mT(self) -> IntegralTensor1D[Unknown]: ...
+        def mT(self) -> IntegralTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor1D[Unknown]: ...
+        def mH(self) -> IntegralTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor1D[Unknown]: ...
+        def T(self) -> IntegralTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor1D[Unknown]: ...
+        def H(self) -> IntegralTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor2D(IntegralTensor[_S0, _S1], Tensor2D[_S0, _S1]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 2."""
@@ -2182,13 +2286,17 @@ class IntegralTensor2D(IntegralTensor[_S0, _S1], Tensor2D[_S0, _S1]):
         _truth_one_axis_less: UnsignedIntegerTensor1D[Unknown]
         _truth_same_rank: UnsignedIntegerTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> IntegralTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> IntegralTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> IntegralTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor2D[Unknown, Unknown]: ...
+        def T(self) -> IntegralTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor2D[Unknown, Unknown]: ...
+        def H(self) -> IntegralTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor3D(IntegralTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 3."""
@@ -2216,13 +2324,17 @@ class IntegralTensor3D(IntegralTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
         _truth_one_axis_less: UnsignedIntegerTensor2D[Unknown, Unknown]
         _truth_same_rank: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntegralTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor4D(IntegralTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 4."""
@@ -2250,13 +2362,17 @@ class IntegralTensor4D(IntegralTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
         _truth_one_axis_less: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntegralTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor5D(IntegralTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 5."""
@@ -2284,13 +2400,17 @@ class IntegralTensor5D(IntegralTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
         _truth_one_axis_less: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntegralTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntegralTensor6D(IntegralTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
     """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 6."""
@@ -2316,13 +2436,17 @@ class IntegralTensor6D(IntegralTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
         _truth_one_axis_less: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntegralTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor(IntegralTensor[*_Sizes]):
     """A tensor of int8 or int16 or int32 or int64, of any rank."""
@@ -2358,13 +2482,17 @@ class SignedIntegerTensor(IntegralTensor[*_Sizes]):
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankSignedIntegerTensor: ...
+        def mT(self) -> AnyRankSignedIntegerTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankSignedIntegerTensor: ...
+        def mH(self) -> AnyRankSignedIntegerTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankSignedIntegerTensor: ...
+        def T(self) -> AnyRankSignedIntegerTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankSignedIntegerTensor: ...
+        def H(self) -> AnyRankSignedIntegerTensor:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor0D(SignedIntegerTensor[()], IntegralTensor0D):
     """A tensor of int8 or int16 or int32 or int64, of rank 0."""
@@ -2384,13 +2512,17 @@ class SignedIntegerTensor0D(SignedIntegerTensor[()], IntegralTensor0D):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor0D
         @property
-        def mT(self) -> SignedIntegerTensor0D: ...
+        def mT(self) -> SignedIntegerTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor0D: ...
+        def mH(self) -> SignedIntegerTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor0D: ...
+        def T(self) -> SignedIntegerTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor0D: ...
+        def H(self) -> SignedIntegerTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor1D(SignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
     """A tensor of int8 or int16 or int32 or int64, of rank 1."""
@@ -2411,13 +2543,17 @@ class SignedIntegerTensor1D(SignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor1D[Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor1D[Unknown]: ...
+        def mT(self) -> SignedIntegerTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor1D[Unknown]: ...
+        def mH(self) -> SignedIntegerTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor1D[Unknown]: ...
+        def T(self) -> SignedIntegerTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor1D[Unknown]: ...
+        def H(self) -> SignedIntegerTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor2D(SignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0, _S1]):
     """A tensor of int8 or int16 or int32 or int64, of rank 2."""
@@ -2438,13 +2574,17 @@ class SignedIntegerTensor2D(SignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0,
         _truth_one_axis_less: BoolTensor1D[Unknown]
         _truth_same_rank: BoolTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> SignedIntegerTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> SignedIntegerTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor2D[Unknown, Unknown]: ...
+        def T(self) -> SignedIntegerTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor2D[Unknown, Unknown]: ...
+        def H(self) -> SignedIntegerTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor3D(SignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D[_S0, _S1, _S2]):
     """A tensor of int8 or int16 or int32 or int64, of rank 3."""
@@ -2465,13 +2605,17 @@ class SignedIntegerTensor3D(SignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D
         _truth_one_axis_less: BoolTensor2D[Unknown, Unknown]
         _truth_same_rank: BoolTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> SignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor4D(SignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int8 or int16 or int32 or int64, of rank 4."""
@@ -2492,13 +2636,17 @@ class SignedIntegerTensor4D(SignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTen
         _truth_one_axis_less: BoolTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor5D(
     SignedIntegerTensor[_S0, _S1, _S2, _S3, _S4], IntegralTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -2521,13 +2669,17 @@ class SignedIntegerTensor5D(
         _truth_one_axis_less: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor6D(
     SignedIntegerTensor[_S0, _S1, _S2, _S3, _S4, _S5], IntegralTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -2548,13 +2700,17 @@ class SignedIntegerTensor6D(
         _truth_one_axis_less: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor(IntegralTensor[*_Sizes]):
     """A tensor of uint8 or bool, of any rank."""
@@ -2585,13 +2741,17 @@ class UnsignedIntegerTensor(IntegralTensor[*_Sizes]):
         _same_dtype_same_rank: AnyRankUnsignedIntegerTensor
         _same_dtype_same_shape: AnyRankUnsignedIntegerTensor
         @property
-        def mT(self) -> AnyRankUnsignedIntegerTensor: ...
+        def mT(self) -> AnyRankUnsignedIntegerTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankUnsignedIntegerTensor: ...
+        def mH(self) -> AnyRankUnsignedIntegerTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankUnsignedIntegerTensor: ...
+        def T(self) -> AnyRankUnsignedIntegerTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankUnsignedIntegerTensor: ...
+        def H(self) -> AnyRankUnsignedIntegerTensor:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor0D(UnsignedIntegerTensor[()], IntegralTensor0D):
     """A tensor of uint8 or bool, of rank 0."""
@@ -2608,13 +2768,17 @@ class UnsignedIntegerTensor0D(UnsignedIntegerTensor[()], IntegralTensor0D):
         _same_dtype_same_rank: UnsignedIntegerTensor0D
         _same_dtype_same_shape: UnsignedIntegerTensor0D
         @property
-        def mT(self) -> UnsignedIntegerTensor0D: ...
+        def mT(self) -> UnsignedIntegerTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor0D: ...
+        def mH(self) -> UnsignedIntegerTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor0D: ...
+        def T(self) -> UnsignedIntegerTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor0D: ...
+        def H(self) -> UnsignedIntegerTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor1D(UnsignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
     """A tensor of uint8 or bool, of rank 1."""
@@ -2632,13 +2796,17 @@ class UnsignedIntegerTensor1D(UnsignedIntegerTensor[_S0], IntegralTensor1D[_S0])
         _same_dtype_same_rank: UnsignedIntegerTensor1D[Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor1D[_S0]
         @property
-        def mT(self) -> UnsignedIntegerTensor1D[Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor1D[Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor1D[Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor1D[Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor2D(UnsignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0, _S1]):
     """A tensor of uint8 or bool, of rank 2."""
@@ -2656,13 +2824,17 @@ class UnsignedIntegerTensor2D(UnsignedIntegerTensor[_S0, _S1], IntegralTensor2D[
         _same_dtype_same_rank: UnsignedIntegerTensor2D[Unknown, Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor2D[_S0, _S1]
         @property
-        def mT(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor3D(UnsignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D[_S0, _S1, _S2]):
     """A tensor of uint8 or bool, of rank 3."""
@@ -2680,13 +2852,17 @@ class UnsignedIntegerTensor3D(UnsignedIntegerTensor[_S0, _S1, _S2], IntegralTens
         _same_dtype_same_rank: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor4D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTensor4D[_S0, _S1, _S2, _S3]
@@ -2706,13 +2882,17 @@ class UnsignedIntegerTensor4D(
         _same_dtype_same_rank: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor5D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3, _S4], IntegralTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -2734,13 +2914,17 @@ class UnsignedIntegerTensor5D(
         _same_dtype_same_rank: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor6D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3, _S4, _S5], IntegralTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -2758,13 +2942,17 @@ class UnsignedIntegerTensor6D(
         _same_dtype_same_rank: UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex32, of any rank."""
@@ -2807,13 +2995,17 @@ class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankCHalfTensor
         _summed_same_shape: AnyRankCHalfTensor
         @property
-        def mT(self) -> AnyRankCHalfTensor: ...
+        def mT(self) -> AnyRankCHalfTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCHalfTensor: ...
+        def mH(self) -> AnyRankCHalfTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCHalfTensor: ...
+        def T(self) -> AnyRankCHalfTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCHalfTensor: ...
+        def H(self) -> AnyRankCHalfTensor:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex32, of rank 0."""
@@ -2838,13 +3030,17 @@ class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
         _summed_same_rank: CHalfTensor0D
         _summed_same_shape: CHalfTensor0D
         @property
-        def mT(self) -> CHalfTensor0D: ...
+        def mT(self) -> CHalfTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor0D: ...
+        def mH(self) -> CHalfTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor0D: ...
+        def T(self) -> CHalfTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor0D: ...
+        def H(self) -> CHalfTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex32, of rank 1."""
@@ -2870,13 +3066,17 @@ class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
         _summed_same_rank: CHalfTensor1D[Unknown]
         _summed_same_shape: CHalfTensor1D[_S0]
         @property
-        def mT(self) -> CHalfTensor1D[Unknown]: ...
+        def mT(self) -> CHalfTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor1D[Unknown]: ...
+        def mH(self) -> CHalfTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor1D[Unknown]: ...
+        def T(self) -> CHalfTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor1D[Unknown]: ...
+        def H(self) -> CHalfTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex32, of rank 2."""
@@ -2902,13 +3102,17 @@ class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
         _summed_same_rank: CHalfTensor2D[Unknown, Unknown]
         _summed_same_shape: CHalfTensor2D[_S0, _S1]
         @property
-        def mT(self) -> CHalfTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> CHalfTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> CHalfTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor2D[Unknown, Unknown]: ...
+        def T(self) -> CHalfTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor2D[Unknown, Unknown]: ...
+        def H(self) -> CHalfTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex32, of rank 3."""
@@ -2934,13 +3138,17 @@ class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1
         _summed_same_rank: CHalfTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: CHalfTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> CHalfTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex32, of rank 4."""
@@ -2966,13 +3174,17 @@ class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0
         _summed_same_rank: CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CHalfTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of complex32, of rank 5."""
@@ -2998,13 +3210,17 @@ class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5
         _summed_same_rank: CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CHalfTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CHalfTensor6D(
     CHalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3030,13 +3246,17 @@ class CHalfTensor6D(
         _summed_same_rank: CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CHalfTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex64, of any rank."""
@@ -3079,13 +3299,17 @@ class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankCFloatTensor
         _summed_same_shape: AnyRankCFloatTensor
         @property
-        def mT(self) -> AnyRankCFloatTensor: ...
+        def mT(self) -> AnyRankCFloatTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCFloatTensor: ...
+        def mH(self) -> AnyRankCFloatTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCFloatTensor: ...
+        def T(self) -> AnyRankCFloatTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCFloatTensor: ...
+        def H(self) -> AnyRankCFloatTensor:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex64, of rank 0."""
@@ -3110,13 +3334,17 @@ class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
         _summed_same_rank: CFloatTensor0D
         _summed_same_shape: CFloatTensor0D
         @property
-        def mT(self) -> CFloatTensor0D: ...
+        def mT(self) -> CFloatTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor0D: ...
+        def mH(self) -> CFloatTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor0D: ...
+        def T(self) -> CFloatTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor0D: ...
+        def H(self) -> CFloatTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex64, of rank 1."""
@@ -3142,13 +3370,17 @@ class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
         _summed_same_rank: CFloatTensor1D[Unknown]
         _summed_same_shape: CFloatTensor1D[_S0]
         @property
-        def mT(self) -> CFloatTensor1D[Unknown]: ...
+        def mT(self) -> CFloatTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor1D[Unknown]: ...
+        def mH(self) -> CFloatTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor1D[Unknown]: ...
+        def T(self) -> CFloatTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor1D[Unknown]: ...
+        def H(self) -> CFloatTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex64, of rank 2."""
@@ -3174,13 +3406,17 @@ class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
         _summed_same_rank: CFloatTensor2D[Unknown, Unknown]
         _summed_same_shape: CFloatTensor2D[_S0, _S1]
         @property
-        def mT(self) -> CFloatTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> CFloatTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> CFloatTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor2D[Unknown, Unknown]: ...
+        def T(self) -> CFloatTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor2D[Unknown, Unknown]: ...
+        def H(self) -> CFloatTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex64, of rank 3."""
@@ -3206,13 +3442,17 @@ class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _
         _summed_same_rank: CFloatTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: CFloatTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> CFloatTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex64, of rank 4."""
@@ -3238,13 +3478,17 @@ class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_
         _summed_same_rank: CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CFloatTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of complex64, of rank 5."""
@@ -3270,13 +3514,17 @@ class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTenso
         _summed_same_rank: CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CFloatTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CFloatTensor6D(
     CFloatTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3302,13 +3550,17 @@ class CFloatTensor6D(
         _summed_same_rank: CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CFloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
     """A tensor of complex128, of any rank."""
@@ -3351,13 +3603,17 @@ class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankCDoubleTensor
         _summed_same_shape: AnyRankCDoubleTensor
         @property
-        def mT(self) -> AnyRankCDoubleTensor: ...
+        def mT(self) -> AnyRankCDoubleTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCDoubleTensor: ...
+        def mH(self) -> AnyRankCDoubleTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCDoubleTensor: ...
+        def T(self) -> AnyRankCDoubleTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCDoubleTensor: ...
+        def H(self) -> AnyRankCDoubleTensor:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
     """A tensor of complex128, of rank 0."""
@@ -3382,13 +3638,17 @@ class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
         _summed_same_rank: CDoubleTensor0D
         _summed_same_shape: CDoubleTensor0D
         @property
-        def mT(self) -> CDoubleTensor0D: ...
+        def mT(self) -> CDoubleTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor0D: ...
+        def mH(self) -> CDoubleTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor0D: ...
+        def T(self) -> CDoubleTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor0D: ...
+        def H(self) -> CDoubleTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
     """A tensor of complex128, of rank 1."""
@@ -3414,13 +3674,17 @@ class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
         _summed_same_rank: CDoubleTensor1D[Unknown]
         _summed_same_shape: CDoubleTensor1D[_S0]
         @property
-        def mT(self) -> CDoubleTensor1D[Unknown]: ...
+        def mT(self) -> CDoubleTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor1D[Unknown]: ...
+        def mH(self) -> CDoubleTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor1D[Unknown]: ...
+        def T(self) -> CDoubleTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor1D[Unknown]: ...
+        def H(self) -> CDoubleTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
     """A tensor of complex128, of rank 2."""
@@ -3446,13 +3710,17 @@ class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]
         _summed_same_rank: CDoubleTensor2D[Unknown, Unknown]
         _summed_same_shape: CDoubleTensor2D[_S0, _S1]
         @property
-        def mT(self) -> CDoubleTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> CDoubleTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> CDoubleTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor2D[Unknown, Unknown]: ...
+        def T(self) -> CDoubleTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor2D[Unknown, Unknown]: ...
+        def H(self) -> CDoubleTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of complex128, of rank 3."""
@@ -3478,13 +3746,17 @@ class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0,
         _summed_same_rank: CDoubleTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: CDoubleTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> CDoubleTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of complex128, of rank 4."""
@@ -3510,13 +3782,17 @@ class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D
         _summed_same_rank: CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CDoubleTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor5D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -3544,13 +3820,17 @@ class CDoubleTensor5D(
         _summed_same_rank: CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CDoubleTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CDoubleTensor6D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3576,13 +3856,17 @@ class CDoubleTensor6D(
         _summed_same_rank: CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: CDoubleTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor(FloatingTensor[*_Sizes]):
     """A tensor of float16, of any rank."""
@@ -3625,13 +3909,17 @@ class HalfTensor(FloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankHalfTensor
         _summed_same_shape: AnyRankHalfTensor
         @property
-        def mT(self) -> AnyRankHalfTensor: ...
+        def mT(self) -> AnyRankHalfTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankHalfTensor: ...
+        def mH(self) -> AnyRankHalfTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankHalfTensor: ...
+        def T(self) -> AnyRankHalfTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankHalfTensor: ...
+        def H(self) -> AnyRankHalfTensor:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor0D(HalfTensor[()], FloatingTensor0D):
     """A tensor of float16, of rank 0."""
@@ -3656,13 +3944,17 @@ class HalfTensor0D(HalfTensor[()], FloatingTensor0D):
         _summed_same_rank: HalfTensor0D
         _summed_same_shape: HalfTensor0D
         @property
-        def mT(self) -> HalfTensor0D: ...
+        def mT(self) -> HalfTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor0D: ...
+        def mH(self) -> HalfTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor0D: ...
+        def T(self) -> HalfTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor0D: ...
+        def H(self) -> HalfTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor1D(HalfTensor[_S0], FloatingTensor1D[_S0]):
     """A tensor of float16, of rank 1."""
@@ -3688,13 +3980,17 @@ class HalfTensor1D(HalfTensor[_S0], FloatingTensor1D[_S0]):
         _summed_same_rank: HalfTensor1D[Unknown]
         _summed_same_shape: HalfTensor1D[_S0]
         @property
-        def mT(self) -> HalfTensor1D[Unknown]: ...
+        def mT(self) -> HalfTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor1D[Unknown]: ...
+        def mH(self) -> HalfTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor1D[Unknown]: ...
+        def T(self) -> HalfTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor1D[Unknown]: ...
+        def H(self) -> HalfTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor2D(HalfTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
     """A tensor of float16, of rank 2."""
@@ -3720,13 +4016,17 @@ class HalfTensor2D(HalfTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         _summed_same_rank: HalfTensor2D[Unknown, Unknown]
         _summed_same_shape: HalfTensor2D[_S0, _S1]
         @property
-        def mT(self) -> HalfTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> HalfTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> HalfTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor2D[Unknown, Unknown]: ...
+        def T(self) -> HalfTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor2D[Unknown, Unknown]: ...
+        def H(self) -> HalfTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor3D(HalfTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of float16, of rank 3."""
@@ -3752,13 +4052,17 @@ class HalfTensor3D(HalfTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
         _summed_same_rank: HalfTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: HalfTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> HalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> HalfTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> HalfTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> HalfTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> HalfTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor4D(HalfTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of float16, of rank 4."""
@@ -3784,13 +4088,17 @@ class HalfTensor4D(HalfTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S
         _summed_same_rank: HalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: HalfTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> HalfTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor5D(HalfTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of float16, of rank 5."""
@@ -3816,13 +4124,17 @@ class HalfTensor5D(HalfTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S
         _summed_same_rank: HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: HalfTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class HalfTensor6D(HalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
     """A tensor of float16, of rank 6."""
@@ -3846,13 +4158,17 @@ class HalfTensor6D(HalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S
         _summed_same_rank: HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: HalfTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor(FloatingTensor[*_Sizes]):
     """A tensor of bfloat16, of any rank."""
@@ -3895,13 +4211,17 @@ class BFloat16Tensor(FloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankBFloat16Tensor
         _summed_same_shape: AnyRankBFloat16Tensor
         @property
-        def mT(self) -> AnyRankBFloat16Tensor: ...
+        def mT(self) -> AnyRankBFloat16Tensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankBFloat16Tensor: ...
+        def mH(self) -> AnyRankBFloat16Tensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankBFloat16Tensor: ...
+        def T(self) -> AnyRankBFloat16Tensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankBFloat16Tensor: ...
+        def H(self) -> AnyRankBFloat16Tensor:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor0D(BFloat16Tensor[()], FloatingTensor0D):
     """A tensor of bfloat16, of rank 0."""
@@ -3926,13 +4246,17 @@ class BFloat16Tensor0D(BFloat16Tensor[()], FloatingTensor0D):
         _summed_same_rank: BFloat16Tensor0D
         _summed_same_shape: BFloat16Tensor0D
         @property
-        def mT(self) -> BFloat16Tensor0D: ...
+        def mT(self) -> BFloat16Tensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor0D: ...
+        def mH(self) -> BFloat16Tensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor0D: ...
+        def T(self) -> BFloat16Tensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor0D: ...
+        def H(self) -> BFloat16Tensor0D:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor1D(BFloat16Tensor[_S0], FloatingTensor1D[_S0]):
     """A tensor of bfloat16, of rank 1."""
@@ -3958,13 +4282,17 @@ class BFloat16Tensor1D(BFloat16Tensor[_S0], FloatingTensor1D[_S0]):
         _summed_same_rank: BFloat16Tensor1D[Unknown]
         _summed_same_shape: BFloat16Tensor1D[_S0]
         @property
-        def mT(self) -> BFloat16Tensor1D[Unknown]: ...
+        def mT(self) -> BFloat16Tensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor1D[Unknown]: ...
+        def mH(self) -> BFloat16Tensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor1D[Unknown]: ...
+        def T(self) -> BFloat16Tensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor1D[Unknown]: ...
+        def H(self) -> BFloat16Tensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor2D(BFloat16Tensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
     """A tensor of bfloat16, of rank 2."""
@@ -3990,13 +4318,17 @@ class BFloat16Tensor2D(BFloat16Tensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         _summed_same_rank: BFloat16Tensor2D[Unknown, Unknown]
         _summed_same_shape: BFloat16Tensor2D[_S0, _S1]
         @property
-        def mT(self) -> BFloat16Tensor2D[Unknown, Unknown]: ...
+        def mT(self) -> BFloat16Tensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor2D[Unknown, Unknown]: ...
+        def mH(self) -> BFloat16Tensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor2D[Unknown, Unknown]: ...
+        def T(self) -> BFloat16Tensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor2D[Unknown, Unknown]: ...
+        def H(self) -> BFloat16Tensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor3D(BFloat16Tensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of bfloat16, of rank 3."""
@@ -4022,13 +4354,17 @@ class BFloat16Tensor3D(BFloat16Tensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1,
         _summed_same_rank: BFloat16Tensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: BFloat16Tensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> BFloat16Tensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor4D(BFloat16Tensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of bfloat16, of rank 4."""
@@ -4054,13 +4390,17 @@ class BFloat16Tensor4D(BFloat16Tensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0,
         _summed_same_rank: BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: BFloat16Tensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor5D(BFloat16Tensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of bfloat16, of rank 5."""
@@ -4086,13 +4426,17 @@ class BFloat16Tensor5D(BFloat16Tensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D
         _summed_same_rank: BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: BFloat16Tensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor6D(
     BFloat16Tensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4118,13 +4462,17 @@ class BFloat16Tensor6D(
         _summed_same_rank: BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: BFloat16Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor(FloatingTensor[*_Sizes]):
     """A tensor of float32, of any rank."""
@@ -4167,13 +4515,17 @@ class FloatTensor(FloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankFloatTensor
         _summed_same_shape: AnyRankFloatTensor
         @property
-        def mT(self) -> AnyRankFloatTensor: ...
+        def mT(self) -> AnyRankFloatTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankFloatTensor: ...
+        def mH(self) -> AnyRankFloatTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankFloatTensor: ...
+        def T(self) -> AnyRankFloatTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankFloatTensor: ...
+        def H(self) -> AnyRankFloatTensor:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor0D(FloatTensor[()], FloatingTensor0D):
     """A tensor of float32, of rank 0."""
@@ -4198,13 +4550,17 @@ class FloatTensor0D(FloatTensor[()], FloatingTensor0D):
         _summed_same_rank: FloatTensor0D
         _summed_same_shape: FloatTensor0D
         @property
-        def mT(self) -> FloatTensor0D: ...
+        def mT(self) -> FloatTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor0D: ...
+        def mH(self) -> FloatTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor0D: ...
+        def T(self) -> FloatTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor0D: ...
+        def H(self) -> FloatTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor1D(FloatTensor[_S0], FloatingTensor1D[_S0]):
     """A tensor of float32, of rank 1."""
@@ -4230,13 +4586,17 @@ class FloatTensor1D(FloatTensor[_S0], FloatingTensor1D[_S0]):
         _summed_same_rank: FloatTensor1D[Unknown]
         _summed_same_shape: FloatTensor1D[_S0]
         @property
-        def mT(self) -> FloatTensor1D[Unknown]: ...
+        def mT(self) -> FloatTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor1D[Unknown]: ...
+        def mH(self) -> FloatTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor1D[Unknown]: ...
+        def T(self) -> FloatTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor1D[Unknown]: ...
+        def H(self) -> FloatTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor2D(FloatTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
     """A tensor of float32, of rank 2."""
@@ -4262,13 +4622,17 @@ class FloatTensor2D(FloatTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         _summed_same_rank: FloatTensor2D[Unknown, Unknown]
         _summed_same_shape: FloatTensor2D[_S0, _S1]
         @property
-        def mT(self) -> FloatTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> FloatTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> FloatTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor2D[Unknown, Unknown]: ...
+        def T(self) -> FloatTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor2D[Unknown, Unknown]: ...
+        def H(self) -> FloatTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor3D(FloatTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of float32, of rank 3."""
@@ -4294,13 +4658,17 @@ class FloatTensor3D(FloatTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2])
         _summed_same_rank: FloatTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: FloatTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> FloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor4D(FloatTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of float32, of rank 4."""
@@ -4326,13 +4694,17 @@ class FloatTensor4D(FloatTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, 
         _summed_same_rank: FloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: FloatTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor5D(FloatTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of float32, of rank 5."""
@@ -4358,13 +4730,17 @@ class FloatTensor5D(FloatTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, 
         _summed_same_rank: FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: FloatTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class FloatTensor6D(
     FloatTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4390,13 +4766,17 @@ class FloatTensor6D(
         _summed_same_rank: FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: FloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor(FloatingTensor[*_Sizes]):
     """A tensor of float64, of any rank."""
@@ -4439,13 +4819,17 @@ class DoubleTensor(FloatingTensor[*_Sizes]):
         _summed_same_rank: AnyRankDoubleTensor
         _summed_same_shape: AnyRankDoubleTensor
         @property
-        def mT(self) -> AnyRankDoubleTensor: ...
+        def mT(self) -> AnyRankDoubleTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankDoubleTensor: ...
+        def mH(self) -> AnyRankDoubleTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankDoubleTensor: ...
+        def T(self) -> AnyRankDoubleTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankDoubleTensor: ...
+        def H(self) -> AnyRankDoubleTensor:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor0D(DoubleTensor[()], FloatingTensor0D):
     """A tensor of float64, of rank 0."""
@@ -4470,13 +4854,17 @@ class DoubleTensor0D(DoubleTensor[()], FloatingTensor0D):
         _summed_same_rank: DoubleTensor0D
         _summed_same_shape: DoubleTensor0D
         @property
-        def mT(self) -> DoubleTensor0D: ...
+        def mT(self) -> DoubleTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor0D: ...
+        def mH(self) -> DoubleTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor0D: ...
+        def T(self) -> DoubleTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor0D: ...
+        def H(self) -> DoubleTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor1D(DoubleTensor[_S0], FloatingTensor1D[_S0]):
     """A tensor of float64, of rank 1."""
@@ -4502,13 +4890,17 @@ class DoubleTensor1D(DoubleTensor[_S0], FloatingTensor1D[_S0]):
         _summed_same_rank: DoubleTensor1D[Unknown]
         _summed_same_shape: DoubleTensor1D[_S0]
         @property
-        def mT(self) -> DoubleTensor1D[Unknown]: ...
+        def mT(self) -> DoubleTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor1D[Unknown]: ...
+        def mH(self) -> DoubleTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor1D[Unknown]: ...
+        def T(self) -> DoubleTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor1D[Unknown]: ...
+        def H(self) -> DoubleTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor2D(DoubleTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
     """A tensor of float64, of rank 2."""
@@ -4534,13 +4926,17 @@ class DoubleTensor2D(DoubleTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         _summed_same_rank: DoubleTensor2D[Unknown, Unknown]
         _summed_same_shape: DoubleTensor2D[_S0, _S1]
         @property
-        def mT(self) -> DoubleTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> DoubleTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> DoubleTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor2D[Unknown, Unknown]: ...
+        def T(self) -> DoubleTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor2D[Unknown, Unknown]: ...
+        def H(self) -> DoubleTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor3D(DoubleTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
     """A tensor of float64, of rank 3."""
@@ -4566,13 +4962,17 @@ class DoubleTensor3D(DoubleTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2
         _summed_same_rank: DoubleTensor3D[Unknown, Unknown, Unknown]
         _summed_same_shape: DoubleTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> DoubleTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor4D(DoubleTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of float64, of rank 4."""
@@ -4598,13 +4998,17 @@ class DoubleTensor4D(DoubleTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1
         _summed_same_rank: DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: DoubleTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor5D(DoubleTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of float64, of rank 5."""
@@ -4630,13 +5034,17 @@ class DoubleTensor5D(DoubleTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0
         _summed_same_rank: DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: DoubleTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class DoubleTensor6D(
     DoubleTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4662,13 +5070,17 @@ class DoubleTensor6D(
         _summed_same_rank: DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _summed_same_shape: DoubleTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor(SignedIntegerTensor[*_Sizes]):
     """A tensor of int8, of any rank."""
@@ -4700,13 +5112,17 @@ class CharTensor(SignedIntegerTensor[*_Sizes]):
         _same_dtype_same_rank: AnyRankCharTensor
         _same_dtype_same_shape: AnyRankCharTensor
         @property
-        def mT(self) -> AnyRankCharTensor: ...
+        def mT(self) -> AnyRankCharTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCharTensor: ...
+        def mH(self) -> AnyRankCharTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCharTensor: ...
+        def T(self) -> AnyRankCharTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCharTensor: ...
+        def H(self) -> AnyRankCharTensor:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor0D(CharTensor[()], SignedIntegerTensor0D):
     """A tensor of int8, of rank 0."""
@@ -4724,13 +5140,17 @@ class CharTensor0D(CharTensor[()], SignedIntegerTensor0D):
         _same_dtype_same_rank: CharTensor0D
         _same_dtype_same_shape: CharTensor0D
         @property
-        def mT(self) -> CharTensor0D: ...
+        def mT(self) -> CharTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor0D: ...
+        def mH(self) -> CharTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor0D: ...
+        def T(self) -> CharTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor0D: ...
+        def H(self) -> CharTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor1D(CharTensor[_S0], SignedIntegerTensor1D[_S0]):
     """A tensor of int8, of rank 1."""
@@ -4749,13 +5169,17 @@ class CharTensor1D(CharTensor[_S0], SignedIntegerTensor1D[_S0]):
         _same_dtype_same_rank: CharTensor1D[Unknown]
         _same_dtype_same_shape: CharTensor1D[_S0]
         @property
-        def mT(self) -> CharTensor1D[Unknown]: ...
+        def mT(self) -> CharTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor1D[Unknown]: ...
+        def mH(self) -> CharTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor1D[Unknown]: ...
+        def T(self) -> CharTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor1D[Unknown]: ...
+        def H(self) -> CharTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor2D(CharTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
     """A tensor of int8, of rank 2."""
@@ -4774,13 +5198,17 @@ class CharTensor2D(CharTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         _same_dtype_same_rank: CharTensor2D[Unknown, Unknown]
         _same_dtype_same_shape: CharTensor2D[_S0, _S1]
         @property
-        def mT(self) -> CharTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> CharTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> CharTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor2D[Unknown, Unknown]: ...
+        def T(self) -> CharTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor2D[Unknown, Unknown]: ...
+        def H(self) -> CharTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor3D(CharTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of int8, of rank 3."""
@@ -4799,13 +5227,17 @@ class CharTensor3D(CharTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
         _same_dtype_same_rank: CharTensor3D[Unknown, Unknown, Unknown]
         _same_dtype_same_shape: CharTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> CharTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CharTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CharTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> CharTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> CharTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor4D(CharTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int8, of rank 4."""
@@ -4824,13 +5256,17 @@ class CharTensor4D(CharTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
         _same_dtype_same_rank: CharTensor4D[Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: CharTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CharTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor5D(CharTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of int8, of rank 5."""
@@ -4849,13 +5285,17 @@ class CharTensor5D(CharTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
         _same_dtype_same_rank: CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: CharTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class CharTensor6D(
     CharTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4874,13 +5314,17 @@ class CharTensor6D(
         _same_dtype_same_rank: CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: CharTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor(SignedIntegerTensor[*_Sizes]):
     """A tensor of int16, of any rank."""
@@ -4912,13 +5356,17 @@ class ShortTensor(SignedIntegerTensor[*_Sizes]):
         _same_dtype_same_rank: AnyRankShortTensor
         _same_dtype_same_shape: AnyRankShortTensor
         @property
-        def mT(self) -> AnyRankShortTensor: ...
+        def mT(self) -> AnyRankShortTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankShortTensor: ...
+        def mH(self) -> AnyRankShortTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankShortTensor: ...
+        def T(self) -> AnyRankShortTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankShortTensor: ...
+        def H(self) -> AnyRankShortTensor:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor0D(ShortTensor[()], SignedIntegerTensor0D):
     """A tensor of int16, of rank 0."""
@@ -4936,13 +5384,17 @@ class ShortTensor0D(ShortTensor[()], SignedIntegerTensor0D):
         _same_dtype_same_rank: ShortTensor0D
         _same_dtype_same_shape: ShortTensor0D
         @property
-        def mT(self) -> ShortTensor0D: ...
+        def mT(self) -> ShortTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor0D: ...
+        def mH(self) -> ShortTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor0D: ...
+        def T(self) -> ShortTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor0D: ...
+        def H(self) -> ShortTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor1D(ShortTensor[_S0], SignedIntegerTensor1D[_S0]):
     """A tensor of int16, of rank 1."""
@@ -4961,13 +5413,17 @@ class ShortTensor1D(ShortTensor[_S0], SignedIntegerTensor1D[_S0]):
         _same_dtype_same_rank: ShortTensor1D[Unknown]
         _same_dtype_same_shape: ShortTensor1D[_S0]
         @property
-        def mT(self) -> ShortTensor1D[Unknown]: ...
+        def mT(self) -> ShortTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor1D[Unknown]: ...
+        def mH(self) -> ShortTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor1D[Unknown]: ...
+        def T(self) -> ShortTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor1D[Unknown]: ...
+        def H(self) -> ShortTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor2D(ShortTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
     """A tensor of int16, of rank 2."""
@@ -4986,13 +5442,17 @@ class ShortTensor2D(ShortTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         _same_dtype_same_rank: ShortTensor2D[Unknown, Unknown]
         _same_dtype_same_shape: ShortTensor2D[_S0, _S1]
         @property
-        def mT(self) -> ShortTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> ShortTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> ShortTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor2D[Unknown, Unknown]: ...
+        def T(self) -> ShortTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor2D[Unknown, Unknown]: ...
+        def H(self) -> ShortTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor3D(ShortTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of int16, of rank 3."""
@@ -5011,13 +5471,17 @@ class ShortTensor3D(ShortTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, 
         _same_dtype_same_rank: ShortTensor3D[Unknown, Unknown, Unknown]
         _same_dtype_same_shape: ShortTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> ShortTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ShortTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ShortTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> ShortTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> ShortTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor4D(ShortTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int16, of rank 4."""
@@ -5036,13 +5500,17 @@ class ShortTensor4D(ShortTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, 
         _same_dtype_same_rank: ShortTensor4D[Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: ShortTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ShortTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor5D(ShortTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of int16, of rank 5."""
@@ -5061,13 +5529,17 @@ class ShortTensor5D(ShortTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[
         _same_dtype_same_rank: ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: ShortTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ShortTensor6D(
     ShortTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5086,13 +5558,17 @@ class ShortTensor6D(
         _same_dtype_same_rank: ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: ShortTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor(SignedIntegerTensor[*_Sizes]):
     """A tensor of int32, of any rank."""
@@ -5124,13 +5600,17 @@ class IntTensor(SignedIntegerTensor[*_Sizes]):
         _same_dtype_same_rank: AnyRankIntTensor
         _same_dtype_same_shape: AnyRankIntTensor
         @property
-        def mT(self) -> AnyRankIntTensor: ...
+        def mT(self) -> AnyRankIntTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankIntTensor: ...
+        def mH(self) -> AnyRankIntTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankIntTensor: ...
+        def T(self) -> AnyRankIntTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankIntTensor: ...
+        def H(self) -> AnyRankIntTensor:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor0D(IntTensor[()], SignedIntegerTensor0D):
     """A tensor of int32, of rank 0."""
@@ -5148,13 +5628,17 @@ class IntTensor0D(IntTensor[()], SignedIntegerTensor0D):
         _same_dtype_same_rank: IntTensor0D
         _same_dtype_same_shape: IntTensor0D
         @property
-        def mT(self) -> IntTensor0D: ...
+        def mT(self) -> IntTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor0D: ...
+        def mH(self) -> IntTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor0D: ...
+        def T(self) -> IntTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor0D: ...
+        def H(self) -> IntTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor1D(IntTensor[_S0], SignedIntegerTensor1D[_S0]):
     """A tensor of int32, of rank 1."""
@@ -5173,13 +5657,17 @@ class IntTensor1D(IntTensor[_S0], SignedIntegerTensor1D[_S0]):
         _same_dtype_same_rank: IntTensor1D[Unknown]
         _same_dtype_same_shape: IntTensor1D[_S0]
         @property
-        def mT(self) -> IntTensor1D[Unknown]: ...
+        def mT(self) -> IntTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor1D[Unknown]: ...
+        def mH(self) -> IntTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor1D[Unknown]: ...
+        def T(self) -> IntTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor1D[Unknown]: ...
+        def H(self) -> IntTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor2D(IntTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
     """A tensor of int32, of rank 2."""
@@ -5198,13 +5686,17 @@ class IntTensor2D(IntTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         _same_dtype_same_rank: IntTensor2D[Unknown, Unknown]
         _same_dtype_same_shape: IntTensor2D[_S0, _S1]
         @property
-        def mT(self) -> IntTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> IntTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> IntTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor2D[Unknown, Unknown]: ...
+        def T(self) -> IntTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor2D[Unknown, Unknown]: ...
+        def H(self) -> IntTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor3D(IntTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of int32, of rank 3."""
@@ -5223,13 +5715,17 @@ class IntTensor3D(IntTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]
         _same_dtype_same_rank: IntTensor3D[Unknown, Unknown, Unknown]
         _same_dtype_same_shape: IntTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> IntTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor4D(IntTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int32, of rank 4."""
@@ -5248,13 +5744,17 @@ class IntTensor4D(IntTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1,
         _same_dtype_same_rank: IntTensor4D[Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: IntTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor5D(IntTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of int32, of rank 5."""
@@ -5273,13 +5773,17 @@ class IntTensor5D(IntTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0,
         _same_dtype_same_rank: IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: IntTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class IntTensor6D(
     IntTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5298,13 +5802,17 @@ class IntTensor6D(
         _same_dtype_same_rank: IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: IntTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor(SignedIntegerTensor[*_Sizes]):
     """A tensor of int64, of any rank."""
@@ -5336,13 +5844,17 @@ class LongTensor(SignedIntegerTensor[*_Sizes]):
         _same_dtype_same_rank: AnyRankLongTensor
         _same_dtype_same_shape: AnyRankLongTensor
         @property
-        def mT(self) -> AnyRankLongTensor: ...
+        def mT(self) -> AnyRankLongTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankLongTensor: ...
+        def mH(self) -> AnyRankLongTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankLongTensor: ...
+        def T(self) -> AnyRankLongTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankLongTensor: ...
+        def H(self) -> AnyRankLongTensor:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor0D(LongTensor[()], SignedIntegerTensor0D):
     """A tensor of int64, of rank 0."""
@@ -5360,13 +5872,17 @@ class LongTensor0D(LongTensor[()], SignedIntegerTensor0D):
         _same_dtype_same_rank: LongTensor0D
         _same_dtype_same_shape: LongTensor0D
         @property
-        def mT(self) -> LongTensor0D: ...
+        def mT(self) -> LongTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor0D: ...
+        def mH(self) -> LongTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor0D: ...
+        def T(self) -> LongTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor0D: ...
+        def H(self) -> LongTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor1D(LongTensor[_S0], SignedIntegerTensor1D[_S0]):
     """A tensor of int64, of rank 1."""
@@ -5385,13 +5901,17 @@ class LongTensor1D(LongTensor[_S0], SignedIntegerTensor1D[_S0]):
         _same_dtype_same_rank: LongTensor1D[Unknown]
         _same_dtype_same_shape: LongTensor1D[_S0]
         @property
-        def mT(self) -> LongTensor1D[Unknown]: ...
+        def mT(self) -> LongTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor1D[Unknown]: ...
+        def mH(self) -> LongTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor1D[Unknown]: ...
+        def T(self) -> LongTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor1D[Unknown]: ...
+        def H(self) -> LongTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor2D(LongTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
     """A tensor of int64, of rank 2."""
@@ -5410,13 +5930,17 @@ class LongTensor2D(LongTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         _same_dtype_same_rank: LongTensor2D[Unknown, Unknown]
         _same_dtype_same_shape: LongTensor2D[_S0, _S1]
         @property
-        def mT(self) -> LongTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> LongTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> LongTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor2D[Unknown, Unknown]: ...
+        def T(self) -> LongTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor2D[Unknown, Unknown]: ...
+        def H(self) -> LongTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor3D(LongTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of int64, of rank 3."""
@@ -5435,13 +5959,17 @@ class LongTensor3D(LongTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
         _same_dtype_same_rank: LongTensor3D[Unknown, Unknown, Unknown]
         _same_dtype_same_shape: LongTensor3D[_S0, _S1, _S2]
         @property
-        def mT(self) -> LongTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> LongTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> LongTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> LongTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> LongTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor4D(LongTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of int64, of rank 4."""
@@ -5460,13 +5988,17 @@ class LongTensor4D(LongTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
         _same_dtype_same_rank: LongTensor4D[Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: LongTensor4D[_S0, _S1, _S2, _S3]
         @property
-        def mT(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> LongTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor5D(LongTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of int64, of rank 5."""
@@ -5485,13 +6017,17 @@ class LongTensor5D(LongTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
         _same_dtype_same_rank: LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: LongTensor5D[_S0, _S1, _S2, _S3, _S4]
         @property
-        def mT(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class LongTensor6D(
     LongTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5510,13 +6046,17 @@ class LongTensor6D(
         _same_dtype_same_rank: LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _same_dtype_same_shape: LongTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         @property
-        def mT(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor(UnsignedIntegerTensor[*_Sizes]):
     """A tensor of uint8, of any rank."""
@@ -5552,13 +6092,17 @@ class ByteTensor(UnsignedIntegerTensor[*_Sizes]):
         _truth_one_axis_less: AnyRankByteTensor
         _truth_same_rank: AnyRankByteTensor
         @property
-        def mT(self) -> AnyRankByteTensor: ...
+        def mT(self) -> AnyRankByteTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankByteTensor: ...
+        def mH(self) -> AnyRankByteTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankByteTensor: ...
+        def T(self) -> AnyRankByteTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankByteTensor: ...
+        def H(self) -> AnyRankByteTensor:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor0D(ByteTensor[()], UnsignedIntegerTensor0D):
     """A tensor of uint8, of rank 0."""
@@ -5578,13 +6122,17 @@ class ByteTensor0D(ByteTensor[()], UnsignedIntegerTensor0D):
         _truth_one_axis_less: ByteTensor0D
         _truth_same_rank: ByteTensor0D
         @property
-        def mT(self) -> ByteTensor0D: ...
+        def mT(self) -> ByteTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor0D: ...
+        def mH(self) -> ByteTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor0D: ...
+        def T(self) -> ByteTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor0D: ...
+        def H(self) -> ByteTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor1D(ByteTensor[_S0], UnsignedIntegerTensor1D[_S0]):
     """A tensor of uint8, of rank 1."""
@@ -5605,13 +6153,17 @@ class ByteTensor1D(ByteTensor[_S0], UnsignedIntegerTensor1D[_S0]):
         _truth_one_axis_less: ByteTensor0D
         _truth_same_rank: ByteTensor1D[Unknown]
         @property
-        def mT(self) -> ByteTensor1D[Unknown]: ...
+        def mT(self) -> ByteTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor1D[Unknown]: ...
+        def mH(self) -> ByteTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor1D[Unknown]: ...
+        def T(self) -> ByteTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor1D[Unknown]: ...
+        def H(self) -> ByteTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor2D(ByteTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
     """A tensor of uint8, of rank 2."""
@@ -5632,13 +6184,17 @@ class ByteTensor2D(ByteTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
         _truth_one_axis_less: ByteTensor1D[Unknown]
         _truth_same_rank: ByteTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> ByteTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> ByteTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> ByteTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor2D[Unknown, Unknown]: ...
+        def T(self) -> ByteTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor2D[Unknown, Unknown]: ...
+        def H(self) -> ByteTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor3D(ByteTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of uint8, of rank 3."""
@@ -5659,13 +6215,17 @@ class ByteTensor3D(ByteTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
         _truth_one_axis_less: ByteTensor2D[Unknown, Unknown]
         _truth_same_rank: ByteTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ByteTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ByteTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ByteTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> ByteTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> ByteTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor4D(ByteTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of uint8, of rank 4."""
@@ -5686,13 +6246,17 @@ class ByteTensor4D(ByteTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
         _truth_one_axis_less: ByteTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: ByteTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ByteTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor5D(ByteTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of uint8, of rank 5."""
@@ -5713,13 +6277,17 @@ class ByteTensor5D(ByteTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
         _truth_one_axis_less: ByteTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class ByteTensor6D(
     ByteTensor[_S0, _S1, _S2, _S3, _S4, _S5], UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5740,13 +6308,17 @@ class ByteTensor6D(
         _truth_one_axis_less: ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor(UnsignedIntegerTensor[*_Sizes]):
     """A tensor of bool, of any rank."""
@@ -5782,13 +6354,17 @@ class BoolTensor(UnsignedIntegerTensor[*_Sizes]):
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankBoolTensor: ...
+        def mT(self) -> AnyRankBoolTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankBoolTensor: ...
+        def mH(self) -> AnyRankBoolTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankBoolTensor: ...
+        def T(self) -> AnyRankBoolTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankBoolTensor: ...
+        def H(self) -> AnyRankBoolTensor:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor0D(BoolTensor[()], UnsignedIntegerTensor0D):
     """A tensor of bool, of rank 0."""
@@ -5808,13 +6384,17 @@ class BoolTensor0D(BoolTensor[()], UnsignedIntegerTensor0D):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor0D
         @property
-        def mT(self) -> BoolTensor0D: ...
+        def mT(self) -> BoolTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor0D: ...
+        def mH(self) -> BoolTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor0D: ...
+        def T(self) -> BoolTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor0D: ...
+        def H(self) -> BoolTensor0D:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor1D(BoolTensor[_S0], UnsignedIntegerTensor1D[_S0]):
     """A tensor of bool, of rank 1."""
@@ -5835,13 +6415,17 @@ class BoolTensor1D(BoolTensor[_S0], UnsignedIntegerTensor1D[_S0]):
         _truth_one_axis_less: BoolTensor0D
         _truth_same_rank: BoolTensor1D[Unknown]
         @property
-        def mT(self) -> BoolTensor1D[Unknown]: ...
+        def mT(self) -> BoolTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor1D[Unknown]: ...
+        def mH(self) -> BoolTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor1D[Unknown]: ...
+        def T(self) -> BoolTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor1D[Unknown]: ...
+        def H(self) -> BoolTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor2D(BoolTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
     """A tensor of bool, of rank 2."""
@@ -5862,13 +6446,17 @@ class BoolTensor2D(BoolTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
         _truth_one_axis_less: BoolTensor1D[Unknown]
         _truth_same_rank: BoolTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> BoolTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> BoolTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> BoolTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor2D[Unknown, Unknown]: ...
+        def T(self) -> BoolTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor2D[Unknown, Unknown]: ...
+        def H(self) -> BoolTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor3D(BoolTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, _S2]):
     """A tensor of bool, of rank 3."""
@@ -5889,13 +6477,17 @@ class BoolTensor3D(BoolTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
         _truth_one_axis_less: BoolTensor2D[Unknown, Unknown]
         _truth_same_rank: BoolTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> BoolTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BoolTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BoolTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> BoolTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> BoolTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor4D(BoolTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
     """A tensor of bool, of rank 4."""
@@ -5916,13 +6508,17 @@ class BoolTensor4D(BoolTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
         _truth_one_axis_less: BoolTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BoolTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor5D(BoolTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
     """A tensor of bool, of rank 5."""
@@ -5943,13 +6539,17 @@ class BoolTensor5D(BoolTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
         _truth_one_axis_less: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 class BoolTensor6D(
     BoolTensor[_S0, _S1, _S2, _S3, _S4, _S5], UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5970,13 +6570,17 @@ class BoolTensor6D(
         _truth_one_axis_less: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 def _choose_qparams_per_tensor(input: Tensor, reduce_range: _bool = False) -> tuple[_float, _int]:
     """The scale and zero point with which 8 unsigned bits, or 7, span the tensor's values and

@@ -324,13 +324,17 @@ class _EveryTensor0D(
         _truth_one_axis_less: AnyTensor0D
         _truth_same_rank: AnyTensor0D
         @property
-        def mT(self) -> AnyTensor0D: ...
+        def mT(self) -> AnyTensor0D:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor0D: ...
+        def mH(self) -> AnyTensor0D:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor0D: ...
+        def T(self) -> AnyTensor0D:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor0D: ...
+        def H(self) -> AnyTensor0D:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor0D(_EveryTensor0D, _TensorProtocols, Protocol):
@@ -422,13 +426,17 @@ class _EveryTensor1D(
         _truth_one_axis_less: AnyTensor0D
         _truth_same_rank: AnyTensor1D[Unknown]
         @property
-        def mT(self) -> AnyTensor1D[Unknown]: ...
+        def mT(self) -> AnyTensor1D[Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor1D[Unknown]: ...
+        def mH(self) -> AnyTensor1D[Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor1D[Unknown]: ...
+        def T(self) -> AnyTensor1D[Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor1D[Unknown]: ...
+        def H(self) -> AnyTensor1D[Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor1D(_EveryTensor1D[_S0], _TensorProtocols, Protocol[_S0]):
@@ -520,13 +528,17 @@ class _EveryTensor2D(
         _truth_one_axis_less: AnyTensor1D[Unknown]
         _truth_same_rank: AnyTensor2D[Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor2D[Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor2D[Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def T(self) -> AnyTensor2D[Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor2D[Unknown, Unknown]: ...
+        def H(self) -> AnyTensor2D[Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor2D(_EveryTensor2D[_S0, _S1], _TensorProtocols, Protocol[_S0, _S1]):
@@ -618,13 +630,17 @@ class _EveryTensor3D(
         _truth_one_axis_less: AnyTensor2D[Unknown, Unknown]
         _truth_same_rank: AnyTensor3D[Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor3D[Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor3D(_EveryTensor3D[_S0, _S1, _S2], _TensorProtocols, Protocol[_S0, _S1, _S2]):
@@ -716,13 +732,17 @@ class _EveryTensor4D(
         _truth_one_axis_less: AnyTensor3D[Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor4D[Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor4D(_EveryTensor4D[_S0, _S1, _S2, _S3], _TensorProtocols, Protocol[_S0, _S1, _S2, _S3]):
@@ -814,13 +834,17 @@ class _EveryTensor5D(
         _truth_one_axis_less: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor5D(
@@ -914,13 +938,17 @@ class _EveryTensor6D(
         _truth_one_axis_less: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _truth_same_rank: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         @property
-        def mT(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mT(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def mH(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def T(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]: ...
+        def H(self) -> AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor6D(
@@ -1013,13 +1041,17 @@ class _EveryBoolTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankBoolTensor: ...
+        def mT(self) -> AnyRankBoolTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankBoolTensor: ...
+        def mH(self) -> AnyRankBoolTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankBoolTensor: ...
+        def T(self) -> AnyRankBoolTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankBoolTensor: ...
+        def H(self) -> AnyRankBoolTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankBoolTensor(_EveryBoolTensor, _TensorProtocols, Protocol):
@@ -1111,13 +1143,17 @@ class _EveryByteTensor(
         _truth_one_axis_less: AnyRankByteTensor
         _truth_same_rank: AnyRankByteTensor
         @property
-        def mT(self) -> AnyRankByteTensor: ...
+        def mT(self) -> AnyRankByteTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankByteTensor: ...
+        def mH(self) -> AnyRankByteTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankByteTensor: ...
+        def T(self) -> AnyRankByteTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankByteTensor: ...
+        def H(self) -> AnyRankByteTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankByteTensor(_EveryByteTensor, _TensorProtocols, Protocol):
@@ -1209,13 +1245,17 @@ class _EveryLongTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankLongTensor: ...
+        def mT(self) -> AnyRankLongTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankLongTensor: ...
+        def mH(self) -> AnyRankLongTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankLongTensor: ...
+        def T(self) -> AnyRankLongTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankLongTensor: ...
+        def H(self) -> AnyRankLongTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankLongTensor(_EveryLongTensor, _TensorProtocols, Protocol):
@@ -1307,13 +1347,17 @@ class _EveryIntTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankIntTensor: ...
+        def mT(self) -> AnyRankIntTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankIntTensor: ...
+        def mH(self) -> AnyRankIntTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankIntTensor: ...
+        def T(self) -> AnyRankIntTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankIntTensor: ...
+        def H(self) -> AnyRankIntTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankIntTensor(_EveryIntTensor, _TensorProtocols, Protocol):
@@ -1405,13 +1449,17 @@ class _EveryShortTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankShortTensor: ...
+        def mT(self) -> AnyRankShortTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankShortTensor: ...
+        def mH(self) -> AnyRankShortTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankShortTensor: ...
+        def T(self) -> AnyRankShortTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankShortTensor: ...
+        def H(self) -> AnyRankShortTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankShortTensor(_EveryShortTensor, _TensorProtocols, Protocol):
@@ -1503,13 +1551,17 @@ class _EveryCharTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankCharTensor: ...
+        def mT(self) -> AnyRankCharTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCharTensor: ...
+        def mH(self) -> AnyRankCharTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCharTensor: ...
+        def T(self) -> AnyRankCharTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCharTensor: ...
+        def H(self) -> AnyRankCharTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankCharTensor(_EveryCharTensor, _TensorProtocols, Protocol):
@@ -1601,13 +1653,17 @@ class _EveryDoubleTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankDoubleTensor: ...
+        def mT(self) -> AnyRankDoubleTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankDoubleTensor: ...
+        def mH(self) -> AnyRankDoubleTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankDoubleTensor: ...
+        def T(self) -> AnyRankDoubleTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankDoubleTensor: ...
+        def H(self) -> AnyRankDoubleTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankDoubleTensor(_EveryDoubleTensor, _TensorProtocols, Protocol):
@@ -1698,13 +1754,17 @@ class _EveryFloatTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankFloatTensor: ...
+        def mT(self) -> AnyRankFloatTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankFloatTensor: ...
+        def mH(self) -> AnyRankFloatTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankFloatTensor: ...
+        def T(self) -> AnyRankFloatTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankFloatTensor: ...
+        def H(self) -> AnyRankFloatTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankFloatTensor(_EveryFloatTensor, _TensorProtocols, Protocol):
@@ -1795,13 +1855,17 @@ class _EveryBFloat16Tensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankBFloat16Tensor: ...
+        def mT(self) -> AnyRankBFloat16Tensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankBFloat16Tensor: ...
+        def mH(self) -> AnyRankBFloat16Tensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankBFloat16Tensor: ...
+        def T(self) -> AnyRankBFloat16Tensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankBFloat16Tensor: ...
+        def H(self) -> AnyRankBFloat16Tensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankBFloat16Tensor(_EveryBFloat16Tensor, _TensorProtocols, Protocol):
@@ -1892,13 +1956,17 @@ class _EveryHalfTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankHalfTensor: ...
+        def mT(self) -> AnyRankHalfTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankHalfTensor: ...
+        def mH(self) -> AnyRankHalfTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankHalfTensor: ...
+        def T(self) -> AnyRankHalfTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankHalfTensor: ...
+        def H(self) -> AnyRankHalfTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankHalfTensor(_EveryHalfTensor, _TensorProtocols, Protocol):
@@ -1989,13 +2057,17 @@ class _EveryCDoubleTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankCDoubleTensor: ...
+        def mT(self) -> AnyRankCDoubleTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCDoubleTensor: ...
+        def mH(self) -> AnyRankCDoubleTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCDoubleTensor: ...
+        def T(self) -> AnyRankCDoubleTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCDoubleTensor: ...
+        def H(self) -> AnyRankCDoubleTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankCDoubleTensor(_EveryCDoubleTensor, _TensorProtocols, Protocol):
@@ -2086,13 +2158,17 @@ class _EveryCFloatTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankCFloatTensor: ...
+        def mT(self) -> AnyRankCFloatTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCFloatTensor: ...
+        def mH(self) -> AnyRankCFloatTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCFloatTensor: ...
+        def T(self) -> AnyRankCFloatTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCFloatTensor: ...
+        def H(self) -> AnyRankCFloatTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankCFloatTensor(_EveryCFloatTensor, _TensorProtocols, Protocol):
@@ -2183,13 +2259,17 @@ class _EveryCHalfTensor(
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankCHalfTensor: ...
+        def mT(self) -> AnyRankCHalfTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankCHalfTensor: ...
+        def mH(self) -> AnyRankCHalfTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankCHalfTensor: ...
+        def T(self) -> AnyRankCHalfTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankCHalfTensor: ...
+        def H(self) -> AnyRankCHalfTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankCHalfTensor(_EveryCHalfTensor, _TensorProtocols, Protocol):
@@ -2267,13 +2347,17 @@ class _EveryUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor):
         _truth_one_axis_less: AnyRankUnsignedIntegerTensor
         _truth_same_rank: AnyRankUnsignedIntegerTensor
         @property
-        def mT(self) -> AnyRankUnsignedIntegerTensor: ...
+        def mT(self) -> AnyRankUnsignedIntegerTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankUnsignedIntegerTensor: ...
+        def mH(self) -> AnyRankUnsignedIntegerTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankUnsignedIntegerTensor: ...
+        def T(self) -> AnyRankUnsignedIntegerTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankUnsignedIntegerTensor: ...
+        def H(self) -> AnyRankUnsignedIntegerTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankUnsignedIntegerTensor(_EveryUnsignedIntegerTensor, _TensorProtocols, Protocol):
@@ -2351,13 +2435,17 @@ class _EverySignedIntegerTensor(_EveryCharTensor, _EveryShortTensor, _EveryIntTe
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankSignedIntegerTensor: ...
+        def mT(self) -> AnyRankSignedIntegerTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankSignedIntegerTensor: ...
+        def mH(self) -> AnyRankSignedIntegerTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankSignedIntegerTensor: ...
+        def T(self) -> AnyRankSignedIntegerTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankSignedIntegerTensor: ...
+        def H(self) -> AnyRankSignedIntegerTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankSignedIntegerTensor(_EverySignedIntegerTensor, _TensorProtocols, Protocol):
@@ -2437,13 +2525,17 @@ class _EveryIntegralTensor(
         _truth_one_axis_less: AnyRankUnsignedIntegerTensor
         _truth_same_rank: AnyRankUnsignedIntegerTensor
         @property
-        def mT(self) -> AnyRankIntegralTensor: ...
+        def mT(self) -> AnyRankIntegralTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankIntegralTensor: ...
+        def mH(self) -> AnyRankIntegralTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankIntegralTensor: ...
+        def T(self) -> AnyRankIntegralTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankIntegralTensor: ...
+        def H(self) -> AnyRankIntegralTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankIntegralTensor(_EveryIntegralTensor, _TensorProtocols, Protocol):
@@ -2520,13 +2612,17 @@ class _EveryFloatingTensor(_EveryHalfTensor, _EveryBFloat16Tensor, _EveryFloatTe
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankFloatingTensor: ...
+        def mT(self) -> AnyRankFloatingTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankFloatingTensor: ...
+        def mH(self) -> AnyRankFloatingTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankFloatingTensor: ...
+        def T(self) -> AnyRankFloatingTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankFloatingTensor: ...
+        def H(self) -> AnyRankFloatingTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankFloatingTensor(_EveryFloatingTensor, _TensorProtocols, Protocol):
@@ -2603,13 +2699,17 @@ class _EveryComplexFloatingTensor(_EveryCHalfTensor, _EveryCFloatTensor, _EveryC
         _truth_one_axis_less: AnyRankBoolTensor
         _truth_same_rank: AnyRankBoolTensor
         @property
-        def mT(self) -> AnyRankComplexFloatingTensor: ...
+        def mT(self) -> AnyRankComplexFloatingTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyRankComplexFloatingTensor: ...
+        def mH(self) -> AnyRankComplexFloatingTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyRankComplexFloatingTensor: ...
+        def T(self) -> AnyRankComplexFloatingTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyRankComplexFloatingTensor: ...
+        def H(self) -> AnyRankComplexFloatingTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyRankComplexFloatingTensor(_EveryComplexFloatingTensor, _TensorProtocols, Protocol):
@@ -2700,13 +2800,17 @@ class _EveryTensor(
         _truth_one_axis_less: AnyTensor
         _truth_same_rank: AnyTensor
         @property
-        def mT(self) -> AnyTensor: ...
+        def mT(self) -> AnyTensor:
+            """A view with the last two axes swapped."""
         @property
-        def mH(self) -> AnyTensor: ...
+        def mH(self) -> AnyTensor:
+            """The conjugate of `mT`."""
         @property
-        def T(self) -> AnyTensor: ...
+        def T(self) -> AnyTensor:
+            """A view with the axes reversed."""
         @property
-        def H(self) -> AnyTensor: ...
+        def H(self) -> AnyTensor:
+            """The conjugate transpose of a matrix."""
 
 @type_check_only
 class AnyTensor(_EveryTensor, _TensorProtocols, Protocol):
