@@ -8,7 +8,7 @@ from functools import cache
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, backend_of
 from ..._core.arguments import Spread
-from ..._core.declare import CREATES, FACTORY, FUNCTION, METHOD, composite, primitive
+from ..._core.declare import CREATES, FACTORY, FUNCTION, METHOD, Form, composite, primitive
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import resolve_device
 from ..._core.mutation import overwrite
@@ -22,8 +22,8 @@ from ..tensor.conversion import converted, copy_in_order
 from ..tensor.strides import axes_in_memory, follows
 from .fitting import require_fits
 
-LIKE = FUNCTION | CREATES
-NEW = METHOD | CREATES
+LIKE: Form = FUNCTION | CREATES
+NEW: Form = METHOD | CREATES
 
 # A number of each kind, since a 0D tensor that is a fill value counts as a Python number.
 _KINDS = (False, 0, 0.0, 0j)

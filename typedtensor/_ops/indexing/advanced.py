@@ -38,7 +38,7 @@ from .selections import ArrayKey, OnAxes, Selection, flat_offsets
 
 P = ParamSpec("P")
 
-STRICT_OUT = OUT | DISJOINT | EXACT_OUT
+STRICT_OUT: Form = OUT | DISJOINT | EXACT_OUT
 
 # From this many elements on, `add.at` gains more from a flat index than it costs to make one.
 _FLATTEN_FROM = 1024

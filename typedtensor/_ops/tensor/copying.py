@@ -24,7 +24,7 @@ from .strides import axes_in_memory
 from .subclasses import as_instance
 from .values import host_array
 
-_INTERNAL = frozenset({*Tensor.__slots__, *Tensor.__annotations__})
+_INTERNAL = frozenset({*vars(Tensor)["__slots__"], *Tensor.__annotations__})
 
 
 @public("Tensor.__getstate__")

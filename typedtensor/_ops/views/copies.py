@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.declare import BOTH, FUNCTION, OUT, composite
+from ..._core.declare import BOTH, FUNCTION, OUT, Form, composite
 from ..._core.formats import MemoryFormat
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
 from ..pointwise.complex import view_as_complex, view_as_real
 from .slicing import Repeated, narrow, slice_along
 
-_WITH_OUT = FUNCTION | OUT
+_WITH_OUT: Form = FUNCTION | OUT
 
 
 def _copy(view: Tensor) -> Tensor:
