@@ -11,7 +11,12 @@ from .adapters import CALLS, CANONICAL
 require("expecttest", "to load PyTorch's operator database; install the oracle extra")
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
+    from torch.testing._internal import common_utils
     from torch.testing._internal.common_methods_invocations import op_db
+    from torch.testing._internal.opinfo import core
+
+# For each batch of samples PyTorch searches the stack for one of its own tests, which is very slow.
+common_utils.extract_test_fn = core.extract_test_fn = lambda: None
 
 # Private and backward kernels, sparse operators, and those that exist only for CUDA.
 _NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_|.*_backward$")
@@ -72,7 +77,6 @@ def samples(op, dtype, strided=False, most=None, **options):
     """The arguments of each sample, or of about `most` of them, as (args, kwargs). They never vary."""
     if dtype not in op.supported_dtypes("cpu"):
         return
-    torch.manual_seed(0)
     every = list(op.sample_inputs("cpu", dtype, **options))
     for sample in every[:: len(every) // most + 1 if most else 1]:
         sample = sample.noncontiguous() if strided else sample
