@@ -1,8 +1,11 @@
 """The public dense operators of PyTorch's database, and how each is called in either library."""
 
 import functools
+import random
 import re
 import warnings
+
+import numpy as np
 
 from ..optional import require
 from ..oracle import torch
@@ -15,8 +18,16 @@ with warnings.catch_warnings():
     from torch.testing._internal.common_methods_invocations import op_db
     from torch.testing._internal.opinfo import core
 
-# For each batch of samples PyTorch searches the stack for one of its own tests, which is very slow.
+
+def _seed(seed):
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+# PyTorch reads the stack, to find one of its own tests and again to seed the GPUs. That is very slow.
 common_utils.extract_test_fn = core.extract_test_fn = lambda: None
+common_utils.set_rng_seed = _seed
 
 # Private and backward kernels, sparse operators, and those that exist only for CUDA.
 _NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_|.*_backward$")
