@@ -19,6 +19,14 @@ ROOT = Path(__file__).parents[1]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MYPYPATH")}
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
+CONFIG = """\
+[mypy]
+plugins = typedtensor.mypy
+allow_redefinition = True
+# It would lead mypy on to PyTorch, which takes a minute to read.
+[mypy-huggingface_hub.*]
+follow_imports = skip
+"""
 
 
 def run(*command, cwd, status=0):
@@ -58,7 +66,7 @@ def test_examples_run_and_type_check(source, wheel, tmp_path):
     python = install(wheel if source == "wheel" else f"git+{ROOT.as_uri()}", tmp_path)
     for name in ("shape_bug.py", "gpt2.py"):
         shutil.copy(ROOT / "examples" / name, tmp_path)
-    (tmp_path / "mypy.ini").write_text("[mypy]\nplugins = typedtensor.mypy\nallow_redefinition = True\n")
+    (tmp_path / "mypy.ini").write_text(CONFIG)
 
     assert str(tmp_path) in run(python, "-c", "import typedtensor; print(typedtensor.__file__)", cwd=tmp_path)
     assert "does not match" in run(python, "shape_bug.py", cwd=tmp_path)

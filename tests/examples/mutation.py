@@ -6,11 +6,10 @@ Each mutant is an example with one small change. Of those that fail when run, my
 import argparse
 import ast
 import copy
-import random
 import tempfile
 import warnings
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -184,13 +183,11 @@ def fails(mutant):
     return False
 
 
-def failing_mutants(paths, limit=None):
-    """All the mutants that fail at run time, or a seeded sample of `limit` of them."""
+def failing_mutants(paths):
     for path in paths:
         run_tiny(path, path.read_text())
     mutants = [mutant for path in paths for mutant in mutants_of(path)]
-    random.Random(0).shuffle(mutants)
-    return sorted(islice(filter(fails, mutants), limit))
+    return sorted(filter(fails, mutants))
 
 
 def survivors_among(mutants, folder):

@@ -69,7 +69,7 @@ def test_bug_planted_in_gpt2_is_reported(name, errors):
 
 
 def test_mypy_reports_nearly_all_mutants_that_fail_at_run_time(tmp_path):
-    mutants = failing_mutants(list(TINY_RUNS), limit=100)
+    mutants = failing_mutants(list(TINY_RUNS))
     survivors = survivors_among(mutants, tmp_path)
-    assert len(mutants) == 100
+    assert len(mutants) > 500
     assert len(survivors) <= 0.05 * len(mutants), "\n".join(map(str, survivors))

@@ -10,11 +10,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import typedtensor as tt
+from typedtensor._rules.shapes import MAX_RANK
 
 from ..oracle import name_of, ours, torch
 from ..typing.running import check_sources, revealed
 from .adapters import CALLS
-from .checks import copied, run
+from .checks import copied, run, tensors_in
 from .database import adapter, error_samples, function, is_function, lookup, matching, samples
 
 DTYPES = (torch.float32, torch.int64, torch.bool, torch.complex64)
@@ -157,6 +158,8 @@ def _cases(program, op, dtypes):
         for arguments in samples(op, dtype):
             cases.setdefault(program.call(op, arguments), [run(function(torch, op), copied(arguments))])
     for arguments in error_samples(op):
+        if any(each.ndim > MAX_RANK for each in tensors_in(arguments)):
+            continue
         try:
             run(function(tt, op), ours(arguments))
         except tt.ShapeError:

@@ -70,6 +70,7 @@ def several(x: FloatTensor3D[B, T, Mul[Literal[3], D]]) -> FloatTensor3D[B, Sub[
     _ = q.max(dim=1).indices  # is: LongTensor2D[B, D]
     _ = q.topk(2).values  # is: FloatTensor3D[B, T, 2]
     _ = q.unbind(1)  # is: tuple[FloatTensor2D[B, D], ...]
+    _ = F.pad(x, (0, 1)).chunk(3, dim=-1)[2]  # is: FloatTensor3D[B, T, Sub[D, 1]]
     tt.cat([q, x], dim=0)  # error: tensor-shape
     return v[:, :-1]
 

@@ -23,6 +23,7 @@ from ..._rules.shapes import (
     require_sizes,
     wrap_axis,
 )
+from ..._rules.symbolic import is_symbolic
 from ..._rules.unknown import is_unknown, unknown_size
 from .joining import cat, stack, total_length
 from .reshaping import ravel, reshape_to
@@ -150,7 +151,11 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     _require_pieces(chunks)
     size = input.shape[axis]
     if _is_uneven(size, chunks):
-        return _in_steps(input, axis, size // chunks + 1)
+        length = size // chunks + 1
+        if is_symbolic(size) and _can_list(chunks):
+            # An undecidable inequality is assumed to hold: here, that something is left for the last piece.
+            return _consecutive(input, axis, [length] * (chunks - 1) + [size - length * (chunks - 1)])
+        return _in_steps(input, axis, length)
     return _evenly(input, axis, chunks)
 
 
