@@ -1,20 +1,18 @@
 """Every row of the operator inventory exists, in each form that it lists."""
 
-import csv
 import functools
 import inspect
 import os
-from pathlib import Path
 
 import pytest
 
 import typedtensor as tt
 
-INVENTORY = Path(__file__).parents[2] / "shared" / "operators.tsv"
+from .inventory import INVENTORY, required_rows
+
 if not (INVENTORY.exists() or os.environ.get("CI")):
     pytest.skip("the operator inventory is not beside this checkout", allow_module_level=True)
-with INVENTORY.open(encoding="utf-8", newline="") as file:
-    ROWS = [row for row in csv.DictReader(file, delimiter="\t") if row["status"] != "vendor"]
+ROWS = required_rows()
 
 
 def find(path):

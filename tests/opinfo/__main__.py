@@ -3,6 +3,7 @@
 import argparse
 import traceback
 
+from ..inventory import INVENTORY, required_rows
 from .checks import CHECKS, HEADLINE, Mismatch
 from .database import matching
 from .exceptions import reason
@@ -31,3 +32,7 @@ for name, op in chosen.items():
 passed = sum(failed.isdisjoint(HEADLINE) for failed in failures.values())
 flawless = sum(not failed for failed in failures.values())
 print(f"{passed} of {len(chosen)} pass the headline checks, and {flawless} pass every check")
+if INVENTORY.exists():
+    names = {name for row in required_rows() for name in (row["name"], row["public"].removeprefix("Tensor."))}
+    listed = [failures[name].isdisjoint(HEADLINE) for name, op in chosen.items() if op.name in names]
+    print(f"{sum(listed)} of the {len(listed)} that the inventory lists pass the headline checks")
