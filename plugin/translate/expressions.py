@@ -115,6 +115,11 @@ def _spelled(checker: TypeChecker, expression: Expression, depth: int) -> Value 
                 for i in expression.items
             ]
             return Items(list if isinstance(expression, nodes.ListExpr) else tuple, tuple(items))
+        case nodes.ListComprehension() if isinstance(
+            item := inner(expression.generator.left_expr), TensorValue
+        ):
+            # Older versions of mypy give the list the parameter's own item type.
+            return Many(list, item)
         case nodes.CallExpr(callee=nodes.RefExpr(fullname=name), args=[argument], arg_kinds=[nodes.ARG_POS]):
             return _converted(name, inner(argument))
         case nodes.RefExpr() if expression.fullname in _CONSTANTS:
