@@ -37,6 +37,7 @@ from ..translate.signatures import as_result, blurred, walk
 from ..translate.symbols import instance
 from ..translate.writing import ANY, write, write_parameter
 from . import calls
+from .operators import getter
 from .sites import Argument, Site, arguments_of, operands_of
 
 _FLOATING = frozenset(dtypes.FLOATING)
@@ -211,11 +212,6 @@ def conversion(method: str, hook: MethodContext) -> Type:
     return converted
 
 
-@cache
-def _getter(name: str) -> Callable[[Any], Any]:
-    return lambda layer: getattr(layer, name, None)
-
-
 def layer_attribute(name: str, hook: AttributeContext) -> Type:
     """A parameter, buffer or size of one of the library's layers."""
     layer = read_layer(hook.type) if isinstance(hook.type, Instance) else None
@@ -223,7 +219,7 @@ def layer_attribute(name: str, hook: AttributeContext) -> Type:
         return blurred(hook.default_attr_type) if hook.is_lvalue else as_result(hook.default_attr_type)
     if _works_in_other_precision(Site.of(hook)):
         layer = _converted(layer)
-    value = outcome_of(Call(_getter(name), (layer,))).value
+    value = outcome_of(Call(getter(name, None), (layer,))).value
     if isinstance(value, Either):
         value = next((each for each in value.options if each != NONE), NONE)
     is_parameter = any(

@@ -88,7 +88,7 @@ def property_access(name: str, hook: AttributeContext) -> Type:
     tensor = read(remove_optional(hook.type))
     if hook.is_lvalue or not isinstance(tensor, TensorValue):
         return hook.default_attr_type
-    site, outcome = Site.of(hook), outcome_of(Call(_getter(name), (tensor,)))
+    site, outcome = Site.of(hook), outcome_of(Call(getter(name), (tensor,)))
     site.report(outcome, name)
     # What a tensor without data answers to any other question, such as `is_leaf`, says nothing of a real one.
     is_informative = (
@@ -107,8 +107,9 @@ def gradient_access(hook: AttributeContext) -> Type:
 
 
 @cache
-def _getter(name: str) -> Callable[[Any], Any]:
-    return lambda owner: getattr(owner, name)
+def getter(name: str, *default: object) -> Callable[[Any], Any]:
+    """One function for each name, since outcomes are remembered by their function."""
+    return lambda owner: getattr(owner, name, *default)
 
 
 def iteration(hook: MethodContext) -> Type:
