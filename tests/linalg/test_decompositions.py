@@ -98,14 +98,13 @@ def test_the_other_triangle_is_not_read(name):
     assert_same(getattr(tt.linalg, name)(ours(matrix)), getattr(torch.linalg, name)(matrix))
 
 
-@pytest.mark.parametrize("driver", ["gelsy", "gelsd"])
-@pytest.mark.parametrize("rcond", [None, 0.3])
-def test_least_squares_of_deficient_rank(driver, rcond):
-    matrix = torch.diag(torch.tensor([4.0, 1, 0]))[[0, 1, 2, 2]]
-    arguments = matrix, torch.arange(4.0), rcond
-    assert_same(
-        tt.linalg.lstsq(*ours(arguments), driver=driver), torch.linalg.lstsq(*arguments, driver=driver)
-    )
+# PyTorch is no reference here: its "gelsy" takes pivots from uninitialised memory, so the rank varies by run.
+@pytest.mark.parametrize("driver, singular_values", [(None, []), ("gelsy", []), ("gelsd", [4.0, 1, 0])])
+@pytest.mark.parametrize("rcond, rank, solution", [(None, 2, [0, 2.0, 0.25]), (0.3, 1, [0, 0, 0.25])])
+def test_least_squares_of_deficient_rank(driver, singular_values, rcond, rank, solution):
+    matrix = tt.tensor([[0, 0, 4.0], [0, 1, 0], [0, 0, 0], [0, 0, 0]])
+    actual = tt.linalg.lstsq(matrix, tt.arange(1.0, 5), rcond, driver=driver)
+    assert_same(tuple(actual), tuple(map(torch.tensor, (solution, [], rank, singular_values))))
 
 
 @pytest.mark.parametrize("p", [None, -2, 1, -math.inf, "fro"])
