@@ -7,8 +7,11 @@ from typedtensor._core.storage import Storage
 from typedtensor._rules.shapes import MAX_RANK
 
 from .optional import require
+from .seeding import SEED
 
 torch = require("torch", "as the reference; install the oracle extra")
+# The module that loads PyTorch does so after `conftest.py` has seeded the other generators.
+torch.manual_seed(SEED)
 
 # PyTorch's own defaults for comparing results: (rtol, atol).
 TOLERANCES = {

@@ -19,12 +19,6 @@ LAYERS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    tt.manual_seed(0)
-    torch.manual_seed(0)
-
-
 def is_real(value):
     return isinstance(value, (tt.Tensor, torch.Tensor)) and value.is_floating_point()
 

@@ -5,11 +5,6 @@ from typedtensor import nn
 from typedtensor.nn.utils import rnn
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    tt.manual_seed(0)
-
-
 @pytest.mark.parametrize(
     "error, action",
     [

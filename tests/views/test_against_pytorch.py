@@ -11,11 +11,6 @@ from ..oracle import assert_same, ours, torch
 from .comparing import assert_agree, floats
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 def method(name, *arguments, **options):
     return lambda _, input, *tensors: getattr(input, name)(*tensors, *arguments, **options)
 

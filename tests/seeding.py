@@ -1,0 +1,19 @@
+"""One seed for every global generator, so that a test draws the same numbers whatever ran before it."""
+
+import os
+import random
+import sys
+
+SEED = int(os.environ.get("TEST_SEED", "0"))
+
+
+def seed_generators():
+    import numpy as np
+
+    import typedtensor as tt
+
+    random.seed(SEED)
+    np.random.seed(SEED)
+    tt.manual_seed(SEED)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(SEED)
