@@ -64,6 +64,12 @@ def test_reflectors_stay_orthonormal_in_single_precision():
     assert (Q.T @ Q - tt.eye(200)).abs().max() < 1e-5
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_small_entries_of_an_exponential_keep_their_digits(dtype):
+    matrices = (18 * torch.rand(200, 5, 5) - 9).to(dtype)
+    assert_same(ours(matrices).matrix_exp(), matrices.double().matrix_exp().to(dtype))
+
+
 def test_unused_vectors_need_not_be_unique():
     def values(lib, A):
         identity = A - A.detach() + lib.eye(3, dtype=A.dtype)

@@ -126,4 +126,6 @@ def ldl_solve(factors: Array, pivots: Array, sides: Array, hermitian: bool) -> A
 
 
 def matrix_exp(matrix: Array) -> Array:
-    return _scipy().expm(matrix) if matrix.size else matrix
+    # Repeated squaring cancels: in single precision, a small entry beside large ones keeps few digits.
+    wide = matrix.astype(np.result_type(matrix, np.float64))
+    return _scipy().expm(wide).astype(matrix.dtype) if matrix.size else matrix
