@@ -4,6 +4,7 @@ import functools
 import random
 import re
 import warnings
+from unittest import mock
 
 import numpy as np
 
@@ -88,6 +89,7 @@ def samples(op, dtype, strided=False, most=None, **options):
     """The arguments of each sample, or of about `most` of them, as (args, kwargs). They never vary."""
     if dtype not in op.supported_dtypes("cpu"):
         return
+    _seed(0)
     every = list(op.sample_inputs("cpu", dtype, **options))
     for sample in every[:: len(every) // most + 1 if most else 1]:
         sample = sample.noncontiguous() if strided else sample
@@ -95,6 +97,9 @@ def samples(op, dtype, strided=False, most=None, **options):
 
 
 def error_samples(op):
-    torch.manual_seed(0)
-    for error in op.error_inputs("cpu") if op.error_inputs_func else ():
+    _seed(0)
+    # Whatever uninitialised memory held could get a sample refused for a reason other than its own.
+    with mock.patch.object(torch, "empty", torch.ones):
+        errors = list(op.error_inputs("cpu")) if op.error_inputs_func else []
+    for error in errors:
         yield (error.sample_input.input, *error.sample_input.args), error.sample_input.kwargs

@@ -131,7 +131,14 @@ def test_generators():
             generator.set_state(bad)
 
 
+def test_multinomial_takes_as_many_categories_as_in_pytorch():
+    assert tt.ones(2**24, device="meta").multinomial(3).shape == (3,)
+    with pytest.raises(tt.ShapeError, match="16777217 categories are more than the limit"):
+        tt.ones(1).expand(2**24 + 1).multinomial(3)
+
+
 def test_the_default_stream():
+    tt.manual_seed(0)
     state = tt.get_rng_state()
     with tt.random.fork_rng():
         first = tt.randn(3)

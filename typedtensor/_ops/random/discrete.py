@@ -24,6 +24,8 @@ from .generator import Generator
 
 # NumPy refuses Poisson rates near the end of int64, where the normal limit is exact to rounding.
 _LARGEST_RATE = 1e18
+# PyTorch's limit for `multinomial`.
+_MOST_CATEGORIES = 2**24
 
 
 def _greatest_exact(dtype: DType) -> int:
@@ -210,5 +212,7 @@ def multinomial(
     if is_literal(categories, 0) or not (at_most(num_samples, categories) or replacement):
         manner = "" if is_literal(categories, 0) else " without replacement"
         raise ShapeError(f"{num_samples} samples cannot be drawn from {categories} categories{manner}")
+    if not at_most(categories, _MOST_CATEGORIES):
+        raise ShapeError(f"{categories} categories are more than the limit of {_MOST_CATEGORIES}")
     size = (*input.shape[:-1], num_samples)
     return draw(_categories, size, int64, input.device, generator, input, replacement)
