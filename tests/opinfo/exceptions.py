@@ -17,9 +17,18 @@ EXCEPTIONS = [
         "float32 strided",
         "rounding: on two samples with outputs near 1,600, our error is three times PyTorch's",
     ),
+    (
+        "nn.functional.poisson_nll_loss",
+        "uint8",
+        "rounding: one sum cancels, and PyTorch's is 2e-5 from the exact one where ours is 9e-6",
+    ),
     ("addbmm", "forms", "PyTorch's addbmm_ resizes its input; we refuse"),
     ("fft.ihfft2 fft.ihfftn", "forms", "PyTorch leaves out= empty when one axis is transformed"),
-    ("cov", "second-gradient", "the sample's float32 weights are normalised with other rounding, by 3e-7"),
+    (
+        "cov",
+        "complex-gradient second-gradient",
+        "the sample's float32 weights are normalised with other rounding, which shows where terms cancel",
+    ),
     (
         "linalg.norm.subgradients_at_zero masked.logaddexp",
         "second-gradient",
