@@ -110,7 +110,7 @@ class Derivative:
         node.derivative = self
         node.saved = saved
 
-    def backward(self, node: _OneResult | _SeveralResults, grad: Any, needed: Sequence[Any]) -> Sequence[Any]:
+    def backward(self, node: _Recorded, grad: Any, needed: Sequence[Any]) -> Sequence[Any]:
         lengths = self.lengths
         needs = needed if lengths is None else _per_operand(needed, lengths)
         if self.whole:
@@ -145,7 +145,7 @@ def _per_operand(needed: Sequence[Any], lengths: list[int | None]) -> list[bool]
     return needs
 
 
-def _run(call: _Call, node: _OneResult | _SeveralResults, grad: Any, needs: Sequence[Any]) -> Any:
+def _run(call: _Call, node: _Recorded, grad: Any, needs: Sequence[Any]) -> Any:
     function, places = call
     if not places:
         return function(grad)
@@ -168,35 +168,29 @@ def _run(call: _Call, node: _OneResult | _SeveralResults, grad: Any, needs: Sequ
     return function(*arguments)
 
 
-def _title(derivative: Derivative) -> str:
-    return f"{derivative.name.title().replace('_', '').replace('.', '')}Backward"
+class _Recorded(Node):
+    """The node of a primitive's call. Its subclasses hold the slots, since `Several` has some too."""
 
-
-class _OneResult(Node):
-    __slots__ = ("derivative", "saved")
+    __slots__ = ()
     derivative: Derivative
     saved: dict[int, Any] | None
 
     def name(self) -> str:
-        return _title(self.derivative)
+        return f"{self.derivative.name.title().replace('_', '').replace('.', '')}Backward"
 
     def release(self) -> None:
-        self.saved = None
+        self.saved = None  # type: ignore[misc]
+
+
+class _OneResult(_Recorded):
+    __slots__ = ("derivative", "saved")
 
     def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
         return self.derivative.backward(self, grad, needed)
 
 
-class _SeveralResults(Several):
+class _SeveralResults(_Recorded, Several):
     __slots__ = ("derivative", "saved")
-    derivative: Derivative
-    saved: dict[int, Any] | None
-
-    def name(self) -> str:
-        return _title(self.derivative)
-
-    def release(self) -> None:
-        self.saved = None
 
     def backward(self, grad: dict[int, Tensor], needed: Sequence[Any]) -> Sequence[Any]:
         return self.derivative.backward(self, tuple(with_zeros(grad, self.result_specs)), needed)
