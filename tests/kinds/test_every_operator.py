@@ -168,6 +168,19 @@ def test_round_trips(kind, repeat):
     assert result.requires_grad == original.requires_grad and as_dense(result).equal(as_dense(original))
 
 
+@pytest.mark.parametrize("kind", KINDS | MORE_KINDS)
+def test_a_special_tensor_serves_as_data(kind):
+    original = (KINDS | MORE_KINDS)[kind]()
+    assert tt.as_tensor(original) is original and tt.asarray(original) is original
+    duplicate = tt.tensor(original)
+    assert repr(duplicate) == repr(original)
+    assert not np.shares_memory(duplicate._stored_array(), original._stored_array())
+    if not original.is_quantized:
+        assert as_dense(tt.as_tensor(original, tt.int8)).equal(as_dense(original).char())
+        with pytest.raises(tt.TensorError, match="int8"):
+            tt.tensor(100 * original, dtype=tt.int8)
+
+
 @pytest.mark.parametrize("kind", ["coo", "named"])
 def test_a_parameter_keeps_its_kind(kind):
     parameter = tt.nn.Parameter(KINDS[kind]())

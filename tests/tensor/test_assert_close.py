@@ -53,3 +53,46 @@ def test_options():
         assert_close(x, x.numpy())
     with pytest.raises(TypeError):
         assert_close(Special(x), x, allow_subclasses=False)
+
+
+MATRIX = tt.tensor([[0.0, 2], [3, 0]])
+FORMS = {
+    "coo": tt.Tensor.to_sparse,
+    "csr": tt.Tensor.to_sparse_csr,
+    "csc": tt.Tensor.to_sparse_csc,
+    "bsr": lambda x: x.to_sparse_bsr((1, 1)),
+    "bsc": lambda x: x.to_sparse_bsc((1, 1)),
+    "quantized": lambda x: tt.quantize_per_tensor(x, 0.5, 0, tt.quint8),
+    "nested": lambda x: tt.nested.nested_tensor([x, x[:1]]),
+    "jagged": lambda x: tt.nested.nested_tensor([x, x[:1]], layout=tt.jagged),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_other_kinds_of_tensor(form):
+    assert_close(form(MATRIX), form(MATRIX * (1 + 1e-7)), check_stride=True)
+    assert_close(form(MATRIX), form(MATRIX * 2), rtol=0.5, atol=0)
+    for other in (form(MATRIX * 2), form(MATRIX.flip(1)), form(MATRIX + 1), MATRIX):
+        with pytest.raises(AssertionError):
+            assert_close(form(MATRIX), other)
+
+
+def test_equal_values_at_other_indices_disagree():
+    with pytest.raises(AssertionError, match="different indices"):
+        assert_close(MATRIX.to_sparse(), MATRIX.flip(1).to_sparse())
+
+
+def test_layouts_may_be_allowed_to_differ():
+    with pytest.raises(AssertionError, match="layout sparse_coo does not match sparse_csr"):
+        assert_close(MATRIX.to_sparse(), MATRIX.to_sparse_csr())
+    assert_close(MATRIX.to_sparse(), MATRIX.to_sparse_csr(), check_layout=False)
+    assert_close(MATRIX, MATRIX.to_sparse(), check_layout=False)
+    with pytest.raises(AssertionError, match="differ by more"):
+        assert_close(MATRIX.t(), MATRIX.to_sparse(), check_layout=False)
+    assert_close(FORMS["nested"](MATRIX), FORMS["jagged"](MATRIX), check_layout=False)
+
+
+def test_a_huge_sparse_tensor_is_coalesced_and_not_made_dense():
+    size = (2_000_000, 2_000_000)
+    repeated = tt.sparse_coo_tensor([[9, 0, 9], [1, 5, 1]], [1.0, 4, 2], size)
+    assert_close(repeated, tt.sparse_coo_tensor([[0, 9], [5, 1]], [4.0, 3], size))

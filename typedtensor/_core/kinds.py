@@ -160,6 +160,10 @@ class Special(Tensor):
         """Makes `target` hold `result`, where at least one of them is of this kind."""
         raise NotImplementedError
 
+    def _stored_array(self) -> Any:
+        """The numbers that this tensor stores, in whatever arrangement."""
+        return self._data
+
     def _fields(self) -> dict[str, Any]:
         """The dense tensors and plain values that describe this tensor, without history."""
         raise NotImplementedError

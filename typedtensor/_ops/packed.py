@@ -65,6 +65,9 @@ class Packed(SpecialTensor):
     def _version(self) -> int:
         return stored(self)._version
 
+    def _stored_array(self) -> Any:
+        return stored(self)._data
+
     def __getstate__(self) -> object:
         return {name: value for name, value in vars(self).items() if name not in _INTERNAL} or None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._backends.cpu import quiet
 from .._backends.devices import CPU
+from .._core.formats import TensorLayout
 from .._core.hierarchy import declared_class
 from .._core.tensor import Tensor
 from .._ops.creation.from_data import as_tensor
@@ -37,6 +38,24 @@ def _as_number(value: Any) -> Tensor:
     return as_tensor(number, dtypes.parse_dtype(np.asarray(number).dtype), CPU)
 
 
+def _kind(tensor: Tensor) -> str:
+    return "nested" if tensor.is_nested else "quantized" if tensor.is_quantized else "plain"
+
+
+def _is_sparse(tensor: Tensor) -> bool:
+    return tensor.layout not in (TensorLayout.strided, TensorLayout.jagged)
+
+
+def _entries(tensor: Tensor) -> tuple[list[Tensor], Tensor]:
+    """A sparse tensor's indices and values, in the one order that its layout allows."""
+    if tensor.layout is TensorLayout.sparse_coo:
+        merged = tensor.coalesce()
+        return [merged.indices()], merged.values()
+    if tensor.layout in (TensorLayout.sparse_csr, TensorLayout.sparse_bsr):
+        return [tensor.crow_indices(), tensor.col_indices()], tensor.values()
+    return [tensor.ccol_indices(), tensor.row_indices()], tensor.values()
+
+
 @dataclass(frozen=True)
 class _Comparison:
     allow_subclasses: bool
@@ -44,6 +63,7 @@ class _Comparison:
     equal_nan: bool
     check_device: bool
     check_dtype: bool
+    check_layout: bool
     check_stride: bool
 
     def faults(self, actual: Any, expected: Any, path: str = "") -> Iterator[str]:
@@ -59,8 +79,7 @@ class _Comparison:
             if len(actual) != len(expected):
                 fault = f"the length {len(actual)} does not match {len(expected)}"
         elif actual is not None or expected is not None:
-            pair = self._tensors(actual, expected, path)
-            fault = self._attribute_fault(*pair) or quiet().run(self._value_fault, *pair)
+            fault = self._tensor_fault(*self._tensors(actual, expected, path))
         if fault:
             yield f"at {path}: {fault}" if path else fault
         else:
@@ -81,16 +100,44 @@ class _Comparison:
         with CPU:
             return as_tensor(actual), as_tensor(expected)
 
+    def _tensor_fault(self, actual: Tensor, expected: Tensor) -> str | None:
+        if fault := self._attribute_fault(actual, expected):
+            return fault
+        if actual.is_nested:
+            return next(self.faults(actual.unbind(), expected.unbind()), None)
+        if actual.is_quantized:
+            actual, expected = actual.dequantize(), expected.dequantize()
+        elif actual.layout is not expected.layout:
+            actual, expected = actual.to_dense(), expected.to_dense()
+        elif _is_sparse(actual):
+            return self._entry_fault(actual, expected)
+        return quiet().run(self._value_fault, actual, expected)
+
     def _attribute_fault(self, actual: Tensor, expected: Tensor) -> str | None:
-        for name, is_checked, first, second in (
-            ("shape", True, show(actual.shape), show(expected.shape)),
-            ("dtype", self.check_dtype, actual.dtype.name, expected.dtype.name),
-            ("device", self.check_device, actual.device, expected.device),
-            ("stride", self.check_stride, actual.stride(), expected.stride()),
-        ):
-            if is_checked and first != second:
-                return f"the {name} {first} does not match {second}"
+        has_strides = not (actual.is_nested or _is_sparse(actual) or _is_sparse(expected))
+        attributes: list[tuple[str, bool, Callable[[Tensor], object]]] = [
+            ("kind", True, _kind),
+            ("shape", not actual.is_nested, lambda each: show(each.shape)),
+            ("layout", self.check_layout, lambda each: each.layout.name),
+            ("scheme", actual.is_quantized, lambda each: each.qscheme()),
+            ("dtype", self.check_dtype, lambda each: each.dtype.name),
+            ("device", self.check_device, lambda each: each.device),
+            ("stride", self.check_stride and has_strides, lambda each: each.stride()),
+        ]
+        for name, is_checked, read in attributes:
+            if is_checked and read(actual) != read(expected):
+                return f"the {name} {read(actual)} does not match {read(expected)}"
         return None
+
+    def _entry_fault(self, actual: Tensor, expected: Tensor) -> str | None:
+        """Compares what two sparse tensors store, since their dense forms may not fit in memory."""
+        (indices, values), (wanted_indices, wanted_values) = _entries(actual), _entries(expected)
+        if values.shape != wanted_values.shape:
+            return f"the stored values' shape {show(values.shape)} does not match {show(wanted_values.shape)}"
+        if not all(map(np.array_equal, map(host_values, indices), map(host_values, wanted_indices))):
+            return "the stored values are at different indices"
+        fault = quiet().run(self._value_fault, values, wanted_values)
+        return fault and f"of the stored values, {fault}"
 
     def _value_fault(self, actual: Tensor, expected: Tensor) -> str | None:
         if actual.is_meta or expected.is_meta:
@@ -138,11 +185,15 @@ def assert_close(
     """Asserts that `|actual - expected| <= atol + rtol * |expected|` everywhere.
 
     It takes tensors, arrays and numbers, also inside sequences and mappings. The default tolerances depend on
-    the dtype. `msg` replaces the message, or is a function of it. All tensors have one layout.
+    the dtype. `msg` replaces the message, or is a function of it. Sparse tensors must store the same entries;
+    without `check_layout`, those of different layouts are made dense. Quantized ones are dequantized, and
+    nested ones compared item by item. Only dense tensors have strides to check.
     """
     if (rtol is None) != (atol is None):
         raise ArgumentError("give both rtol and atol, or neither")
     tolerances = None if rtol is None or atol is None else (rtol, atol)
-    comparison = _Comparison(allow_subclasses, tolerances, equal_nan, check_device, check_dtype, check_stride)
+    comparison = _Comparison(
+        allow_subclasses, tolerances, equal_nan, check_device, check_dtype, check_layout, check_stride
+    )
     for fault in comparison.faults(actual, expected):
         raise AssertionError(fault if msg is None else msg if isinstance(msg, str) else msg(fault))

@@ -9,6 +9,7 @@ import numpy as np
 from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, Device, backend_of
 from ..._core.declare import CREATES, FUNCTION, METHOD, composite
+from ..._core.kinds import Special
 from ..._core.modes import local, resolve_device
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, Kind, default_dtype
@@ -48,8 +49,9 @@ def materialize(source: Source, dtype: DType | None, device: Device | None, *, c
     if source.dtype.is_complex and not (dtype.is_complex or dtype._kind is Kind.BOOL):
         raise DTypeError(f"complex data cannot be stored as {dtype.name}")
     if isinstance(source, Tensor):
-        if source._data is not None and dtype is not source.dtype:
-            backend_of(source.device).bind(require_elements_fit)(source._data, dtype)
+        array = source._stored_array() if isinstance(source, Special) else source._data
+        if array is not None and dtype is not source.dtype:
+            backend_of(source.device).bind(require_elements_fit)(array, dtype)
         place = device or (resolve_device(None) if source.device is CPU else source.device)
         return source.to(place, dtype, copy=copy)
     if local.mode.symbolic:
