@@ -196,6 +196,8 @@ class TypedTensorPlugin(Plugin):
             # mypy's own plugin has these two for plain ints.
             is_taken = info.fullname != names.DIM and member in ("__neg__", "__pow__")
             return None if is_taken else partial(integers.arithmetic, member)
+        if info.fullname in (names.DIM, names.SHAPE) and member in narrowing.COMPARISONS:
+            return narrowing.comparison
         if fullname == "builtins.float.__rpow__":
             return integers.float_power
         if fullname == f"{names.SEQUENTIAL}.__getitem__":

@@ -12,10 +12,11 @@ from mypy.types import Instance, ProperType, Type, TypeVarType, get_proper_type
 
 from .. import names
 from ..abstract.evaluation import is_debugging
-from ..translate.reading import read_tensor
+from ..translate.reading import forgetting, read_tensor
 from ..translate.scopes import is_reassigned_attribute
 from ..translate.signatures import blurred, walk
 from ..translate.symbols import instance
+from . import narrowing
 
 Hook = Callable[[Any], Any]
 
@@ -47,7 +48,8 @@ def guarded(
         if names.is_library(context.api.tree.fullname):
             return fallback
         try:
-            result = hook(context)
+            with forgetting(narrowing.follow_conditions(context.api, context.context)):
+                result = hook(context)
             return (
                 result
                 if is_signature or result is fallback

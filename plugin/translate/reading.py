@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
+from typing import NamedTuple
 
 from mypy.maptype import map_instance_to_supertype
 from mypy.types import (
@@ -25,7 +28,7 @@ from typedtensor._backends.devices import META
 from typedtensor._core.spec import Size
 from typedtensor._ops.random.generator import default_generator
 from typedtensor._rules.branching import Undecidable
-from typedtensor._rules.symbolic import symbol
+from typedtensor._rules.symbolic import Quotient, Symbol, is_symbolic, symbol, symbols_in, terms_of
 from typedtensor._rules.unknown import is_unknown
 
 from .. import names
@@ -65,8 +68,45 @@ _PLAIN: dict[str, Value] = {
 }
 
 
+class Forgotten(NamedTuple):
+    """Sizes that read as unknown."""
+
+    symbols: frozenset[Symbol] = frozenset()
+    # Of these symbols, only the quotients.
+    divided: frozenset[Symbol] = frozenset()
+    constants: frozenset[int] = frozenset()
+
+    def __or__(self, other: Forgotten) -> Forgotten:
+        return Forgotten(
+            self.symbols | other.symbols, self.divided | other.divided, self.constants | other.constants
+        )
+
+    def covers(self, size: int) -> bool:
+        if not is_symbolic(size):
+            return size in self.constants
+        has_quotient = any(isinstance(atom, Quotient) for monomial, _ in terms_of(size) for atom in monomial)
+        return not symbols_in(size).isdisjoint(self.symbols | self.divided if has_quotient else self.symbols)
+
+
+_forgotten: ContextVar[Forgotten | None] = ContextVar("forgotten", default=None)
+
+
+@contextmanager
+def forgetting(sizes: Forgotten) -> Iterator[None]:
+    token = _forgotten.set(sizes if any(sizes) else None)
+    try:
+        yield
+    finally:
+        _forgotten.reset(token)
+
+
 def read_size(size: Type) -> int | None:
     """The size that a type argument stands for, or None if it is not known."""
+    found, forgotten = _read_size(size), _forgotten.get()
+    return None if found is None or (forgotten and forgotten.covers(found)) else found
+
+
+def _read_size(size: Type) -> int | None:
     size = get_proper_type(size)
     if isinstance(size, Instance) and size.last_known_value is not None:
         size = size.last_known_value
