@@ -1,5 +1,6 @@
 """The benchmark command runs. Nothing here looks at a time."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -31,3 +32,20 @@ def test_every_row_is_in_the_manual_and_an_unknown_one_is_refused():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert "small" in names
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_mypy_notices_each_edit_within_one_second(tmp_path):
+    require("mypy", "to time it")
+    from mypy.fscache import FileSystemCache
+    from mypy.fswatcher import FileSystemWatcher
+
+    from benchmarks.rows.static import _edited
+
+    program, files = tmp_path / "program.py", FileSystemCache()
+    watcher = FileSystemWatcher(files)
+    watcher.add_watched_paths([str(program)])
+    for _ in range(3):
+        program.write_text(_edited("x = 1"))
+        os.utime(program, (0, 0))
+        files.flush()
+        assert watcher.find_changed() == {str(program)}

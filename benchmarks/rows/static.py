@@ -1,5 +1,6 @@
 """The time that mypy takes with the plugin."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -24,6 +25,7 @@ B = TypeVar("B")
 D = TypeVar("D")
 def step(x: FloatTensor2D[B, D]) -> FloatTensor2D[D, B]: return x.T
 """
+_edits = itertools.count(1)
 
 
 def _gpt2() -> str:
@@ -87,7 +89,8 @@ class _Project:
 
 
 def _edited(source: str) -> str:
-    return f"{source}\nEDITED = {time.time_ns()}\n"
+    """Each edit has a length of its own, since mypy misses one that keeps the size and the second."""
+    return f"{source}\nEDITED = {'1' * next(_edits)}\n"
 
 
 @row("mypy", "mypy on PyTorch", goal=0.5)
