@@ -39,8 +39,9 @@ def main() -> None:
     table.sum(0.5)
 """
 BEFORE = {"layers": LAYERS, "program": PROGRAM}
-EDITED_IMPORT = BEFORE | {"layers": LAYERS.replace("= 3", "= 2").replace("4 * width", "8 * width")}
-EDITED_PROGRAM = EDITED_IMPORT | {"program": PROGRAM.replace("ones(5", "ones(6")}
+# Within one second, mypy notices an edit only by the file's size.
+EDITED_IMPORT = BEFORE | {"layers": LAYERS.replace("= 3", "= 2").replace("4 * width", "8 * width") + "\n"}
+EDITED_PROGRAM = EDITED_IMPORT | {"program": PROGRAM.replace("ones(5", "ones(6") + "\n"}
 WRONG_AXIS = ("program", 10, "arg-type")
 SAID_BEFORE = ["FloatTensor2D[3, 5]", "FloatTensor2D[20, 3]", "BoolTensor1D[3]", WRONG_AXIS]
 AFTER = [("layers", 15, "return-value"), "FloatTensor2D[2, 5]", "FloatTensor2D[40, 2]", "BoolTensor1D[2]"]
@@ -93,8 +94,7 @@ def test_in_the_daemon(tmp_path):
         for step, (sources, expected) in enumerate(STEPS):
             for name, text in sources.items():
                 if not step or STEPS[step - 1][0][name] != text:
-                    # Within one second, the daemon notices an edit only by the file's size.
-                    (tmp_path / f"{name}.py").write_text(text + "\n" * step)
+                    (tmp_path / f"{name}.py").write_text(text)
             command = [*dmypy, "run", "--", "layers.py", "program.py"]
             done = subprocess.run(command, capture_output=True, text=True, **place)
             assert said(parse(done.stdout)) == expected, done.stdout + done.stderr
