@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._core.declare import FUNCTION, composite
@@ -13,6 +13,7 @@ from ..._rules.errors import ArgumentError
 from ..._rules.promotion import require_dtype
 from ..._rules.shapes import match_shapes, require_rank
 from ..products.affine import linear
+from ..recurrent.cells import LSTM, SINGLE_STATE, Cell, State
 from .fake import _choose_qparams_per_tensor, fake_quantize_per_tensor_affine
 from .schemes import require_scale, require_zero_point
 
@@ -34,16 +35,13 @@ class _Layer(NamedTuple):
         return linear(input, (self.weight.to(float32) - self.zero_point) * self.scale, self.bias)
 
 
-def _gates(input: Tensor, state: Tensor, first: _Layer, second: _Layer, count: int) -> tuple[Tensor, Tensor]:
-    """What the input and the state each add to `count` gates, which lie along the first axis."""
-    require_rank(state.shape, 2, what="hx")
-    batch, width = state.shape
-    parts = first(input), second(state)
-    for each in parts:
-        match_shapes(each.shape, (batch, count * width), "the gates")
-    return parts[0].view(batch, count, width).transpose(0, 1), parts[1].view(batch, count, width).transpose(
-        0, 1
-    )
+def _step(cell: Cell, input: Tensor, state: State, first: _Layer, second: _Layer) -> State:
+    require_rank(state[0].shape, 2, what="hx")
+    batch, width = state[0].shape
+    from_input, from_hidden = first(input), second(state[0])
+    for each in (from_input, from_hidden):
+        match_shapes(each.shape, (batch, cell.gates * width), "the gates")
+    return cell.step(from_input, from_hidden, state)
 
 
 @composite(FUNCTION)
@@ -64,18 +62,12 @@ def quantized_lstm_cell(
         raise ArgumentError(f"hx must be a hidden state and a cell state, not {len(hx)} tensors")
     match_shapes(hx[1].shape, hx[0].shape, "the cell state")
     layers = _Layer(w_ih, b_ih, scale_ih, zero_point_ih), _Layer(w_hh, b_hh, scale_hh, zero_point_hh)
-    admit, forget, candidate, emit = Tensor.add(*_gates(input, hx[0], *layers, 4)).unbind()
-    cell = forget.sigmoid() * hx[1] + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * cell.tanh(), cell
+    hidden, memory = _step(LSTM, input, hx, *layers)
+    return hidden, memory
 
 
-def _gru(given: Tensor, held: Tensor, hx: Tensor) -> Tensor:
-    reset, keep = (given[:2] + held[:2]).sigmoid().unbind()
-    return (given[2] + reset * held[2]).tanh().lerp(hx, keep)
-
-
-def _declare_cell(name: str, count: int, step: Callable[[Tensor, Tensor, Tensor], Tensor]) -> None:
-    def cell(
+def _declare_cell(name: str, cell: Cell) -> None:
+    def step(
         input: Tensor,
         hx: Tensor,
         w_ih: Tensor,
@@ -88,12 +80,11 @@ def _declare_cell(name: str, count: int, step: Callable[[Tensor, Tensor, Tensor]
         zero_point_hh: int,
     ) -> Tensor:
         layers = _Layer(w_ih, b_ih, scale_ih, zero_point_ih), _Layer(w_hh, b_hh, scale_hh, zero_point_hh)
-        return step(*_gates(input, hx, *layers, count), hx)
+        return _step(cell, input, (hx,), *layers)[0]
 
-    cell.__doc__ = f"`{name}` with int8 weights, each with a scale and a zero point."
-    composite(FUNCTION, f"quantized_{name}")(cell)
+    step.__doc__ = f"`{name}` with int8 weights, each with a scale and a zero point."
+    composite(FUNCTION, f"quantized_{name}")(step)
 
 
-_declare_cell("gru_cell", 3, _gru)
-_declare_cell("rnn_relu_cell", 1, lambda given, held, hx: (given + held)[0].relu())
-_declare_cell("rnn_tanh_cell", 1, lambda given, held, hx: (given + held)[0].tanh())
+for _name, _cell in SINGLE_STATE.items():
+    _declare_cell(f"{_name}_cell", _cell)
