@@ -10,10 +10,11 @@ import numpy as np
 
 from .._backends.cpu import quiet
 from .._backends.devices import CPU
-from .._core.formats import TensorLayout
 from .._core.hierarchy import declared_class
 from .._core.tensor import Tensor
 from .._ops.creation.from_data import as_tensor
+from .._ops.packed import stored
+from .._ops.sparse.patterns import Sparse, pattern_of
 from .._ops.tensor.values import host_values
 from .._rules import dtypes
 from .._rules.errors import ArgumentError, ArgumentTypeError
@@ -42,18 +43,11 @@ def _kind(tensor: Tensor) -> str:
     return "nested" if tensor.is_nested else "quantized" if tensor.is_quantized else "plain"
 
 
-def _is_sparse(tensor: Tensor) -> bool:
-    return tensor.layout not in (TensorLayout.strided, TensorLayout.jagged)
-
-
 def _entries(tensor: Tensor) -> tuple[list[Tensor], Tensor]:
     """A sparse tensor's indices and values, in the one order that its layout allows."""
-    if tensor.layout is TensorLayout.sparse_coo:
-        merged = tensor.coalesce()
-        return [merged.indices()], merged.values()
-    if tensor.layout in (TensorLayout.sparse_csr, TensorLayout.sparse_bsr):
-        return [tensor.crow_indices(), tensor.col_indices()], tensor.values()
-    return [tensor.ccol_indices(), tensor.row_indices()], tensor.values()
+    ordered = tensor.coalesce() if tensor.is_sparse else tensor
+    fields = pattern_of(ordered).fields().values()
+    return [each for each in fields if isinstance(each, Tensor)], stored(ordered)
 
 
 @dataclass(frozen=True)
@@ -109,12 +103,12 @@ class _Comparison:
             actual, expected = actual.dequantize(), expected.dequantize()
         elif actual.layout is not expected.layout:
             actual, expected = actual.to_dense(), expected.to_dense()
-        elif _is_sparse(actual):
+        elif isinstance(actual, Sparse):
             return self._entry_fault(actual, expected)
         return quiet().run(self._value_fault, actual, expected)
 
     def _attribute_fault(self, actual: Tensor, expected: Tensor) -> str | None:
-        has_strides = not (actual.is_nested or _is_sparse(actual) or _is_sparse(expected))
+        has_strides = not (actual.is_nested or isinstance(actual, Sparse) or isinstance(expected, Sparse))
         attributes: list[tuple[str, bool, Callable[[Tensor], object]]] = [
             ("kind", True, _kind),
             ("shape", not actual.is_nested, lambda each: show(each.shape)),
