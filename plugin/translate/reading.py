@@ -28,7 +28,7 @@ from typedtensor._backends.devices import META
 from typedtensor._core.spec import Size
 from typedtensor._ops.random.generator import default_generator
 from typedtensor._rules.branching import Undecidable
-from typedtensor._rules.symbolic import Quotient, Symbol, is_symbolic, symbol, symbols_in, terms_of
+from typedtensor._rules.symbolic import Symbol, divisors_in, is_symbolic, symbol, symbols_in
 from typedtensor._rules.unknown import is_unknown
 
 from .. import names
@@ -84,8 +84,9 @@ class Forgotten(NamedTuple):
     def covers(self, size: int) -> bool:
         if not is_symbolic(size):
             return size in self.constants
-        has_quotient = any(isinstance(atom, Quotient) for monomial, _ in terms_of(size) for atom in monomial)
-        return not symbols_in(size).isdisjoint(self.symbols | self.divided if has_quotient else self.symbols)
+        return not symbols_in(size).isdisjoint(
+            self.symbols | self.divided if divisors_in(size) else self.symbols
+        )
 
 
 _forgotten: ContextVar[Forgotten | None] = ContextVar("forgotten", default=None)

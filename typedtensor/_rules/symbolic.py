@@ -336,9 +336,9 @@ def substituted(size: int, replace: Callable[[Symbol], int]) -> int:
     return sum(scale * math.prod(map(value, monomial)) for monomial, scale in terms_of(size))
 
 
-def _divisors(size: int) -> list[int]:
+def divisors_in(size: int) -> list[int]:
     quotients = [atom for monomial, _ in terms_of(size) for atom in monomial if isinstance(atom, Quotient)]
-    return [divisor for each in quotients for divisor in (each.denominator, *_divisors(each.numerator))]
+    return [divisor for each in quotients for divisor in (each.denominator, *divisors_in(each.numerator))]
 
 
 def reconciled(first: int, second: int) -> int | None:
@@ -347,7 +347,7 @@ def reconciled(first: int, second: int) -> int | None:
     That covers `H * (D // H)` and `D`, and the even and odd halves `(D + 1) // 2` and `D // 2`. It does not
     cover `2 * (H // 2)` and `H`, which is how pooling loses a pixel.
     """
-    divisors = _divisors(first), _divisors(second)
+    divisors = divisors_in(first), divisors_in(second)
     every = [*divisors[0], *divisors[1]]
     if every and all(map(is_symbolic, every)):
         (a, b), (c, d) = as_fraction(first), as_fraction(second)
