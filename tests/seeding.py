@@ -7,13 +7,13 @@ import sys
 SEED = int(os.environ.get("TEST_SEED", "0"))
 
 
-def seed_generators():
+def seed_generators(seed=SEED):
     import numpy as np
 
     import typedtensor as tt
 
-    random.seed(SEED)
-    np.random.seed(SEED)
-    tt.manual_seed(SEED)
+    random.seed(seed)
+    np.random.seed(seed)
+    tt.manual_seed(seed)
     if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(SEED)
+        torch.default_generator.manual_seed(seed)

@@ -1,15 +1,13 @@
 """The public dense operators of PyTorch's database, and how each is called in either library."""
 
 import functools
-import random
 import re
 import warnings
 from unittest import mock
 
-import numpy as np
-
 from ..optional import require
 from ..oracle import torch
+from ..seeding import seed_generators
 from .adapters import CALLS, CANONICAL
 
 require("expecttest", "to load PyTorch's operator database; install the oracle extra")
@@ -20,15 +18,9 @@ with warnings.catch_warnings():
     from torch.testing._internal.opinfo import core
 
 
-def _seed(seed):
-    torch.default_generator.manual_seed(seed)
-    random.seed(seed)
-    np.random.seed(seed)
-
-
 # PyTorch reads the stack, to find one of its own tests and again to seed the GPUs. That is very slow.
 common_utils.extract_test_fn = core.extract_test_fn = lambda: None
-common_utils.set_rng_seed = _seed
+common_utils.set_rng_seed = seed_generators
 
 # Private and backward kernels, sparse operators, and those that exist only for CUDA.
 _NOT_PUBLIC_DENSE = re.compile(r"_[a-z]|sparse\.|to_sparse|torch\.|jiterator_|.*_backward$")
@@ -89,7 +81,7 @@ def samples(op, dtype, strided=False, most=None, **options):
     """The arguments of each sample, or of about `most` of them, as (args, kwargs). They never vary."""
     if dtype not in op.supported_dtypes("cpu"):
         return
-    _seed(0)
+    seed_generators(0)
     every = list(op.sample_inputs("cpu", dtype, **options))
     for sample in every[:: len(every) // most + 1 if most else 1]:
         sample = sample.noncontiguous() if strided else sample
@@ -97,7 +89,7 @@ def samples(op, dtype, strided=False, most=None, **options):
 
 
 def error_samples(op):
-    _seed(0)
+    seed_generators(0)
     # Whatever uninitialised memory held could get a sample refused for a reason other than its own.
     with mock.patch.object(torch, "empty", torch.ones):
         errors = list(op.error_inputs("cpu")) if op.error_inputs_func else []
