@@ -34,10 +34,6 @@ class _Current(threading.local):
 _current = _Current()
 
 
-def exploring() -> bool:
-    return _current.path is not None
-
-
 def decide(question: Hashable) -> bool:
     """This path's answer to a question that could go either way. The same question gets the same answer."""
     path = _current.path

@@ -70,11 +70,6 @@ def _starts(counts: Tensor) -> Tensor:
     return constant_pad_nd(counts.cumsum(-1), (1, 0))
 
 
-def per_entry(column: Tensor, values: Tensor) -> Tensor:
-    """One element for each entry, made to broadcast against the entries' values."""
-    return column.view(column.shape[0], *[1] * (values.ndim - 1))
-
-
 class Pattern(Structure):
     shape: Shape
     layout: TensorLayout
