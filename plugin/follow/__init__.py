@@ -1,0 +1,6 @@
+"""Follows a program's source on tensors without data. It never runs the program, and imports no mypy."""
+
+from .entry import follow
+from .report import ARGUMENT, VARIABLE, CallSite, Finding, Loss, Report, Span
+
+__all__ = ["ARGUMENT", "VARIABLE", "CallSite", "Finding", "Loss", "Report", "Span", "follow"]
