@@ -18,11 +18,12 @@ from beartype.roar import BeartypeDoorHintViolation
 from typing_extensions import is_typeddict
 
 from .._core.tensor import Tensor
+from .._rules.runs import spread
 from .hints import Hint, sized_pattern
 from .instances import ATTRIBUTE, Instance
 from .patterns import ANYTHING, AnyOf, Container, Mismatch, OfClass, Part, Pattern, Recursive, SameTensor
 from .scopes import Scope
-from .sizes import spread, symbol_for, unpacked
+from .sizes import symbol_for, unpacked
 
 _CONF = BeartypeConf(is_pep484_tower=True, is_color=False)
 _QUALIFIERS = ("Final", "ClassVar", "Required", "NotRequired", "ReadOnly")

@@ -13,6 +13,7 @@ from beartype.roar import BeartypeCallHintParamViolation as ParamViolation
 from beartype.roar import BeartypeCallHintReturnViolation as ReturnViolation
 from beartype.roar import BeartypeCallHintViolation
 
+from .._rules.solver import Conflict, Fact, Known, solve
 from .annotations import (
     collection_pattern,
     field_annotations,
@@ -25,7 +26,6 @@ from .instances import Instance, own_sizes
 from .patterns import ANYTHING, Mismatch, OfClass, Pattern, facts_of
 from .scopes import Scope, annotations_of, names_in, parameters_of
 from .sizes import unpacked
-from .solver import Conflict, Fact, Known, solve
 
 MAX_VERDICTS = 1024
 # A call with more facts than this, from a long list of tensors, is not remembered.

@@ -10,8 +10,8 @@ from functools import lru_cache
 from types import FrameType
 from typing import Any
 
+from .._rules.solver import Conflict, solve
 from .patterns import Mismatch, Pattern, Shaped, SizeValue, facts_of
-from .solver import Conflict, solve
 
 _WRAPPER_LOCAL = "__beartype_func"
 _SEEN = "__typedtensor_seen"

@@ -16,9 +16,10 @@ from typing import Any, TypeVarTuple, get_args
 from .._core.tensor import Tensor
 from .._rules import size_types
 from .._rules.errors import ArgumentTypeError, ShapeError
+from .._rules.runs import Run
 from .frames import complaint
 from .patterns import Pattern, Shaped, SizeValue
-from .sizes import Axes, Substitution, read_sizes
+from .sizes import Substitution, read_sizes
 
 DIM: Any = vars(size_types)["Dim"]
 
@@ -74,7 +75,7 @@ _lock = threading.RLock()
 def sized_pattern(origin: Any, arguments: tuple[Any, ...], substitution: Substitution) -> Pattern:
     sizes = read_sizes(arguments, substitution)
     rank = 1 if origin is DIM else origin._rank
-    variadic = sum(isinstance(size, Axes) for size in sizes)
+    variadic = sum(isinstance(size, Run) for size in sizes)
     if variadic > (rank is None):
         raise ArgumentTypeError(
             "only one group of axes can be variadic" if rank is None else "a fixed rank has no variadic axes"

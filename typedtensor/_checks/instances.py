@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from .._rules.errors import ArgumentTypeError
+from .._rules.runs import Run, Sizes, show_sizes
+from .._rules.solver import Fact, Known, Place, evaluate, lone_symbol, shape_facts, solve
 from .._rules.symbolic import is_symbolic
 from .patterns import Mismatch, Pattern
 from .scopes import Scope, parameters_of
-from .sizes import Axes, Sizes, Substitution, evaluate, lone_symbol, show_sizes, sizes_named, symbol_for
-from .solver import Fact, Known, Place, shape_facts, solve
+from .sizes import Substitution, sizes_named, symbol_for
 
 ATTRIBUTE = "_bound_sizes"
 
@@ -94,8 +95,8 @@ def _binding_facts(scopes: dict[type, Scope], bindings: tuple[Binding, ...], whe
 def _values(sizes: Sizes, known: Known) -> tuple[Any, ...] | None:
     values: list[Any] = []
     for size in sizes:
-        if isinstance(size, Axes):
-            values += known.get(size.name, [None]) if size.name else [None]
+        if isinstance(size, Run):
+            values += known.get(size.symbol, [None])
         elif size is not None and (name := lone_symbol(size)):
             values.append(known.get(name))
         else:

@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 
 from .._core.spec import Spec
 from .._core.tensor import Tensor
+from .._rules.runs import Sizes, show_sizes
 from .._rules.shapes import show
+from .._rules.solver import Choice, Equation, Fact, Place, shape_facts
 from .._rules.symbolic import Symbol
-from .sizes import Sizes, show_sizes
-from .solver import Choice, Equation, Fact, Place, shape_facts
 
 
 class Mismatch(Exception):

@@ -11,7 +11,8 @@ from types import FrameType
 from typing import Any, TypeVarTuple, get_args, get_origin, get_type_hints
 
 from .._rules.errors import ArgumentTypeError
-from .sizes import Axes, Sizes, Substitution, read_sizes, sizes_named, spread
+from .._rules.runs import ANY_RUN, Sizes, spread
+from .sizes import Substitution, read_sizes, sizes_named
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Scope:
         for position, parameter in enumerate(parameters):
             group = None if groups is None else groups[position]
             types[parameter] = (group[0] if group else Any, self)
-            sizes[parameter] = (Axes() if isinstance(parameter, TypeVarTuple) else None,)
+            sizes[parameter] = (ANY_RUN if isinstance(parameter, TypeVarTuple) else None,)
             if group is None:
                 if name_missing:
                     sizes[parameter] = sizes_named(parameter, (generic, parameter))

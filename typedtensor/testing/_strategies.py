@@ -12,7 +12,7 @@ from typing_extensions import TypeForm
 from .._backends.cpu import quiet
 from .._backends.devices import DeviceLike
 from .._checks.hints import Hint
-from .._checks.sizes import Axes, Sizes, evaluate, symbol_for
+from .._checks.sizes import symbol_for
 from .._core.hierarchy import CLASSES
 from .._core.modes import resolve_device
 from .._core.tensor import Tensor
@@ -21,6 +21,8 @@ from .._rules import dtypes
 from .._rules.branching import Undecidable
 from .._rules.errors import ArgumentError, ArgumentTypeError, DTypeError
 from .._rules.promotion import is_inexact
+from .._rules.runs import ANY_RUN, Run, Sizes
+from .._rules.solver import evaluate
 from .._rules.symbolic import Symbol, symbols_in
 
 _MOST_VARIADIC_AXES = 3
@@ -32,17 +34,17 @@ def _read(annotation: Any) -> tuple[type[Tensor], Sizes]:
         raise ArgumentTypeError(f"{annotation!r} is not a tensor class, such as FloatTensor2D[N, Literal[3]]")
     if isinstance(annotation, Hint):
         return cls, vars(annotation.pattern)["sizes"]
-    return cls, (Axes(),) if cls._rank is None else (None,) * cls._rank
+    return cls, (ANY_RUN,) if cls._rank is None else (None,) * cls._rank
 
 
 def _shape(sizes: Sizes, known: dict[Symbol, Any], draw_size: Callable[[], int], draw_rank: Any) -> list[int]:
     """Draws a value for each name that `known` lacks, and adds it there."""
     shape: list[int] = []
     for size in sizes:
-        if isinstance(size, Axes):
-            axes = known.get(size.name) if size.name else None
+        if isinstance(size, Run):
+            axes = known.get(size.symbol)
             axes = tuple(draw_size() for _ in range(draw_rank())) if axes is None else axes
-            shape += known.setdefault(size.name, axes) if size.name else axes
+            shape += axes if size == ANY_RUN else known.setdefault(size.symbol, axes)
         elif size is None:
             shape.append(draw_size())
         else:
