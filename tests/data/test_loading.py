@@ -1,40 +1,9 @@
-import threading
-
 import pytest
 
 import typedtensor as tt
 from typedtensor.utils import data
 
-
-class Computed(data.Dataset):
-    def __init__(self, compute, length=12):
-        self.compute, self.length = compute, length
-
-    def __getitem__(self, index):
-        return self.compute(index)
-
-    def __len__(self):
-        return self.length
-
-
-class Sharded(data.IterableDataset):
-    def __iter__(self):
-        worker = data.get_worker_info()
-        return iter(range(7) if worker is None else range(worker.id, 7, worker.num_workers))
-
-    def __len__(self):
-        return 7
-
-
-def listed(loader):
-    return [batch.tolist() for batch in loader]
-
-
-@pytest.fixture(autouse=True)
-def no_thread_is_left():
-    before = set(threading.enumerate())
-    yield
-    assert set(threading.enumerate()) <= before
+from .datasets import Sharded, listed
 
 
 def test_shuffling_follows_the_random_state_whatever_the_workers():
@@ -56,77 +25,6 @@ def test_a_generator_leaves_the_default_stream_alone():
         for _ in range(2)
     )
     assert first == second and tt.get_rng_state().tolist() == state
-
-
-def test_workers_draw_from_their_own_streams():
-    def run():
-        tt.manual_seed(0)
-        loader = data.DataLoader(Computed(lambda _: tt.rand(())), num_workers=3)
-        return [value for batch in loader for value in (batch.item(), tt.rand(()).item())]
-
-    first = run()
-    assert first == run() and len(set(first)) == len(first)
-
-
-@pytest.mark.parametrize("in_order", [True, False])
-def test_a_slow_batch(in_order):
-    released = threading.Event()
-
-    def compute(index):
-        if index == 0:
-            assert released.wait(60)
-        if index == 3:
-            released.set()
-        return index
-
-    order = [each for (each,) in listed(data.DataLoader(Computed(compute), num_workers=2, in_order=in_order))]
-    assert (order if in_order else sorted(order)) == list(range(12))
-    assert order[0] == (0 if in_order else 1)
-
-
-def test_prefetching_is_bounded_and_stops_with_the_loop():
-    loaded = []
-    for _ in data.DataLoader(
-        Computed(lambda i: loaded.append(i) or i, 1000), num_workers=2, prefetch_factor=3
-    ):
-        break
-    assert max(loaded) <= 6
-
-
-def test_an_error_arrives_at_its_batch():
-    batches = iter(data.DataLoader(Computed(lambda index: 6 // (2 - index)), num_workers=2))
-    assert [next(batches).item(), next(batches).item()] == [3, 6]
-    with pytest.raises(ZeroDivisionError):
-        next(batches)
-
-
-def test_a_stray_stop_iteration_does_not_end_the_epoch():
-    for workers in (0, 1):
-        with pytest.raises(RuntimeError):
-            list(data.DataLoader(Computed(lambda _: next(iter(()))), num_workers=workers))
-
-
-def test_timeout():
-    released = threading.Event()
-    with pytest.raises(TimeoutError):
-        list(data.DataLoader(Computed(lambda _: released.wait(60)), num_workers=1, timeout=0.01))
-    released.set()
-    for thread in threading.enumerate():
-        if thread.name.startswith("DataLoader"):
-            thread.join()
-
-
-@pytest.mark.parametrize(("persistent", "setups"), [(False, [0, 0, 1, 1]), (True, [0, 1])])
-def test_each_worker_sets_up_its_own_copy(persistent, setups):
-    calls, dataset = [], Computed(None, 4)
-
-    def setup(number):
-        calls.append(number)
-        data.get_worker_info().dataset.compute = lambda _: number
-
-    loader = data.DataLoader(dataset, num_workers=2, worker_init_fn=setup, persistent_workers=persistent)
-    assert listed(loader) == listed(loader) == [[0], [1], [0], [1]]
-    assert sorted(calls) == setups and dataset.compute is None and data.get_worker_info() is None
 
 
 def test_streams():
@@ -151,6 +49,11 @@ def test_a_subclass_of_subset_is_asked_for_its_samples():
     assert listed(data.DataLoader(Negated(data.TensorDataset(tt.arange(5)), [4, 2]), 2)) == [[-4, -2]]
 
 
+def test_stacked_datasets():
+    assert listed(*data.DataLoader(data.StackDataset([1, 2], [3, 4]), 2)) == [[1, 2], [3, 4]]
+    assert data.StackDataset(x=[1, 2], y="ab")[1] == {"x": 2, "y": "b"}
+
+
 def test_samplers():
     tt.manual_seed(0)
     drawn = list(data.RandomSampler(range(4), num_samples=10))
@@ -172,7 +75,9 @@ def test_samplers():
         (lambda: data.DataLoader([1], sampler=[0], shuffle=True), "excludes"),
         (lambda: data.DataLoader([1], 2, batch_sampler=[[0]]), "excludes"),
         (lambda: data.DataLoader([1], prefetch_factor=2), "need num_workers"),
-        (lambda: data.DataLoader([1], multiprocessing_context="spawn"), "threads"),
+        (lambda: data.DataLoader([1], multiprocessing_context="spawn"), "needs num_workers"),
+        (lambda: data.DataLoader([1], num_workers=1, multiprocessing_context="thread"), "one of"),
+        (lambda: data.StackDataset([1], [1, 2]), "one length"),
         (lambda: data.DataLoader(Sharded(), shuffle=True), "own order"),
         (lambda: setattr(data.DataLoader([1]), "batch_size", 2), "cannot change"),
         (lambda: data.default_collate([[1], [1, 2]]), "sequence of 1"),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import struct
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import SupportsInt
@@ -106,12 +105,10 @@ class _Defaults:
         self.cpu = Generator()
         self.gpu_seed = self.cpu.seed()
         self.gpus: dict[Device, Generator] = {}
-        # A worker thread sets `thread.cpu` to draw from a stream of its own.
-        self.thread = threading.local()
 
     def of(self, device: Device) -> Generator:
         if device.type != "cuda":
-            return getattr(self.thread, "cpu", self.cpu)
+            return self.cpu
         if device not in self.gpus:
             self.gpus.setdefault(device, Generator(device).manual_seed(self.gpu_seed))
         return self.gpus[device]
@@ -140,10 +137,8 @@ def rng_of(generator: Generator | None, device: Device | None = None) -> np.rand
 @public("manual_seed random.manual_seed")
 def manual_seed(seed: SupportsInt) -> Generator:
     """Restarts the default stream of every device."""
-    generator = defaults.of(CPU)
-    if generator is default_generator:
-        defaults.seed_gpus(seed)
-    return generator.manual_seed(seed)
+    defaults.seed_gpus(seed)
+    return default_generator.manual_seed(seed)
 
 
 @public("seed random.seed")

@@ -6,10 +6,12 @@ from ._datasets import (
     ConcatDataset,
     Dataset,
     IterableDataset,
+    StackDataset,
     Subset,
     TensorDataset,
     random_split,
 )
+from ._fetching import get_worker_info
 from ._loader import DataLoader
 from ._samplers import (
     BatchSampler,
@@ -19,7 +21,6 @@ from ._samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
-from ._workers import get_worker_info
 
 __all__ = [
     "BatchSampler",
@@ -31,6 +32,7 @@ __all__ = [
     "RandomSampler",
     "Sampler",
     "SequentialSampler",
+    "StackDataset",
     "Subset",
     "SubsetRandomSampler",
     "TensorDataset",

@@ -63,6 +63,33 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return self.tensors[0].shape[0]
 
 
+class StackDataset(Dataset[Any]):
+    """Datasets of one length, side by side. A sample is a tuple, or a dict if they are given by name."""
+
+    def __init__(self, *args: Dataset[Any] | Sequence[Any], **kwargs: Dataset[Any] | Sequence[Any]) -> None:
+        if bool(args) == bool(kwargs):
+            raise ArgumentError("StackDataset takes one or more datasets, all by position or all by name")
+        self.datasets = args or kwargs
+        self._parts: list[Any] = list(args or kwargs.values())
+        if len(lengths := set(map(length_of, self._parts))) > 1:
+            raise ShapeError(f"the datasets of a StackDataset must have one length, not {sorted(lengths)}")
+
+    def _sample(self, items: Iterable[Any]) -> Any:
+        return dict(zip(self.datasets, items)) if isinstance(self.datasets, dict) else tuple(items)
+
+    def __getitem__(self, index: Any, /) -> Any:
+        return self._sample([part[index] for part in self._parts])
+
+    def __getitems__(self, indices: Sequence[Any]) -> list[Any]:
+        if type(self).__getitem__ is not StackDataset.__getitem__:
+            return [self[index] for index in indices]
+        columns = [samples_at(part, indices) for part in self._parts]
+        return [self._sample(row) for row in zip(*columns, strict=True)]
+
+    def __len__(self) -> int:
+        return length_of(self._parts[0])
+
+
 class Subset(Dataset[T_co]):
     """The samples of a dataset at some indices."""
 

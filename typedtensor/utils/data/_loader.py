@@ -5,25 +5,28 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any, Generic, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..._backends.cuda import device_count
-from ..._ops.creation.from_data import from_numpy
+from ..._backends.devices import Device
 from ..._ops.random.generator import Generator, rng_of
-from ..._rules.errors import ArgumentError, UnsupportedError
+from ..._rules.errors import ArgumentError
 from ._collate import default_collate, default_convert, map_leaves
-from ._datasets import Dataset, IterableDataset, Subset, TensorDataset, length_of, samples_at
-from ._samplers import BatchSampler, RandomSampler, SequentialSampler, batch_count, batched, require_count
-from ._workers import FINISHED, WorkerInfo, get_worker_info, prefetched
+from ._datasets import Dataset, IterableDataset, length_of
+from ._fetching import Fetcher
+from ._samplers import BatchSampler, RandomSampler, SequentialSampler, batch_count, require_count
+
+if TYPE_CHECKING:
+    from multiprocessing.context import BaseContext
+
+    from ._workers.pool import Pool
+    from ._workers.prefetching import Prefetcher
 
 T_co = TypeVar("T_co", covariant=True)
 
 
 class DataLoader(Generic[T_co]):
-    """A dataset's samples in batches. With `num_workers`, threads load them ahead."""
+    """A dataset's samples in batches. With `num_workers`, processes load them ahead."""
 
     def __init__(
         self,
@@ -38,15 +41,16 @@ class DataLoader(Generic[T_co]):
         drop_last: bool = False,
         timeout: float = 0,
         worker_init_fn: Callable[[int], None] | None = None,
-        multiprocessing_context: None = None,
+        multiprocessing_context: BaseContext | str | None = None,
         generator: Generator | None = None,
         *,
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
+        pin_memory_device: str = "",
         in_order: bool = True,
     ) -> None:
-        if multiprocessing_context is not None:
-            raise UnsupportedError("workers are threads, so there is no multiprocessing_context")
+        if pin_memory_device and Device(pin_memory_device).type != "cuda":
+            raise ArgumentError(f"memory is pinned only for a GPU, not for {pin_memory_device!r}")
         require_count(num_workers, "num_workers", 0)
         if not num_workers and (prefetch_factor is not None or persistent_workers or timeout):
             raise ArgumentError("prefetch_factor, persistent_workers and timeout need num_workers above 0")
@@ -80,7 +84,9 @@ class DataLoader(Generic[T_co]):
         self.num_workers, self.worker_init_fn, self.timeout = num_workers, worker_init_fn, timeout
         self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
         self.pin_memory, self.persistent_workers, self.in_order = pin_memory, persistent_workers, in_order
-        self._workers: list[WorkerInfo] = []
+        self.multiprocessing_context = _context(multiprocessing_context, num_workers)
+        self.pin_memory_device = pin_memory_device
+        self._pool: Pool | None = None
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in ("dataset", "sampler", "batch_sampler", "batch_size", "drop_last") and name in vars(self):
@@ -92,65 +98,76 @@ class DataLoader(Generic[T_co]):
             return length_of(self._keys())
         return batch_count(length_of(self.dataset), self.batch_size or 1, self.drop_last)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pool": None}
+
     def __iter__(self) -> Iterator[Any]:
         # Drawn even without workers, so that their number has no effect on the shuffle.
         seed = int(rng_of(self.generator).integers(1 << 62))
-        is_stream = isinstance(self.dataset, IterableDataset)
-        if not self.num_workers:
-            keys = () if is_stream else self._keys()
-            batches = (
-                self._stream(self.dataset) if is_stream else (self._fetch(key, self.dataset) for key in keys)
-            )
-        else:
-            workers = self._workers or [
-                WorkerInfo(number, self.num_workers, seed + number, self.dataset, self.worker_init_fn)
-                for number in range(self.num_workers)
-            ]
-            self._workers = workers if self.persistent_workers else []
-            jobs = self._stream_jobs() if is_stream else (partial(self._fetch, key) for key in self._keys())
-            batches = prefetched(workers, jobs, self.prefetch_factor or 2, self.timeout, self.in_order)
-        if self.pin_memory and device_count():
-            return (map_leaves(_pinned, batch) for batch in batches)
-        if self.pin_memory:
+        is_batched = self.batch_size is not None or self.batch_sampler is not None
+        fetcher = Fetcher(self.dataset, self.collate_fn, is_batched, self.batch_size, self.drop_last)
+        if self.pin_memory and not device_count():
             warnings.warn("pin_memory has no effect without a GPU", stacklevel=2)
-        return batches
+        if self.num_workers:
+            return Batches(self, self._prefetcher(fetcher, seed).advance)
+        batches = fetcher.stream() if fetcher.is_stream else map(fetcher.fetch, self._keys())
+        return Batches(self, lambda: (next(batches), None))
 
     def _keys(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
-    def _fetch(self, key: Any, dataset: Any) -> Any:
-        if self.batch_sampler is None:
-            return self.collate_fn(dataset[key])
-        rows = _rows_at_once(dataset, key) if self.collate_fn is default_collate else None
-        return rows or self.collate_fn(samples_at(dataset, key))
+    def _prefetcher(self, fetcher: Fetcher, seed: int) -> Prefetcher:
+        from ._workers.pool import Pool
+        from ._workers.prefetching import Prefetcher
+        from ._workers.process import Job
 
-    def _stream(self, dataset: Any) -> Iterator[Any]:
-        size = self.batch_size
-        return (
-            self.collate_fn(each) for each in (batched(dataset, size, self.drop_last) if size else dataset)
-        )
+        keys = itertools.repeat(None) if fetcher.is_stream else iter(self._keys())
+        pool = self._pool
+        if pool is None or not pool.is_open or pool.size != self.num_workers:
+            job = Job(fetcher, self.worker_init_fn, self.num_workers, seed)
+            pool = Pool(job, self.multiprocessing_context)
+        self._pool = pool if self.persistent_workers else None
+        return Prefetcher(pool, keys, self.prefetch_factor or 2, self.timeout, self.in_order)
 
-    def _stream_jobs(self) -> Iterator[Callable[[Any], Any]]:
-        streams: dict[WorkerInfo | None, Iterator[Any]] = {}
 
-        def next_batch(dataset: Any) -> Any:
-            worker = get_worker_info()
-            if worker not in streams:
-                streams[worker] = self._stream(dataset)
-            return next(streams[worker], FINISHED)
+class Batches(Iterator[Any]):
+    """One pass over a loader. It can go on after an error, with the batch that follows."""
 
-        return itertools.repeat(next_batch)
+    def __init__(self, loader: DataLoader[Any], advance: Callable[[], tuple[Any, Exception | None]]) -> None:
+        self._loader, self._advance = loader, advance
+        self._pins = loader.pin_memory and device_count() > 0
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __next__(self) -> Any:
+        batch, error = self._advance()
+        if error is None:
+            return map_leaves(_pinned, batch) if self._pins else batch
+        if isinstance(error, StopIteration):
+            self._advance = lambda: (None, StopIteration())
+        # A traceback keeps this frame, which must not keep the workers once the loop is left.
+        del self
+        try:
+            raise error
+        finally:
+            del error
 
 
 def _pinned(value: Any) -> Any:
     return value.pin_memory() if hasattr(value, "pin_memory") else value
 
 
-def _rows_at_once(dataset: Any, indices: Sequence[Any]) -> list[Any] | None:
-    """The batch of a plain `TensorDataset`, by indexing each tensor once."""
-    while type(dataset) is Subset:
-        subset: Any = dataset
-        dataset, indices = subset.dataset, [subset.indices[index] for index in indices]
-    if type(dataset) is not TensorDataset or set(map(type, indices)) != {int}:
+def _context(given: Any, num_workers: int) -> BaseContext | None:
+    if given is None:
         return None
-    return list(dataset[from_numpy(np.array(indices))])
+    import multiprocessing.context
+
+    if not num_workers:
+        raise ArgumentError("multiprocessing_context needs num_workers above 0")
+    if isinstance(given, multiprocessing.context.BaseContext):
+        return given
+    methods = multiprocessing.get_all_start_methods()
+    if given not in methods:
+        raise ArgumentError(f"multiprocessing_context is a context or one of {methods}, not {given!r}")
+    return multiprocessing.get_context(str(given))
