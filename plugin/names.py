@@ -21,6 +21,8 @@ MODULE = "typedtensor.nn.modules.module.Module"
 SEQUENTIAL = "typedtensor.nn.modules.container.Sequential"
 # The type variable in which a layer keeps the arguments that are not sizes.
 SETTINGS = "Settings"
+# The attribute under which a tensor's type keeps the name of its dtype variable.
+DTYPE_VARIABLE = "<dtype>"
 DTYPE = "typedtensor._rules.dtypes.DType"
 DEVICE = "typedtensor._backends.devices.Device"
 SIZE_TYPES = "typedtensor._rules.size_types"

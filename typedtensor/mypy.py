@@ -12,5 +12,5 @@ __all__ = ["plugin"]
 
 def plugin(version: str) -> type:
     """Called by mypy."""
-    found: type = importlib.import_module(f"{__name__}.main").TypedTensorPlugin
+    found: type = importlib.import_module(f"{__name__}.startup").checked_plugin(version)
     return found

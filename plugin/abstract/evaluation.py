@@ -52,6 +52,8 @@ class Outcome:
     is_receiver: bool = False
     # The arguments, by position or keyword, whose dtype or shape the call changes.
     changed: frozenset[Hashable] = frozenset()
+    # An exception that is a bug of ours, and no mistake of the caller's.
+    fault: Exception | None = None
 
 
 _signature = cache(inspect.signature)
@@ -218,7 +220,7 @@ def outcome_of(call: Call) -> Outcome:
             return _Search(call, list(dict.fromkeys(asked))).run()
     except Undecidable:
         return Outcome()
-    except Exception:
+    except Exception as fault:
         if is_debugging():
             raise
-        return Outcome()
+        return Outcome(fault=fault.with_traceback(None))

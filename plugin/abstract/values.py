@@ -2,29 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Final, TypeAlias
 
 from typedtensor._rules import dtypes
 from typedtensor._rules.dtypes import DType
+from typedtensor._rules.runs import ANY_RUN as ANY_RUN
+from typedtensor._rules.runs import Axis as Axis
+from typedtensor._rules.runs import Run as Run
 
-
-@dataclass(frozen=True)
-class Run:
-    """Any number of axes. Runs with one origin, such as `*Batch`, are the same axes."""
-
-    name: str = "..."
-    origin: Hashable = None
-    # For the whole shape of a type variable such as `X: FloatingTensor`, the shape of its bound.
-    bound: tuple[Axis, ...] | None = None
-
-
-# A size, a run of sizes, or None for a size that is not known.
-Axis: TypeAlias = int | Run | None
-
-ANY_RUN: Final = Run()
 EVERY_DTYPE: Final = frozenset(dtypes.ALL)
 
 

@@ -17,6 +17,7 @@ from ..translate.scopes import is_reassigned_attribute
 from ..translate.signatures import blurred, walk
 from ..translate.symbols import instance
 from . import narrowing
+from .sites import note_fault
 
 Hook = Callable[[Any], Any]
 
@@ -55,9 +56,10 @@ def guarded(
                 if is_signature or result is fallback
                 else _fitted(context.api, context.context, result)
             )
-        except Exception:
+        except Exception as fault:
             if is_debugging():
                 raise
+            note_fault(context.api, context.context, repr(fault))
             return fallback if is_signature else erase_typevars(blurred(fallback))
 
     return run

@@ -28,7 +28,7 @@ from typedtensor._rules import dtypes
 from typedtensor._rules.errors import DTypeError
 
 from .. import names
-from ..abstract.evaluation import Call, outcome_of
+from ..abstract.evaluation import Call
 from ..abstract.values import NONE, Constant, Either, Items, Layer, SomeDType, TensorValue, Value, as_size
 from ..translate.layers import layer_class, library_base, read_layer, with_dtype, write_layer
 from ..translate.reading import read_tensor
@@ -59,7 +59,7 @@ def layer_construction(info: nodes.TypeInfo, hook: FunctionContext) -> Type:
     )
     call = site.call(cls, [each for each in arguments if each.parameter != "device"])
     if call is not None:
-        site.report(outcome_of(call), info.name)
+        site.report(site.outcome(call), info.name)
     is_applied = isinstance(hook.context, nodes.CallExpr) and isinstance(hook.context.callee, nodes.IndexExpr)
     return hook.default_return_type if is_applied else layer
 
@@ -128,9 +128,9 @@ def _apply_library(
     call = site.call(_caller(layer.cls), arguments, layer)
     if call is None:
         return as_result(declared)
-    outcome = outcome_of(call)
+    outcome = site.outcome(call)
     if outcome.error is not None and not is_own:
-        converted = outcome_of(replace(call, positional=(_converted(layer), *call.positional[1:])))
+        converted = site.outcome(replace(call, positional=(_converted(layer), *call.positional[1:])))
         hid_a_shape = isinstance(outcome.error, DTypeError) and not isinstance(converted.error, DTypeError)
         outcome = converted if converted.error is None or hid_a_shape else outcome
     site.report(outcome, layer.cls.__name__)
@@ -219,7 +219,7 @@ def layer_attribute(name: str, hook: AttributeContext) -> Type:
         return blurred(hook.default_attr_type) if hook.is_lvalue else as_result(hook.default_attr_type)
     if _works_in_other_precision(Site.of(hook)):
         layer = _converted(layer)
-    value = outcome_of(Call(getter(name, None), (layer,))).value
+    value = Site.of(hook).outcome(Call(getter(name, None), (layer,))).value
     if isinstance(value, Either):
         value = next((each for each in value.options if each != NONE), NONE)
     is_parameter = any(

@@ -16,7 +16,7 @@ from typedtensor._core.spec import Size
 from typedtensor._core.tensor import Tensor
 from typedtensor._rules.unknown import unknown_size
 
-from ..abstract.evaluation import Call, Outcome, outcome_of
+from ..abstract.evaluation import Call, Outcome
 from ..abstract.values import ANY_RUN, Items, Many, TensorValue, Value, as_size
 from ..translate.reading import read, read_tensor
 from ..translate.scopes import local_facts
@@ -44,7 +44,7 @@ def _shown_name(function: Callable[..., Any]) -> str:
 
 def run(site: Site, function: Callable[..., Any], arguments: list[Argument]) -> Outcome:
     call = site.call(function, arguments)
-    outcome = Outcome() if call is None else outcome_of(call)
+    outcome = Outcome() if call is None else site.outcome(call)
     site.report(outcome, _shown_name(function))
     for place, argument in enumerate(arguments):
         if (argument.keyword or place) in outcome.changed:
@@ -88,7 +88,8 @@ def property_access(name: str, hook: AttributeContext) -> Type:
     tensor = read(remove_optional(hook.type))
     if hook.is_lvalue or not isinstance(tensor, TensorValue):
         return hook.default_attr_type
-    site, outcome = Site.of(hook), outcome_of(Call(getter(name), (tensor,)))
+    site = Site.of(hook)
+    outcome = site.outcome(Call(getter(name), (tensor,)))
     site.report(outcome, name)
     # What a tensor without data answers to any other question, such as `is_leaf`, says nothing of a real one.
     is_informative = (
@@ -113,7 +114,8 @@ def getter(name: str, *default: object) -> Callable[[Any], Any]:
 
 
 def iteration(hook: MethodContext) -> Type:
-    site, outcome = Site.of(hook), outcome_of(Call(_some_row, (read(hook.type),)))
+    site = Site.of(hook)
+    outcome = site.outcome(Call(_some_row, (read(hook.type),)))
     site.report(outcome, "iter")
     row = write(outcome.value)
     return hook.default_return_type if row is None else instance("typing.Iterator", [row])
@@ -128,8 +130,9 @@ def length(hook: FunctionContext) -> Type:
     if len(values) != 1 or not isinstance(values[0], TensorValue):
         return hook.default_return_type
     # `len` itself would insist on a real int.
-    outcome = outcome_of(Call(Tensor.__len__, (values[0],)))
-    Site.of(hook).report(outcome, "len")
+    site = Site.of(hook)
+    outcome = site.outcome(Call(Tensor.__len__, (values[0],)))
+    site.report(outcome, "len")
     return write(outcome.value) or hook.default_return_type
 
 
@@ -137,7 +140,7 @@ def shape_method(name: str, hook: MethodContext) -> Type:
     """Indexing, joining and multiplying out a shape."""
     site = Site.of(hook)
     call = site.call(getattr(Size, name), operands_of(hook, name))
-    return (call and _written(site, outcome_of(call).value)) or hook.default_return_type
+    return (call and _written(site, site.outcome(call).value)) or hook.default_return_type
 
 
 def field_access(name: str, hook: AttributeContext) -> Type:

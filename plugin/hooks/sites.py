@@ -19,7 +19,7 @@ from mypy.types_utils import remove_optional
 from typedtensor._rules.errors import DTypeError, TensorError
 from typedtensor._rules.shapes import show
 
-from ..abstract.evaluation import Call, Outcome
+from ..abstract.evaluation import Call, Outcome, outcome_of
 from ..abstract.parameters import annotations_of, unknown_for, unknown_item
 from ..abstract.values import OPAQUE, Items, Number, Starred, Value
 from ..translate.expressions import value_of
@@ -37,6 +37,23 @@ CODES = {
 }
 
 AnyCall = FunctionContext | MethodContext
+
+
+def note_fault(checker: TypeChecker, place: Context, fault: str) -> None:
+    """Says, once for each file, that a bug of ours has left something unchecked."""
+    errors, opening = checker.errors, "typedtensor's plugin failed here"
+    if any(each.message.startswith(opening) for each in errors.error_info_map.get(errors.file, ())):
+        return
+    message = (
+        f"{opening} with {fault}, so this file is not fully checked. "
+        "Please report it, with the traceback that TYPEDTENSOR_DEBUG=1 mypy --show-traceback prints"
+    )
+    # Neither mypy's trial of an overload nor a `type: ignore` may swallow it.
+    watchers, errors._watchers = errors._watchers, []
+    try:
+        errors.report(place.line, place.column, message, severity="note", origin_span=[-1])
+    finally:
+        errors._watchers = watchers
 
 
 class Argument(NamedTuple):
@@ -74,6 +91,12 @@ class Site:
             self.checker.fail(f"{self.prefix}{message}", self.context, code=code)
         finally:
             watchers += trial
+
+    def outcome(self, call: Call) -> Outcome:
+        outcome = outcome_of(call)
+        if outcome.fault is not None:
+            note_fault(self.checker, self.context, repr(outcome.fault))
+        return outcome
 
     def report(self, outcome: Outcome, name: str) -> None:
         if outcome.error is not None:

@@ -162,6 +162,14 @@ def read_tensor(tensor: Type) -> TensorValue | None:
     return TensorValue(frozenset(family.dtypes), shape)
 
 
+def dtype_variable(tensor: Type) -> str | None:
+    """The name of the `F` in a `TensorOf[F, ...]`, which to mypy is a class of the family that bounds `F`."""
+    tensor = get_proper_type(tensor)
+    marks = tensor.extra_attrs.attrs if isinstance(tensor, Instance) and tensor.extra_attrs else {}
+    name = get_proper_type(marks.get(names.DTYPE_VARIABLE))
+    return str(name.value) if isinstance(name, LiteralType) else None
+
+
 def read(held: Type) -> Value:
     held = get_proper_type(held)
     if tensor := read_tensor(held):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from mypy.nodes import Decorator, FuncBase, SymbolNode, TypeInfo, Var
 from mypy.types import (
@@ -23,10 +23,12 @@ from mypy.types import (
 )
 from mypy.typevars import fill_typevars_with_any
 
+from typedtensor._rules.dtypes import DType
+
 from .. import names
-from ..abstract.values import ANY_RUN
+from ..abstract.values import ANY_RUN, EVERY_DTYPE, TensorValue
 from . import symbols
-from .reading import read_size, read_tensor
+from .reading import dtype_variable, read_size, read_tensor
 from .writing import ANY, write_axes, write_declared, write_dim, write_size, write_tensor
 
 _SIZED = frozenset((names.DIM, names.SHAPE, *names.ARITHMETIC))
@@ -181,6 +183,18 @@ def _normalise(held: Instance) -> Type:
 def normalised(held: Type) -> Type:
     """`held` with every size in its normal form, so that mypy finds equal sizes equal."""
     return _rebuilt(held, _normalise)
+
+
+def with_dtypes(held: Type, bound: Mapping[str, frozenset[DType]]) -> Type:
+    """`held` with the dtypes of each `TensorOf` filled in, or unknown if its variable is not bound."""
+
+    def fill(each: Instance) -> Type | None:
+        name, tensor = dtype_variable(each), read_tensor(each)
+        return (
+            write_tensor(TensorValue(bound.get(name, EVERY_DTYPE), tensor.shape)) if name and tensor else None
+        )
+
+    return _rebuilt(held, fill) if any(map(dtype_variable, walk(held))) else held
 
 
 def as_result(held: Type) -> Type:
