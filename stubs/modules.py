@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args
 
 import typedtensor
 from plugin import names
-from typedtensor._core.declare import PUBLIC
+from typedtensor._core.declare import PUBLIC, VERBATIM
 from typedtensor._core.hierarchy import CLASSES
 from typedtensor._rules import size_types
 from typedtensor._rules.dtypes import DType
@@ -48,8 +48,8 @@ def _is_operator(value: Any) -> bool:
     """Whether the stub declares a function itself, which is what lets the plugin run it."""
     if hasattr(value, "_entry_point"):
         return True
-    is_ours = inspect.isfunction(value) and value.__module__.startswith("typedtensor._ops.")
-    return is_ours and not (
+    is_restated = inspect.isfunction(value) and value not in VERBATIM
+    return is_restated and not (
         hasattr(value, "__wrapped__") or any(map(_is_generic, annotations_of(value).values()))
     )
 

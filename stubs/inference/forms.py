@@ -20,13 +20,6 @@ from .arguments import Argument, Data, Exactly, Role, as_option
 from .probing import Arguments, Probe, Result
 from .rules import ANY_DTYPE, ANY_RANK, FIXED_RANKS
 
-# Overloads cost every check some time, so only the operators in everyday use get them.
-_FAMILIES = "activations creation indexing pointwise products random reductions tensor views"
-_RARE = """
-    creation.strided indexing.regions indexing.scattering pointwise.special.polynomials products.affine
-    products.einsum reductions.calculus reductions.distances reductions.histograms reductions.masked
-    reductions.searching views.copies views.strided
-"""
 _KINDS = (bool, int, float)
 _DATA_DEPTH = 3
 
@@ -240,11 +233,6 @@ class _Operator:
             yield from self.with_every_option(plain)
 
 
-def _is_everyday(function: Callable[..., Any]) -> bool:
-    place = definition_of(function).__module__.removeprefix("typedtensor._ops.")
-    return place.partition(".")[0] in _FAMILIES.split() and place not in _RARE.split()
-
-
 def _changes_subject(function: Callable[..., Any]) -> bool:
     return function.__name__.endswith("_") and not function.__name__.endswith("__")
 
@@ -267,8 +255,12 @@ def returns_subject(function: Callable[..., Any]) -> bool:
 def forms_of(function: Callable[..., Any]) -> list[Form]:
     """The overloads that say more than the declaration does, the narrowest first."""
     entry = entry_of(function)
-    is_plain = function.__name__ == "__getitem__" if entry is None else entry.call is Call.PLAIN
-    if not is_plain or _changes_subject(function) or not _is_everyday(function):
+    is_plain = (
+        function.__name__ == "__getitem__"
+        if entry is None
+        else entry.call is Call.PLAIN and entry.operator.everyday
+    )
+    if not is_plain or _changes_subject(function):
         return []
     declared = alternatives(annotations_of(function)["return"])
     is_union = len(declared) > 1

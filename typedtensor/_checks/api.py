@@ -26,7 +26,7 @@ def _decorator() -> ModuleType:
     return importlib.import_module(f"{__package__}.decorator")
 
 
-@public()
+@public(verbatim=True)
 def checked(target: T, /) -> T:
     """Enforces the annotations of a function, or of a class's methods, binding each size once per call.
 
@@ -39,7 +39,7 @@ def checked(target: T, /) -> T:
     return enforced
 
 
-@public()
+@public(verbatim=True)
 def check(value: object, hint: TypeForm[T], /) -> T:
     """Returns `value` as a `hint`, after checking that it is one."""
     _decorator().check_value(value, hint, sys._getframe(1))

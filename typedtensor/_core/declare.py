@@ -30,6 +30,8 @@ class Form(enum.Flag):
     CREATES = enum.auto()  # tt.name(..., layout=, requires_grad=, pin_memory=)
     DISJOINT = enum.auto()  # out=, or x in x.name_(), may not even be one of the other operands
     EXACT_OUT = enum.auto()  # out= must have the result's dtype, and is not cast to
+    ELEMENTWISE = enum.auto()  # each element of the result depends only on the operands' at the same place
+    EVERYDAY = enum.auto()  # common enough for overloads in its stub, which cost every check some time
 
 
 FUNCTION: Form = Form.FUNCTION
@@ -43,6 +45,8 @@ PROPERTY: Form = Form.PROPERTY
 CREATES: Form = Form.CREATES
 DISJOINT: Form = Form.DISJOINT
 EXACT_OUT: Form = Form.EXACT_OUT
+ELEMENTWISE: Form = Form.ELEMENTWISE
+EVERYDAY: Form = Form.EVERYDAY
 FACTORY: Form = FUNCTION | OUT | CREATES
 BOTH: Form = FUNCTION | METHOD
 EVERY_FORM: Form = FUNCTION | METHOD | INPLACE | OUT
@@ -66,6 +70,8 @@ _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": 
 
 # Every public spelling, such as "linalg.inv" or "Tensor.add_", and its function or property.
 PUBLIC: dict[str, Any] = {}
+# The public functions that checkers read in their source, where the stubs restate all others.
+VERBATIM: set[object] = set()
 
 
 def publish(path: str, value: Any) -> None:
@@ -84,11 +90,15 @@ def _publish_function(paths: list[str], function: Callable[..., Any]) -> None:
         function.__module__, _, function.__qualname__ = f"typedtensor.{paths[0]}".rpartition(".")
 
 
-def public(names: str = "", *, as_property: bool = False) -> Callable[[Declared], Declared]:
+def public(
+    names: str = "", *, as_property: bool = False, verbatim: bool = False
+) -> Callable[[Declared], Declared]:
     """Publishes a class or an ordinary function as it is, with no checks on its arguments."""
 
     def register(value: Declared) -> Declared:
         published = property(value) if as_property else value
+        if verbatim:
+            VERBATIM.add(value)
         for path in names.split() or [value.__name__]:
             publish(path, published)
         return value
@@ -109,7 +119,7 @@ class _Declaration:
     `names` are its public spellings, separated by spaces, such as "sigmoid special.expit"; the default is
     the function's own name. Methods take the first name and each name outside a submodule. A name like
     "Tensor.__neg__" adds just that method. `symbol` adds a Python binary operator, with its reflected and
-    in-place forms.
+    in-place forms. `kind` names another kind of tensor that the definition takes as it is.
     """
 
     def __init__(
@@ -119,11 +129,13 @@ class _Declaration:
         *,
         symbol: str | None = None,
         autocast: Autocast | None = None,
+        kind: str | None = None,
     ) -> None:
         self.forms = forms
         self.names = names.split()
         self.symbol = symbol
         self.autocast: Autocast | None = autocast
+        self.kind = kind
 
     def _declare(self, definition: Callable[..., Any], is_primitive: bool) -> Callable[..., Any]:
         forms, doc = self.forms, definition.__doc__
@@ -132,11 +144,19 @@ class _Declaration:
         short = name.rpartition(".")[2]
         shown = name.strip("_") if name.startswith("__") else name
         operator = Operator(
-            name, definition, is_primitive, self.symbol, self.autocast, DISJOINT in forms, EXACT_OUT in forms
+            name,
+            definition,
+            is_primitive,
+            self.symbol,
+            self.autocast,
+            disjoint=DISJOINT in forms,
+            exact_out=EXACT_OUT in forms,
+            elementwise=ELEMENTWISE in forms,
+            everyday=EVERYDAY in forms,
+            kind=self.kind,
         )
-        entry = EntryPoint(
-            operator, shown if forms or name.startswith("__") else None, creates=CREATES in forms
-        )
+        is_public = forms not in (Form.PRIVATE, ELEMENTWISE) or name.startswith("__")
+        entry = EntryPoint(operator, shown if is_public else None, creates=CREATES in forms)
         plain = entry.function(short, doc)
         entry = entry.but(plain=plain)
         functions = [path for path in paths if not path.startswith("Tensor.")]

@@ -91,10 +91,10 @@ names has_names"""
 
 
 class Table:
-    """What one kind does with each operator, by name. An operator of its own folder runs as declared."""
+    """What one kind does with each operator, by name. An operator declared for the kind runs as it is."""
 
-    def __init__(self, adjective: str, advice: str, package: str | None) -> None:
-        self.adjective, self.advice, self._package = adjective, advice, f"{package}."
+    def __init__(self, adjective: str, advice: str) -> None:
+        self.adjective, self.advice = adjective, advice
         self.handlers: dict[str, Handler] = dict.fromkeys(_FOR_EVERY_KIND.split(), as_declared)
         self.fallback: Callable[[Operator], Handler | None] = lambda operator: None
 
@@ -119,11 +119,7 @@ class Table:
     def find(self, operator: Operator) -> Handler | None:
         if operator.name in self.handlers:
             return self.handlers[operator.name]
-        return (
-            as_declared
-            if operator.definition.__module__.startswith(self._package)
-            else self.fallback(operator)
-        )
+        return as_declared if operator.kind == self.adjective else self.fallback(operator)
 
     def refusal(self, fact: str = "") -> UnsupportedError:
         return UnsupportedError(f"{fact or f'there is no form for a {self.adjective} tensor'}; {self.advice}")

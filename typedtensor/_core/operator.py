@@ -34,6 +34,10 @@ class Operator:
     disjoint: bool = False
     # Whether `out` must have the result's own dtype.
     exact_out: bool = False
+    elementwise: bool = False
+    everyday: bool = False
+    # The other kind of tensor whose operands the definition deals with itself, such as "sparse".
+    kind: str | None = None
 
     @cached_property
     def signature(self) -> inspect.Signature:

@@ -28,7 +28,7 @@ class FileFormatError(TensorError, ValueError):
     """A file is truncated, foreign, or in a newer format."""
 
 
-@public()
+@public(verbatim=True)
 def save(obj: object, f: File) -> None:
     """Writes tensors and plain values, in nested dicts, lists and tuples, as a safetensors file.
 
@@ -47,7 +47,7 @@ def save(obj: object, f: File) -> None:
         raise
 
 
-@public()
+@public(verbatim=True)
 def load(f: File, map_location: MapLocation = None, *, weights_only: bool | None = None) -> Any:
     """Reads what `save` wrote, or any other safetensors file as a dict of tensors.
 

@@ -3,38 +3,15 @@
 from __future__ import annotations
 
 import copy
-from functools import cache
 from typing import Any, SupportsIndex
 
 from .._core.hierarchy import declared_class
 from .._core.kinds import KINDS, Special
-from .._core.operator import Operator
 from .._core.tensor import Tensor
 from .._rules.errors import AutogradError
 from .._rules.shapes import show
 from .indexing.subscript import _get
 from .tensor.copying import _finished, _set_state
-
-_NOT_ELEMENTWISE = [
-    "view_as_real",
-    "view_as_complex",
-    "equal",
-    "allclose",
-    "isin",
-    "apply_",
-    "map_",
-    "map2_",
-    "glu",
-    "prelu",
-]
-
-
-@cache
-def is_elementwise(operator: Operator) -> bool:
-    """Whether each element of the result depends only on the operands' elements at the same place."""
-    family, _, module = operator.definition.__module__.partition("._ops.")[2].partition(".")
-    is_member = family == "pointwise" or (family == "activations" and module != "softmax")
-    return is_member and operator.name not in _NOT_ELEMENTWISE
 
 
 def _rebuild(kind: str, fields: dict[str, Any], cls: type[Tensor] | None, requires_grad: bool) -> Tensor:

@@ -9,7 +9,9 @@ from functools import partial
 from ..._backends.backend import Array, Backend
 from ..._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     FUNCTION,
     INPLACE,
     INPLACE_ARGUMENT,
@@ -36,7 +38,7 @@ _SELU_ALPHA = 1.6732632423543772
 _SELU_SCALE = 1.0507009873554805
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _relu_gradient(grad: Tensor, rectified: Tensor) -> Plan:
     gradient = {"grad": lambda outer, rectified: _relu_gradient(outer, rectified)}
     return Plan(
@@ -57,7 +59,7 @@ def _rectifier(xp: Backend, size: int, dtype: DType) -> Callable[[Array], Array]
     return lambda x: maximum(x, zero)
 
 
-@primitive(BOTH | _IN_PLACE, "relu nn.functional.relu")
+@primitive(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "relu nn.functional.relu")
 def relu(input: Tensor) -> Plan:
     """`max(input, 0)`."""
     size, dtype = numel(input.shape), input.dtype
@@ -69,7 +71,7 @@ def relu(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | _IN_PLACE, "nn.functional.hardtanh")
+@primitive(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.hardtanh")
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Plan:
     """`input` limited to the range from `min_val` to `max_val`. Unlike `clamp`, it is flat at both ends."""
     dtype = input.dtype
@@ -85,13 +87,13 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Plan
     )
 
 
-@composite(BOTH | INPLACE | INPLACE_ARGUMENT, "nn.functional.relu6")
+@composite(BOTH | INPLACE | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.relu6")
 def relu6(input: Tensor) -> Tensor:
     """`input` limited to the range from 0 to 6."""
     return hardtanh(input, 0, 6)
 
 
-@primitive(FUNCTION | OUT | _IN_PLACE, "threshold nn.functional.threshold")
+@primitive(FUNCTION | OUT | _IN_PLACE | ELEMENTWISE | EVERYDAY, "threshold nn.functional.threshold")
 def threshold(input: Tensor, threshold: float, value: float) -> Plan:
     """`input` where it exceeds `threshold`, and `value` elsewhere."""
     dtype = input.dtype
@@ -103,7 +105,7 @@ def threshold(input: Tensor, threshold: float, value: float) -> Plan:
     )
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _leak(input: Tensor, side: Tensor, slope: Operand) -> Plan:
     """`input` where `side` is positive, and `slope * input` elsewhere."""
     gradients = {
@@ -114,13 +116,13 @@ def _leak(input: Tensor, side: Tensor, slope: Operand) -> Plan:
     return pointwise((input, side, slope), lambda xp, x, s, k: chosen(xp, s > 0, x, x * k), gradients)
 
 
-@composite(EVERY_FORM | _IN_PLACE, "nn.functional.leaky_relu")
+@composite(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.leaky_relu")
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """`input` where it is positive, and `negative_slope * input` elsewhere."""
     return _leak(input, input, negative_slope)
 
 
-@composite(BOTH, "prelu nn.functional.prelu", autocast="lower")
+@composite(BOTH | EVERYDAY, "prelu nn.functional.prelu", autocast="lower")
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """`leaky_relu` with a learnable slope: one for all, or one for each channel of axis 1."""
     same_dtype(input, weight)
@@ -131,7 +133,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     return _leak(input, input, reshape_to(weight, (count, *[1] * (input.ndim - 2)) if input.ndim > 1 else ()))
 
 
-@composite(BOTH | _IN_PLACE, "rrelu nn.functional.rrelu")
+@composite(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "rrelu nn.functional.rrelu")
 def rrelu(input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False) -> Tensor:
     """`leaky_relu` with slopes drawn between `lower` and `upper` in training, and their mean otherwise."""
     if not lower <= upper:
@@ -141,7 +143,7 @@ def rrelu(input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: b
     return _leak(input, input, slope)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _exponential_linear(input: Tensor, depth: float, rate: float, scale: float) -> Plan:
     """`scale * input` where it is positive, and `depth * expm1(rate * input)` elsewhere."""
 
@@ -168,13 +170,13 @@ def _exponential_linear(input: Tensor, depth: float, rate: float, scale: float) 
     )
 
 
-@composite(EVERY_FORM | _IN_PLACE, "nn.functional.elu")
+@composite(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.elu")
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
     return _exponential_linear(input, alpha, 1.0, 1.0)
 
 
-@composite(BOTH | _IN_PLACE, "celu nn.functional.celu")
+@composite(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "celu nn.functional.celu")
 def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
     if alpha == 0:
@@ -182,13 +184,13 @@ def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     return _exponential_linear(input, alpha, 1 / alpha, 1.0)
 
 
-@composite(BOTH | _IN_PLACE, "selu nn.functional.selu")
+@composite(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "selu nn.functional.selu")
 def selu(input: Tensor) -> Tensor:
     """`elu` with the constants that keep a mean of 0 and a variance of 1 from layer to layer."""
     return _exponential_linear(input, _SELU_ALPHA * _SELU_SCALE, 1.0, _SELU_SCALE)
 
 
-@primitive(EVERY_FORM | INPLACE_ARGUMENT, "nn.functional.hardsigmoid")
+@primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.hardsigmoid")
 def hardsigmoid(input: Tensor) -> Plan:
     """A ramp from 0 at -3 to 1 at 3."""
     return pointwise(
@@ -199,7 +201,7 @@ def hardsigmoid(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | INPLACE_ARGUMENT, "nn.functional.hardswish")
+@primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.hardswish")
 def hardswish(input: Tensor) -> Plan:
     """`input * hardsigmoid(input)`."""
 
@@ -209,14 +211,14 @@ def hardswish(input: Tensor) -> Plan:
     return pointwise((input,), lambda xp, x: x * (x + 3).clip(0, 6) / 6, gradient, kinds=FLOATING)
 
 
-@composite(BOTH | OUT, "hardshrink nn.functional.hardshrink")
+@composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "hardshrink nn.functional.hardshrink")
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """`input`, with 0 in place of each element within `lambd` of zero."""
     FLOATING.require(input.dtype)
     return masked(input, ~(input.abs() <= lambd))
 
 
-@composite(BOTH | OUT, "nn.functional.softshrink")
+@composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softshrink")
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """Each element moved towards zero by `lambd`, but not past it."""
     if not 0 <= lambd < math.inf:

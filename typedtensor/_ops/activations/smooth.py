@@ -8,7 +8,9 @@ from collections.abc import Callable
 from ..._backends.backend import Array, Backend, replaceable
 from ..._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     FUNCTION,
     INPLACE_ARGUMENT,
     INPLACE_FUNCTION,
@@ -64,7 +66,7 @@ def _sigmoid_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> No
     out *= grad
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "sigmoid special.expit")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "sigmoid special.expit")
 def sigmoid(input: Tensor) -> Plan:
     """`1 / (1 + exp(-input))`."""
 
@@ -101,7 +103,7 @@ def _gated_slope(logit: Tensor, rate: Tensor) -> Tensor:
     return gate * (1 + rate * (1 - gate))
 
 
-@primitive(EVERY_FORM | INPLACE_ARGUMENT, "nn.functional.silu Tensor.swish")
+@primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.silu Tensor.swish")
 def silu(input: Tensor) -> Plan:
     """`input * sigmoid(input)`."""
     return _activation(input, _silu, _silu_gradient, lambda x: _gated_slope(x, x), INEXACT)
@@ -148,7 +150,7 @@ def _gelu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
     out *= grad
 
 
-@primitive(EVERY_FORM, "nn.functional.gelu")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "nn.functional.gelu")
 def gelu(input: Tensor, approximate: str = "none") -> Plan:
     """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
     if approximate == "tanh":
@@ -174,7 +176,7 @@ def _softplus(xp: Backend, out: Array, x: Array) -> None:
     out += xp.maximum(x, 0)
 
 
-@primitive(BOTH | OUT, "nn.functional.softplus")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softplus")
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Plan:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
 
@@ -201,7 +203,9 @@ def _logsigmoid_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None
     _over_one_plus_exp(xp, grad, out)
 
 
-@primitive(FUNCTION | OUT, "nn.functional.logsigmoid Tensor.logsigmoid Tensor.log_sigmoid")
+@primitive(
+    FUNCTION | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.logsigmoid Tensor.logsigmoid Tensor.log_sigmoid"
+)
 def logsigmoid(input: Tensor) -> Plan:
     """`log(sigmoid(input))`, without overflow or underflow."""
     return _activation(input, _logsigmoid, _logsigmoid_gradient, lambda x: sigmoid(-x))
@@ -213,7 +217,7 @@ def _mish(xp: Backend, out: Array, x: Array) -> None:
     out *= x
 
 
-@primitive(EVERY_FORM | INPLACE_ARGUMENT, "nn.functional.mish")
+@primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.mish")
 def mish(input: Tensor) -> Plan:
     """`input * tanh(softplus(input))`."""
 
@@ -225,19 +229,19 @@ def mish(input: Tensor) -> Plan:
     return pointwise((input,), fused(_mish), gradient, kinds=FLOATING)
 
 
-@composite(FUNCTION, "nn.functional.softsign")
+@composite(FUNCTION | ELEMENTWISE | EVERYDAY, "nn.functional.softsign")
 def softsign(input: Tensor) -> Tensor:
     """`input / (1 + abs(input))`."""
     return input / (input.abs() + 1)
 
 
-@composite(BOTH, "nn.functional.tanhshrink")
+@composite(BOTH | ELEMENTWISE | EVERYDAY, "nn.functional.tanhshrink")
 def tanhshrink(input: Tensor) -> Tensor:
     """`input - tanh(input)`."""
     return input - tanh(input)
 
 
-@composite(BOTH | OUT, "nn.functional.glu")
+@composite(BOTH | OUT | EVERYDAY, "nn.functional.glu")
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     """The first half of `input` along `dim`, times the sigmoid of the second half."""
     require_min_rank(input.shape, 1)

@@ -8,7 +8,7 @@ from functools import partial
 from inspect import unwrap
 
 from ..._backends.backend import Array, Backend, replaceable
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Tensor
@@ -75,7 +75,7 @@ def _fused_gradient(output: Tensor, grad: Tensor, axis: int, formula: Formula) -
     return Plan(output.shape, output.dtype, along_axis(formula, axis))
 
 
-@primitive(BOTH | OUT, "softmax special.softmax")
+@primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
     shape, axis = input.shape, wrap_axis(dim, input.ndim)
@@ -106,7 +106,7 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
     return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_log_softmax_formula, axis), gradient)
 
 
-@composite(BOTH | OUT, "log_softmax special.log_softmax")
+@composite(BOTH | OUT | EVERYDAY, "log_softmax special.log_softmax")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
     """The logarithm of `softmax`, without overflow or underflow."""
     return _log_softmax(input if dtype is None else input.to(dtype), dim)
@@ -120,7 +120,7 @@ def _given_or_guessed(dim: int | None, input: Tensor, stacklevel: int) -> int:
     return guess
 
 
-@composite(FUNCTION, "nn.functional.softmax")
+@composite(FUNCTION | EVERYDAY, "nn.functional.softmax")
 def functional_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
 ) -> Tensor:
@@ -128,7 +128,7 @@ def functional_softmax(
     return softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
-@composite(FUNCTION, "nn.functional.log_softmax")
+@composite(FUNCTION | EVERYDAY, "nn.functional.log_softmax")
 def functional_log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
 ) -> Tensor:
@@ -136,7 +136,7 @@ def functional_log_softmax(
     return log_softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
-@composite(FUNCTION, "nn.functional.softmin")
+@composite(FUNCTION | EVERYDAY, "nn.functional.softmin")
 def softmin(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
 ) -> Tensor:
@@ -144,7 +144,7 @@ def softmin(
     return softmax(-input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
-@composite(FUNCTION, "nn.functional.gumbel_softmax")
+@composite(FUNCTION | EVERYDAY, "nn.functional.gumbel_softmax")
 def gumbel_softmax(
     logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
 ) -> Tensor:

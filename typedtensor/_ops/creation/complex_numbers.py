@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EXACT_OUT, FUNCTION, OUT, composite, primitive
+from ..._core.declare import EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, float16, float32, float64, widened
@@ -15,7 +15,7 @@ def _complex_dtype(first: Tensor, second: Tensor) -> DType:
     return require_dtype(same_dtype(first, second), (float16, float32, float64), "each part").to_complex()
 
 
-@primitive(FUNCTION | OUT | EXACT_OUT, "complex")
+@primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "complex")
 def from_parts(real: Tensor, imag: Tensor) -> Plan:
     """Complex numbers from their real and imaginary parts."""
     shape, dtype = broadcast(real.shape, imag.shape), _complex_dtype(real, imag)
@@ -29,7 +29,7 @@ def from_parts(real: Tensor, imag: Tensor) -> Plan:
     return Plan(shape, dtype, kernel, {"real": lambda grad: grad.real, "imag": lambda grad: grad.imag})
 
 
-@composite(FUNCTION | OUT | EXACT_OUT)
+@composite(FUNCTION | OUT | EXACT_OUT | EVERYDAY)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
     """Complex numbers from their magnitudes and angles."""
     _complex_dtype(abs, angle)

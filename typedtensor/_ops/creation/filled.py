@@ -8,7 +8,7 @@ from functools import cache
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, backend_of
 from ..._core.arguments import Spread
-from ..._core.declare import CREATES, FACTORY, FUNCTION, METHOD, Form, composite, primitive
+from ..._core.declare import CREATES, EVERYDAY, FACTORY, FUNCTION, METHOD, Form, composite, primitive
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import resolve_device
 from ..._core.mutation import overwrite
@@ -29,21 +29,21 @@ NEW: Form = METHOD | CREATES
 _KINDS = (False, 0, 0.0, 0j)
 
 
-@primitive(FACTORY)
+@primitive(FACTORY | EVERYDAY)
 def zeros(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
     """A tensor of zeros."""
     dtype = dtype or default_dtype()
     return Plan(size, dtype, lambda xp: xp.zeros(size, dtype._numpy), device=device)
 
 
-@primitive(FACTORY)
+@primitive(FACTORY | EVERYDAY)
 def ones(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
     """A tensor of ones."""
     dtype = dtype or default_dtype()
     return Plan(size, dtype, lambda xp: xp.ones(size, dtype._numpy), device=device)
 
 
-@primitive(FACTORY)
+@primitive(FACTORY | EVERYDAY)
 def full(
     size: Sequence[int], fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Plan:
@@ -66,7 +66,7 @@ def full(
     return Plan(size, dtype, kernel, widen=False, device=resolve_device(device))
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def empty(
     size: Spread,
     *,
@@ -82,7 +82,7 @@ def empty(
     return converted(result, result.dtype, result.device, memory_format)
 
 
-@composite(LIKE)
+@composite(LIKE | EVERYDAY)
 def scalar_tensor(s: Number, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
     """A 0D tensor of a number, of the default dtype unless another is named."""
     return full((), s, dtype=dtype or default_dtype(), device=device)
@@ -97,7 +97,7 @@ def ordered_like(result: Tensor, input: Tensor, memory_format: MemoryFormat | No
     return copy_in_order(result, result.dtype, result.device, axes_in_memory(input))
 
 
-@composite(LIKE, "zeros_like empty_like")
+@composite(LIKE | EVERYDAY, "zeros_like empty_like")
 def zeros_like(
     input: Tensor,
     *,
@@ -110,7 +110,7 @@ def zeros_like(
     return ordered_like(result, input, memory_format)
 
 
-@composite(LIKE)
+@composite(LIKE | EVERYDAY)
 def full_like(
     input: Tensor,
     fill_value: Operand,
@@ -124,7 +124,7 @@ def full_like(
     return ordered_like(result, input, memory_format)
 
 
-@composite(LIKE)
+@composite(LIKE | EVERYDAY)
 def ones_like(
     input: Tensor,
     *,
@@ -137,7 +137,7 @@ def ones_like(
     return ordered_like(result, input, memory_format)
 
 
-@composite(NEW, "new_zeros new_empty")
+@composite(NEW | EVERYDAY, "new_zeros new_empty")
 def new_zeros(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -145,7 +145,7 @@ def new_zeros(
     return zeros(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
-@composite(NEW)
+@composite(NEW | EVERYDAY)
 def new_ones(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -153,7 +153,7 @@ def new_ones(
     return ones(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
-@composite(NEW)
+@composite(NEW | EVERYDAY)
 def new_full(
     input: Tensor,
     size: Sequence[int],
@@ -176,7 +176,7 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
     return overwrite(input, full((), value, dtype=spec.dtype, device=spec.device), allow_overlap=True)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def fill(input: Tensor, value: Operand) -> Tensor:
     """A copy with every element set to `value`."""
     return fill_(input.clone(), value)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, Device, backend_of
-from ..._core.declare import CREATES, FUNCTION, METHOD, composite
+from ..._core.declare import CREATES, EVERYDAY, FUNCTION, METHOD, composite
 from ..._core.kinds import Special
 from ..._core.modes import local, resolve_device
 from ..._core.tensor import Tensor
@@ -66,7 +66,7 @@ def copy_of(source: Source, dtype: DType | None, device: Device | None) -> Tenso
     return materialize(source.detach() if isinstance(source, Tensor) else source, dtype, device, copy=True)
 
 
-@composite(FUNCTION | CREATES)
+@composite(FUNCTION | CREATES | EVERYDAY)
 def tensor(data: object, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
     """A copy of a number, a nested sequence, an array or a tensor."""
     return copy_of(read(data), dtype, device)
@@ -86,7 +86,7 @@ def from_numpy(ndarray: np.ndarray[Any, Any], /) -> Tensor:
     return adopt(ndarray)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def as_tensor(data: object, dtype: DType | None = None, device: Device | None = None) -> Tensor:
     """Some data as a tensor, which shares its memory and history unless the dtype or device changes."""
     return materialize(read(data), dtype, device, copy=False)
@@ -100,7 +100,7 @@ def _is_buffer(value: Any) -> bool:
     return not isinstance(value, (np.ndarray, np.generic))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def asarray(
     obj: object,
     *,

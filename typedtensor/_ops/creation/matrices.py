@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import FACTORY, FUNCTION, METHOD, composite, primitive
+from ..._core.declare import EVERYDAY, FACTORY, FUNCTION, METHOD, composite, primitive
 from ..._core.mutation import require_writable
 from ..._core.plan import Plan
 from ..._core.step import common_device
@@ -30,7 +30,7 @@ from ..views.joining import cat
 from .filled import LIKE
 
 
-@primitive(FACTORY)
+@primitive(FACTORY | EVERYDAY)
 def eye(n: int, m: int | None = None, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
     """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default."""
     dtype = dtype or default_dtype()
@@ -93,7 +93,7 @@ def _triangle_indices(
     return Plan((2, count), require_index(dtype or int64, "dtype"), kernel, device=device)
 
 
-@composite(LIKE)
+@composite(LIKE | EVERYDAY)
 def tril_indices(
     row: int, col: int, offset: int = 0, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -101,7 +101,7 @@ def tril_indices(
     return _triangle_indices(row, col, offset, False, dtype, device)
 
 
-@composite(LIKE)
+@composite(LIKE | EVERYDAY)
 def triu_indices(
     row: int, col: int, offset: int = 0, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -109,7 +109,7 @@ def triu_indices(
     return _triangle_indices(row, col, offset, True, dtype, device)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
     """The first `N` powers of each element of a vector, one row each, by default the highest first."""
     require_rank(x.shape, 1, what="x")

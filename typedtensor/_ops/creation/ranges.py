@@ -6,7 +6,7 @@ import math
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import FACTORY, composite, primitive
+from ..._core.declare import EVERYDAY, FACTORY, composite, primitive
 from ..._core.modes import resolve_device
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
@@ -59,7 +59,7 @@ def _count(start: float, end: float, step: float, dtype: DType, *, inclusive: bo
     return math.floor(distance / stride) + 1 if inclusive else math.ceil(distance / stride)
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def arange(
     start: int | float | None = None,
     end: int | float | None = None,
@@ -79,7 +79,7 @@ def arange(
     return _progression(start, step, _count(start, end, step, dtype, inclusive=False), dtype, device)
 
 
-@composite(FACTORY, "range")
+@composite(FACTORY | EVERYDAY, "range")
 def _range(
     start: int | float,
     end: int | float,
@@ -123,7 +123,7 @@ def _spaced(
     return Plan((steps,), dtype, kernel, device=resolve_device(device))
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def linspace(
     start: Operand, end: Operand, steps: int, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -131,7 +131,7 @@ def linspace(
     return _spaced(start, end, steps, None, dtype, device)
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def logspace(
     start: Operand,
     end: Operand,

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._core import modes
-from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.declare import EVERYDAY, FUNCTION, composite, primitive
 from ..._core.plan import Plan
 from ..._core.step import MAX_BYTES
 from ..._core.tensor import Tensor
@@ -67,7 +67,7 @@ def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type
     return Write(input, selection, (index,), (rows * scales).to(input.dtype)).in_place()
 
 
-@composite(FUNCTION, "nn.functional.embedding")
+@composite(FUNCTION | EVERYDAY, "nn.functional.embedding")
 def embedding(
     input: Tensor,
     weight: Tensor,
@@ -86,7 +86,7 @@ def embedding(
     return _rows(weight, input, padding_row, scale_grad_by_freq)
 
 
-@composite(FUNCTION, "embedding")
+@composite(FUNCTION | EVERYDAY, "embedding")
 def _embedding_of_weight(
     weight: Tensor,
     indices: Tensor,
@@ -148,7 +148,7 @@ def _first_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
     return gather(constant_pad_nd(rows, (0, 0, 0, 1)), 0, first)
 
 
-@composite(FUNCTION, "nn.functional.embedding_bag")
+@composite(FUNCTION | EVERYDAY, "nn.functional.embedding_bag")
 def embedding_bag(
     input: Tensor,
     weight: Tensor,
@@ -189,7 +189,7 @@ def embedding_bag(
     return result.narrow(0, 0, count).to(dtype, copy=True)
 
 
-@primitive(FUNCTION, "nn.functional.one_hot")
+@primitive(FUNCTION | EVERYDAY, "nn.functional.one_hot")
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Plan:
     """A new last axis with 1 at each class and 0 elsewhere. By default the largest class is the last."""
     require_dtype(tensor.dtype, (int64,), "the classes")

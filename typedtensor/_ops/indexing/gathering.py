@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.declare import BOTH, composite
+from ..._core.declare import BOTH, EVERYDAY, composite
 from ..._core.mutation import records
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import int64
@@ -43,7 +43,7 @@ def on_axis(input: Tensor, dim: int, index: Tensor, *, negatives: bool = False) 
     return OnAxes((axis,), negatives) if input.ndim else Flat(negatives), with_rank(index, 1)
 
 
-@composite(BOTH | STRICT_OUT)
+@composite(BOTH | STRICT_OUT | EVERYDAY)
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
     refuse_sparse_gradient(sparse_grad, input)
@@ -51,7 +51,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
     return taken(input, (index,), selection)
 
 
-@composite(BOTH | STRICT_OUT)
+@composite(BOTH | STRICT_OUT | EVERYDAY)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """A copy of the positions along `dim` that a vector names."""
     selection, index = on_axis(input, dim, index)
@@ -59,14 +59,14 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     return result if input.ndim else result.reshape(())
 
 
-@composite(BOTH | STRICT_OUT)
+@composite(BOTH | STRICT_OUT | EVERYDAY)
 def take(input: Tensor, index: Tensor) -> Tensor:
     """The elements that `index` names by their place in order, in the shape of `index`."""
     require_dtype(index.dtype, (int64,), "index")
     return taken(input, (index,), Flat())
 
 
-@composite(BOTH | STRICT_OUT)
+@composite(BOTH | STRICT_OUT | EVERYDAY)
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
     """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
     require_dtype(indices.dtype, (int64,), "indices")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import META
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
 from ..._core.mutation import records, update
 from ..._core.overlap import require_apart
 from ..._core.plan import Plan
@@ -31,7 +31,7 @@ from .selections import OnAxes
 _FROM_THE_FRONT = OnAxes((0,))
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
     """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
     BOOLEAN.require(mask.dtype, "mask")
@@ -63,7 +63,7 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     return write_directly(kernel, input, mask, filler(value, input))
 
 
-@composite(BOTH | STRICT_OUT)
+@composite(BOTH | STRICT_OUT | EVERYDAY)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """A vector of the elements where `mask` holds. The two tensors are broadcast."""
     BOOLEAN.require(mask.dtype, "mask")
@@ -96,19 +96,19 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Plan:
     return Plan(shape, same_dtype(input, source), kernel, gradients, widen=False)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def argwhere(input: Tensor) -> Tensor:
     """One row of coordinates for each element that is not zero."""
     return mask_positions(input)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
     """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
     return mask_positions(with_rank(input, 1)).unbind(1) if as_tuple else mask_positions(input)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Plan:
     """The first `size` rows of `argwhere`, followed by rows of `fill_value` if there are fewer."""
     shape = require_sizes((size, input.ndim))

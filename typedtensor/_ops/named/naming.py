@@ -18,7 +18,7 @@ from .tensors import Named, Names, axis_named, checked_names, names_of, renamed,
 Name: TypeAlias = str | EllipsisType | None
 
 
-@composite(PROPERTY)
+@composite(PROPERTY, kind="named")
 def names(input: Tensor) -> tuple[str | None, ...]:
     """The name of each axis, or None where it has none."""
     if local.mode.symbolic:
@@ -26,7 +26,7 @@ def names(input: Tensor) -> tuple[str | None, ...]:
     return names_of(input)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="named")
 def has_names(input: Tensor) -> bool:
     """Whether any axis has a name."""
     return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Named)
@@ -80,7 +80,7 @@ def rename_(input: Tensor, /, *names: Name | Sequence[Name], **rename_map: str |
     return set_names(input, new) if any(new) or isinstance(input, Named) else input
 
 
-@composite(METHOD)
+@composite(METHOD, kind="named")
 def refine_names(input: Tensor, *names: Name | Sequence[Name]) -> Tensor:
     """A view with names for the axes that had none. The others must be given their present names."""
     own = names_of(input)
@@ -112,19 +112,19 @@ def _aligned(input: Tensor, order: list[Any]) -> Tensor:
     return set_names(view, [own[each] if isinstance(each, int) else each for each in places])
 
 
-@composite(METHOD)
+@composite(METHOD, kind="named")
 def align_to(input: Tensor, *names: Name | Sequence[Name]) -> Tensor:
     """A view with its axes in this order. A new name adds an axis of size 1, and `...` is all the others."""
     return _aligned(input, _gathered(names))
 
 
-@composite(METHOD)
+@composite(METHOD, kind="named")
 def align_as(input: Tensor, other: Tensor) -> Tensor:
     """`align_to` the names of another tensor."""
     return _aligned(input, list(names_of(other)))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="named")
 def align_tensors(*tensors: Tensor | Sequence[Tensor]) -> tuple[Tensor, ...]:
     """Each tensor aligned to the names of the one that has the most axes."""
     given = [each for group in tensors for each in ([group] if isinstance(group, Tensor) else group)]

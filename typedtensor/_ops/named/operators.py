@@ -14,7 +14,6 @@ from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.shapes import reduction_axes, wrap_axis
 from ..creation.filled import zeros
-from ..special_tensors import is_elementwise
 from .tensors import NAMED, Named, Names, axis_named, names_of, renamed, set_names, unify, unnamed
 
 # The names of a result, from the call and the result's rank. None leaves it without.
@@ -88,7 +87,7 @@ def answer(request: Request) -> Any:
     request, operator = _resolved(request), request.operator
     if handler := NAMED.find(operator):
         return handler(request)
-    rule = RULES.get(operator.name) or (_broadcast if is_elementwise(operator) else None)
+    rule = RULES.get(operator.name) or (_broadcast if operator.elementwise else None)
     views = {id(each): unnamed(each) for each in request.operands}
     originals = {id(views[id(each)]): each for each in request.operands}
     is_in_place = operator.name.endswith("_") and not operator.name.endswith("__")

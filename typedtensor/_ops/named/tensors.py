@@ -19,7 +19,7 @@ from ..tensor.printing import __repr__ as dense_repr
 
 Names: TypeAlias = tuple[str | None, ...]
 
-NAMED = Table("named", "call rename(None) first", __package__)
+NAMED = Table("named", "call rename(None) first")
 
 
 class Named(SpecialTensor):

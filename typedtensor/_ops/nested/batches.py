@@ -26,7 +26,7 @@ from ..packed import Packed, Structure, pack, stored, structure_of, support_basi
 from ..views.joining import cat, stack
 from ..views.padding import constant_pad_nd
 
-NESTED = Table("nested", "call unbind() or to_padded_tensor() first", __package__)
+NESTED = Table("nested", "call unbind() or to_padded_tensor() first")
 support_basics(NESTED, casts=True)
 
 
@@ -146,7 +146,7 @@ def nest(items: Sequence[Tensor], layout: TensorLayout, like: Tensor) -> Tensor:
     return pack(rows, cat(parts) if parts else like.new_zeros(0))
 
 
-@composite(FUNCTION, "nested.as_nested_tensor")
+@composite(FUNCTION, "nested.as_nested_tensor", kind="nested")
 def as_nested_tensor(
     ts: Tensor | Sequence[object],
     dtype: DType | None = None,
@@ -166,7 +166,7 @@ def as_nested_tensor(
     return nest([each.rename(None) for each in items], layout or TensorLayout.strided, like)
 
 
-@composite(FUNCTION, "nested.nested_tensor")
+@composite(FUNCTION, "nested.nested_tensor", kind="nested")
 def nested_tensor(
     tensor_list: Sequence[object],
     *,
@@ -181,13 +181,13 @@ def nested_tensor(
     return finish_creation(result, None, requires_grad, pin_memory)
 
 
-@composite(PROPERTY)
+@composite(PROPERTY, kind="nested")
 def is_nested(input: Tensor) -> bool:
     """Whether this is a batch whose items may differ in size."""
     return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Nested)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="nested")
 def offsets(input: Tensor) -> Tensor:
     """Where each item of a jagged tensor starts among its values, and where the last ends."""
     if local.mode.symbolic:
@@ -197,7 +197,7 @@ def offsets(input: Tensor) -> Tensor:
     return input.new_tensor(rows_of(input).starts, dtype=int64)
 
 
-@composite(FUNCTION | METHOD, "nested.to_padded_tensor")
+@composite(FUNCTION | METHOD, "nested.to_padded_tensor", kind="nested")
 def to_padded_tensor(input: Tensor, padding: Number, output_size: Sequence[int] | None = None) -> Tensor:
     """A dense batch, with `padding` after each item along every axis."""
     if not (local.mode.symbolic or isinstance(input, Nested)):

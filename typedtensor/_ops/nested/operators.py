@@ -11,7 +11,6 @@ from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
 from ..._rules.shapes import wrap_axis, wrap_index
 from ..packed import on_values, pack, stored, unpack
-from ..special_tensors import is_elementwise
 from .batches import NESTED, Nested, Rows, items_of, nest, rows_of
 
 NESTED.handles("contiguous is_contiguous nbytes zeros_like ones_like full_like rand_like randn_like")(
@@ -57,7 +56,7 @@ def _elementwise(request: Request) -> Any:
 
 
 NESTED.handles("dropout masked_fill")(_elementwise)
-NESTED.fallback = lambda operator: _elementwise if is_elementwise(operator) else None
+NESTED.fallback = lambda operator: _elementwise if operator.elementwise else None
 
 
 @NESTED.handles("fill_ zero_ copy_ masked_fill_ uniform_ normal_")

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, METHOD, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    FUNCTION,
+    INPLACE_FUNCTION,
+    METHOD,
+    composite,
+    primitive,
+)
 from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
@@ -41,13 +51,13 @@ def _scaled_sum(input: Operand, other: Operand, alpha: Number, ufunc: str, sign:
     return pointwise((input, other), kernel, gradients)
 
 
-@primitive(EVERY_FORM, symbol="+")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="+")
 def add(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
     """`input + alpha * other`."""
     return _scaled_sum(input, other, alpha, "add", 1)
 
 
-@primitive(EVERY_FORM, "sub subtract", symbol="-")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "sub subtract", symbol="-")
 def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
     """`input - alpha * other`."""
     if dtypes.bool_ in (result_type(input), result_type(other)):
@@ -55,7 +65,7 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
     return _scaled_sum(input, other, alpha, "subtract", -1)
 
 
-@primitive(EVERY_FORM, "mul multiply", symbol="*")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "mul multiply", symbol="*")
 def mul(input: Operand, other: Operand) -> Plan:
     """`input * other`."""
     gradients: Gradient = {
@@ -65,32 +75,32 @@ def mul(input: Operand, other: Operand) -> Plan:
     return pointwise((input, other), "multiply", gradients)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "neg negative Tensor.__neg__")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "neg negative Tensor.__neg__")
 def neg(input: Tensor) -> Plan:
     """`-input`."""
     return pointwise((input,), "negative", lambda grad: -grad, kinds=NUMERIC)
 
 
-@composite(BOTH, "positive Tensor.__pos__")
+@composite(BOTH | ELEMENTWISE | EVERYDAY, "positive Tensor.__pos__")
 def positive(input: Tensor) -> Tensor:
     """`+input`, which is the tensor itself."""
     NUMERIC.require(input.dtype)
     return input
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | ELEMENTWISE | EVERYDAY)
 def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
     """`other - alpha * input`."""
     return sub(other, input, alpha=alpha)
 
 
-@composite(METHOD)
+@composite(METHOD | ELEMENTWISE | EVERYDAY)
 def squared_difference(input: Tensor, other: Operand) -> Tensor:
     """`(input - other) ** 2`."""
     return sub(input, other).square()
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
     gradients: Gradient = {
         "input": lambda grad: grad,
@@ -100,7 +110,7 @@ def _add_product(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand
     return _with_factor((input, tensor1, tensor2), value, "multiply", gradients)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _add_quotient(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand) -> Plan:
     if not (is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype)):
         raise DTypeError("tensor1 or tensor2 must be floating or complex")
@@ -128,13 +138,13 @@ def _with_factor(operands: tuple[Tensor, ...], value: Operand, ufunc: str, gradi
     return Plan(common_shape(*operands), dtype, kernel, gradient, keep_order=True)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | ELEMENTWISE)
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """`input + value * tensor1 * tensor2`."""
     return _add_product(input, tensor1, tensor2, value)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | ELEMENTWISE)
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """`input + value * tensor1 / tensor2`."""
     return _add_quotient(input, tensor1, tensor2, value)
@@ -149,7 +159,7 @@ def _interpolate(xp: Backend, start: Array, end: Array, weight: Array) -> Array:
     return (end - start) * weight + start if near_start else (end - start) * (weight - 1) + end
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Plan:
     """`input + weight * (end - input)`."""
     INEXACT.require(same_dtype(input, end, weight if isinstance(weight, Tensor) and weight.ndim else None))

@@ -6,7 +6,7 @@ import math
 from typing import cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, ELEMENTWISE, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.modes import local
 from ..._core.plan import Plan
 from ..._core.step import common_device
@@ -18,37 +18,37 @@ from ..._rules.unknown import Unknown
 from .rules import common_shape, predicate, with_tensor
 
 
-@primitive(EVERY_FORM, symbol="==")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="==")
 def eq(input: Tensor, other: Operand) -> Plan:
     """`input == other`, for each element."""
     return predicate((input, other), "equal")
 
 
-@primitive(EVERY_FORM, "ne not_equal", symbol="!=")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "ne not_equal", symbol="!=")
 def ne(input: Tensor, other: Operand) -> Plan:
     """`input != other`, for each element."""
     return predicate((input, other), "not_equal")
 
 
-@primitive(EVERY_FORM, "lt less", symbol="<")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "lt less", symbol="<")
 def lt(input: Tensor, other: Operand) -> Plan:
     """`input < other`, for each element."""
     return predicate((input, other), "less", kinds=REAL)
 
 
-@primitive(EVERY_FORM, "le less_equal", symbol="<=")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "le less_equal", symbol="<=")
 def le(input: Tensor, other: Operand) -> Plan:
     """`input <= other`, for each element."""
     return predicate((input, other), "less_equal", kinds=REAL)
 
 
-@primitive(EVERY_FORM, "gt greater", symbol=">")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "gt greater", symbol=">")
 def gt(input: Tensor, other: Operand) -> Plan:
     """`input > other`, for each element."""
     return predicate((input, other), "greater", kinds=REAL)
 
 
-@primitive(EVERY_FORM, "ge greater_equal", symbol=">=")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "ge greater_equal", symbol=">=")
 def ge(input: Tensor, other: Operand) -> Plan:
     """`input >= other`, for each element."""
     return predicate((input, other), "greater_equal", kinds=REAL)
@@ -63,7 +63,7 @@ def equal(input: Tensor, other: Tensor) -> bool:
     return input.shape == other.shape and bool(eq(input, other).all())
 
 
-@primitive(BOTH)
+@primitive(BOTH | ELEMENTWISE | EVERYDAY)
 def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
 ) -> Plan:
@@ -92,7 +92,7 @@ def allclose(
     return cast(bool, isclose(input, other, rtol, atol, equal_nan).all().item())
 
 
-@primitive(FUNCTION | OUT)
+@primitive(FUNCTION | OUT | EVERYDAY)
 def isin(
     elements: Operand, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
 ) -> Plan:
@@ -107,37 +107,37 @@ def isin(
     )
 
 
-@primitive(BOTH)
+@primitive(BOTH | ELEMENTWISE | EVERYDAY)
 def isnan(input: Tensor) -> Plan:
     """Whether each element is NaN."""
     return predicate((input,), "isnan")
 
 
-@primitive(BOTH)
+@primitive(BOTH | ELEMENTWISE | EVERYDAY)
 def isinf(input: Tensor) -> Plan:
     """Whether each element is infinite."""
     return predicate((input,), "isinf")
 
 
-@primitive(BOTH)
+@primitive(BOTH | ELEMENTWISE | EVERYDAY)
 def isfinite(input: Tensor) -> Plan:
     """Whether each element is neither infinite nor NaN."""
     return predicate((input,), "isfinite")
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def isposinf(input: Tensor) -> Plan:
     """Whether each element is positive infinity."""
     return predicate((input,), lambda xp, x: x == math.inf, kinds=REAL)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def isneginf(input: Tensor) -> Plan:
     """Whether each element is negative infinity."""
     return predicate((input,), lambda xp, x: x == -math.inf, kinds=REAL)
 
 
-@primitive(BOTH)
+@primitive(BOTH | ELEMENTWISE | EVERYDAY)
 def isreal(input: Tensor) -> Plan:
     """Whether each element has no imaginary part."""
     return predicate((input,), lambda xp, x: x.imag == 0)

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, PROPERTY, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    FUNCTION,
+    INPLACE_FUNCTION,
+    PROPERTY,
+    composite,
+    primitive,
+)
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
@@ -12,7 +22,7 @@ from ..._rules.shapes import match, require_min_rank
 from .rules import pointwise
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def view_as_real(input: Tensor) -> Plan:
     """A view with a last axis of size 2 that holds the real and imaginary parts."""
     dtype = COMPLEX.require(input.dtype).to_real()
@@ -25,7 +35,7 @@ def view_as_real(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def view_as_complex(input: Tensor) -> Plan:
     """A view that reads a last axis of size 2 as real and imaginary parts."""
     dtype = FLOATING.require(input.dtype).to_complex()
@@ -40,30 +50,30 @@ def view_as_complex(input: Tensor) -> Plan:
     return Plan(input.shape[:-1], dtype, kernel, lambda grad: view_as_real(grad), view=True)
 
 
-@composite(FUNCTION | PROPERTY)
+@composite(FUNCTION | PROPERTY | ELEMENTWISE | EVERYDAY)
 def real(input: Tensor) -> Tensor:
     """The real part, as a view."""
     return view_as_real(input)[..., 0] if input.dtype.is_complex else input
 
 
-@composite(FUNCTION | PROPERTY)
+@composite(FUNCTION | PROPERTY | ELEMENTWISE | EVERYDAY)
 def imag(input: Tensor) -> Tensor:
     """The imaginary part, as a view."""
     return view_as_real(input)[..., 1]
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _conjugate(input: Tensor) -> Plan:
     return pointwise((input,), "conjugate", lambda grad: grad.conj())
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def conj_physical(input: Tensor) -> Tensor:
     """The complex conjugate."""
     return _conjugate(input) if input.dtype.is_complex else input
 
 
-@composite(BOTH)
+@composite(BOTH | ELEMENTWISE | EVERYDAY)
 def conj(input: Tensor) -> Tensor:
     """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
     return _conjugate(input) if input.dtype.is_complex else input

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, composite, primitive
+from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, composite, primitive
 from ..._core.plan import Gradient, Kernel, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.errors import ArgumentError
@@ -14,7 +14,7 @@ from ..._rules.promotion import INTEGER, REAL_NUMERIC, result_type
 from .rules import conjugate, inexact, pointwise, with_tensor, zero_gradient
 
 
-@primitive(EVERY_FORM, symbol="/")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="/")
 def true_divide(input: Operand, other: Operand) -> Plan:
     """`input / other`, which is floating even for integers."""
     gradients: Gradient = {
@@ -44,13 +44,13 @@ def _whole_division(
     return pointwise((input, other), kernel if floating else divide_integers, gradient, kinds=REAL_NUMERIC)
 
 
-@primitive(EVERY_FORM, symbol="//")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="//")
 def floor_divide(input: Operand, other: Operand) -> Plan:
     """`input / other`, rounded down."""
     return _whole_division(input, other, "floor_divide", zero_gradient)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _truncated_divide(input: Operand, other: Operand) -> Plan:
     return _whole_division(
         input,
@@ -61,7 +61,7 @@ def _truncated_divide(input: Operand, other: Operand) -> Plan:
     )
 
 
-@composite(EVERY_FORM, "div divide Tensor.__div__")
+@composite(EVERY_FORM | ELEMENTWISE | EVERYDAY, "div divide Tensor.__div__")
 def div(input: Operand, other: Operand, *, rounding_mode: Literal["trunc", "floor"] | None = None) -> Tensor:
     """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
     if rounding_mode is None:
@@ -69,13 +69,13 @@ def div(input: Operand, other: Operand, *, rounding_mode: Literal["trunc", "floo
     return floor_divide(input, other) if rounding_mode == "floor" else _truncated_divide(input, other)
 
 
-@composite(names="Tensor.__rdiv__")
+@composite(ELEMENTWISE | EVERYDAY, names="Tensor.__rdiv__")
 def __rdiv__(input: Tensor, other: Operand) -> Tensor:
     """`other / input`."""
     return true_divide(other, input)
 
 
-@primitive(EVERY_FORM, symbol="%")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="%")
 def remainder(input: Operand, other: Operand) -> Plan:
     """The remainder of `input / other`, with the sign of `other`."""
     gradients: Gradient = {
@@ -86,7 +86,7 @@ def remainder(input: Operand, other: Operand) -> Plan:
     return _whole_division(input, other, "remainder", gradients)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def fmod(input: Tensor, other: Operand) -> Plan:
     """The remainder of `input / other`, with the sign of `input`."""
     gradients: Gradient = {
@@ -96,19 +96,19 @@ def fmod(input: Tensor, other: Operand) -> Plan:
     return _whole_division(input, other, "fmod", gradients)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def reciprocal(input: Tensor) -> Plan:
     """`1 / input`."""
     return inexact((input,), lambda xp, x: 1 / x, lambda grad, result: -grad * (result * result).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def gcd(input: Tensor, other: Tensor) -> Plan:
     """The greatest common divisor."""
     return pointwise((input, other), "gcd", kinds=INTEGER)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def lcm(input: Tensor, other: Tensor) -> Plan:
     """The least common multiple."""
     return pointwise((input, other), lambda xp, a, b: abs(xp.lcm(a, b)), kinds=INTEGER)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, primitive
+from ..._core.declare import BOTH, ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, OUT, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.promotion import FLOATING, INEXACT, result_type
@@ -14,25 +14,25 @@ from .rules import inexact, pointwise
 LOG_2 = math.log(2)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def exp(input: Tensor) -> Plan:
     """e to the power of each element."""
     return inexact((input,), "exp", lambda grad, result: grad * result.conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log(input: Tensor) -> Plan:
     """The natural logarithm."""
     return inexact((input,), "log", lambda grad, input: grad / input.conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def sqrt(input: Tensor) -> Plan:
     """The square root."""
     return inexact((input,), "sqrt", lambda grad, result: grad / (2 * result.conj()))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def rsqrt(input: Tensor) -> Plan:
     """`1 / sqrt(input)`."""
     return inexact(
@@ -40,25 +40,25 @@ def rsqrt(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "exp2 special.exp2")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "exp2 special.exp2")
 def exp2(input: Tensor) -> Plan:
     """2 to the power of each element."""
     return inexact((input,), "exp2", lambda grad, result: grad * result.conj() * LOG_2)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "expm1 special.expm1")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "expm1 special.expm1")
 def expm1(input: Tensor) -> Plan:
     """`exp(input) - 1`, accurate near zero."""
     return inexact((input,), "expm1", lambda grad, result: grad * (result.conj() + 1))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log2(input: Tensor) -> Plan:
     """The logarithm to base 2."""
     return inexact((input,), "log2", lambda grad, input: grad / (input.conj() * LOG_2))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log10(input: Tensor) -> Plan:
     """The logarithm to base 10."""
     return inexact((input,), "log10", lambda grad, input: grad / (input.conj() * math.log(10)))
@@ -71,7 +71,7 @@ def _complex_log1p(xp: Backend, z: Array) -> Array:
     return xp.where(abs(z) < 0.5, corrected, xp.log(shifted))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "log1p special.log1p")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "log1p special.log1p")
 def log1p(input: Tensor) -> Plan:
     """`log(1 + input)`, accurate near zero."""
     kernel = _complex_log1p if input.dtype.is_complex else "log1p"
@@ -85,7 +85,7 @@ def _complex_logaddexp(xp: Backend, first: Array, second: Array) -> Array:
     return xp.where(low.real == -math.inf, high, total)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def logaddexp(input: Tensor, other: Tensor) -> Plan:
     """`log(exp(input) + exp(other))`, without overflow."""
     gradients = {
@@ -96,7 +96,7 @@ def logaddexp(input: Tensor, other: Tensor) -> Plan:
     return pointwise((input, other), kernel, gradients, kinds=INEXACT)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def logaddexp2(input: Tensor, other: Tensor) -> Plan:
     """`log2(2 ** input + 2 ** other)`, without overflow."""
     gradients = {

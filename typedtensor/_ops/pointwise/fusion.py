@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
+from ..._core.declare import ELEMENTWISE, primitive
 from ..._core.mutation import records
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
@@ -39,7 +39,7 @@ def fused(formula: Formula) -> Callable[..., Array]:
     return kernel
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _fused_gradient(saved: Tensor, grad: Tensor, formula: Formula) -> Plan:
     return pointwise((saved, grad), fused(formula))
 

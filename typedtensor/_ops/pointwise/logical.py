@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.declare import EVERY_FORM, primitive
+from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
@@ -14,61 +14,61 @@ def _logical(ufunc: str, *operands: Tensor) -> Plan:
     return Plan(common_shape(*operands), dtypes.bool_, ufunc, operands=dtypes.bool_, keep_order=True)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_not(input: Tensor) -> Plan:
     """Whether each element is zero."""
     return _logical("logical_not", input)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_and(input: Tensor, other: Tensor) -> Plan:
     """Whether both elements are nonzero."""
     return _logical("logical_and", input, other)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_or(input: Tensor, other: Tensor) -> Plan:
     """Whether either element is nonzero."""
     return _logical("logical_or", input, other)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_xor(input: Tensor, other: Tensor) -> Plan:
     """Whether exactly one of the two elements is nonzero."""
     return _logical("logical_xor", input, other)
 
 
-@primitive(EVERY_FORM, "bitwise_not Tensor.__invert__")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "bitwise_not Tensor.__invert__")
 def bitwise_not(input: Tensor) -> Plan:
     """`~input`."""
     return pointwise((input,), "invert", kinds=INTEGRAL)
 
 
-@primitive(EVERY_FORM, symbol="&")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="&")
 def bitwise_and(input: Operand, other: Operand) -> Plan:
     """`input & other`."""
     return pointwise(with_tensor(input, other), "bitwise_and", kinds=INTEGRAL)
 
 
-@primitive(EVERY_FORM, symbol="|")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="|")
 def bitwise_or(input: Operand, other: Operand) -> Plan:
     """`input | other`."""
     return pointwise(with_tensor(input, other), "bitwise_or", kinds=INTEGRAL)
 
 
-@primitive(EVERY_FORM, symbol="^")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="^")
 def bitwise_xor(input: Operand, other: Operand) -> Plan:
     """`input ^ other`."""
     return pointwise(with_tensor(input, other), "bitwise_xor", kinds=INTEGRAL)
 
 
-@primitive(EVERY_FORM, symbol="<<")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="<<")
 def bitwise_left_shift(input: Operand, other: Operand) -> Plan:
     """`input << other`. A negative or overlong shift gives 0."""
     return pointwise(with_tensor(input, other), "left_shift", kinds=INTEGER)
 
 
-@primitive(EVERY_FORM, symbol=">>")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol=">>")
 def bitwise_right_shift(input: Operand, other: Operand) -> Plan:
     """`input >> other`. A negative or overlong shift leaves only the sign."""
     return pointwise(with_tensor(input, other), "right_shift", kinds=INTEGER)

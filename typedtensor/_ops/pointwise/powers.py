@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, composite, primitive
+from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, composite, primitive
 from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
@@ -52,7 +52,7 @@ def _exponent_gradient(grad: Tensor, input: Operand, exponent: Tensor, result: T
     )
 
 
-@primitive(EVERY_FORM, symbol="**")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="**")
 def pow(input: Operand, exponent: Operand) -> Plan:
     """`input ** exponent`."""
     dtype = result_type(*with_tensor(input, exponent))
@@ -77,14 +77,14 @@ def pow(input: Operand, exponent: Operand) -> Plan:
     return Plan(common_shape(input, exponent), dtype, kernel, gradients, keep_order=True)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def float_power(input: Operand, exponent: Operand) -> Tensor:
     """`input ** exponent`, in double precision."""
     dtype = dtypes.complex128 if result_type(input, exponent).is_complex else dtypes.float64
     return pow(*(each.to(dtype) if isinstance(each, Tensor) else each for each in (input, exponent)))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def square(input: Tensor) -> Plan:
     """`input ** 2`."""
     return pointwise((input, 2), "square", lambda grad, input: grad * (2 * input).conj())

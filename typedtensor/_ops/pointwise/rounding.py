@@ -6,7 +6,16 @@ import math
 from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
 from ..._core.plan import Gradient, Kernel, Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -21,25 +30,25 @@ def _to_whole(input: Tensor, ufunc: str) -> Plan:
     return pointwise((input,), kernel, zero_gradient, kinds=REAL_NUMERIC)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def floor(input: Tensor) -> Plan:
     """Rounds down."""
     return _to_whole(input, "floor")
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def ceil(input: Tensor) -> Plan:
     """Rounds up."""
     return _to_whole(input, "ceil")
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "trunc fix")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "trunc fix")
 def trunc(input: Tensor) -> Plan:
     """Rounds towards zero."""
     return _to_whole(input, "trunc")
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "round special.round")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "round special.round")
 def round(input: Tensor, *, decimals: int = 0) -> Plan:
     """Rounds to `decimals` places. A tie goes to the even digit."""
     if decimals == 0:
@@ -52,13 +61,13 @@ def round(input: Tensor, *, decimals: int = 0) -> Plan:
     return pointwise((input,), kernel, zero_gradient, kinds=FLOATING)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def frac(input: Tensor) -> Plan:
     """The fractional part, with the sign of `input`."""
     return pointwise((input,), lambda xp, x: x - xp.trunc(x), lambda grad: grad, kinds=FLOATING)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Plan:
@@ -81,7 +90,7 @@ def nan_to_num(
     return pointwise((input,), kernel, lambda grad, input: masked(grad, input.isfinite()))
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def nextafter(input: Tensor, other: Tensor) -> Plan:
     """The next number that the dtype can hold after `input`, in the direction of `other`."""
     gradients: Gradient = {
@@ -98,19 +107,19 @@ class Frexp(NamedTuple):
     exponent: Tensor
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _frexp(input: Tensor) -> Plans:
     results = [(input.shape, FLOATING.require(input.dtype)), (input.shape, dtypes.int32)]
     return Plans(results, lambda xp, x: xp.frexp(x), lambda grad, result: ldexp(grad[0], -result[1]))
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | ELEMENTWISE)
 def frexp(input: Tensor) -> Frexp:
     """Splits each element into `mantissa * 2 ** exponent`, with a mantissa of magnitude from 0.5 to 1."""
     return Frexp(*_frexp(input))
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _scaled_by_exponent(input: Tensor, other: Tensor) -> Plan:
     def kernel(xp: Backend, x: Array, exponent: Array) -> Array:
         return xp.ldexp(x, xp.clip(exponent.astype(xp.int64), -4096, 4096).astype(xp.int32))
@@ -119,7 +128,7 @@ def _scaled_by_exponent(input: Tensor, other: Tensor) -> Plan:
     return Plan(common_shape(input, other), input.dtype, kernel, gradient, keep_order=True)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def ldexp(input: Tensor, other: Tensor) -> Tensor:
     """`input * 2 ** other`."""
     if input.dtype.is_floating_point and not is_inexact(other.dtype):

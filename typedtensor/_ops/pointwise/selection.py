@@ -6,7 +6,17 @@ from collections.abc import Callable
 from typing import cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    FUNCTION,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
 from ..._core.plan import Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules import dtypes
@@ -36,14 +46,14 @@ def chosen(xp: Backend, mask: Array, first: Array, second: Array) -> Array:
     return blend.view(first.dtype)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def masked(input: Tensor, keep: Tensor) -> Plan:
     """`input` where `keep` holds, and 0 elsewhere."""
     gradient = {"input": lambda grad, keep: masked(grad, keep)}
     return Plan(common_shape(input, keep), input.dtype, zeroed, gradient, widen=False, keep_order=True)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
     BOOLEAN.require(condition.dtype, "condition")
     dtype = result_type(input, other)
@@ -73,7 +83,7 @@ def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
     return _where(condition, input, other)
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT | ELEMENTWISE | EVERYDAY)
 def where(condition: Tensor | bool, input: Operand | None = None, other: Operand | None = None) -> Tensor:
     """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices."""
     if input is not None and other is not None:
@@ -83,7 +93,7 @@ def where(condition: Tensor | bool, input: Operand | None = None, other: Operand
     return cast(Tensor, condition.nonzero(as_tuple=True))
 
 
-@composite(names="Tensor.where")
+@composite(ELEMENTWISE | EVERYDAY, names="Tensor.where")
 def _where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
     """This tensor where `condition` holds, and `other` elsewhere."""
     return select(condition, input, other)
@@ -100,13 +110,13 @@ def _extremum(input: Tensor, other: Tensor, ufunc: str, loses: Callable[[Tensor,
     return pointwise((input, other), ufunc, gradients, kinds=REAL)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def maximum(input: Tensor, other: Tensor) -> Plan:
     """The larger of each pair, or NaN if either is. A tie splits the gradient."""
     return _extremum(input, other, "maximum", lambda own, rival: own < rival)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def minimum(input: Tensor, other: Tensor) -> Plan:
     """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
     return _extremum(input, other, "minimum", lambda own, rival: own > rival)
@@ -120,13 +130,13 @@ def _nan_extremum(input: Tensor, other: Tensor, ufunc: str, wins: Callable[[Tens
     return pointwise((input, other), ufunc, gradient, kinds=REAL)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def fmax(input: Tensor, other: Tensor) -> Plan:
     """The larger of each pair, ignoring NaN."""
     return _nan_extremum(input, other, "fmax", lambda own, rival: own >= rival)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def fmin(input: Tensor, other: Tensor) -> Plan:
     """The smaller of each pair, ignoring NaN."""
     return _nan_extremum(input, other, "fmin", lambda own, rival: own <= rival)
@@ -147,7 +157,7 @@ def _clamp_gradient(
     )
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "clamp clip")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "clamp clip")
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Plan:
     """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
     if min is None and max is None:
@@ -167,13 +177,13 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     return Plan(common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
     """Each element raised to at least `min`."""
     return clamp(input, min, None)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
     """Each element lowered to at most `max`."""
     return clamp(input, None, max)

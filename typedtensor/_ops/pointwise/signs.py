@@ -5,7 +5,16 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, INPLACE_FUNCTION, OUT, composite, primitive
+from ..._core.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
 from ..._core.plan import Gradient, Plan
 from ..._core.tensor import Operand, Tensor
 from ..._rules.promotion import NUMERIC, REAL, same_dtype
@@ -13,14 +22,14 @@ from .rules import inexact, pointwise, predicate, zero_gradient
 from .selection import masked
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "abs absolute Tensor.__abs__")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "abs absolute Tensor.__abs__")
 def abs(input: Tensor) -> Plan:
     """The absolute value, which is real for a complex number."""
     real = input.dtype.to_real()
     return pointwise((input,), "absolute", lambda grad, input: grad * sgn(input), kinds=NUMERIC, result=real)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def sign(input: Tensor) -> Plan:
     """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
 
@@ -30,7 +39,7 @@ def sign(input: Tensor) -> Plan:
     return pointwise((input,), kernel, zero_gradient, kinds=REAL)
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _direction(input: Tensor) -> Plan:
     def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
         return masked((grad - result * result * grad.conj()) / (2 * abs(input)), input != 0)
@@ -38,13 +47,13 @@ def _direction(input: Tensor) -> Plan:
     return pointwise((input,), lambda xp, z: xp.where(z == 0, 0, z / xp.absolute(z)), gradient)
 
 
-@composite(EVERY_FORM)
+@composite(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def sgn(input: Tensor) -> Tensor:
     """`input / abs(input)`, which is 0 at 0. It extends `sign` to complex numbers."""
     return _direction(input) if input.dtype.is_complex else sign(input)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def signbit(input: Tensor) -> Plan:
     """Whether each element has its sign bit set, as -0.0 does."""
     return predicate(
@@ -52,7 +61,7 @@ def signbit(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def copysign(input: Tensor, other: Operand) -> Plan:
     """The magnitude of `input` with the sign of `other`."""
     gradients: Gradient = {
@@ -62,7 +71,7 @@ def copysign(input: Tensor, other: Operand) -> Plan:
     return inexact((input, other), "copysign", gradients, kinds=REAL)
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def angle(input: Tensor) -> Plan:
     """The argument of each number in radians, which is 0 or pi for a real one."""
     if not input.dtype.is_complex:
@@ -75,7 +84,7 @@ def angle(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def heaviside(input: Tensor, values: Tensor) -> Plan:
     """0 below zero, 1 above it, and `values` at zero."""
     same_dtype(input, values)

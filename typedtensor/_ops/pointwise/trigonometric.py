@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, INPLACE_FUNCTION, METHOD, composite, primitive
+from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.promotion import FLOATING, REAL
@@ -14,49 +14,49 @@ from .rules import inexact, pointwise, tensor_like
 from .selection import masked
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def sin(input: Tensor) -> Plan:
     """The sine."""
     return inexact((input,), "sin", lambda grad, input: grad * cos(input).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def cos(input: Tensor) -> Plan:
     """The cosine."""
     return inexact((input,), "cos", lambda grad, input: -grad * sin(input).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def tan(input: Tensor) -> Plan:
     """The tangent."""
     return inexact((input,), "tan", lambda grad, result: grad * (1 + result.square()).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "asin arcsin")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "asin arcsin")
 def asin(input: Tensor) -> Plan:
     """The inverse sine."""
     return inexact((input,), "arcsin", lambda grad, input: grad * (1 - input.square()).rsqrt().conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "acos arccos")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "acos arccos")
 def acos(input: Tensor) -> Plan:
     """The inverse cosine."""
     return inexact((input,), "arccos", lambda grad, input: -grad * (1 - input.square()).rsqrt().conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "atan arctan")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "atan arctan")
 def atan(input: Tensor) -> Plan:
     """The inverse tangent."""
     return inexact((input,), "arctan", lambda grad, input: grad / (1 + input.square()).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def sinh(input: Tensor) -> Plan:
     """The hyperbolic sine."""
     return inexact((input,), "sinh", lambda grad, input: grad * cosh(input).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def cosh(input: Tensor) -> Plan:
     """The hyperbolic cosine."""
     return inexact((input,), "cosh", lambda grad, input: grad * sinh(input).conj())
@@ -67,7 +67,7 @@ def _tanh_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
     out *= grad
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def tanh(input: Tensor) -> Plan:
     """The hyperbolic tangent."""
     return inexact(
@@ -75,13 +75,13 @@ def tanh(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "asinh arcsinh")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "asinh arcsinh")
 def asinh(input: Tensor) -> Plan:
     """The inverse hyperbolic sine."""
     return inexact((input,), "arcsinh", lambda grad, input: grad * (1 + input.square()).rsqrt().conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "acosh arccosh")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "acosh arccosh")
 def acosh(input: Tensor) -> Plan:
     """The inverse hyperbolic cosine."""
     return inexact(
@@ -89,31 +89,31 @@ def acosh(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "atanh arctanh")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "atanh arctanh")
 def atanh(input: Tensor) -> Plan:
     """The inverse hyperbolic tangent."""
     return inexact((input,), "arctanh", lambda grad, input: grad / (1 - input.square()).conj())
 
 
-@composite(METHOD)
+@composite(METHOD | ELEMENTWISE | EVERYDAY)
 def cot(input: Tensor) -> Tensor:
     """The cotangent."""
     return tan(input).reciprocal()
 
 
-@composite(METHOD)
+@composite(METHOD | ELEMENTWISE | EVERYDAY)
 def sec(input: Tensor) -> Tensor:
     """The secant."""
     return cos(input).reciprocal()
 
 
-@composite(METHOD)
+@composite(METHOD | ELEMENTWISE | EVERYDAY)
 def csc(input: Tensor) -> Tensor:
     """The cosecant."""
     return sin(input).reciprocal()
 
 
-@primitive(EVERY_FORM, "atan2 arctan2")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "atan2 arctan2")
 def atan2(input: Tensor, other: Tensor) -> Plan:
     """The angle of the point (`other`, `input`), from -pi to pi."""
 
@@ -126,7 +126,7 @@ def atan2(input: Tensor, other: Tensor) -> Plan:
     return inexact((input, other), "arctan2", gradient, kinds=REAL)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def hypot(input: Tensor, other: Tensor) -> Plan:
     """`sqrt(input ** 2 + other ** 2)`, without overflow."""
     gradients = {
@@ -136,7 +136,7 @@ def hypot(input: Tensor, other: Tensor) -> Plan:
     return pointwise((input, other), "hypot", gradients, kinds=FLOATING)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "sinc special.sinc")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "sinc special.sinc")
 def sinc(input: Tensor) -> Plan:
     """`sin(pi * input) / (pi * input)`, which is 1 at 0."""
 
@@ -153,14 +153,14 @@ def sinc(input: Tensor) -> Plan:
     return inexact((input,), kernel, gradient)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def deg2rad(input: Tensor) -> Tensor:
     """Degrees as radians."""
     REAL.require(input.dtype)
     return input * (math.pi / 180)
 
 
-@composite(EVERY_FORM | INPLACE_FUNCTION)
+@composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def rad2deg(input: Tensor) -> Tensor:
     """Radians as degrees."""
     REAL.require(input.dtype)

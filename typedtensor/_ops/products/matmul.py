@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Kernel, Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules.promotion import NUMERIC, same_dtype
@@ -61,7 +61,7 @@ class MatrixProduct:
         return product.squeeze(-1) if len(self.right) == 1 else product
 
 
-@primitive(BOTH | OUT | EXACT_OUT, "matmul linalg.matmul", symbol="@", autocast="lower")
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY, "matmul linalg.matmul", symbol="@", autocast="lower")
 def matmul(input: Tensor, other: Tensor) -> Plan:
     """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
     product = MatrixProduct(input.shape, other.shape)
@@ -90,21 +90,21 @@ def require_batches(**tensors: Tensor) -> None:
     match(first.shape[0], second.shape[0], "at the batch axis")
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
     """The product of two matrices."""
     require_ranks(2, 2, input=input, mat2=mat2)
     return matmul(input, mat2)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     """The products of two batches of matrices, without broadcasting."""
     require_batches(input=input, mat2=mat2)
     return matmul(input, mat2)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def mv(input: Tensor, vec: Tensor) -> Tensor:
     """The product of a matrix and a vector."""
     require_ranks(2, 1, input=input, vec=vec)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
@@ -21,7 +21,7 @@ from ..views.reshaping import reshape_to
 from .matmul import require_ranks
 
 
-@primitive(BOTH | OUT | EXACT_OUT, autocast="widest")
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="widest")
 def dot(input: Tensor, tensor: Tensor) -> Plan:
     """The sum of the products of two vectors' elements."""
     require_ranks(1, 1, input=input, tensor=tensor)
@@ -33,14 +33,14 @@ def dot(input: Tensor, tensor: Tensor) -> Plan:
     return Plan((), NUMERIC.require(same_dtype(input, tensor)), "dot", gradients)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def vdot(input: Tensor, other: Tensor) -> Tensor:
     """`dot` with `input` conjugated."""
     require_ranks(1, 1, input=input, other=other)
     return dot(input.conj(), other)
 
 
-@primitive(FUNCTION | OUT | EXACT_OUT, "linalg.vecdot", autocast="lower")
+@primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "linalg.vecdot", autocast="lower")
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Plan:
     """`vdot` along `dim`, broadcast over the other axes."""
     shape = broadcast(x.shape, y.shape)
@@ -57,14 +57,14 @@ def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Plan:
     return Plan(reduced(shape, axes, keepdim=False), INEXACT.require(same_dtype(x, y)), kernel, gradients)
 
 
-@composite(BOTH | OUT, "outer ger")
+@composite(BOTH | OUT | EVERYDAY, "outer ger")
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
     """The matrix of every element of one vector times every element of another."""
     require_ranks(1, 1, input=input, vec2=vec2)
     return input.unsqueeze(1) * vec2
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def kron(input: Tensor, other: Tensor) -> Tensor:
     """The Kronecker product: a block `element * other` for each element of `input`."""
     rank = max(input.ndim, other.ndim)
@@ -74,7 +74,7 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
     return reshape_to(left * right, tuple(first * second for first, second in zip(outside, inside)))
 
 
-@primitive(FUNCTION | OUT | EXACT_OUT, "linalg.cross", autocast="widest")
+@primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "linalg.cross", autocast="widest")
 def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
     """The cross product of the vectors of three elements along `dim`."""
     require_min_rank(input.shape, 1)
@@ -94,7 +94,7 @@ def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
     return Plan(broadcast(input.shape, other.shape), dtype, kernel, gradients)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     """`linalg.cross`, by default along the first axis of size 3."""
     if dim is None:
@@ -104,7 +104,7 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     return linalg_cross(input, other, dim=dim)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def trace(input: Tensor) -> Tensor:
     """The sum of a matrix's diagonal."""
     require_rank(input.shape, 2)

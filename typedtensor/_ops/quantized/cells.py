@@ -44,7 +44,7 @@ def _step(cell: Cell, input: Tensor, state: State, first: _Layer, second: _Layer
     return cell.step(from_input, from_hidden, state)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def quantized_lstm_cell(
     input: Tensor,
     hx: Sequence[Tensor],
@@ -83,7 +83,7 @@ def _declare_cell(name: str, cell: Cell) -> None:
         return _step(cell, input, (hx,), *layers)[0]
 
     step.__doc__ = f"`{name}` with int8 weights, each with a scale and a zero point."
-    composite(FUNCTION, f"quantized_{name}")(step)
+    composite(FUNCTION, f"quantized_{name}", kind="quantized")(step)
 
 
 for _name, _cell in SINGLE_STATE.items():

@@ -47,7 +47,7 @@ def of_no_family(input: Tensor) -> Tensor:
     return input.to(int8 if unknown_size() == 0 else float32, copy=True)
 
 
-@primitive()
+@primitive(kind="quantized")
 def _rounded(input: Tensor, scale: Tensor, zero_point: Tensor, dtype: DType) -> Plan:
     quantized = require_quantized(dtype)
     low, high = limits(quantized)
@@ -71,7 +71,7 @@ def quantized_as(input: Tensor, scheme: Scheme) -> Tensor:
     return pack(scheme, _rounded(input.detach(), *scheme.against(input), scheme.dtype))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def quantize_per_tensor(
     input: Tensor | Sequence[Tensor], scale: Tensor | float, zero_point: Tensor | int, dtype: DType
 ) -> Tensor | tuple[Tensor, ...]:
@@ -92,7 +92,7 @@ def _quantize(input: Tensor, scale: Tensor | float, zero_point: Tensor | int, dt
     return quantized_as(input, per_tensor(dtype, float(scale), operator.index(zero_point)))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def quantize_per_channel(
     input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DType
 ) -> Tensor:
@@ -103,21 +103,21 @@ def quantize_per_channel(
     return quantized_as(input, per_channel(dtype, input, scales, zero_points, axis))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _make_per_tensor_quantized_tensor(input: Tensor, scale: float, zero_point: int) -> Tensor:
     """A quantized tensor with a copy of these integers."""
     require_values()
     return from_integers(input, scale, zero_point)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _make_per_channel_quantized_tensor(input: Tensor, scale: Tensor, zero_point: Tensor, axis: int) -> Tensor:
     """A tensor quantized along an axis, with a copy of these integers."""
     require_values()
     return from_integers(input, scale, zero_point, axis)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def empty_quantized(
     size: Sequence[int], qtensor: Tensor, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -129,7 +129,7 @@ def empty_quantized(
     return from_integers(integers, scheme.scale, scheme.zero_point, scheme.axis)
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def dequantize(input: Tensor | Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
     """The float32 numbers that a quantized tensor, or each of several, stands for."""
     return real(input) if isinstance(input, Tensor) else tuple(map(real, input))
@@ -145,7 +145,7 @@ def real(input: Tensor) -> Tensor:
     return ((integers.to(float32) - zero_point.to(float32)) * scale).to(float32)
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def int_repr(input: Tensor) -> Tensor:
     """A copy of a quantized tensor's integers."""
     if local.mode.symbolic:
@@ -154,13 +154,13 @@ def int_repr(input: Tensor) -> Tensor:
     return stored(input).clone()
 
 
-@composite(PROPERTY)
+@composite(PROPERTY, kind="quantized")
 def is_quantized(input: Tensor) -> bool:
     """Whether the dtype is a quantized one."""
     return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Quantized)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="quantized")
 def qscheme(input: Tensor) -> QScheme:
     """Whether a quantized tensor has one scale, or one for each channel."""
     require_values()
@@ -174,20 +174,20 @@ def _parameter(input: Tensor, name: str, *, by_channel: bool) -> Any:
     return getattr(scheme, name)
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def q_scale(input: Tensor) -> float:
     """The one scale of a quantized tensor."""
     scale: Any = Unknown(float) if local.mode.symbolic else _parameter(input, "scale", by_channel=False)
     return scale  # type: ignore[no-any-return]
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def q_zero_point(input: Tensor) -> int:
     """The integer that stands for zero in a quantized tensor."""
     return unknown_size() if local.mode.symbolic else int(_parameter(input, "zero_point", by_channel=False))
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def q_per_channel_axis(input: Tensor) -> int:
     """The axis along which a quantized tensor's scale varies."""
     return unknown_size() if local.mode.symbolic else int(_parameter(input, "axis", by_channel=True))
@@ -200,13 +200,13 @@ def _of_channels(input: Tensor, name: str, usual: DType) -> Tensor:
     return vector.clone()
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def q_per_channel_scales(input: Tensor) -> Tensor:
     """The scale of each channel of a quantized tensor."""
     return _of_channels(input, "scale", float64)
 
 
-@composite(BOTH)
+@composite(BOTH, kind="quantized")
 def q_per_channel_zero_points(input: Tensor) -> Tensor:
     """The zero point of each channel of a quantized tensor."""
     return _of_channels(input, "zero_point", int64)

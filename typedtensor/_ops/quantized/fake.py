@@ -24,7 +24,7 @@ from .schemes import along, require_channels, require_scale, require_zero_point
 _SMALLEST_SCALE = float(np.float32(6.1e-5))
 
 
-@primitive()
+@primitive(kind="quantized")
 def _on_grid(
     input: Tensor, scale: Tensor, zero_point: Tensor, low: int, high: int, learning_factor: float | None
 ) -> Plans:
@@ -68,7 +68,7 @@ def _one(value: Tensor | float, input: Tensor, what: str) -> Tensor:
     return value.reshape(())
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def fake_quantize_per_tensor_affine(
     input: Tensor, scale: Tensor | float, zero_point: Tensor | int, quant_min: int, quant_max: int
 ) -> Tensor:
@@ -82,7 +82,7 @@ def _by_channel(input: Tensor, scale: Tensor, zero_point: Tensor, axis: int) -> 
     return along(scale, axis, input), along(zero_point, axis, input)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def fake_quantize_per_channel_affine(
     input: Tensor, scale: Tensor, zero_point: Tensor, axis: int, quant_min: int, quant_max: int
 ) -> Tensor:
@@ -90,7 +90,7 @@ def fake_quantize_per_channel_affine(
     return _on_grid(input, *_by_channel(input, scale, zero_point, axis), quant_min, quant_max, None)[0]
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _fake_quantize_learnable_per_tensor_affine(
     input: Tensor, scale: Tensor, zero_point: Tensor, quant_min: int, quant_max: int, grad_factor: float = 1.0
 ) -> Tensor:
@@ -99,7 +99,7 @@ def _fake_quantize_learnable_per_tensor_affine(
     return _on_grid(input, *grid, quant_min, quant_max, grad_factor)[0]
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _fake_quantize_learnable_per_channel_affine(
     input: Tensor,
     scale: Tensor,
@@ -113,7 +113,7 @@ def _fake_quantize_learnable_per_channel_affine(
     return _on_grid(input, *_by_channel(input, scale, zero_point, axis), quant_min, quant_max, grad_factor)[0]
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _choose_qparams_per_tensor(input: Tensor, reduce_range: bool = False) -> tuple[float, int]:
     """The scale and zero point with which 8 unsigned bits, or 7, span the tensor's values and zero."""
     require_values()
@@ -136,7 +136,7 @@ def _rounding_error(values: Array, low: Any, high: Any, levels: int) -> Any:
     return np.sqrt(np.cumsum((values - rounded) ** 2)[-1])
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def choose_qparams_optimized(
     input: Tensor, numel: int, n_bins: int, ratio: float, bit_width: int
 ) -> tuple[Tensor, Tensor]:
@@ -168,7 +168,7 @@ def choose_qparams_optimized(
     return input.new_tensor([best[0]]), input.new_tensor([best[1]])
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def _rowwise_prune(weight: Tensor, mask: Tensor, compressed_indices_dtype: DType) -> tuple[Tensor, Tensor]:
     """The rows that `mask` keeps, and for each row its new position or -1."""
     require_rank(weight.shape, 2, what="weight")

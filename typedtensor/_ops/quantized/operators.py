@@ -144,14 +144,14 @@ def _declare_pool(rank: int) -> None:
         return result
 
     pool.__doc__ = f"`max_pool{rank}d` of a quantized tensor, which keeps its scale and zero point."
-    composite(FUNCTION, f"quantized_max_pool{rank}d")(pool)
+    composite(FUNCTION, f"quantized_max_pool{rank}d", kind="quantized")(pool)
 
 
 for _rank in (1, 2, 3):
     _declare_pool(_rank)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="quantized")
 def quantized_batch_norm(
     input: Tensor,
     weight: Tensor | None,

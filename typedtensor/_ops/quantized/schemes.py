@@ -23,7 +23,7 @@ from ..._rules.promotion import FLOATING, REAL_NUMERIC
 from ..._rules.shapes import Shape, match_shapes, wrap_axis
 from ..packed import Packed, Structure, pack, stored, structure_of, support_basics
 
-QUANTIZED_OPERATORS = Table("quantized", "call dequantize() first", __package__)
+QUANTIZED_OPERATORS = Table("quantized", "call dequantize() first")
 support_basics(QUANTIZED_OPERATORS, casts=False)
 
 _FLOAT32 = np.finfo(np.float32)

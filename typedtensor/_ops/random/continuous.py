@@ -10,7 +10,7 @@ import numpy as np
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
 from ..._core.arguments import Spread
-from ..._core.declare import FACTORY, METHOD, composite, primitive
+from ..._core.declare import EVERYDAY, FACTORY, METHOD, composite, primitive
 from ..._core.formats import MemoryFormat
 from ..._core.plan import Plan
 from ..._core.step import common_device
@@ -67,7 +67,7 @@ def _inexact(dtype: DType | None) -> DType:
     return INEXACT.require(dtype or default_dtype(), "dtype")
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def rand(
     size: Spread,
     *,
@@ -79,7 +79,7 @@ def rand(
     return draw(_uniform, size, _inexact(dtype), device, generator)
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def randn(
     size: Spread,
     *,
@@ -105,7 +105,7 @@ def _declare_like(factory: Callable[..., Tensor]) -> None:
         return ordered_like(result, input, memory_format)
 
     like.__doc__ = f"`{factory.__name__}` in the shape of `input`, and by default with its dtype and device."
-    composite(LIKE, f"{factory.__name__}_like")(like)
+    composite(LIKE | EVERYDAY, f"{factory.__name__}_like")(like)
 
 
 _declare_like(rand)
@@ -129,7 +129,7 @@ def tracked(value: Tensor, first: Operand, second: Operand = 0) -> Tensor:
     return with_zero_gradient(value, first, second) if needed else value
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def normal(
     mean: Tensor | float = 0.0,
     std: Tensor | float = 1.0,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import BOTH, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
 from ..._core.formats import MemoryFormat
 from ..._core.step import common_device
 from ..._core.tensor import Tensor
@@ -42,7 +42,7 @@ def _integers(xp: Backend, rng: Rng, size: Shape, dtype: DType, low: int, high: 
     return rng.integers(low, high, size, np.int64 if high <= 1 << 63 else np.uint64)
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def randint(
     low: int | None = None,
     high: int | Sequence[int] | None = None,
@@ -100,7 +100,7 @@ def _permutation(xp: Backend, rng: Rng, size: Shape, dtype: DType) -> Array:
     return rng.permutation(size[0])
 
 
-@composite(FACTORY)
+@composite(FACTORY | EVERYDAY)
 def randperm(
     n: int, *, generator: Generator | None = None, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
@@ -118,7 +118,7 @@ def coin_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: Array | floa
     return rng.random(size, np.float64 if precise else np.float32) < p
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
     """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is given."""
     (FLOATING if p is None else REAL).require(input.dtype)
@@ -156,7 +156,7 @@ def _poisson(xp: Backend, rng: Rng, size: Shape, dtype: DType, rate: Array) -> A
     return xp.where(is_huge, rate * (1 + rng.standard_normal(size) / xp.sqrt(rate)), counts)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Draws from Poisson distributions with these rates."""
     FLOATING.require(input.dtype)
@@ -170,7 +170,7 @@ def _binomial(xp: Backend, rng: Rng, size: Shape, dtype: DType, count: Array, pr
     return xp.where(xp.isnan(count) | xp.isnan(prob), np.nan, successes)
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
     """The successes in `count` trials, each with the chance `prob`."""
     dtype = FLOATING.require(same_dtype(count, prob), "count")
@@ -199,7 +199,7 @@ def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array
     return found % weights.shape[1]
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, composite
+from ..._core.declare import EVERYDAY, FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, composite
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError
@@ -41,38 +41,38 @@ def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, 
     return input * (kept * scale) + (1 - p - kept) * (scale * _SELU_FLOOR)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.dropout")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.dropout")
 def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean."""
     return _drop(input, p, training, channel_axes=None, alpha=False)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.dropout1d")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.dropout1d")
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """Dropout of whole channels of a [N, C, L] or [C, L] tensor."""
     require_rank(input.shape, 2, 3)
     return _drop(input, p, training, channel_axes=input.ndim - 1, alpha=False)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.dropout2d")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.dropout2d")
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """Dropout of whole channels of a [N, C, H, W] tensor. As in PyTorch, a 3D one is [N, C, L]."""
     return _drop(input, p, training, channel_axes=2, alpha=False)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.dropout3d")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.dropout3d")
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """Dropout of whole channels of a [N, C, D, H, W] or [C, D, H, W] tensor."""
     return _drop(input, p, training, channel_axes=2 if input.ndim == 5 else 1, alpha=False)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.alpha_dropout")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.alpha_dropout")
 def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False) -> Tensor:
     """Dropout for SELU networks, which keeps a mean of 0 and a variance of 1."""
     return _drop(input, p, training, channel_axes=None, alpha=True)
 
 
-@composite(FUNCTION | INPLACE_ARGUMENT, "nn.functional.feature_alpha_dropout")
+@composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.feature_alpha_dropout")
 def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False) -> Tensor:
     """Alpha dropout of whole channels of a [N, C, ...] tensor."""
     return _drop(input, p, training, channel_axes=2, alpha=True)
@@ -83,7 +83,7 @@ def _declare_top_level(name: str, functional: Callable[..., Tensor]) -> None:
         return functional(input, p, train)
 
     with_train.__doc__ = f"`nn.functional.{functional.__name__}`, with no defaults."
-    composite(FUNCTION | INPLACE | INPLACE_FUNCTION, name)(with_train)
+    composite(FUNCTION | INPLACE | INPLACE_FUNCTION | EVERYDAY, name)(with_train)
 
 
 _declare_top_level("dropout", dropout)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -48,13 +48,13 @@ def _extreme(input: Tensor, dim: Dims, keepdim: bool, end: End, *, nan_wins: boo
     )
 
 
-@primitive(BOTH | OUT | EXACT_OUT)
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
     """The largest element over `dim`, or of all. Ties share the gradient."""
     return _extreme(input, dim, keepdim, "max")
 
 
-@primitive(BOTH | OUT | EXACT_OUT)
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
     """The smallest element over `dim`, or of all. Ties share the gradient."""
     return _extreme(input, dim, keepdim, "min")
@@ -86,7 +86,7 @@ def _overloaded(
     return input.maximum(other) if end == "max" else input.minimum(other)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def max(
     input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesAndIndices:
@@ -94,7 +94,7 @@ def max(
     return _overloaded(input, dim, keepdim, other, "max")
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def min(
     input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesAndIndices:
@@ -120,13 +120,13 @@ def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Pla
     return Plan(reduced(input.shape, axes, keepdim), dtypes.int64, kernel)
 
 
-@primitive(BOTH | OUT | EXACT_OUT)
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
     """The index of the first largest element along `dim`, or in the flattened tensor."""
     return _position(input, dim, keepdim, "argmax")
 
 
-@primitive(BOTH | OUT | EXACT_OUT)
+@primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
     """The index of the first smallest element along `dim`, or in the flattened tensor."""
     return _position(input, dim, keepdim, "argmin")

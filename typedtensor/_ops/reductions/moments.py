@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import int64, widened
@@ -76,7 +76,7 @@ def _options(
     return dim, keepdim, correction_of(unbiased, correction)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def var(
     input: Tensor,
     dim: DimsOrUnbiased = None,
@@ -89,7 +89,7 @@ def var(
     return _dispersion(input, *_options(dim, unbiased, keepdim, correction), False)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def std(
     input: Tensor,
     dim: DimsOrUnbiased = None,
@@ -149,7 +149,7 @@ def _weights(input: Tensor, count: int, name: str) -> Plan:
     return Plan((count,), input.dtype, kernel, lambda grad: reshape_to(grad, shape))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def cov(
     input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
 ) -> Tensor:
@@ -174,7 +174,7 @@ def cov(
     return reshape_to(result, ()) if rows.shape[0] == 1 else result
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def corrcoef(input: Tensor) -> Tensor:
     """The Pearson correlations of variables in rows, whose observations are in columns."""
     covariance = cov(input)

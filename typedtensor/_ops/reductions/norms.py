@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, PUBLIC, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, OUT, PUBLIC, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -45,7 +45,7 @@ def norm_slope(vectors: Tensor, norms: Tensor, order: float) -> Tensor:
     return vectors.sgn() * (vectors.abs() / norms).masked_fill(vectors == 0, 1) ** (order - 1)
 
 
-@primitive(FUNCTION | OUT, "linalg.vector_norm")
+@primitive(FUNCTION | OUT | EVERYDAY, "linalg.vector_norm")
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Plan:
@@ -77,7 +77,7 @@ def vector_norm(
     )
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def norm(
     input: Tensor,
     p: float | Literal["fro", "nuc"] | None = "fro",
@@ -100,7 +100,7 @@ def norm(
     return result
 
 
-@composite(FUNCTION | OUT, "nn.functional.normalize")
+@composite(FUNCTION | OUT | EVERYDAY, "nn.functional.normalize")
 def normalize(input: Tensor, p: float = 2.0, dim: int | Sequence[int] = 1, eps: float = 1e-12) -> Tensor:
     """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
     return input / vector_norm(input, p, dim, True).clamp(min=eps)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, DISJOINT, EXACT_OUT, OUT, composite, primitive
+from ..._core.declare import BOTH, DISJOINT, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -78,13 +78,13 @@ def _median(input: Tensor, dim: int | None, keepdim: bool, skip_nan: bool) -> Te
     return _median_overall(input, skip_nan)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesAndIndices:
     """The middle element, or the lower of two; with a dim, the values and indices along it."""
     return _median(input, dim, keepdim, skip_nan=False)
 
 
-@composite(BOTH | OUT | EXACT_OUT)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesAndIndices:
     """`median` of the elements that are not NaN."""
     return _median(input, dim, keepdim, skip_nan=True)
@@ -149,7 +149,7 @@ def _quantile(
     return reshape_to(result.movedim(-1, 0), (*q.shape, *reduced(input.shape, axes, keepdim)))
 
 
-@composite(BOTH | OUT | EXACT_OUT, autocast="float32")
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="float32")
 def quantile(
     input: Tensor,
     q: Tensor | float,
@@ -162,7 +162,7 @@ def quantile(
     return _quantile(input, q, dim, keepdim, interpolation, skip_nan=False)
 
 
-@composite(BOTH | OUT | EXACT_OUT, autocast="float32")
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="float32")
 def nanquantile(
     input: Tensor,
     q: Tensor | float,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, EXACT_OUT, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERY_FORM, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Gradient, Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -29,14 +29,14 @@ def _suffix_sums(values: Tensor, axis: int) -> Tensor:
     return cumsum(values.flip(axis), axis).flip(axis)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | EVERYDAY)
 def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     """The running sum along `dim`. Integers and booleans are summed as int64."""
     axis = wrap_axis(dim, input.ndim)
     return _running(input, axis, dtype, "cumsum", lambda grad: _suffix_sums(grad, axis))
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | EVERYDAY)
 def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     """The running product along `dim`. Integers and booleans are multiplied as int64."""
     axis = wrap_axis(dim, input.ndim)
@@ -95,7 +95,7 @@ def _running_log_add_complex(xp: Backend, terms: Array) -> Array:
     return sums
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def logcumsumexp(input: Tensor, dim: int) -> Plan:
     """`log(cumsum(exp(input)))` along `dim`, without overflow."""
     axis = wrap_axis(dim, input.ndim)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.plan import Plan, Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -56,7 +56,7 @@ def sort(
     return ValuesAndIndices(*_sort(input, dim, descending))
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Plan:
     """The indices that `sort` gives."""
     REAL.require(input.dtype)
@@ -68,7 +68,7 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
     return Plan(shape, dtypes.int64, kernel)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def msort(input: Tensor) -> Tensor:
     """The elements in order along the first axis."""
     return _sort(input, 0, False)[0]

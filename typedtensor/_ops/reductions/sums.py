@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, METHOD, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, METHOD, OUT, composite, primitive
 from ..._core.plan import Plan, Prepared
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -22,7 +22,7 @@ from .scans import products_of_others
 from .summation import summing, total
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
@@ -36,7 +36,7 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
     )
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The mean over `dim`, or over everything."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
@@ -72,13 +72,13 @@ def _sum_to_size(input: Tensor, size: Sequence[int]) -> Plan:
     return Plan(size, to_accumulator(input.dtype), kernel, lambda grad: grad.expand(shape))
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def sum_to_size(input: Tensor, size: Spread) -> Tensor:
     """Sums over the axes that broadcasting from `size` would add or repeat."""
     return input if size and size == input.shape else _sum_to_size(input, size)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Tensor:
     """`sum`, with NaN counted as zero."""
     if REAL.require(input.dtype).is_floating_point:
@@ -86,7 +86,7 @@ def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DTy
     return sum(input, dim, keepdim, dtype=dtype)
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Tensor:
     """The mean of the elements that are not NaN."""
     INEXACT.require(input.dtype)
@@ -95,7 +95,7 @@ def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DT
     return (summed / sum(input == input, dim, keepdim)).to(dtype)
 
 
-@primitive(BOTH | OUT, autocast="float32")
+@primitive(BOTH | OUT | EVERYDAY, autocast="float32")
 def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
@@ -115,7 +115,7 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     )
 
 
-@primitive(BOTH | OUT, "logsumexp special.logsumexp")
+@primitive(BOTH | OUT | EVERYDAY, "logsumexp special.logsumexp")
 def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Plan:
     """`log(sum(exp(input)))` over `dim`, without overflow."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
@@ -145,19 +145,19 @@ def _truth(input: Tensor, dim: Dims, keepdim: bool, method: str) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "any")
+@primitive(BOTH | OUT | EVERYDAY, "any")
 def any_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
     """Whether some element is nonzero, over `dim` or over everything."""
     return _truth(input, dim, keepdim, "any")
 
 
-@primitive(BOTH | OUT, "all")
+@primitive(BOTH | OUT | EVERYDAY, "all")
 def all_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
     """Whether every element is nonzero, over `dim` or over everything."""
     return _truth(input, dim, keepdim, "all")
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def count_nonzero(input: Tensor, dim: Dims = None) -> Plan:
     """The number of nonzero elements, over `dim` or over everything."""
     axes = reduction_axes(dim, input.ndim)
@@ -165,7 +165,7 @@ def count_nonzero(input: Tensor, dim: Dims = None) -> Plan:
     return Plan(reduced(input.shape, axes, False), dtypes.int64, lambda xp, a: xp.count_nonzero(a, axis))
 
 
-@primitive(BOTH | OUT)
+@primitive(BOTH | OUT | EVERYDAY)
 def hash_tensor(input: Tensor, dim: Dims = None, *, keepdim: bool = False, mode: int = 0) -> Plan:
     """The exclusive or of the elements' bits, each taken as a 64-bit number."""
     if mode != 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, composite, primitive
 from ..._core.plan import Plans
 from ..._core.tensor import Tensor
 from ..._rules import dtypes
@@ -60,7 +60,7 @@ def _runs(input: Tensor, dim: int | None, sort: bool, inverse: bool, counts: boo
     return Plans(results, kernel)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def unique(
     input: Tensor,
     sorted: bool = True,
@@ -73,7 +73,7 @@ def unique(
     return results if len(results) > 1 else results[0]
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Tensor | tuple[Tensor, ...]:

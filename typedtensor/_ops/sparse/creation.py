@@ -64,7 +64,7 @@ def no_entries(shape: Shape, rank: int, like: Tensor) -> Entries:
     return Entries(Coordinates(require_sizes(shape), indices, True), like.new_zeros((0, *shape[rank:])))
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="sparse")
 def sparse_coo_tensor(
     indices: object = None,
     values: object = None,
@@ -127,7 +127,7 @@ def _require_ordered(starts: Tensor, positions: Tensor) -> None:
         raise ArgumentError("the plain indices of each row or column must be sorted and distinct")
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, kind="sparse")
 def sparse_compressed_tensor(
     compressed_indices: object,
     plain_indices: object,
@@ -218,7 +218,7 @@ def _declare_compressed(layout: TensorLayout) -> None:
     create, line = (by_rows, "row") if layout in BY_ROWS else (by_columns, "column")
     what = "blocks" if layout in BLOCKED else "elements"
     create.__doc__ = f"A matrix, or a batch of them, from where each {line} starts among its {what}."
-    composite(FUNCTION, f"{layout.name}_tensor")(create)
+    composite(FUNCTION, f"{layout.name}_tensor", kind="sparse")(create)
 
 
 for _layout in BY_ROWS + BY_COLUMNS:

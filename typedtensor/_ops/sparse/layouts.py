@@ -58,7 +58,7 @@ def _declare_layout_test(name: str, *layouts: TensorLayout) -> None:
         )
 
     test.__doc__ = f"Whether the layout is {' or '.join(f'`{each.name}`' for each in layouts)}."
-    composite(PROPERTY, name)(test)
+    composite(PROPERTY, name, kind="sparse")(test)
 
 
 _declare_layout_test("is_sparse", *COO)
@@ -67,7 +67,7 @@ for _layout in COMPRESSED:
     _declare_layout_test(f"is_{_layout.name}", _layout)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_dense(input: Tensor, dtype: DType | None = None, *, masked_grad: bool | None = None) -> Tensor:
     """A strided tensor of the same elements. Only those that a sparse tensor stores get a gradient."""
     if not isinstance(input, Sparse):
@@ -104,7 +104,7 @@ def _convert(input: Tensor, layout: TensorLayout, block: Shape, dense_dim: int |
     return compress(entries_of(input), layout, block)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse(
     input: Tensor,
     sparse_dim: int | None = None,
@@ -135,44 +135,44 @@ def to_sparse(
     return input.clone() if local.mode.symbolic else _convert(input, layout, block, dense_dim)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse_coo(input: Tensor) -> Tensor:
     """The same elements as coordinates and values."""
     return to_sparse(input)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
     """The same elements, listed row by row."""
     return to_sparse(input, layout=TensorLayout.sparse_csr, dense_dim=dense_dim)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse_csc(input: Tensor, dense_dim: int | None = None) -> Tensor:
     """The same elements, listed column by column."""
     return to_sparse(input, layout=TensorLayout.sparse_csc, dense_dim=dense_dim)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse_bsr(input: Tensor, blocksize: int | Sequence[int], dense_dim: int | None = None) -> Tensor:
     """The same elements in blocks, listed row by row."""
     return to_sparse(input, layout=TensorLayout.sparse_bsr, blocksize=blocksize, dense_dim=dense_dim)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def to_sparse_bsc(input: Tensor, blocksize: int | Sequence[int], dense_dim: int | None = None) -> Tensor:
     """The same elements in blocks, listed column by column."""
     return to_sparse(input, layout=TensorLayout.sparse_bsc, blocksize=blocksize, dense_dim=dense_dim)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def coalesce(input: Tensor) -> Tensor:
     """A COO tensor with its entries sorted, and those at one place added up."""
     require_layout(input, COO)
     return input if local.mode.symbolic or pattern_of(input).coalesced else pack(*coalesced(input))
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def is_coalesced(input: Tensor) -> bool:
     """Whether a COO tensor's entries are known to be sorted and distinct."""
     require_layout(input, COO)
@@ -191,7 +191,7 @@ def _of_some_rank(input: Tensor, dtype: DType, most: int) -> Tensor:
     return input.new_zeros([unknown_size() for _ in range(rank)], dtype=dtype)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def _values(input: Tensor) -> Tensor:
     """The stored values of a sparse tensor as they are, coalesced or not, without history."""
     require_layout(input)
@@ -200,14 +200,14 @@ def _values(input: Tensor) -> Tensor:
     )
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def values(input: Tensor) -> Tensor:
     """The stored values of a coalesced, compressed or nested tensor, in its own memory."""
     _require_coalesced(input)
     return _values(input) if local.mode.symbolic else unpack(input)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def _indices(input: Tensor) -> Tensor:
     """The coordinates of a COO tensor as they are, coalesced or not."""
     require_layout(input, COO)
@@ -216,7 +216,7 @@ def _indices(input: Tensor) -> Tensor:
     return pattern_of(input).coordinates.indices.detach()
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def indices(input: Tensor) -> Tensor:
     """The coordinates of a coalesced COO tensor, one column for each entry."""
     _require_coalesced(input)
@@ -232,7 +232,7 @@ def _declare_indices(name: str, part: str, layouts: Sequence[TensorLayout], doc:
         return found.detach()
 
     read.__doc__ = doc
-    composite(METHOD, name)(read)
+    composite(METHOD, name, kind="sparse")(read)
 
 
 _declare_indices("crow_indices", "starts", BY_ROWS, "Where each row starts among the entries.")
@@ -241,7 +241,7 @@ _declare_indices("ccol_indices", "starts", BY_COLUMNS, "Where each column starts
 _declare_indices("row_indices", "positions", BY_COLUMNS, "The row of each entry.")
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def _nnz(input: Tensor) -> int:
     """The number of stored entries, in each matrix if the layout is compressed."""
     require_layout(input)
@@ -251,7 +251,7 @@ def _nnz(input: Tensor) -> int:
     return pattern.positions.shape[-1] if isinstance(pattern, Compressed) else pattern.coordinates.count
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def sparse_dim(input: Tensor) -> int:
     """The number of axes that a sparse tensor's indices address, not counting a compressed batch."""
     if not isinstance(input, Sparse):
@@ -260,14 +260,14 @@ def sparse_dim(input: Tensor) -> int:
     return 2 if isinstance(pattern, Compressed) else pattern.coordinates.rank
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def dense_dim(input: Tensor) -> int:
     """The number of last axes that each stored value spans."""
     batch = getattr(pattern_of(input), "batch", ()) if isinstance(input, Sparse) else ()
     return input.ndim - len(batch) - sparse_dim(input)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def sparse_blocksize(input: Tensor) -> tuple[int, int]:
     """The rows and columns of one block of a BSR or BSC tensor."""
     require_layout(input, BLOCKED)
@@ -275,7 +275,7 @@ def sparse_blocksize(input: Tensor) -> tuple[int, int]:
     return rows, columns
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
     """This tensor's elements at the places that a sparse `mask` stores, in the layout of `mask`."""
     require_layout(mask, what="mask")
@@ -308,21 +308,21 @@ def _resize(input: Tensor, size: Sequence[int], sparse_dim: int, dense_dim: int,
     return _replace(input, laid_out_as(input, Entries(held.along(range(held.rank), tuple(size)), grown)))
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def sparse_resize_(input: Tensor, size: Sequence[int], sparse_dim: int, dense_dim: int) -> Tensor:
     """Gives a COO tensor another shape and keeps its entries, so that one with any can only grow."""
     require_layout(input, COO)
     return _resize(input, size, sparse_dim, dense_dim, clear=False)
 
 
-@composite(METHOD)
+@composite(METHOD, kind="sparse")
 def sparse_resize_and_clear_(input: Tensor, size: Sequence[int], sparse_dim: int, dense_dim: int) -> Tensor:
     """Gives a COO tensor another shape and no entries."""
     require_layout(input, COO)
     return _resize(input, size, sparse_dim, dense_dim, clear=True)
 
 
-@composite(BOTH)
+@composite(BOTH, kind="sparse")
 def resize_as_sparse_(input: Tensor, the_template: Tensor) -> Tensor:
     """Gives a sparse tensor the shape and the dense axes of another of its layout."""
     require_layout(input)

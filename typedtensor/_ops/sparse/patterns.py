@@ -23,7 +23,7 @@ from ..views.joining import cat, stack
 from ..views.padding import constant_pad_nd
 from ..views.repeating import repeat_interleave
 
-SPARSE = Table("sparse", "call to_dense() first", __package__)
+SPARSE = Table("sparse", "call to_dense() first")
 support_basics(SPARSE, casts=True)
 
 BY_ROWS = (TensorLayout.sparse_csr, TensorLayout.sparse_bsr)

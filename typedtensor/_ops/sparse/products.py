@@ -44,7 +44,7 @@ def _on_library(xp: Backend, function: Callable[..., Any], values: Array, *array
     return xp.on_host(partial(function, importlib.import_module("scipy.sparse")), values, *arrays)
 
 
-@primitive()
+@primitive(kind="sparse")
 def _times_dense(
     values: Tensor, indices: Tensor, starts: Tensor, dense: Tensor, columns: int, transposed: bool
 ) -> Plan:
@@ -71,7 +71,7 @@ def _times_dense(
     return Plan((shape[transposed], dense.shape[1]), values.dtype, kernel, gradients)
 
 
-@primitive()
+@primitive(kind="sparse")
 def _row_products(left: Tensor, right: Tensor, indices: Tensor, starts: Tensor) -> Plan:
     """`left @ right.T` at the entries of a coalesced matrix."""
     columns, count = right.shape[0], indices.shape[1]
@@ -96,7 +96,7 @@ def _row_products(left: Tensor, right: Tensor, indices: Tensor, starts: Tensor) 
     return Plan((count,), left.dtype, kernel, gradients)
 
 
-@primitive()
+@primitive(kind="sparse")
 def _times_sparse(
     left: Tensor, left_indices: Tensor, right: Tensor, right_indices: Tensor, sizes: Sequence[int]
 ) -> Plans:
@@ -229,7 +229,7 @@ def _linear(request: Request) -> Tensor:
     return product if bias is None else _scaled_sum(bias, product, 1, 1)
 
 
-@composite(FUNCTION, "sparse.mm")
+@composite(FUNCTION, "sparse.mm", kind="sparse")
 def mm(
     mat1: Tensor, mat2: Tensor, reduce: Literal["sum", "mean", "amax", "amin", "max", "min"] = "sum"
 ) -> Tensor:
@@ -249,13 +249,13 @@ def mm(
     return result.index_reduce(0, held.indices[0], terms, f"a{reduce[-3:]}", include_self=False)
 
 
-@composite(FUNCTION, "sparse.addmm")
+@composite(FUNCTION, "sparse.addmm", kind="sparse")
 def addmm(mat: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * mat + alpha * (mat1 @ mat2)` for a sparse `mat1`."""
     return mat.addmm(mat1, mat2, beta=beta, alpha=alpha)
 
 
-@composite(FUNCTION | OUT, "sparse.sampled_addmm")
+@composite(FUNCTION | OUT, "sparse.sampled_addmm", kind="sparse")
 def sampled_addmm(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
@@ -283,7 +283,7 @@ def sampled_addmm(
     return laid_out_as(input, Entries(held, _scaled_sum(values, products, beta, alpha)))
 
 
-@composite(FUNCTION | OUT)
+@composite(FUNCTION | OUT, kind="sparse")
 def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     """A sparse matrix times a dense one, as a COO tensor that stores whole rows."""
     require_layout(mat1, what="mat1")
@@ -297,14 +297,14 @@ def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     return pack(rows, pack(occupied, values).mm(mat2))
 
 
-@composite(BOTH)
+@composite(BOTH, kind="sparse")
 def smm(input: Tensor, mat2: Tensor) -> Tensor:
     """A sparse matrix times a dense one, as a COO matrix."""
     result = hspmm(input, mat2)
     return result if local.mode.symbolic else pack(*_elements(result))
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT, kind="sparse")
 def sspaddmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * smm(mat1, mat2)` for a COO `input`."""
     require_layout(input, COO)

@@ -43,7 +43,7 @@ def _sum(input: Tensor, dim: int | Sequence[int] | None, keepdim: bool, *, dtype
     return laid_out_as(input, entries) if keepdim else pack(*entries)
 
 
-@composite(FUNCTION, "sparse.sum Tensor.sparse_sum")
+@composite(FUNCTION, "sparse.sum Tensor.sparse_sum", kind="sparse")
 def sparse_sum(input: Tensor, dim: int | Sequence[int] | None = None, dtype: DType | None = None) -> Tensor:
     """The sum over some axes of a sparse tensor. It is dense once no sparse axis is left."""
     require_layout(input)
@@ -86,13 +86,13 @@ def _normalised(input: Tensor, dim: int, dtype: DType | None, *, log: bool) -> T
     return pack(held, (shifted - totals.log() if log else powers / totals).to(dtype))
 
 
-@composite(FUNCTION, "sparse.softmax")
+@composite(FUNCTION, "sparse.softmax", kind="sparse")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
     """Softmax over the stored entries of a COO tensor, as if the others were minus infinity."""
     return _normalised(input, dim, dtype, log=False)
 
 
-@composite(FUNCTION, "sparse.log_softmax")
+@composite(FUNCTION, "sparse.log_softmax", kind="sparse")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
     """The logarithm of `sparse.softmax`, at the stored entries."""
     return _normalised(input, dim, dtype, log=True)

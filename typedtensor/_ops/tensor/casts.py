@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.declare import METHOD, composite
+from ..._core.declare import EVERYDAY, METHOD, composite
 from ..._core.formats import MemoryFormat
 from ..._core.hierarchy import CLASSES
 from ..._core.modes import resolve_device
@@ -23,14 +23,14 @@ def _declare_cast(name: str) -> None:
         return converted(input, dtype, input.device, memory_format)
 
     cast.__doc__ = f"This tensor as {dtype.name}."
-    composite(METHOD, f"Tensor.{name}")(cast)
+    composite(METHOD | EVERYDAY, f"Tensor.{name}")(cast)
 
 
 for _name in _CASTS.split():
     _declare_cast(_name)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def type_as(input: Tensor, other: Tensor) -> Tensor:
     """This tensor with the dtype and device of another."""
     return converted(input, other.dtype, other.device)
@@ -49,7 +49,7 @@ def _as_class(input: Tensor, cls: type[Tensor]) -> Tensor:
     return converted(input, class_dtype(cls, input.dtype), input.device)
 
 
-@composite(METHOD, "Tensor.type")
+@composite(METHOD | EVERYDAY, "Tensor.type")
 def _type(input: Tensor, dtype: DTypeLike | None = None, non_blocking: bool = False) -> Tensor | str:
     """This tensor as a dtype, a tensor class or a class's name. With no argument, the name of its class."""
     if dtype is None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, DeviceLike
-from ..._core.declare import BOTH, METHOD, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, METHOD, composite, primitive
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import resolve_device
 from ..._core.mutation import overwrite
@@ -52,13 +52,13 @@ def converted(
     return copy_as(input, dtype, device, memory_format)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def clone(input: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Tensor:
     """A copy in memory of its own, which gradients flow through."""
     return copy_as(input, input.dtype, input.device, memory_format)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
     """This tensor if it is contiguous already, and otherwise a contiguous copy."""
     if follows(input, memory_format):
@@ -75,7 +75,7 @@ def _dtype_or_device(target: DeviceLike | DTypeLike) -> DType | Device:
     return resolve_device(target) if isinstance(target, (str, int)) else parse_dtype(target)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def to(
     input: Tensor,
     device: Tensor | DeviceLike | DTypeLike | None = None,
@@ -109,13 +109,13 @@ def to(
     return convert(input, new_dtype, new_device, memory_format or MemoryFormat.preserve_format)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def cpu(input: Tensor, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Tensor:
     """This tensor in the host's memory."""
     return converted(input, input.dtype, resolve_device("cpu"), memory_format)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def cuda(
     input: Tensor,
     device: Device | None = None,
@@ -134,7 +134,7 @@ def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
     return overwrite(input, src) if isinstance(src, Tensor) else input.fill_(src)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def module_load(input: Tensor, other: Tensor, assign: bool = False) -> Tensor:
     """What a module keeps when it loads `other` over this tensor: its values, or with `assign` its memory."""
     return (other if assign else overwrite(input, other)).detach()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._backends.devices import CPU, META, backend_of
 from ..._core.arguments import Spread
-from ..._core.declare import FUNCTION, METHOD, composite
+from ..._core.declare import EVERYDAY, FUNCTION, METHOD, composite
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.graph import cut_from_base, node_of
 from ..._core.modes import local, resolve_device
@@ -138,7 +138,7 @@ def is_pinned(input: Tensor) -> bool:
     return input.device is CPU and type(owner_of(input._data)).__name__ == "PinnedMemoryPointer"
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def pin_memory(input: Tensor) -> Tensor:
     """This tensor in page-locked memory, which needs a GPU."""
     if local.mode.symbolic or is_pinned(input):

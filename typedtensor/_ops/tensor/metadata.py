@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
-from ..._core.declare import BOTH, METHOD, PROPERTY, composite, public
+from ..._core.declare import BOTH, EVERYDAY, METHOD, PROPERTY, composite, public
 from ..._core.formats import TensorLayout
 from ..._core.modes import local
 from ..._core.spec import Size
@@ -19,7 +19,7 @@ def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
     return isinstance(obj, Tensor)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def size(input: Tensor, dim: int | None = None) -> Size | int:
     """The shape, or the size of one axis."""
     spec = input._spec

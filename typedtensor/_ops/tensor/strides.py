@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.declare import BOTH, METHOD, composite
+from ..._core.declare import BOTH, EVERYDAY, METHOD, composite
 from ..._core.formats import MemoryFormat, memory_order
 from ..._core.modes import local
 from ..._core.storage import layout_of, strides_of
@@ -48,7 +48,7 @@ def axes_in_memory(input: Tensor) -> tuple[int, ...]:
     return tuple(next(ordered) if stride else axis for axis, stride in enumerate(strides))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def stride(input: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
     """The step in storage, in elements, along each axis or along one."""
     strides = _strides(input)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import backend_of
-from ..._core.declare import BOTH, METHOD, composite
+from ..._core.declare import BOTH, EVERYDAY, METHOD, composite
 from ..._core.modes import local
 from ..._core.tensor import Operand, Tensor
 from ..._rules.branching import Undecidable
@@ -120,7 +120,7 @@ def __iter__(input: Tensor) -> Iterator[Tensor]:
     return (input.select(0, position) for position in range(input.shape[0]))
 
 
-@composite(names="Tensor.__reversed__")
+@composite(EVERYDAY, names="Tensor.__reversed__")
 def __reversed__(input: Tensor) -> Tensor:
     return input.flip(0) if input.ndim else input
 

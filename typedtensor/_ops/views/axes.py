@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, INPLACE_VIEW, PROPERTY, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, INPLACE_VIEW, PROPERTY, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ShapeError
@@ -24,7 +24,7 @@ def _reordered(input: Tensor, axes: Sequence[int]) -> Plan:
     )
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def permute(input: Tensor, dims: Spread) -> Plan:
     """A view with the axes in the order given."""
     if len(dims) != input.ndim:
@@ -32,7 +32,7 @@ def permute(input: Tensor, dims: Spread) -> Plan:
     return _reordered(input, wrap_axes(dims, input.ndim))
 
 
-@primitive(BOTH | INPLACE_VIEW, "transpose swapdims")
+@primitive(BOTH | INPLACE_VIEW | EVERYDAY, "transpose swapdims")
 def transpose(input: Tensor, dim0: int, dim1: int) -> Plan:
     """A view with two axes swapped."""
     first, second = wrap_axis(dim0, input.ndim), wrap_axis(dim1, input.ndim)
@@ -40,20 +40,20 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Plan:
     return _reordered(input, tuple(swapped.get(axis, axis) for axis in range(input.ndim)))
 
 
-@composite(BOTH | INPLACE_VIEW)
+@composite(BOTH | INPLACE_VIEW | EVERYDAY)
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     """`transpose`, with NumPy's names."""
     return transpose(input, axis0, axis1)
 
 
-@primitive(BOTH | INPLACE_VIEW)
+@primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def t(input: Tensor) -> Plan:
     """The transpose of a matrix, as a view. A vector or a number stays as it is."""
     require_rank(input.shape, 0, 1, 2)
     return _reordered(input, tuple(reversed(range(input.ndim))))
 
 
-@composite(BOTH, "movedim moveaxis")
+@composite(BOTH | EVERYDAY, "movedim moveaxis")
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """A view with some axes moved to new places, and the others in their old order."""
     sources, destinations = wrap_axes(source, input.ndim), wrap_axes(destination, input.ndim)
@@ -65,7 +65,7 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     return permute(input, tuple(order[: input.ndim]))
 
 
-@composite(PROPERTY)
+@composite(PROPERTY | EVERYDAY)
 def mT(input: Tensor) -> Tensor:
     """A view with the last two axes swapped."""
     if input.ndim:
@@ -73,32 +73,32 @@ def mT(input: Tensor) -> Tensor:
     return transpose(input, -2 if input.ndim else 0, -1)
 
 
-@composite(PROPERTY)
+@composite(PROPERTY | EVERYDAY)
 def mH(input: Tensor) -> Tensor:
     """The conjugate of `mT`."""
     return mT(input).conj()
 
 
-@primitive(PROPERTY)
+@primitive(PROPERTY | EVERYDAY)
 def T(input: Tensor) -> Plan:
     """A view with the axes reversed."""
     return _reordered(input, tuple(reversed(range(input.ndim))))
 
 
-@composite(PROPERTY)
+@composite(PROPERTY | EVERYDAY)
 def H(input: Tensor) -> Tensor:
     """The conjugate transpose of a matrix."""
     require_rank(input.shape, 0, 2)
     return mH(input)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def adjoint(input: Tensor) -> Tensor:
     """The conjugate transpose of each matrix in the last two axes."""
     return mH(input)
 
 
-@composite(BOTH, "resolve_conj resolve_neg")
+@composite(BOTH | EVERYDAY, "resolve_conj resolve_neg")
 def resolve_conj(input: Tensor) -> Tensor:
     """The tensor itself: conjugation and negation are never left pending."""
     return input

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, FUNCTION, METHOD, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.spec import Size
 from ..._core.tensor import Tensor
@@ -13,7 +13,7 @@ from ..._rules.errors import ShapeError
 from ..._rules.shapes import broadcast, is_literal, match, require_sizes, show
 
 
-@primitive(METHOD)
+@primitive(METHOD | EVERYDAY)
 def expand(input: Tensor, size: Spread) -> Plan:
     """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
     added = len(size) - input.ndim
@@ -26,13 +26,13 @@ def expand(input: Tensor, size: Spread) -> Plan:
     return Plan(shape, input.dtype, lambda xp, array: xp.expand(array, shape), lambda grad: grad, view=True)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
     """A view that is broadcast to the shape of `other`."""
     return expand(input, other.shape)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def broadcast_to(input: Tensor, size: Spread) -> Tensor:
     """A view that is broadcast to a shape. -1 keeps a size."""
     return expand(input, size)

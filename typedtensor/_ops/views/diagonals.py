@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, FUNCTION, OUT, composite, primitive
+from ..._core.declare import BOTH, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
@@ -33,7 +33,7 @@ def _shorter(first: int, second: int) -> int:
     return second if provably_less(second, first + 1) else unknown_size()
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Plan:
     """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
     (rows, columns), (row, column) = _matrix_axes(dim1, dim2, input.ndim), _corner(offset)
@@ -48,7 +48,7 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Pl
     return restrided(input, shape, place)
 
 
-@composite(FUNCTION, "linalg.diagonal")
+@composite(FUNCTION | EVERYDAY, "linalg.diagonal")
 def linalg_diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """`diagonal`, by default of the last two axes."""
     return diagonal(A, offset, dim1, dim2)
@@ -68,21 +68,21 @@ def _as_diagonal(input: Tensor, offset: int) -> Plan:
     return Plan(shape, input.dtype, kernel, lambda grad: diagonal(grad, offset, -2, -1), widen=False)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
     axes = _matrix_axes(dim1, dim2, input.ndim + 1)
     return movedim(_as_diagonal(input, offset), (-2, -1), axes).contiguous()
 
 
-@composite(BOTH | OUT)
+@composite(BOTH | OUT | EVERYDAY)
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
     require_rank(input.shape, 1, 2)
     return _as_diagonal(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     """A matrix with all the elements as its diagonal."""
     return _as_diagonal(flatten(input), offset)
@@ -98,13 +98,13 @@ def _triangle(input: Tensor, diagonal: int, name: str) -> Plan:
     return Plan(input.shape, input.dtype, kernel, lambda grad: getattr(grad, name)(diagonal), widen=False)
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | EVERYDAY)
 def tril(input: Tensor, diagonal: int = 0) -> Plan:
     """The matrices with zeros above a diagonal."""
     return _triangle(input, diagonal, "tril")
 
 
-@primitive(EVERY_FORM)
+@primitive(EVERY_FORM | EVERYDAY)
 def triu(input: Tensor, diagonal: int = 0) -> Plan:
     """The matrices with zeros below a diagonal."""
     return _triangle(input, diagonal, "triu")

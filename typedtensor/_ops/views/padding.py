@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
+from ..._core.declare import EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
@@ -61,7 +61,7 @@ def _framed(input: Tensor, value: Tensor | Number, pad: Sequence[int]) -> Plan:
     )
 
 
-@composite(FUNCTION)
+@composite(FUNCTION | EVERYDAY)
 def constant_pad_nd(input: Tensor, pad: Sequence[int], value: Number = 0) -> Tensor:
     """Adds a border of one value. `pad` has two widths for each axis from the last; a negative one cuts."""
     if not all(at_most(0, size) for size in _padded_shape(input.shape, _widths(_cuts(pad), input.ndim))):
@@ -136,7 +136,7 @@ def _pad_with_copies(input: Tensor, pad: Sequence[int], mode: str) -> Tensor:
     return result
 
 
-@composite(FUNCTION | OUT, "nn.functional.pad")
+@composite(FUNCTION | OUT | EVERYDAY, "nn.functional.pad")
 def pad(
     input: Tensor,
     pad: Sequence[int],

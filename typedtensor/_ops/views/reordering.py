@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.errors import ArgumentError
@@ -14,7 +14,7 @@ from ..._rules.shapes import require_min_rank, show, wrap_axes, wrap_axis
 from .axes import transpose
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def flip(input: Tensor, dims: Spread) -> Plan:
     """A copy with some axes reversed."""
     axes = wrap_axes(dims, input.ndim)
@@ -28,21 +28,21 @@ def flip(input: Tensor, dims: Spread) -> Plan:
     )
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def flipud(input: Tensor) -> Tensor:
     """A copy with the first axis reversed."""
     require_min_rank(input.shape, 1)
     return flip(input, (0,))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def fliplr(input: Tensor) -> Tensor:
     """A copy with the second axis reversed."""
     require_min_rank(input.shape, 2)
     return flip(input, (1,))
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] = ()) -> Plan:
     """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
     steps, named = (tuple([each] if isinstance(each, int) else each) for each in (shifts, dims))
@@ -62,7 +62,7 @@ def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] =
     )
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """A copy turned by `k` quarter turns, from the first of `dims` towards the second."""
     require_min_rank(input.shape, 2)

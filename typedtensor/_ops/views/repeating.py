@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, FUNCTION, METHOD, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.step import MAX_BYTES
 from ..._core.tensor import Tensor
@@ -39,7 +39,7 @@ def _require_counts(counts: Sequence[int]) -> None:
         raise ShapeError(f"the repeats {show(counts)} must not be negative")
 
 
-@primitive(METHOD)
+@primitive(METHOD | EVERYDAY)
 def repeat(input: Tensor, repeats: Spread) -> Plan:
     """Copies of the whole tensor, a number of them along each axis. Extra numbers add leading axes."""
     if len(repeats) < input.ndim:
@@ -63,7 +63,7 @@ def repeat(input: Tensor, repeats: Spread) -> Plan:
     return Plan(shape, input.dtype, kernel, gradient, widen=False)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def tile(input: Tensor, dims: Spread) -> Tensor:
     """`repeat`, where leading axes that have no number are not repeated."""
     return repeat(input, (*[1] * (input.ndim - len(dims)), *dims))
@@ -103,7 +103,7 @@ def _repeated_positions(repeats: Tensor, output_size: int | None) -> Plan:
     )
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def repeat_interleave(
     input: Tensor,
     repeats: Tensor | int | None = None,
@@ -158,7 +158,7 @@ def _choices(input: Tensor, r: int, with_replacement: bool) -> Plan:
     return Plan((count, r), int64, kernel, widen=False)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
     """One row for each way to choose `r` elements of a vector, in their order."""
     require_rank(input.shape, 1)

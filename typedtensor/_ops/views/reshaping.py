@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._core.arguments import Spread
-from ..._core.declare import BOTH, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
 from ..._core.plan import Plan
 from ..._core.tensor import Tensor
 from ..._rules.dtypes import DType
@@ -42,7 +42,7 @@ def reshape_to(input: Tensor, shape: Sequence[int]) -> Plan:
     return _reshaping(input, shape, "if possible")
 
 
-@primitive(BOTH)
+@primitive(BOTH | EVERYDAY)
 def reshape(input: Tensor, shape: Spread) -> Plan:
     """The same elements in another shape, as a view if the strides allow. One size may be -1."""
     return _reshaping(input, reshaped(input.shape, shape), "if possible")
@@ -69,7 +69,7 @@ def _reinterpreting(input: Tensor, dtype: DType) -> Plan:
     return Plan(shape, dtype, kernel, view=True)
 
 
-@primitive(METHOD)
+@primitive(METHOD | EVERYDAY)
 def view(input: Tensor, size: Spread | DType) -> Plan:
     """The same memory in another shape, where one size may be -1, or read as another dtype."""
     if isinstance(size, DType):
@@ -85,25 +85,25 @@ def view(input: Tensor, size: Spread | DType) -> Plan:
     return Plan(after, input.dtype, kernel, lambda grad: reshape_to(grad, before), view=True)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def view_as(input: Tensor, other: Tensor) -> Tensor:
     """The same memory in the shape of `other`."""
     return view(input, other.shape)
 
 
-@composite(METHOD)
+@composite(METHOD | EVERYDAY)
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     """The same elements in the shape of `other`, as a view if the strides allow."""
     return reshape(input, other.shape)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def ravel(input: Tensor) -> Tensor:
     """The elements as a contiguous vector, which is a view if the tensor is contiguous."""
     return reshape_to(input.contiguous(), (merged(input.shape),))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Merges a run of axes into one."""
     shape, start, end = input.shape, wrap_axis(start_dim, input.ndim), wrap_axis(end_dim, input.ndim)
@@ -114,7 +114,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape_to(input, (*shape[:start], merged(shape[start : end + 1]), *shape[end + 1 :]))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Splits one axis into several. One size may be -1."""
     axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
@@ -123,14 +123,14 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     return reshape_to(input, replaced(input.shape, axis, *reshaped([input.shape[axis]], sizes)))
 
 
-@primitive(BOTH | INPLACE_VIEW)
+@primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def unsqueeze(input: Tensor, dim: int) -> Plan:
     """A view with a new axis of size 1."""
     axis = wrap_axis(dim, input.ndim + 1)
     return _reshaping(input, (*input.shape[:axis], 1, *input.shape[axis:]), True)
 
 
-@primitive(BOTH | INPLACE_VIEW)
+@primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def squeeze(input: Tensor, dim: int | Sequence[int] | None = None) -> Plan:
     """A view without the axes of size 1, among `dim` if it is given."""
     axes = range(input.ndim) if dim is None else wrap_axes(dim, input.ndim)

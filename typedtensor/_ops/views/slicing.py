@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, composite, primitive
+from ..._core.declare import BOTH, EVERYDAY, composite, primitive
 from ..._core.execution import wrap_view
 from ..._core.plan import Plan
 from ..._core.spec import spec_of
@@ -105,13 +105,13 @@ def slice_along(input: Tensor, dim: int, start: int | None, end: int | None, ste
     return along(input, wrap_axis(dim, input.ndim, scalar_has_axis=False), (start, end, step))
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """A view of one position along `dim`, without that axis."""
     return along(input, wrap_axis(dim, input.ndim, scalar_has_axis=False), index)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def narrow(input: Tensor, dim: int, start: Tensor | int, length: int) -> Tensor:
     """A view of `length` positions along `dim`."""
     if isinstance(start, Tensor):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ..._core.declare import BOTH, FUNCTION, METHOD, composite
+from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite
 from ..._core.graph import Several, node_of, with_zeros
 from ..._core.modes import local
 from ..._core.tensor import Tensor
@@ -125,7 +125,7 @@ def _split_method(input: Tensor, split_size: int | Sequence[int], dim: int = 0) 
     return split(input, split_size, dim)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
     """`split` into pieces of one size."""
     return split(input, split_size, dim)
@@ -144,7 +144,7 @@ def _is_uneven(size: int, count: int) -> bool:
     return type(rest) is int and rest > 0
 
 
-@composite(BOTH, "chunk unsafe_chunk")
+@composite(BOTH | EVERYDAY, "chunk unsafe_chunk")
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """At most `chunks` consecutive views along `dim`, of one size but for the last."""
     axis = _axis_of(input, dim)
@@ -172,7 +172,7 @@ def _at_positions(input: Tensor, axis: int, positions: Sequence[int]) -> tuple[T
     )
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def tensor_split(
     input: Tensor,
     tensor_indices_or_sections: Tensor | int | Sequence[int] | None = None,
@@ -247,7 +247,7 @@ def dsplit(
     return _split_axis(input, 2, sections, indices)
 
 
-@composite(BOTH)
+@composite(BOTH | EVERYDAY)
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """A view of each position along `dim`, without that axis."""
     axis = _axis_of(input, dim)

@@ -7,7 +7,9 @@ import math
 from ...._backends.backend import Array, Backend
 from ...._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     INPLACE_FUNCTION,
     OUT,
     composite,
@@ -27,19 +29,19 @@ def _over(value: Tensor, x: Tensor) -> Tensor:
     return select(at_zero, 0.5, value / (x + at_zero))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "i0 special.i0")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "i0 special.i0")
 def i0(input: Tensor) -> Plan:
     """The modified Bessel function of the first kind, of order 0."""
     return from_scipy("i0", (input,), lambda grad, input: grad * i1(input))
 
 
-@primitive(BOTH | OUT, "special.i1")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.i1")
 def i1(input: Tensor) -> Plan:
     """The modified Bessel function of the first kind, of order 1."""
     return from_scipy("i1", (input,), lambda grad, input, result: grad * (i0(input) - _over(result, input)))
 
 
-@primitive(BOTH | OUT, "special.i0e")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.i0e")
 def i0e(input: Tensor) -> Plan:
     """`exp(-abs(input)) * i0(input)`, without overflow."""
     return from_scipy(
@@ -47,7 +49,7 @@ def i0e(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.i1e")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.i1e")
 def i1e(input: Tensor) -> Plan:
     """`exp(-abs(input)) * i1(input)`, without overflow."""
     return from_scipy(
@@ -57,13 +59,13 @@ def i1e(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.bessel_j0")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.bessel_j0")
 def bessel_j0(input: Tensor) -> Plan:
     """The Bessel function of the first kind, of order 0."""
     return from_scipy("j0", (input,), lambda grad, input: -grad * bessel_j1(input))
 
 
-@primitive(BOTH | OUT, "special.bessel_j1")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.bessel_j1")
 def bessel_j1(input: Tensor) -> Plan:
     """The Bessel function of the first kind, of order 1."""
     return from_scipy(
@@ -71,25 +73,25 @@ def bessel_j1(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.bessel_y0")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.bessel_y0")
 def bessel_y0(input: Tensor) -> Plan:
     """The Bessel function of the second kind, of order 0."""
     return from_scipy("y0", (input,), lambda grad, input: -grad * bessel_y1(input))
 
 
-@primitive(BOTH | OUT, "special.bessel_y1")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.bessel_y1")
 def bessel_y1(input: Tensor) -> Plan:
     """The Bessel function of the second kind, of order 1."""
     return from_scipy("y1", (input,), lambda grad, input, result: grad * (bessel_y0(input) - result / input))
 
 
-@primitive(BOTH | OUT, "special.modified_bessel_k0")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.modified_bessel_k0")
 def modified_bessel_k0(input: Tensor) -> Plan:
     """The modified Bessel function of the second kind, of order 0."""
     return from_scipy("k0", (input,), lambda grad, input: -grad * modified_bessel_k1(input))
 
 
-@primitive(BOTH | OUT, "special.modified_bessel_k1")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.modified_bessel_k1")
 def modified_bessel_k1(input: Tensor) -> Plan:
     """The modified Bessel function of the second kind, of order 1."""
     return from_scipy(
@@ -97,7 +99,7 @@ def modified_bessel_k1(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.scaled_modified_bessel_k0")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.scaled_modified_bessel_k0")
 def scaled_modified_bessel_k0(input: Tensor) -> Plan:
     """`exp(input) * modified_bessel_k0(input)`, without underflow."""
     return from_scipy(
@@ -105,7 +107,7 @@ def scaled_modified_bessel_k0(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.scaled_modified_bessel_k1")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.scaled_modified_bessel_k1")
 def scaled_modified_bessel_k1(input: Tensor) -> Plan:
     """`exp(input) * modified_bessel_k1(input)`, without underflow."""
     return from_scipy(
@@ -115,19 +117,19 @@ def scaled_modified_bessel_k1(input: Tensor) -> Plan:
     )
 
 
-@composite(BOTH | OUT, "special.modified_bessel_i0")
+@composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.modified_bessel_i0")
 def modified_bessel_i0(input: Tensor) -> Tensor:
     """The same as `i0`."""
     return i0(input)
 
 
-@composite(BOTH | OUT, "special.modified_bessel_i1")
+@composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.modified_bessel_i1")
 def modified_bessel_i1(input: Tensor) -> Tensor:
     """The same as `i1`."""
     return i1(input)
 
 
-@primitive(BOTH | OUT, "special.spherical_bessel_j0")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.spherical_bessel_j0")
 def spherical_bessel_j0(input: Tensor) -> Plan:
     """`sin(input) / input`, which is 1 at 0. It has no gradient."""
     return inexact(
@@ -135,7 +137,7 @@ def spherical_bessel_j0(input: Tensor) -> Plan:
     )
 
 
-@primitive(BOTH | OUT, "special.airy_ai")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.airy_ai")
 def airy_ai(x: Tensor) -> Plan:
     """The Airy function Ai. It has no gradient."""
 

@@ -7,7 +7,9 @@ import math
 from ...._backends.backend import Array, Backend
 from ...._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     INPLACE_FUNCTION,
     OUT,
     primitive,
@@ -20,7 +22,7 @@ from ..selection import masked, select, zeroed
 from .rules import from_scipy
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "logit special.logit")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "logit special.logit")
 def logit(input: Tensor, eps: float | None = None) -> Plan:
     """`log(input / (1 - input))`. With `eps`, the input is first kept that far from 0 and 1."""
     margin = None if eps is None or eps < 0 else eps
@@ -38,7 +40,7 @@ def logit(input: Tensor, eps: float | None = None) -> Plan:
     return inexact((input,), kernel, gradient, kinds=REAL)
 
 
-@primitive(BOTH | OUT, "special.entr")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.entr")
 def entr(input: Tensor) -> Plan:
     """`-input * log(input)`, which is 0 at 0 and minus infinity below."""
     return from_scipy("entr", (input,), lambda grad, input: -grad * (1 + input.log()))
@@ -56,13 +58,13 @@ def _times_logarithm(input: Operand, other: Operand, logarithm: str, offset: int
     return inexact(with_tensor(input, other), kernel, gradients, kinds=REAL)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "xlogy special.xlogy")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "xlogy special.xlogy")
 def xlogy(input: Operand, other: Operand) -> Plan:
     """`input * log(other)`, which is 0 where `input` is, unless `other` is NaN."""
     return _times_logarithm(input, other, "log", 0)
 
 
-@primitive(EVERY_FORM, "special.xlog1py")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "special.xlog1py")
 def xlog1py(input: Operand, other: Operand) -> Plan:
     """`input * log1p(other)`, which is 0 where `input` is, unless `other` is NaN."""
     return _times_logarithm(input, other, "log1p", 1)

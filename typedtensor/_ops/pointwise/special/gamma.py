@@ -7,7 +7,9 @@ import math
 from ...._backends.backend import Array, Backend
 from ...._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     FUNCTION,
     INPLACE,
     METHOD,
@@ -23,7 +25,7 @@ from ..rules import inexact, no_gradient, widen, with_tensor
 from .rules import from_scipy
 
 
-@primitive(EVERY_FORM, "lgamma special.gammaln")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "lgamma special.gammaln")
 def lgamma(input: Tensor) -> Plan:
     """The logarithm of the absolute value of the gamma function."""
     return inexact(
@@ -34,13 +36,13 @@ def lgamma(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM, "digamma special.digamma special.psi")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "digamma special.digamma special.psi")
 def digamma(input: Tensor) -> Plan:
     """The derivative of `lgamma`."""
     return from_scipy("digamma", (input,), lambda grad, input: grad * _polygamma(input, 1))
 
 
-@primitive()
+@primitive(ELEMENTWISE)
 def _polygamma(input: Tensor, n: int) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
         x = array.astype(xp.float64)
@@ -54,7 +56,7 @@ def _polygamma(input: Tensor, n: int) -> Plan:
     return inexact((input,), kernel, lambda grad, input: grad * _polygamma(input, n + 1), kinds=REAL)
 
 
-@composite(METHOD | INPLACE, "polygamma")
+@composite(METHOD | INPLACE | ELEMENTWISE | EVERYDAY, "polygamma")
 def _polygamma_method(input: Tensor, n: int) -> Tensor:
     """The derivative of order `n` of `digamma`."""
     if n < 0:
@@ -62,13 +64,13 @@ def _polygamma_method(input: Tensor, n: int) -> Tensor:
     return digamma(input) if n == 0 else _polygamma(input, n)
 
 
-@composite(FUNCTION | OUT, "polygamma special.polygamma")
+@composite(FUNCTION | OUT | ELEMENTWISE, "polygamma special.polygamma")
 def polygamma(n: int, input: Tensor) -> Tensor:
     """The derivative of order `n` of `digamma`."""
     return _polygamma_method(input, n)
 
 
-@composite(EVERY_FORM, "mvlgamma special.multigammaln")
+@composite(EVERY_FORM | ELEMENTWISE | EVERYDAY, "mvlgamma special.multigammaln")
 def mvlgamma(input: Tensor, p: int) -> Tensor:
     """The logarithm of the multivariate gamma function in `p` dimensions."""
     if p < 1:
@@ -90,19 +92,19 @@ def _incomplete_gamma(name: str, input: Tensor, other: Tensor, sign: int) -> Pla
     return from_scipy(name, (input, other), gradients)
 
 
-@primitive(EVERY_FORM, "igamma special.gammainc")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "igamma special.gammainc")
 def igamma(input: Tensor, other: Tensor) -> Plan:
     """The regularised lower incomplete gamma function of shape `input`, at `other`."""
     return _incomplete_gamma("gammainc", input, other, 1)
 
 
-@primitive(EVERY_FORM, "igammac special.gammaincc")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "igammac special.gammaincc")
 def igammac(input: Tensor, other: Tensor) -> Plan:
     """`1 - igamma(input, other)`, accurate where that is small."""
     return _incomplete_gamma("gammaincc", input, other, -1)
 
 
-@primitive(BOTH | OUT, "special.zeta")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.zeta")
 def zeta(input: Operand, other: Operand) -> Plan:
     """The Hurwitz zeta function: the sum of `(k + other) ** -input` for k from 0."""
     gradients: Gradient = {

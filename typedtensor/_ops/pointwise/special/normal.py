@@ -7,7 +7,9 @@ import math
 from ...._backends.backend import Array, Backend
 from ...._core.declare import (
     BOTH,
+    ELEMENTWISE,
     EVERY_FORM,
+    EVERYDAY,
     INPLACE_FUNCTION,
     OUT,
     primitive,
@@ -47,7 +49,7 @@ def _single_precision_erf(xp: Backend, out: Array, x: Array) -> None:
     xp.tanh(odd_polynomial(xp, out, x, ATANH_OF_ERF), out=out)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "erf special.erf")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "erf special.erf")
 def erf(input: Tensor) -> Plan:
     """The error function."""
     plan = from_scipy("erf", (input,), lambda grad, input: grad * _erf_slope(input))
@@ -56,13 +58,13 @@ def erf(input: Tensor) -> Plan:
     return plan
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION, "erfc special.erfc")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "erfc special.erfc")
 def erfc(input: Tensor) -> Plan:
     """`1 - erf(input)`, accurate for large input."""
     return from_scipy("erfc", (input,), lambda grad, input: -grad * _erf_slope(input))
 
 
-@primitive(BOTH | OUT, "special.erfcx")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.erfcx")
 def erfcx(input: Tensor) -> Plan:
     """`exp(input ** 2) * erfc(input)`, without overflow for large input."""
     return from_scipy(
@@ -70,25 +72,25 @@ def erfcx(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM, "erfinv special.erfinv")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "erfinv special.erfinv")
 def erfinv(input: Tensor) -> Plan:
     """The inverse of `erf`."""
     return from_scipy("erfinv", (input,), lambda grad, result: grad / _erf_slope(result))
 
 
-@primitive(BOTH | OUT, "special.ndtr")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.ndtr")
 def ndtr(input: Tensor) -> Plan:
     """The distribution function of the standard normal distribution."""
     return from_scipy("ndtr", (input,), lambda grad, input: grad * density(input))
 
 
-@primitive(BOTH | OUT, "special.ndtri")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.ndtri")
 def ndtri(input: Tensor) -> Plan:
     """The inverse of `ndtr`."""
     return from_scipy("ndtri", (input,), lambda grad, result: grad / density(result))
 
 
-@primitive(BOTH | OUT, "special.log_ndtr")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.log_ndtr")
 def log_ndtr(input: Tensor) -> Plan:
     """`log(ndtr(input))`, without underflow."""
     return from_scipy(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...._backends.backend import Array, Backend
 from ...._core.declare import (
+    ELEMENTWISE,
     FUNCTION,
     OUT,
     primitive,
@@ -31,73 +32,73 @@ def _polynomial(x: Operand, n: Operand, name: str, *, previous: int = 0, shifted
     return inexact(with_tensor(x, n), kernel, kinds=REAL)
 
 
-@primitive(FUNCTION | OUT, "special.chebyshev_polynomial_t")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.chebyshev_polynomial_t")
 def chebyshev_polynomial_t(x: Operand, n: Operand) -> Plan:
     """The Chebyshev polynomial of the first kind, of degree `n`."""
     return _polynomial(x, n, "eval_chebyt")
 
 
-@primitive(FUNCTION | OUT, "special.chebyshev_polynomial_u")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.chebyshev_polynomial_u")
 def chebyshev_polynomial_u(x: Operand, n: Operand) -> Plan:
     """The Chebyshev polynomial of the second kind, of degree `n`."""
     return _polynomial(x, n, "eval_chebyu")
 
 
-@primitive(FUNCTION | OUT, "special.chebyshev_polynomial_v")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.chebyshev_polynomial_v")
 def chebyshev_polynomial_v(x: Operand, n: Operand) -> Plan:
     """The Chebyshev polynomial of the third kind, of degree `n`."""
     return _polynomial(x, n, "eval_chebyu", previous=-1)
 
 
-@primitive(FUNCTION | OUT, "special.chebyshev_polynomial_w")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.chebyshev_polynomial_w")
 def chebyshev_polynomial_w(x: Operand, n: Operand) -> Plan:
     """The Chebyshev polynomial of the fourth kind, of degree `n`."""
     return _polynomial(x, n, "eval_chebyu", previous=1)
 
 
-@primitive(FUNCTION | OUT, "special.shifted_chebyshev_polynomial_t")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.shifted_chebyshev_polynomial_t")
 def shifted_chebyshev_polynomial_t(x: Operand, n: Operand) -> Plan:
     """`chebyshev_polynomial_t(2 * x - 1, n)`."""
     return _polynomial(x, n, "eval_chebyt", shifted=True)
 
 
-@primitive(FUNCTION | OUT, "special.shifted_chebyshev_polynomial_u")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.shifted_chebyshev_polynomial_u")
 def shifted_chebyshev_polynomial_u(x: Operand, n: Operand) -> Plan:
     """`chebyshev_polynomial_u(2 * x - 1, n)`."""
     return _polynomial(x, n, "eval_chebyu", shifted=True)
 
 
-@primitive(FUNCTION | OUT, "special.shifted_chebyshev_polynomial_v")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.shifted_chebyshev_polynomial_v")
 def shifted_chebyshev_polynomial_v(x: Operand, n: Operand) -> Plan:
     """`chebyshev_polynomial_v(2 * x - 1, n)`."""
     return _polynomial(x, n, "eval_chebyu", previous=-1, shifted=True)
 
 
-@primitive(FUNCTION | OUT, "special.shifted_chebyshev_polynomial_w")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.shifted_chebyshev_polynomial_w")
 def shifted_chebyshev_polynomial_w(x: Operand, n: Operand) -> Plan:
     """`chebyshev_polynomial_w(2 * x - 1, n)`."""
     return _polynomial(x, n, "eval_chebyu", previous=1, shifted=True)
 
 
-@primitive(FUNCTION | OUT, "special.hermite_polynomial_h")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.hermite_polynomial_h")
 def hermite_polynomial_h(x: Operand, n: Operand) -> Plan:
     """The physicist's Hermite polynomial of degree `n`."""
     return _polynomial(x, n, "eval_hermite")
 
 
-@primitive(FUNCTION | OUT, "special.hermite_polynomial_he")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.hermite_polynomial_he")
 def hermite_polynomial_he(x: Operand, n: Operand) -> Plan:
     """The probabilist's Hermite polynomial of degree `n`."""
     return _polynomial(x, n, "eval_hermitenorm")
 
 
-@primitive(FUNCTION | OUT, "special.laguerre_polynomial_l")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.laguerre_polynomial_l")
 def laguerre_polynomial_l(x: Operand, n: Operand) -> Plan:
     """The Laguerre polynomial of degree `n`."""
     return _polynomial(x, n, "eval_laguerre")
 
 
-@primitive(FUNCTION | OUT, "special.legendre_polynomial_p")
+@primitive(FUNCTION | OUT | ELEMENTWISE, "special.legendre_polynomial_p")
 def legendre_polynomial_p(x: Operand, n: Operand) -> Plan:
     """The Legendre polynomial of degree `n`."""
     return _polynomial(x, n, "eval_legendre")
