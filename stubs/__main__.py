@@ -1,7 +1,6 @@
 """`python -m stubs` writes the generated files. With `--check` it fails if any is out of date."""
 
 import argparse
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,6 @@ from .modules import PACKAGE, stub_files
 from .reference import reference
 
 ROOT = PACKAGE.parent
-STUBS = ROOT / "stubs" / "typedtensor"
 
 
 def _tidied(path: Path, text: str) -> str:
@@ -24,19 +22,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true")
     checking = parser.parse_args().check
-    stubs = stub_files()
-    files = {STUBS / place: _tidied(STUBS / place, text) for place, text in stubs.items()}
+    files = {PACKAGE / place: _tidied(PACKAGE / place, text) for place, text in stub_files().items()}
     files[ROOT / "docs" / "operators.md"] = reference()
     stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
-    # The links let checkers find the stubs in a checkout. A wheel holds the files themselves.
-    unlinked = [place for place in stubs if not (PACKAGE / place).is_symlink()]
-    if checking and (stale or unlinked):
-        sys.exit(f"out of date: {', '.join(map(str, stale + unlinked))}; run `python -m stubs`")
+    if checking and stale:
+        sys.exit(f"out of date: {', '.join(map(str, stale))}; run `python -m stubs`")
     for path in stale:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(files[path], "utf-8")
-    for place in unlinked:
-        (PACKAGE / place).symlink_to(os.path.relpath(STUBS / place, (PACKAGE / place).parent))
+        path.write_text(files[path], "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def install(source, folder):
 def test_the_wheel_holds_one_package_with_its_stubs_and_plugin(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"typedtensor"}
-    stubs = {path.relative_to(ROOT / "stubs").as_posix() for path in (ROOT / "stubs").rglob("*.pyi")}
+    stubs = {path.relative_to(ROOT).as_posix() for path in (ROOT / "typedtensor").rglob("*.pyi")}
     assert stubs | {"typedtensor/py.typed", "typedtensor/_plugin/main.py"} <= set(names)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.typing.running import ROOT, environment
 
-STUBS = sorted((ROOT / "stubs" / "typedtensor").rglob("*.pyi"))
+STUBS = sorted((ROOT / "typedtensor").rglob("*.pyi"))
 
 
 # What stubtest may report, and why.

@@ -138,7 +138,7 @@ def annotation(family, shape):
 
 def candidates():
     """Calls of every operator that has a result's type in its stub. Most do not fit the operator."""
-    declared = "".join(path.read_text("utf-8") for path in ROOT.glob("stubs/typedtensor/**/*.pyi"))
+    declared = "".join(path.read_text("utf-8") for path in ROOT.glob("typedtensor/**/*.pyi"))
     typed = set(re.findall(r"def (\w+)\([^)]*(?:Gives|\) -> (?:Self|\w+Tensor\dD))", declared))
     for path, value in PUBLIC.items():
         name = path.rpartition(".")[2]
