@@ -22,7 +22,7 @@ from mypy.plugin import (
 from mypy.types import FunctionLike, Instance, Overloaded, Type, get_proper_type
 
 import typedtensor
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
 
 from . import names
 from .hooks import calls, containers, einops_calls, integers, modules, narrowing, operators, type_analysis

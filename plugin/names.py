@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from typedtensor._core.hierarchy import FAMILIES, RANKS, Family, class_name
+from typedtensor._core.tensor.hierarchy import FAMILIES, RANKS, Family, class_name
 from typedtensor._rules import dtypes
 
 STATIC = "typedtensor._static"
-TENSOR = "typedtensor._core.tensor.Tensor"
-METHODS = "typedtensor._core.methods.Methods"
+TENSOR = "typedtensor._core.tensor.base.Tensor"
+METHODS = "typedtensor._core.tensor.methods.Methods"
 # The stubs keep what they infer by themselves under `if not` this name.
 PLUGIN_FLAG = "TYPEDTENSOR_PLUGIN"
 UNKNOWN = f"{STATIC}.Unknown"

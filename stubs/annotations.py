@@ -11,8 +11,8 @@ import numpy as np
 
 from plugin.names import STATIC
 from typedtensor._backends.devices import Device, DeviceLike
-from typedtensor._core.arguments import alternatives
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.arguments import alternatives
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.dtypes import DType, DTypeLike
 
 _WIDENED = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import typing
 
 from plugin import names
-from typedtensor._core.hierarchy import CLASSES, FAMILIES, RANKS, Family, base_names, class_name
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.hierarchy import CLASSES, FAMILIES, RANKS, Family, base_names, class_name
 
 from .annotations import ALIASES, Module
 from .inference.rules import Rule
@@ -185,7 +185,7 @@ def static_types(module: Module) -> list[str]:
     module.imports |= {
         "import typedtensor",
         "from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, type_check_only",
-        "from typedtensor._core.spec import Size",
+        "from typedtensor._core.tensor.spec import Size",
     }
     lines = [
         "# The plugin has mypy take this for true.",

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from typedtensor._core.entry_points import EntryPoint
-from typedtensor._core.formats import TensorLayout
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.entry_points import EntryPoint
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.formats import TensorLayout
 
 # Names in the parameters that an operator's forms add to its declaration.
 _ADDED = {"Sequence": Sequence, "Tensor": Tensor, "TensorLayout": TensorLayout}

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
 
 from .annotations import Module
 from .declarations import annotations_of, function_of

@@ -13,8 +13,8 @@ from typing import Any, TypeVar, get_args
 
 import typedtensor
 from plugin import names
-from typedtensor._core.declare import PUBLIC, VERBATIM
-from typedtensor._core.hierarchy import CLASSES
+from typedtensor._core.dispatch.declare import PUBLIC, VERBATIM
+from typedtensor._core.tensor.hierarchy import CLASSES
 from typedtensor._rules import size_types
 from typedtensor._rules.dtypes import DType
 
@@ -85,7 +85,9 @@ def _namespace(runtime: ModuleType, results: dict[str, type]) -> str:
     for name in public:
         if name not in children and (name == "Tensor" or name not in CLASSES):
             lines += _entry(module, name, getattr(runtime, name))
-    module.imports.discard("from typedtensor._core.tensor import Tensor" if runtime is typedtensor else "")
+    module.imports.discard(
+        "from typedtensor._core.tensor.base import Tensor" if runtime is typedtensor else ""
+    )
     return _assembled(module, runtime.__doc__, lines)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from inspect import Parameter, Signature
 from typing import Any, get_args, get_origin
 
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
 
 from .annotations import Module
 from .declarations import entry_of

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from typedtensor._core.declare import PUBLIC
-from typedtensor._core.entry_points import Call
+from typedtensor._core.dispatch.declare import PUBLIC
+from typedtensor._core.dispatch.entry_points import Call
 
 from .declarations import definition_of, entry_of, function_of
 from .overloads import Text
@@ -32,6 +32,7 @@ Names and arguments are PyTorch's. `F` is `typedtensor.nn.functional`; other nam
 
 `dim` and `keepdim` may also be spelt `axis` and `keepdims`. `*size` is a sequence, or its items one by one.
 """
+_LAYERS = ("_ops", "_kinds", "_api")
 _FORMS = "fmp_oc"
 
 
@@ -97,7 +98,7 @@ def _rows() -> list[_Row]:
 
 def _place(row: _Row) -> list[str]:
     """Its family and its module."""
-    return row.definition.__module__.replace("._ops.", ".").split(".")[1:]
+    return [each for each in row.definition.__module__.split(".")[1:] if each not in _LAYERS]
 
 
 def _title(words: list[str]) -> str:

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from plugin import names
-from typedtensor._core.declare import PUBLIC
-from typedtensor._core.hierarchy import CLASSES, FAMILIES, RANKS, Family, class_name
+from typedtensor._core.dispatch.declare import PUBLIC
+from typedtensor._core.tensor.hierarchy import CLASSES, FAMILIES, RANKS, Family, class_name
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.promotion import promote_types
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import typedtensor as tt
-from typedtensor._core.storage import Storage
+from typedtensor._core.tensor.memory import Storage
 from typedtensor._rules.shapes import MAX_RANK
 
 from .optional import require

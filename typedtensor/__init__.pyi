@@ -15,29 +15,29 @@ import numpy as np
 from typing_extensions import TypeVar, TypeVarTuple, Unpack
 
 import typedtensor._backends.devices
-import typedtensor._core.formats
-import typedtensor._core.spec
-import typedtensor._ops.quantized.schemes
+import typedtensor._core.tensor.formats
+import typedtensor._core.tensor.spec
+import typedtensor._kinds.quantized.schemes
 import typedtensor._ops.random.generator
 import typedtensor._rules.dtypes
+from typedtensor._api.autograd.grad_mode import enable_grad as enable_grad
+from typedtensor._api.autograd.grad_mode import inference_mode as inference_mode
+from typedtensor._api.autograd.grad_mode import no_grad as no_grad
+from typedtensor._api.autograd.grad_mode import set_grad_enabled as set_grad_enabled
+from typedtensor._api.dtype_info import finfo as finfo
+from typedtensor._api.dtype_info import iinfo as iinfo
+from typedtensor._api.settings.autocast import autocast as autocast
 from typedtensor._backends.devices import Device, DeviceLike
 from typedtensor._checks.api import check as check
 from typedtensor._checks.api import checked as checked
-from typedtensor._core.formats import MemoryFormat, TensorLayout
-from typedtensor._core.spec import Size as Size
-from typedtensor._core.tensor import Tensor as Tensor
+from typedtensor._core.tensor.base import Tensor as Tensor
+from typedtensor._core.tensor.formats import MemoryFormat, TensorLayout
+from typedtensor._core.tensor.spec import Size as Size
 from typedtensor._files.api import FileFormatError as FileFormatError
 from typedtensor._files.api import load as load
 from typedtensor._files.api import save as save
-from typedtensor._ops.autograd.grad_mode import enable_grad as enable_grad
-from typedtensor._ops.autograd.grad_mode import inference_mode as inference_mode
-from typedtensor._ops.autograd.grad_mode import no_grad as no_grad
-from typedtensor._ops.autograd.grad_mode import set_grad_enabled as set_grad_enabled
-from typedtensor._ops.quantized.schemes import QScheme
+from typedtensor._kinds.quantized.schemes import QScheme
 from typedtensor._ops.random.generator import Generator as Generator
-from typedtensor._ops.settings.autocast import autocast as autocast
-from typedtensor._ops.tensor.dtype_info import finfo as finfo
-from typedtensor._ops.tensor.dtype_info import iinfo as iinfo
 from typedtensor._ops.tensor.storages import TypedStorage as TypedStorage
 from typedtensor._ops.tensor.storages import UntypedStorage as UntypedStorage
 from typedtensor._rules.dtypes import DType, DTypeLike
@@ -8074,7 +8074,7 @@ else:
 
 bool: BoolDType
 
-def broadcast_shapes(*shapes: Ints) -> typedtensor._core.spec.Size:
+def broadcast_shapes(*shapes: Ints) -> typedtensor._core.tensor.spec.Size:
     """The shape that tensors of these shapes broadcast to."""
 
 def broadcast_tensors(*tensors: Tensor) -> tuple[AnyTensor, ...]:
@@ -10836,7 +10836,7 @@ def layer_norm(
     """Gives the last axes zero mean and unit variance, then scales and shifts each of their
     elements."""
 
-layout = typedtensor._core.formats.TensorLayout
+layout = typedtensor._core.tensor.formats.TensorLayout
 if not TYPEDTENSOR_PLUGIN:
     @overload
     def lcm(input: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -11526,7 +11526,7 @@ else:
     ) -> Any:
         """The middle element, or the lower of two; with a dim, the values and indices along it."""
 
-memory_format = typedtensor._core.formats.MemoryFormat
+memory_format = typedtensor._core.tensor.formats.MemoryFormat
 
 def meshgrid(*tensors: Tensors, indexing: str | None = None) -> tuple[AnyTensor, ...]:
     """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two
@@ -13045,7 +13045,7 @@ qint8: DType
 def qr(input: Tensor, some: _bool = True, *, out: Tensors | None = None) -> QR:
     """`linalg.qr`, reduced if `some` and otherwise complete."""
 
-qscheme = typedtensor._ops.quantized.schemes.QScheme
+qscheme = typedtensor._kinds.quantized.schemes.QScheme
 if not TYPEDTENSOR_PLUGIN:
     @overload
     def quantile(
@@ -14893,7 +14893,7 @@ def sinh_(input: Tensor) -> AnyTensor:
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
-    def size(input: Tensor) -> typedtensor._core.spec.Size: ...
+    def size(input: Tensor) -> typedtensor._core.tensor.spec.Size: ...
     @overload
     def size(input: Tensor, dim: _int) -> _int: ...
     @overload

@@ -3,13 +3,13 @@
 import importlib
 import pkgutil
 
-from . import _ops
+from . import _api, _kinds, _ops
 from ._backends.devices import Device
 from ._checks import api as _checks_api  # noqa: F401
-from ._core.declare import exports, publish
-from ._core.formats import MemoryFormat, TensorLayout
-from ._core.hierarchy import CLASSES
-from ._core.spec import Size
+from ._core.dispatch.declare import exports, publish
+from ._core.tensor.formats import MemoryFormat, TensorLayout
+from ._core.tensor.hierarchy import CLASSES
+from ._core.tensor.spec import Size
 from ._files import api as _files_api  # noqa: F401
 from ._rules import dtypes, errors, size_types
 
@@ -31,7 +31,9 @@ for _name, _value in {
 }.items():
     publish(_name, _value)
 
-for _module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
-    importlib.import_module(_module.name)
+for _layer in (_ops, _kinds, _api):
+    for _module in pkgutil.walk_packages(_layer.__path__, f"{_layer.__name__}."):
+        importlib.import_module(_module.name)
 
+importlib.import_module(f"{__package__}._files.old_pickles")
 importlib.import_module(f"{__package__}._neighbours")

@@ -137,8 +137,8 @@ from typedtensor import (
     UnsignedIntegerTensor5D,
     UnsignedIntegerTensor6D,
 )
-from typedtensor._core.spec import Size
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.dtypes import DType
 from typedtensor.nn.parameter import Parameter
 

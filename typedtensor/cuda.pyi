@@ -4,9 +4,9 @@
 
 from typing import SupportsInt
 
+from typedtensor._api.gpus import device as device
 from typedtensor._backends.devices import DeviceLike
-from typedtensor._core.tensor import Tensor
-from typedtensor._ops.tensor.gpus import device as device
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.errors import OutOfMemoryError as OutOfMemoryError
 from typedtensor._static import AnyTensor
 

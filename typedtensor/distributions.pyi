@@ -2,8 +2,8 @@
 # mypy: disable-error-code="assignment, misc, no-redef, overload-cannot-match, overload-overlap, override"
 """Probability distributions."""
 
-from typedtensor._ops.random.distributions import Dirichlet as Dirichlet
-from typedtensor._ops.random.distributions import Distribution as Distribution
-from typedtensor._ops.random.distributions import Gamma as Gamma
+from typedtensor._api.distributions import Dirichlet as Dirichlet
+from typedtensor._api.distributions import Distribution as Distribution
+from typedtensor._api.distributions import Gamma as Gamma
 
 __all__ = ["Dirichlet", "Distribution", "Gamma"]

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, TypeAlias
 
+from ._api.autograd.vmap import vmap
 from ._core import modes
-from ._core.tensor import Tensor
+from ._core.tensor.base import Tensor
 from ._core.trees import leaves_of, tree_map, with_leaves
-from ._ops.autograd.vmap import vmap
 from ._rules.errors import ArgumentError, ShapeError
 from ._rules.promotion import FLOATING
 from .autograd._derivatives import (

@@ -7,7 +7,7 @@ from typing import Literal, overload
 
 from typing_extensions import TypeVar
 
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._ops.linalg.matrices import LinAlgError as LinAlgError
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import (

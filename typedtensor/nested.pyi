@@ -5,8 +5,8 @@
 from collections.abc import Sequence
 
 from typedtensor._backends.devices import DeviceLike
-from typedtensor._core.formats import TensorLayout
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.formats import TensorLayout
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import AnyTensor
 

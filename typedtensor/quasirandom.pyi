@@ -2,6 +2,6 @@
 # mypy: disable-error-code="assignment, misc, no-redef, overload-cannot-match, overload-overlap, override"
 """Low-discrepancy sequences."""
 
-from typedtensor._ops.random.sobol import SobolEngine as SobolEngine
+from typedtensor._api.sobol import SobolEngine as SobolEngine
 
 __all__ = ["SobolEngine"]

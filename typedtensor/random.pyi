@@ -4,9 +4,9 @@
 
 from typing import SupportsInt
 
-from typedtensor._core.tensor import Tensor
+from typedtensor._api.seeding import fork_rng as fork_rng
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._ops.random.generator import Generator
-from typedtensor._ops.random.generator import fork_rng as fork_rng
 from typedtensor._static import AnyTensor
 
 __all__ = [

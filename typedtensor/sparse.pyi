@@ -4,7 +4,7 @@
 
 from collections.abc import Sequence
 
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import AnyTensor
 

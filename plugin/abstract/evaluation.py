@@ -13,8 +13,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, reduce
 from typing import Any
 
-from typedtensor._core.abstract import evaluate
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.abstract import evaluate
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.errors import ArgumentError, DTypeError, ShapeError, TensorError
 from typedtensor._rules.suspicion import Suspicion, listen

@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any, Literal
 
 from typedtensor._backends.devices import META, Device
-from typedtensor._core.arguments import alternatives, is_sequence
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.arguments import alternatives, is_sequence
+from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.size_types import Dim
 

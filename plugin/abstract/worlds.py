@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from typedtensor._core.abstract import abstract_tensor
-from typedtensor._core.spec import Size
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.abstract import abstract_tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.spec import Size
 from typedtensor._ops.views.slicing import Repeated
 from typedtensor._rules import dtypes
 from typedtensor._rules.branching import Undecidable

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mypy.types import Type
 
-from typedtensor._core.spec import Size
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.shapes import show
 from typedtensor._rules.symbolic import is_symbolic
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import typedtensor
-from typedtensor._core.abstract import evaluate
+from typedtensor._core.dispatch.abstract import evaluate
 from typedtensor._rules.errors import DTypeError, ShapeError
 
 from ..abstract.values import TensorValue, Value

@@ -12,8 +12,8 @@ from mypy.typeanal import make_optional_type
 from mypy.types import TupleType, Type
 from mypy.types_utils import remove_optional
 
-from typedtensor._core.spec import Size
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.unknown import unknown_size
 
 from ..abstract.evaluation import Call, Outcome

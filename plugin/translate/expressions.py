@@ -11,8 +11,8 @@ from mypy.checker import TypeChecker
 from mypy.nodes import Expression
 from mypy.types import Type
 
-from typedtensor._core.formats import MemoryFormat, TensorLayout
-from typedtensor._core.spec import Size
+from typedtensor._core.tensor.formats import MemoryFormat, TensorLayout
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.unknown import is_unknown

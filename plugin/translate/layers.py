@@ -12,7 +12,7 @@ from mypy.maptype import map_instance_to_supertype
 from mypy.nodes import TypeInfo
 from mypy.types import Instance, TupleType, Type, get_proper_type
 
-from typedtensor._core.arguments import alternatives
+from typedtensor._core.dispatch.arguments import alternatives
 
 from .. import names
 from ..abstract.parameters import size_variable, unknown_for

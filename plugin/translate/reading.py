@@ -25,7 +25,7 @@ from mypy.types import (
 )
 
 from typedtensor._backends.devices import META
-from typedtensor._core.spec import Size
+from typedtensor._core.tensor.spec import Size
 from typedtensor._ops.random.generator import default_generator
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.symbolic import Symbol, divisors_in, is_symbolic, symbol, symbols_in

@@ -19,8 +19,8 @@ from mypy.types import (
     UnpackType,
 )
 
-from typedtensor._core.hierarchy import FAMILIES, RANKS, Family
-from typedtensor._core.spec import Size
+from typedtensor._core.tensor.hierarchy import FAMILIES, RANKS, Family
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.symbolic import Atom, Quotient, terms_of
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from typedtensor._backends.devices import META, Device
-from typedtensor._core.arguments import alternatives
-from typedtensor._core.formats import MemoryFormat
+from typedtensor._core.dispatch.arguments import alternatives
+from typedtensor._core.tensor.formats import MemoryFormat
 from typedtensor._ops.random.generator import Generator
 from typedtensor._rules import dtypes
 from typedtensor._rules.dtypes import DType

@@ -9,10 +9,10 @@ from functools import cache
 from typing import Any
 
 from typedtensor._backends.devices import Device
-from typedtensor._core.arguments import alternatives
-from typedtensor._core.entry_points import Call
-from typedtensor._core.hierarchy import RANKS
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.arguments import alternatives
+from typedtensor._core.dispatch.entry_points import Call
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.hierarchy import RANKS
 from typedtensor._rules.dtypes import DType
 
 from ..declarations import annotations_of, definition_of, entry_of

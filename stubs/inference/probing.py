@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from typedtensor._core.abstract import abstract_tensor, evaluate
-from typedtensor._core.hierarchy import RANKS
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.hierarchy import RANKS
 from typedtensor._rules import dtypes, promotion
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.dtypes import DType

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from typedtensor._core.hierarchy import FAMILIES, RANKS
+from typedtensor._core.tensor.hierarchy import FAMILIES, RANKS
 from typedtensor._rules import dtypes, promotion
 from typedtensor._rules.dtypes import DType
 

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 import typedtensor as tt
-from typedtensor._core import operator, spec
-from typedtensor._core.declare import PUBLIC, primitive
-from typedtensor._core.plan import Plan
-from typedtensor._core.tensor import Tensor
+from typedtensor._core.dispatch import operator
+from typedtensor._core.dispatch.declare import PUBLIC, primitive
+from typedtensor._core.dispatch.plan import Plan
+from typedtensor._core.tensor import spec
+from typedtensor._core.tensor.base import Tensor
 
 
 def test_every_entry_point_compiles_to_its_signature():

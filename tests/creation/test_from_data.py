@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import evaluate
+from typedtensor._core.dispatch.abstract import evaluate
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.symbolic import symbol
 from typedtensor._rules.unknown import Unknown, is_unknown

@@ -6,7 +6,8 @@ import os
 import numpy as np
 
 import typedtensor as tt
-from typedtensor._core.storage import Storage, layout_of, storage_of
+from typedtensor._core.tensor.memory import Storage
+from typedtensor._core.tensor.storage import layout_of, storage_of
 from typedtensor._ops.tensor.storages import window
 
 from . import double

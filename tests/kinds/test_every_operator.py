@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.declare import PUBLIC
+from typedtensor._core.dispatch.declare import PUBLIC
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

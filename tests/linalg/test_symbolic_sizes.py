@@ -2,7 +2,7 @@ import pytest
 
 import typedtensor as tt
 from typedtensor import linalg
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.symbolic import symbol
 
 F = tt.nn.functional

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.symbolic import symbol
 
 from ..optional import require

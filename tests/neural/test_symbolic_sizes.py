@@ -3,7 +3,7 @@ import re
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.symbolic import symbol
 from typedtensor._rules.unknown import unknown_size
 from typedtensor.nn import functional as F

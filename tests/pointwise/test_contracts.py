@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.suspicion import listen
 from typedtensor._rules.symbolic import symbol
 from typedtensor.nn import functional as F

@@ -3,7 +3,7 @@
 import pytest
 
 import typedtensor as tt
-from typedtensor._core.abstract import abstract_tensor, evaluate
+from typedtensor._core.dispatch.abstract import abstract_tensor, evaluate
 from typedtensor._rules.shapes import show
 from typedtensor._rules.symbolic import symbol
 

@@ -11,7 +11,7 @@ import pytest
 
 import typedtensor as tt
 from tests.typing.running import ROOT
-from typedtensor._core.declare import PUBLIC
+from typedtensor._core.dispatch.declare import PUBLIC
 
 from .checkers import plain_mypy, pyright, types_of
 

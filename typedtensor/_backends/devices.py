@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar, Final, TypeAlias
 
@@ -20,6 +21,9 @@ class Device:
 
     __slots__ = ("index", "type")
     _instances: ClassVar[dict[tuple[str, int | None], Device]] = {}
+    # Supplied by the threads' modes, which hold the default device.
+    _push_default: ClassVar[Callable[[Device], None]]
+    _pop_default: ClassVar[Callable[[], None]]
     type: str
     index: int | None
 
@@ -42,15 +46,11 @@ class Device:
         return Device, (self.type, self.index)
 
     def __enter__(self) -> Device:
-        from .._core import modes
-
-        modes.push(device=available(self))
+        Device._push_default(available(self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        from .._core import modes
-
-        modes.pop()
+        Device._pop_default()
 
 
 DeviceLike: TypeAlias = Device | str | int

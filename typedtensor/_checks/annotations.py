@@ -17,7 +17,7 @@ from beartype.door import die_if_unbearable, is_bearable
 from beartype.roar import BeartypeDoorHintViolation
 from typing_extensions import is_typeddict
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.runs import spread
 from .hints import Hint, sized_pattern
 from .instances import ATTRIBUTE, Instance

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from typing_extensions import TypeForm
 
-from .._core.declare import public, publish
+from .._core.dispatch.declare import public, publish
 from .hints import DIM, subscript
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from collections import Counter
 from types import GenericAlias
 from typing import Any, TypeVarTuple, get_args
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules import size_types
 from .._rules.errors import ArgumentTypeError, ShapeError
 from .._rules.runs import Run

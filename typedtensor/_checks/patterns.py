@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from .._core.spec import Spec
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
+from .._core.tensor.spec import Spec
 from .._rules.runs import Sizes, show_sizes
 from .._rules.shapes import show
 from .._rules.solver import Choice, Equation, Fact, Place, shape_facts

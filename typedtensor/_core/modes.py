@@ -59,13 +59,15 @@ def exchange(changes: dict[str, Any]) -> dict[str, Any]:
     return {name: getattr(mode, name) for name in changes}
 
 
-def push(**changes: Any) -> None:
-    """Changes settings until the matching `pop`."""
-    local.outer.append(exchange(changes))
+def _push_device(device: Device) -> None:
+    local.outer.append(exchange({"device": device}))
 
 
-def pop() -> None:
+def _pop_device() -> None:
     change(**local.outer.pop())
+
+
+Device._push_default, Device._pop_default = _push_device, _pop_device
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from functools import partial
 from typing import IO, Any, TypeAlias
 
 from .._backends.devices import Device, DeviceLike, available
-from .._core.declare import public
-from .._core.tensor import Tensor
+from .._core.dispatch.declare import public
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, TensorError
 from .structure import Joiner, Malformed, Splitter
 

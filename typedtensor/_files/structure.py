@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._backends.devices import CPU, META, Device, backend_of
-from .._core.graph import node_of
-from .._core.kinds import KINDS, Special
-from .._core.spec import Size
-from .._core.tensor import Tensor
+from .._core.autograd.graph import node_of
+from .._core.dispatch.kinds import KINDS, Special
+from .._core.tensor.base import Tensor
+from .._core.tensor.spec import Size
 from .._ops.creation.from_data import from_numpy
 from .._ops.tensor.values import host_array
 from .._rules import dtypes

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from einops._backends import AbstractBackend
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._ops.creation.from_data import from_numpy
 from .._ops.creation.ranges import arange
 from .._ops.products.einsum import einsum

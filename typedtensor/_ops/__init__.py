@@ -1,1 +1,1 @@
-"""The operators, one folder for each family. Every module here is loaded with the package."""
+"""The dense operators, one folder for each family. Every module here is loaded with the package."""

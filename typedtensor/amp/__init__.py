@@ -1,6 +1,6 @@
 """Training in mixed precision."""
 
-from .._ops.settings.autocast import autocast
+from .._api.settings.autocast import autocast
 from ._scaler import GradScaler
 
 __all__ = ["GradScaler", "autocast"]

@@ -12,7 +12,7 @@ import numpy as np
 from .._backends.cpu import quiet
 from .._backends.devices import Device
 from .._core import modes
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._core.trees import tree_map
 from .._rules import dtypes
 from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DTypeError

@@ -1,6 +1,6 @@
 """Gradients of whole computations, and operators with gradients of your own."""
 
-from .._ops.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .._api.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from . import function, functional
 from ._anomalies import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from ._checking import GradcheckError, gradcheck, gradgradcheck

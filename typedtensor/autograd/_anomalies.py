@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.engine import Anomalies
+from .._core.autograd.engine import Anomalies
 
 
 def is_anomaly_enabled() -> bool:

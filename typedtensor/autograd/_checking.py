@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import modes
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._ops.views.joining import stack
 from .._rules import dtypes
 from .._rules.errors import ArgumentError, AutogradError, warn

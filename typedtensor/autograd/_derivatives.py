@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core import modes
-from .._core.engine import ancestry, run_backward
-from .._core.graph import Leaf, Node, node_of
-from .._core.tensor import Tensor
+from .._core.autograd.engine import ancestry, run_backward
+from .._core.autograd.graph import node_of
+from .._core.tensor.base import Tensor
+from .._core.tensor.nodes import Leaf, Node
 from .._ops.views.joining import stack
 from .._rules.errors import ArgumentTypeError
 from .._rules.shapes import match_shapes

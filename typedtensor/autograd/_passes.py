@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias, overload
 
+from .._api.autograd.gradients import accumulate_gradients
 from .._core import modes
-from .._core.engine import run_backward
-from .._core.tensor import Tensor
-from .._ops.autograd.gradients import accumulate_gradients
+from .._core.autograd.engine import run_backward
+from .._core.tensor.base import Tensor
 from .._ops.views.joining import stack
 from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, ShapeError
 from .._rules.shapes import match

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from .._core import modes
-from .._core.graph import Node, Saved, Several, node_of, released_error, restored, save, with_zeros
-from .._core.mutation import count_write, record_write, require_writable
-from .._core.storage import alias, storage_of
-from .._core.tensor import Tensor
+from .._core.autograd.graph import Saved, Several, node_of, released_error, restored, save, with_zeros
+from .._core.dispatch.mutation import count_write, record_write, require_writable
+from .._core.tensor.base import Tensor
+from .._core.tensor.nodes import Node
+from .._core.tensor.storage import alias, storage_of
 from .._rules.errors import ArgumentTypeError, AutogradError, ShapeError, UnsupportedError
 from .._rules.promotion import is_inexact
 from .._rules.shapes import require_broadcasts_to, show

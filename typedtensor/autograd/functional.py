@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from .._core import modes
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError, AutogradError, ShapeError
 from ._derivatives import (
     jacobian_blocks,

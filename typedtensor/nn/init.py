@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import typedtensor as tt
 
 from .._backends.devices import META
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._ops.random.generator import Generator
 from .._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from .._rules.shapes import require_min_rank, require_rank

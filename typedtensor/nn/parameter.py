@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
 from .._rules.errors import ArgumentTypeError

@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 from .._backends.backend import Array, Backend, replaceable
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
 from ._elementwise import (
     ElementwiseOptimizer,

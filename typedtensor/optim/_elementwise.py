@@ -11,9 +11,9 @@ from .._backends.backend import Array, Backend
 from .._backends.cpu import quiet
 from .._backends.devices import CPU, backend_of
 from .._core import modes
-from .._core.mutation import count_write, require_writable
-from .._core.spec import spec_of
-from .._core.tensor import Tensor, wrap
+from .._core.dispatch.mutation import count_write, require_writable
+from .._core.tensor.base import Tensor, wrap
+from .._core.tensor.spec import spec_of
 from .._rules.dtypes import float32, widened
 from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, UnsupportedError
 from .._rules.promotion import INEXACT

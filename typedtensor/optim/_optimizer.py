@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar, overload
 
 from .._core import modes
-from .._core.graph import Leaf, node_of
-from .._core.hooks import Hooks, RemovableHandle, add_hook
-from .._core.tensor import Tensor
+from .._core.autograd.graph import node_of
+from .._core.autograd.hooks import Hooks, RemovableHandle, add_hook
+from .._core.tensor.base import Tensor
+from .._core.tensor.nodes import Leaf
 from .._rules.errors import ArgumentError, ArgumentTypeError
 
 Loss = TypeVar("Loss")

@@ -10,11 +10,11 @@ import numpy as np
 
 from .._backends.cpu import quiet
 from .._backends.devices import CPU
-from .._core.hierarchy import declared_class
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
+from .._core.tensor.hierarchy import declared_class
+from .._kinds.packed import stored
+from .._kinds.sparse.patterns import Sparse, pattern_of
 from .._ops.creation.from_data import as_tensor
-from .._ops.packed import stored
-from .._ops.sparse.patterns import Sparse, pattern_of
 from .._ops.tensor.values import host_values
 from .._rules import dtypes
 from .._rules.errors import ArgumentError, ArgumentTypeError

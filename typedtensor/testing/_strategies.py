@@ -13,9 +13,9 @@ from .._backends.cpu import quiet
 from .._backends.devices import DeviceLike
 from .._checks.hints import Hint
 from .._checks.sizes import symbol_for
-from .._core.hierarchy import CLASSES
 from .._core.modes import resolve_device
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
+from .._core.tensor.hierarchy import CLASSES
 from .._ops.tensor.exchange import adopt
 from .._rules import dtypes
 from .._rules.branching import Undecidable

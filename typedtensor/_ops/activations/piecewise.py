@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -20,8 +20,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Plan, Prepared
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, same_dtype

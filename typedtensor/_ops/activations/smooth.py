@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend, replaceable
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -19,8 +19,8 @@ from ..._core.declare import (
     primitive,
     publish,
 )
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, INEXACT, Kinds

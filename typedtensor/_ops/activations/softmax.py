@@ -8,10 +8,10 @@ from functools import partial
 from inspect import unwrap
 
 from ..._backends.backend import Array, Backend, replaceable
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plan, Prepared
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import warn
 from ..._rules.promotion import FLOATING

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import CPU
-from ..._core.declare import FUNCTION, composite, public
-from ..._core.hierarchy import class_for
+from ..._core.dispatch.declare import FUNCTION, composite, public
 from ..._core.modes import local
-from ..._core.spec import spec_of
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.hierarchy import class_for
+from ..._core.tensor.spec import spec_of
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentTypeError
 from ..._rules.shapes import require_sizes

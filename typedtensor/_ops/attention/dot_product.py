@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ..._core.declare import FUNCTION, composite, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError

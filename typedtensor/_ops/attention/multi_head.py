@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..._core.declare import FUNCTION, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError

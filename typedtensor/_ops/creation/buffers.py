@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import CPU, META, Device
-from ..._core.declare import CREATES, FUNCTION, composite
+from ..._core.dispatch.declare import CREATES, FUNCTION, composite
 from ..._core.modes import resolve_device
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError
 from ..._rules.shapes import require_sizes

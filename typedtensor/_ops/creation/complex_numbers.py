@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, float16, float32, float64, widened
 from ..._rules.promotion import require_dtype, same_dtype
 from ..._rules.shapes import broadcast

@@ -7,14 +7,14 @@ from functools import cache
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, backend_of
-from ..._core.arguments import Spread
-from ..._core.declare import CREATES, EVERYDAY, FACTORY, FUNCTION, METHOD, Form, composite, primitive
-from ..._core.formats import MemoryFormat, memory_order
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import CREATES, EVERYDAY, FACTORY, FUNCTION, METHOD, Form, composite, primitive
+from ..._core.dispatch.mutation import overwrite
+from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
-from ..._core.mutation import overwrite
-from ..._core.plan import Plan
-from ..._core.spec import spec_of
-from ..._core.tensor import Operand, Tensor, wrap
+from ..._core.tensor.base import Operand, Tensor, wrap
+from ..._core.tensor.formats import MemoryFormat, memory_order
+from ..._core.tensor.spec import spec_of
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.promotion import Number, result_type, scalar_dtype
 from ..._rules.shapes import require_rank

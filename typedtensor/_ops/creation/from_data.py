@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, Device, backend_of
-from ..._core.declare import CREATES, EVERYDAY, FUNCTION, METHOD, composite
-from ..._core.kinds import Special
+from ..._core.dispatch.declare import CREATES, EVERYDAY, FUNCTION, METHOD, composite
+from ..._core.dispatch.kinds import Special
 from ..._core.modes import local, resolve_device
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, Kind, default_dtype
 from ..._rules.errors import ArgumentError, DTypeError
 from ..tensor.dlpack import import_array

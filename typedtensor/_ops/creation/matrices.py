@@ -7,11 +7,11 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import EVERYDAY, FACTORY, FUNCTION, METHOD, composite, primitive
-from ..._core.mutation import require_writable
-from ..._core.plan import Plan
-from ..._core.step import common_device
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EVERYDAY, FACTORY, FUNCTION, METHOD, composite, primitive
+from ..._core.dispatch.mutation import require_writable
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import common_device
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, default_dtype, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import Number, require_index, same_dtype, to_accumulator

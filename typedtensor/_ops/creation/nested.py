@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._backends.devices import CPU, backend_of
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, Kind, default_dtype, float64, from_numpy_dtype, widened
 from ..._rules.errors import ArgumentTypeError, OutOfMemoryError, ShapeError
 from ..._rules.promotion import is_inexact, promote_types, scalar_dtype

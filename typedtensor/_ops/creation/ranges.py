@@ -6,10 +6,10 @@ import math
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import EVERYDAY, FACTORY, composite, primitive
+from ..._core.dispatch.declare import EVERYDAY, FACTORY, composite, primitive
+from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType, default_dtype, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DTypeError
 from ..._rules.promotion import NUMERIC, REAL_NUMERIC, is_inexact, result_type

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from ..._backends.backend import extent
 from ..._backends.devices import META, Device
-from ..._core.declare import composite
+from ..._core.dispatch.declare import composite
 from ..._core.modes import resolve_device
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import Shape, contiguous_strides, show

@@ -11,7 +11,7 @@ from typing import ParamSpec
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     DISJOINT,
     EXACT_OUT,
@@ -22,12 +22,12 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.mutation import count_write, overwrite, records, require_writable
-from ..._core.operator import Autocast
-from ..._core.overlap import require_apart
-from ..._core.plan import Plan
-from ..._core.step import common_device
-from ..._core.tensor import Tensor
+from ..._core.dispatch.mutation import count_write, overwrite, records, require_writable
+from ..._core.dispatch.operator import Autocast
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import common_device
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.overlap import require_apart
 from ..._rules import dtypes
 from ..._rules.errors import DeviceError
 from ..._rules.promotion import same_dtype

@@ -6,10 +6,10 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._core import modes
-from ..._core.declare import EVERYDAY, FUNCTION, composite, primitive
-from ..._core.plan import Plan
-from ..._core.step import MAX_BYTES
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EVERYDAY, FUNCTION, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import MAX_BYTES
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError, UnsupportedError
 from ..._rules.promotion import FLOATING, require_dtype, require_index, same_dtype

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..._core.declare import BOTH, EVERYDAY, composite
-from ..._core.mutation import records
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, composite
+from ..._core.dispatch.mutation import records
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64
 from ..._rules.errors import ShapeError, UnsupportedError
 from ..._rules.promotion import require_dtype, require_index

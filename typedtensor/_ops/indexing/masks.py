@@ -6,11 +6,21 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import META
-from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FUNCTION, INPLACE, METHOD, OUT, composite, primitive
-from ..._core.mutation import records, update
-from ..._core.overlap import require_apart
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import (
+    BOTH,
+    EVERYDAY,
+    EXACT_OUT,
+    FUNCTION,
+    INPLACE,
+    METHOD,
+    OUT,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.mutation import records, update
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Operand, Tensor
+from ..._core.tensor.overlap import require_apart
 from ..._rules.dtypes import int64
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import BOOLEAN, INTEGER, same_dtype

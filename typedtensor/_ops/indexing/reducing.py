@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
-from ..._core.mutation import overwrite, records
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.mutation import overwrite, records
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, bool_, int64, widened
 from ..._rules.promotion import NUMERIC, REAL, Number, is_inexact
 from ..._rules.shapes import contiguous_strides

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.declare import BOTH, OUT, composite
-from ..._core.mutation import overwrite
-from ..._core.storage import layout_of, storage_of
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, OUT, composite
+from ..._core.dispatch.mutation import overwrite
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.storage import layout_of, storage_of
 from ..._rules.shapes import match_shapes
 from ..views.diagonals import diagonal
 from ..views.slicing import select, slice_along

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from ..._backends.devices import META
-from ..._core.declare import BOTH
-from ..._core.mutation import records
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import BOTH
+from ..._core.dispatch.mutation import records
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import bool_, int64
 from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.promotion import Number, require_dtype

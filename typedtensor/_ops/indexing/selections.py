@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import bool_
 from ..._rules.errors import AxisError, ShapeError
 from ..._rules.shapes import Shape, at_most, broadcast, match_shapes, wrap_index

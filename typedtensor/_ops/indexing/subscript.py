@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import META
-from ..._core.declare import BOTH, INPLACE_FUNCTION, composite, public
-from ..._core.mutation import overwrite
-from ..._core.parts import basic_view
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, INPLACE_FUNCTION, composite, public
+from ..._core.dispatch.mutation import overwrite
+from ..._core.dispatch.parts import basic_view
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, warn
 from ..._rules.promotion import INTEGRAL, is_inexact

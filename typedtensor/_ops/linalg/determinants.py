@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, OUT, primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, OUT, primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from .matrices import adjoint, attempt, on_finite, routine, square_sizes
 from .results import SignAndLog
 from .solving import inv_ex

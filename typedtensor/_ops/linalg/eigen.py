@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, OUT, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plans
+from ..._core.tensor.base import Tensor
 from .matrices import LinAlgError, adjoint, diagonal_of, on_finite, routine, square_sizes
 from .results import Eigen
 from .solving import solve_ex

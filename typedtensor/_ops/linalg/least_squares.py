@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import REAL

@@ -8,9 +8,9 @@ from typing import NoReturn
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EXACT_OUT, FUNCTION, OUT, Form, composite, primitive, public
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EXACT_OUT, FUNCTION, OUT, Form, composite, primitive, public
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import TensorError, UnsupportedError
 from ..._rules.promotion import require_dtype, same_dtype

@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ..._core.declare import EXACT_OUT, FUNCTION, OUT, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EXACT_OUT, FUNCTION, OUT, composite
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import is_literal, reduced, require_min_rank, wrap_axes

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ShapeError, UnsupportedError
 from ..._rules.promotion import same_dtype
 from ..._rules.shapes import at_most, match, match_shapes, require_rank

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 
 
 class QR(NamedTuple):

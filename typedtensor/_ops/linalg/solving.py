@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
-from ..._core.plan import Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
+from ..._core.dispatch.plan import Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import match, numel, require_min_rank

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, FUNCTION, OUT, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import at_most, require_broadcasts_to
 from .matrices import LinAlgError, diagonal_of, matrix_sizes, on_finite, routine

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from ..._backends.backend import Array, Backend, replaceable
-from ..._core.declare import BOTH, EXACT_OUT, OUT, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, OUT, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from . import host
 from .matrices import (
     SINGULAR,

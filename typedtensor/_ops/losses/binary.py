@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
-from ..._core.plan import Gradient, Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank

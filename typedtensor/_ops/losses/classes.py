@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import AxisError

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..._core.dispatch.mutation import records
 from ..._core.modes import local
-from ..._core.mutation import records
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, AutogradError, warn
 from ..._rules.shapes import broadcast, show

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, INTEGER, REAL_NUMERIC

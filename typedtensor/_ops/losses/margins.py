@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, require_dtype, result_type, to_inexact

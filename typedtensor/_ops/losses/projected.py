@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, composite, primitive, public
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, primitive, public
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, warn
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, numel, require_min_rank, require_rank

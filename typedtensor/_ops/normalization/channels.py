@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
-from ..._core.mutation import records, require_writable
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.mutation import records, require_writable
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, AutogradError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_min_rank, show

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend, replaceable
-from ..._core.declare import FUNCTION, composite, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT

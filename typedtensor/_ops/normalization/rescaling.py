@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..._core.declare import EVERY_FORM, FUNCTION, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EVERY_FORM, FUNCTION, composite
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import INEXACT

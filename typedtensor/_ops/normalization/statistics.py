@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import DTypeError, ShapeError

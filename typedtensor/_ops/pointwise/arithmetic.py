@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -14,8 +14,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Gradient, Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
 from ..._rules.promotion import (

@@ -6,11 +6,20 @@ import math
 from typing import cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, ELEMENTWISE, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.declare import (
+    BOTH,
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import common_device
 from ..._core.modes import local
-from ..._core.plan import Plan
-from ..._core.step import common_device
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import REAL, REAL_NUMERIC, is_inexact, result_type, same_dtype

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -14,8 +14,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import COMPLEX, FLOATING
 from ..._rules.shapes import match, require_min_rank

@@ -6,9 +6,16 @@ from collections.abc import Callable
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, composite, primitive
-from ..._core.plan import Gradient, Kernel, Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import (
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    INPLACE_FUNCTION,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.plan import Gradient, Kernel, Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import INTEGER, REAL_NUMERIC, result_type
 from .rules import conjugate, inexact, pointwise, with_tensor, zero_gradient

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import ELEMENTWISE, primitive
-from ..._core.mutation import records
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import ELEMENTWISE, primitive
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from .rules import pointwise
 
 # `formula(xp, out, *arrays)` fills `out`. The arrays have its shape, which has at least one axis.

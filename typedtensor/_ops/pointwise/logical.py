@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import INTEGER, INTEGRAL
 from .rules import common_shape, pointwise, with_tensor

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..._core.declare import METHOD, composite
-from ..._core.mutation import overwrite, require_writable
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import METHOD, composite
+from ..._core.dispatch.mutation import overwrite, require_writable
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import AutogradError
 from ..._rules.promotion import Number, same_dtype
 

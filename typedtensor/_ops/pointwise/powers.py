@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, composite, primitive
-from ..._core.plan import Gradient, Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import (
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    INPLACE_FUNCTION,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type

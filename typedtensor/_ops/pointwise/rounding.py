@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -16,8 +16,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Gradient, Kernel, Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.plan import Gradient, Kernel, Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, is_inexact, result_type, to_inexact
 from ..creation.fitting import bounds

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.plan import Gradient, Kernel, Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.plan import Gradient, Kernel, Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, UnsupportedError

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -17,8 +17,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import BOOLEAN, REAL, is_inexact, result_type

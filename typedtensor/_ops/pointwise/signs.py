@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import (
+from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -15,8 +15,8 @@ from ..._core.declare import (
     composite,
     primitive,
 )
-from ..._core.plan import Gradient, Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.promotion import NUMERIC, REAL, same_dtype
 from .rules import inexact, pointwise, predicate, zero_gradient
 from .selection import masked

@@ -5,9 +5,17 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, INPLACE_FUNCTION, METHOD, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import (
+    ELEMENTWISE,
+    EVERY_FORM,
+    EVERYDAY,
+    INPLACE_FUNCTION,
+    METHOD,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.promotion import FLOATING, REAL
 from .fusion import chain
 from .rules import inexact, pointwise, tensor_like

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERY_FORM, EXACT_OUT, FUNCTION, INPLACE_FUNCTION, OUT, composite, primitive
-from ..._core.plan import Gradient, Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import (
+    EVERY_FORM,
+    EXACT_OUT,
+    FUNCTION,
+    INPLACE_FUNCTION,
+    OUT,
+    composite,
+    primitive,
+)
+from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type, same_dtype, scalar_dtype

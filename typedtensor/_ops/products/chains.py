@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ..._core.declare import EXACT_OUT, FUNCTION, OUT, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EXACT_OUT, FUNCTION, OUT, composite
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import same_dtype
 from ..._rules.shapes import match, numel, require_rank

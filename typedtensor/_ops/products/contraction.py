@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.promotion import NUMERIC, promote_types, same_dtype, to_accumulator
 from ..._rules.shapes import Shape, is_literal, match, numel
 from ..._rules.unknown import is_unknown, unknown_size

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from types import EllipsisType
 
-from ..._core.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.promotion import INTEGER, NUMERIC, same_dtype
 from ..._rules.shapes import is_literal, match, match_shapes, require_min_rank, require_rank, wrap_axes

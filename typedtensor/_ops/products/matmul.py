@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Kernel, Plan, Prepared
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.plan import Kernel, Plan, Prepared
+from ..._core.tensor.base import Tensor
 from ..._rules.promotion import NUMERIC, same_dtype
 from ..._rules.shapes import (
     Shape,

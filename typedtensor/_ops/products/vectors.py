@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT, NUMERIC, same_dtype, to_accumulator
 from ..._rules.shapes import (

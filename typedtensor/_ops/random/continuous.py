@@ -9,12 +9,12 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.arguments import Spread
-from ..._core.declare import EVERYDAY, FACTORY, METHOD, composite, primitive
-from ..._core.formats import MemoryFormat
-from ..._core.plan import Plan
-from ..._core.step import common_device
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import EVERYDAY, FACTORY, METHOD, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import common_device
+from ..._core.tensor.base import Operand, Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DType, default_dtype, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import FLOATING, INEXACT, REAL

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
-from ..._core.formats import MemoryFormat
-from ..._core.step import common_device
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
+from ..._core.dispatch.step import common_device
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DType, float64, float_facts, int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, RangeError, ShapeError
 from ..._rules.promotion import FLOATING, REAL, REAL_NUMERIC, same_dtype

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import primitive
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.mutation import overwrite, require_writable
+from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
-from ..._core.mutation import overwrite, require_writable
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from .generator import Generator, rng_of

@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERYDAY, FUNCTION, INPLACE, INPLACE_ARGUMENT, INPLACE_FUNCTION, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import (
+    EVERYDAY,
+    FUNCTION,
+    INPLACE,
+    INPLACE_ARGUMENT,
+    INPLACE_FUNCTION,
+    composite,
+)
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING

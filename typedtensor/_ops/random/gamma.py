@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NoReturn
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, float64, float_facts
 from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import FLOATING

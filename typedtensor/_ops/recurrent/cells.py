@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ..._core.declare import FUNCTION, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import INEXACT, same_dtype
 from ..._rules.shapes import Shape, require_rank, show

@@ -10,9 +10,9 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._core.declare import FUNCTION, composite
+from ..._core.dispatch.declare import FUNCTION, composite
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.promotion import require_dtype

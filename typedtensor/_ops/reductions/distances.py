@@ -6,9 +6,9 @@ import math
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, FUNCTION, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, require_dtype, result_type, same_dtype

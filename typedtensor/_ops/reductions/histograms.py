@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.step import MAX_BYTES
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import MAX_BYTES
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError, ShapeError
 from ..._rules.promotion import FLOATING, INTEGER, REAL, same_dtype

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..._core.declare import FUNCTION, composite
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.promotion import FLOATING, INEXACT, is_inexact, to_accumulator, to_inexact

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, result_type, to_inexact

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, DISJOINT, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, DISJOINT, EVERYDAY, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.promotion import REAL_NUMERIC, require_dtype, same_dtype

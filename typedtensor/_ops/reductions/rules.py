@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.plan import Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.plan import Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import AxisError
 from ..._rules.promotion import REAL

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Gradient, Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERY_FORM, EVERYDAY, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.plan import Gradient, Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.promotion import INEXACT, to_accumulator
 from ..._rules.shapes import replaced, wrap_axis

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import REAL, REAL_NUMERIC, require_dtype, result_type

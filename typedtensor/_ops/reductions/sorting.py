@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.plan import Plan, Plans
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan, Plans
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import REAL, REAL_NUMERIC

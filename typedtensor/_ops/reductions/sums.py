@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.arguments import Spread
-from ..._core.declare import BOTH, EVERYDAY, METHOD, OUT, composite, primitive
-from ..._core.plan import Plan, Prepared
-from ..._core.tensor import Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, ShapeError

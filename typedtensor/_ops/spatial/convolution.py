@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from ..._core.declare import FUNCTION, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import NUMERIC, same_dtype
 from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show

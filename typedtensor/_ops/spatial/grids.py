@@ -9,10 +9,10 @@ from functools import reduce
 from typing import Literal, TypeAlias, TypeVar, get_args
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.declare import FUNCTION, composite, primitive
+from ..._core.dispatch.plan import Plan
 from ..._core.modes import local
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, ShapeError

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, FUNCTION, OUT, composite, primitive
-from ..._core.formats import MemoryFormat
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import is_inexact

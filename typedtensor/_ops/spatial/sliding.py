@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.step import MAX_BYTES
-from ..._core.tensor import Tensor
+from ..._core.dispatch.step import MAX_BYTES
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
 from ..._rules.symbolic import is_symbolic

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ..._backends.devices import Device
-from ..._core.declare import FACTORY, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FACTORY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import FLOATING

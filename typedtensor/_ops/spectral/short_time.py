@@ -6,9 +6,9 @@ import warnings
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import COMPLEX, INEXACT
 from ..._rules.shapes import at_most, is_literal, match, match_shapes, numel, require_rank

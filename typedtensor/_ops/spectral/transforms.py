@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import REAL, to_inexact

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import CREATES, FUNCTION, primitive
-from ..._core.plan import Plan
+from ..._core.dispatch.declare import CREATES, FUNCTION, primitive
+from ..._core.dispatch.plan import Plan
 from ..._rules import dtypes
 from ..._rules.dtypes import DType, default_dtype
 from ..._rules.errors import ArgumentError

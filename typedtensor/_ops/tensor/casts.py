@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..._core.declare import EVERYDAY, METHOD, composite
-from ..._core.formats import MemoryFormat
-from ..._core.hierarchy import CLASSES
+from ..._core.dispatch.declare import EVERYDAY, METHOD, composite
 from ..._core.modes import resolve_device
-from ..._core.spec import exact_classes
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
+from ..._core.tensor.hierarchy import CLASSES
+from ..._core.tensor.spec import exact_classes
 from ..._rules import dtypes
 from ..._rules.dtypes import DType, DTypeLike, parse_dtype
 from ..._rules.errors import ShapeError

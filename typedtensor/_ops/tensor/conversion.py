@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, DeviceLike
-from ..._core.declare import BOTH, EVERYDAY, METHOD, composite, primitive
-from ..._core.formats import MemoryFormat, memory_order
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite, primitive
+from ..._core.dispatch.mutation import overwrite
+from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
-from ..._core.mutation import overwrite
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor.base import Operand, Tensor
+from ..._core.tensor.formats import MemoryFormat, memory_order
 from ..._rules.dtypes import DType, DTypeLike, parse_dtype
 from ..._rules.errors import ArgumentTypeError, DeviceError, DTypeError
 from .strides import follows, nearest_format

@@ -9,10 +9,11 @@ from typing import Any, SupportsIndex, cast
 import numpy as np
 
 from ..._backends.devices import CPU, META, Device, backend_of
-from ..._core.declare import public
-from ..._core.hierarchy import declared_class
-from ..._core.storage import Layout, Storage, layout_of, storage_of
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import public
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.hierarchy import declared_class
+from ..._core.tensor.memory import Storage
+from ..._core.tensor.storage import Layout, layout_of, storage_of
 from ..._rules.dtypes import DType
 from ..._rules.errors import AutogradError
 from ..._rules.shapes import Shape

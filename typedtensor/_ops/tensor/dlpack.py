@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import CPU, Device, DeviceLike, available, backend_of
-from ..._core.declare import public
+from ..._core.dispatch.declare import public
 from ..._core.modes import resolve_device
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, DTypeError
 from .exchange import adopt, is_shareable

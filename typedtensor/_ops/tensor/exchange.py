@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._backends.backend import Array
 from ..._backends.devices import CPU, Device, backend_of
-from ..._core.declare import METHOD, composite, public
+from ..._core.dispatch.declare import METHOD, composite, public
 from ..._core.modes import local
-from ..._core.spec import spec_of
-from ..._core.tensor import Tensor, wrap
+from ..._core.tensor.base import Tensor, wrap
+from ..._core.tensor.spec import spec_of
 from ..._rules.dtypes import from_numpy_dtype
 from ..._rules.errors import ArgumentError, AutogradError, DeviceError
 from .values import host_array

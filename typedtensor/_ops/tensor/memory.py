@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import CPU, META, backend_of
-from ..._core.arguments import Spread
-from ..._core.declare import EVERYDAY, FUNCTION, METHOD, composite
-from ..._core.formats import MemoryFormat, memory_order
-from ..._core.graph import cut_from_base, node_of
+from ..._core.autograd.graph import cut_from_base, node_of
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import EVERYDAY, FUNCTION, METHOD, composite
+from ..._core.dispatch.mutation import count_write, rebind
 from ..._core.modes import local, resolve_device
-from ..._core.mutation import count_write, rebind
-from ..._core.spec import spec_of
-from ..._core.storage import Storage, alias, base_of, layout_of, storage_of
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat, memory_order
+from ..._core.tensor.memory import Storage
+from ..._core.tensor.spec import spec_of
+from ..._core.tensor.storage import alias, base_of, layout_of, storage_of
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
 from ..._rules.promotion import same_dtype
 from ..._rules.shapes import Shape, at_most, contiguous_strides, numel, require_sizes

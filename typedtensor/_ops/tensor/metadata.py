@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
-from ..._core.declare import BOTH, EVERYDAY, METHOD, PROPERTY, composite, public
-from ..._core.formats import TensorLayout
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, PROPERTY, composite, public
 from ..._core.modes import local
-from ..._core.spec import Size
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import TensorLayout
+from ..._core.tensor.spec import Size
 from ..._rules import shapes
 from ..._rules.unknown import unknown_size
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, backend_of
-from ..._core.declare import FUNCTION, composite, public
-from ..._core.hierarchy import declared_class
-from ..._core.spec import exact_classes
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import FUNCTION, composite, public
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.hierarchy import declared_class
+from ..._core.tensor.spec import exact_classes
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.shapes import show

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..._backends.devices import Device, DeviceLike, backend_of
-from ..._core.declare import METHOD, composite, public
+from ..._core.dispatch.declare import METHOD, composite, public
 from ..._core.modes import local, resolve_device
-from ..._core.spec import spec_of
-from ..._core.storage import Layout, Storage, storage_of
-from ..._core.tensor import Tensor, wrap
+from ..._core.tensor.base import Tensor, wrap
+from ..._core.tensor.memory import Storage
+from ..._core.tensor.spec import spec_of
+from ..._core.tensor.storage import Layout, storage_of
 from ..._rules.branching import Undecidable
 from ..._rules.dtypes import DType, uint8
 from ..creation.filled import zeros

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.declare import BOTH, EVERYDAY, METHOD, composite
-from ..._core.formats import MemoryFormat, memory_order
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite
 from ..._core.modes import local
-from ..._core.storage import layout_of, strides_of
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat, memory_order
+from ..._core.tensor.storage import layout_of, strides_of
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import Shape, wrap_axis
 from ..._rules.unknown import unknown_size

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..._core.declare import METHOD, composite, publish
-from ..._core.hierarchy import class_for
-from ..._core.kinds import Special
-from ..._core.storage import storage_of
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import METHOD, composite, publish
+from ..._core.dispatch.kinds import Special
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.hierarchy import class_for
+from ..._core.tensor.storage import storage_of
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, DTypeError, ShapeError
 from ..._rules.shapes import Shape, show

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..._backends.devices import backend_of
-from ..._core.declare import BOTH, EVERYDAY, METHOD, composite
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite
 from ..._core.modes import local
-from ..._core.tensor import Operand, Tensor
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.branching import Undecidable
 from ..._rules.dtypes import complex32, widened
 from ..._rules.errors import ArgumentTypeError, RangeError, ShapeError

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.arguments import Spread
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
-from ..._core.plan import Plan
-from ..._core.spec import Size
-from ..._core.tensor import Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.spec import Size
 from ..._rules.errors import ShapeError
 from ..._rules.shapes import broadcast, is_literal, match, require_sizes, show
 

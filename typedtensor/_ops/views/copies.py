@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.declare import BOTH, FUNCTION, OUT, Form, composite
-from ..._core.formats import MemoryFormat
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, Form, composite
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DType
 from ..pointwise.complex import view_as_complex, view_as_real
 from .slicing import Repeated, narrow, slice_along

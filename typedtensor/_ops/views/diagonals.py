@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import Shape, at_most, require_min_rank, require_rank, wrap_axis
 from ..._rules.symbolic import provably_less

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.declare import primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Operand, Tensor
+from ..._core.dispatch.declare import primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType
 from ..._rules.shapes import require_rank
 from ..creation.fitting import require_fits

@@ -7,9 +7,9 @@ from functools import reduce
 from inspect import unwrap
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import DISJOINT, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan, Prepared
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import DISJOINT, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import promote_types

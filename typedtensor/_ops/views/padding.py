@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import EVERYDAY, FUNCTION, OUT, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import NUMERIC, Number
 from ..._rules.shapes import Shape, at_most, is_literal, show

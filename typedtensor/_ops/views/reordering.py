@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.arguments import Spread
-from ..._core.declare import BOTH, EVERYDAY, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import BOTH, EVERYDAY, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import require_min_rank, show, wrap_axes, wrap_axis
 from .axes import transpose

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._core.arguments import Spread
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
-from ..._core.plan import Plan
-from ..._core.step import MAX_BYTES
-from ..._core.tensor import Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import MAX_BYTES
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError, ShapeError
 from ..._rules.promotion import require_index, same_dtype

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
-from ..._core.arguments import Spread
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
-from ..._core.plan import Plan
-from ..._core.tensor import Tensor
+from ..._core.dispatch.arguments import Spread
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.shapes import (

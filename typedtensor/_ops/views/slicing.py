@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, EVERYDAY, composite, primitive
-from ..._core.execution import wrap_view
-from ..._core.plan import Plan
-from ..._core.spec import spec_of
-from ..._core.tensor import Tensor
+from ..._core.dispatch.declare import BOTH, EVERYDAY, composite, primitive
+from ..._core.dispatch.execution import wrap_view
+from ..._core.dispatch.plan import Plan
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.spec import spec_of
 from ..._rules.errors import ArgumentError, AxisError, ShapeError
 from ..._rules.promotion import INTEGER
 from ..._rules.shapes import Shape, at_most, replaced, require_rank, require_sizes, wrap_axis, wrap_index

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from ..._core.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite
-from ..._core.graph import Several, node_of, with_zeros
+from ..._core.autograd.graph import Several, node_of, with_zeros
+from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, METHOD, composite
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.promotion import require_dtype

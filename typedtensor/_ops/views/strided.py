@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ..._backends.backend import Array, Backend
-from ..._core.declare import BOTH, INPLACE_FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
-from ..._core.execution import wrap_view
-from ..._core.graph import Window, node_of
+from ..._core.autograd.graph import Window, node_of
+from ..._core.dispatch.declare import BOTH, INPLACE_FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
+from ..._core.dispatch.execution import wrap_view
+from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.step import MAX_BYTES
 from ..._core.modes import local
-from ..._core.plan import Plan
-from ..._core.spec import spec_of
-from ..._core.step import MAX_BYTES
-from ..._core.storage import Layout, layout_of, storage_of
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.spec import spec_of
+from ..._core.tensor.storage import Layout, layout_of, storage_of
 from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError
 from ..._rules.shapes import (
     Shape,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
-from ..._core.formats import MemoryFormat
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentTypeError
 from ..._rules.promotion import INEXACT

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from ..._core.hooks import Hooks, RemovableHandle, add_hook
-from ..._core.mutation import records
-from ..._core.tensor import Tensor
+from ..._core.autograd.hooks import Hooks, RemovableHandle, add_hook
+from ..._core.dispatch.mutation import records
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, warn
 from ...autograd.function import Function
-
-if TYPE_CHECKING:
-    from .module import Module
 
 Event: TypeAlias = Literal[
     "before_forward", "forward", "before_backward", "backward", "before_save", "save", "before_load", "load"
@@ -42,11 +39,19 @@ class HookTable(defaultdict[Event, Hooks]):
         return list(self[event].values()) if event in self else []
 
 
+class Hooked(Protocol):
+    """What hooks need of a module."""
+
+    _hooks: HookTable | None
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 # The hooks for every module, which run before a module's own.
 GLOBAL = HookTable()
 
 
-def hooks_of(module: Module, event: Event) -> list[Hook]:
+def hooks_of(module: Hooked, event: Event) -> list[Hook]:
     return GLOBAL.listed(event) + (module._hooks.listed(event) if module._hooks else [])
 
 
@@ -89,7 +94,7 @@ def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads]) -> tuple
 class _BackwardHooks:
     """The backward hooks of one call."""
 
-    def __init__(self, module: Module, arguments: Sequence[Any]) -> None:
+    def __init__(self, module: Hooked, arguments: Sequence[Any]) -> None:
         self.module, self.count = module, len(arguments)
         self.before, self.after = hooks_of(module, "before_backward"), hooks_of(module, "backward")
         self.reaches_inputs = any(isinstance(each, Tensor) and records(each) for each in arguments)
@@ -124,7 +129,7 @@ class _BackwardHooks:
         return type(result)(*items) if hasattr(result, "_fields") else items
 
 
-def call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def call_with_hooks(module: Hooked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     waiting, result, backward = hooks_of(module, "forward"), None, None
 
     def notify(hook: Hook) -> Any:

@@ -11,9 +11,9 @@ from typing_extensions import TypeVar
 import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
-from ..._core.arguments import converter
+from ..._core.dispatch.arguments import converter
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._ops.spatial.sliding import per_axis
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ShapeError

@@ -7,7 +7,7 @@ from collections.abc import ItemsView, Iterable, Iterator, Mapping, MutableMappi
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..parameter import Parameter, is_buffer
 

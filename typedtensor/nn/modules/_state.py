@@ -5,21 +5,21 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import typedtensor as tt
 
 from ..._core import modes
-from ..._core.mutation import require_writable
-from ..._core.tensor import Tensor
+from ..._core.dispatch.mutation import require_writable
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, TensorError, warn
 from ..._rules.shapes import show
 from ..parameter import Parameter
 from ._hooks import hooks_of
 from ._members import Registry
 
-if TYPE_CHECKING:
-    from .module import Module
+# The class is built on this file.
+Module: TypeAlias = Any
 
 EXTRA_STATE = "_extra_state"
 # The entries of `local_metadata`. The first has the name that overrides written for PyTorch look for.

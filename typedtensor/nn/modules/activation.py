@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import ClassVar, Generic
 
 from ..._backends.devices import DeviceLike
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import require_rank

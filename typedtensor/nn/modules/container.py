@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, SupportsIndex, overload
 
 from typing_extensions import TypeVar, TypeVarTuple, Unpack
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.shapes import show
 from ..parameter import Parameter

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic
 
 from ..._backends.devices import DeviceLike
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._ops.spatial.sliding import reach
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ShapeError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import ClassVar
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from .. import functional as F
 from ._layer import (
     Layer,

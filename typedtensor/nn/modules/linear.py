@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Generic
 
 from ..._backends.devices import DeviceLike
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.size_types import Dim
 from .. import functional as F

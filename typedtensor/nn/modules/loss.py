@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic, Literal, TypeAlias
 
 from ..._backends.devices import DeviceLike
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._ops.losses.common import choose_reduction
 from ..._ops.losses.projected import LinearCrossEntropyOptions
 from ..._rules.dtypes import DTypeLike

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
-from ..._core.formats import MemoryFormat
-from ..._core.hooks import RemovableHandle
-from ..._core.tensor import Tensor
+from ..._core.autograd.hooks import RemovableHandle
+from ..._core.tensor.base import Tensor
+from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from ..parameter import Parameter

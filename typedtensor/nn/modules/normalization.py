@@ -8,7 +8,7 @@ from typing import ClassVar, Generic
 import typedtensor as tt
 
 from ..._backends.devices import META, DeviceLike
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.shapes import require_rank
 from ..._rules.size_types import Dim

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from .. import functional as F
 from ._layer import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Generic
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from .. import functional as F
 from ._layer import (
     Layer,

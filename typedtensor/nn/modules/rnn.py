@@ -9,7 +9,7 @@ import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._core.trees import tree_map
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, warn

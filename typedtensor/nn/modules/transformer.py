@@ -11,7 +11,7 @@ import typedtensor as tt
 
 from ..._backends.devices import DeviceLike
 from ..._core.modes import local
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.size_types import Dim
 from .. import functional as F

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..modules.module import Module
 from ..parameter import Parameter

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, DTypeError
 from ..._rules.shapes import match_shapes
 from ..modules.container import ModuleDict, ModuleList

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
 from ..._rules.shapes import match_shapes, require_min_rank
 

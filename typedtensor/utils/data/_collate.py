@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._ops.creation.from_data import as_tensor
 from ..._ops.views.joining import stack
 from ..._rules.dtypes import float64

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._ops.random.generator import Generator, rng_of
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, ShapeError
 from ..._rules.shapes import show

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import (
+from ...._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -15,8 +15,8 @@ from ...._core.declare import (
     composite,
     primitive,
 )
-from ...._core.plan import Plan
-from ...._core.tensor import Tensor
+from ...._core.dispatch.plan import Plan
+from ...._core.tensor.base import Tensor
 from ...._rules.promotion import REAL
 from ..rules import inexact
 from ..selection import select

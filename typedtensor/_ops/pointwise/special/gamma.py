@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import (
+from ...._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -17,8 +17,8 @@ from ...._core.declare import (
     composite,
     primitive,
 )
-from ...._core.plan import Gradient, Plan
-from ...._core.tensor import Operand, Tensor
+from ...._core.dispatch.plan import Gradient, Plan
+from ...._core.tensor.base import Operand, Tensor
 from ...._rules.errors import ArgumentError
 from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
 from ..rules import inexact, no_gradient, widen, with_tensor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import (
+from ...._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
     EVERY_FORM,
@@ -14,8 +14,8 @@ from ...._core.declare import (
     OUT,
     primitive,
 )
-from ...._core.plan import Plan
-from ...._core.tensor import Tensor
+from ...._core.dispatch.plan import Plan
+from ...._core.tensor.base import Tensor
 from ...._rules import dtypes
 from ..fusion import fused, odd_polynomial
 from .rules import from_scipy

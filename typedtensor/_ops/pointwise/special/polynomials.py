@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 from ...._backends.backend import Array, Backend
-from ...._core.declare import (
-    ELEMENTWISE,
-    FUNCTION,
-    OUT,
-    primitive,
-)
-from ...._core.plan import Plan
-from ...._core.tensor import Operand
+from ...._core.dispatch.declare import ELEMENTWISE, FUNCTION, OUT, primitive
+from ...._core.dispatch.plan import Plan
+from ...._core.tensor.base import Operand
 from ...._rules.promotion import REAL
 from ..rules import inexact, with_tensor
 from .rules import on_host

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...._backends.backend import Array, Backend
 from ...._backends.devices import CPU, backend_of
-from ...._core.plan import Gradient, Plan
-from ...._core.tensor import Operand
+from ...._core.dispatch.plan import Gradient, Plan
+from ...._core.tensor.base import Operand
 from ...._rules.promotion import REAL
 from ..rules import inexact
 

@@ -1,0 +1,1 @@
+"""The public functions that are not operators. Every module here is loaded with the package."""

@@ -1,0 +1,1 @@
+"""The graph of a computation, and the backward pass through it."""

@@ -1,0 +1,87 @@
+"""Adds what the backward pass finds to a tensor's `grad`."""
+
+from __future__ import annotations
+
+import sys
+import threading
+
+import numpy as np
+
+from ..._backends.backend import Array
+from ..._backends.devices import backend_of
+from ..._rules.shapes import match_shapes
+from ..modes import local
+from ..tensor.base import Tensor, wrap
+from ..tensor.formats import MemoryFormat
+from ..tensor.hierarchy import DENSE
+from ..tensor.nodes import Leaf
+from ..tensor.spec import spec_of
+
+# Several threads may run backward into one parameter.
+_lock = threading.RLock()
+
+
+def retain(tensor: Tensor | None, grad: Tensor) -> None:
+    if tensor is not None:
+        with _lock:
+            tensor._grad = grad.clone() if tensor._grad is None else tensor._grad + grad
+
+
+def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
+    """The gradient comes in a list, so that no caller still holds it and its memory can be taken over."""
+    tensor = leaf.variable
+    if tensor is None or tensor._node is None:
+        return
+    if handed_over[0]._spec is not tensor._spec:
+        # `data` may have been assigned since the forward pass.
+        match_shapes(handed_over[0]._spec.shape, tensor._spec.shape, "a leaf's gradient")
+        handed_over[0] = handed_over[0].to(tensor.device, tensor.dtype)
+    with _lock:
+        held = tensor._grad
+        if type(handed_over[0]) not in DENSE or (held is not None and type(held) not in DENSE):
+            tensor._grad = handed_over[0].clone() if held is None else held + handed_over[0]
+        elif local.mode.grad:
+            grad = handed_over.pop()
+            tensor._grad = (
+                grad.clone(memory_format=MemoryFormat.contiguous_format) if held is None else held + grad
+            )
+        elif held is None:
+            spec = handed_over[0]._spec
+            arrays = [handed_over.pop()._data]
+            data = None if arrays[0] is None else _owned(arrays, tensor)
+            tensor._grad = wrap(
+                data, spec_of(spec.shape, spec.dtype, spec.device) if spec.inference else spec
+            )
+        else:
+            held.add_(handed_over.pop())
+    for hook in list(leaf.after_accumulation.values()) if leaf.after_accumulation else ():
+        hook(tensor)
+
+
+def _holders(arrays: list[Array]) -> tuple[int, int]:
+    return sys.getrefcount(arrays[0]), sys.getrefcount(arrays[0].base)
+
+
+# What the counts are when only the list holds an array, and only that array holds its base.
+_ALONE = _holders([np.empty(1)[:]])
+
+
+def _owned(arrays: list[Array], like: Tensor) -> Array:
+    """An array with the memory order of `like` that nothing else can reach. It is copied only if need be."""
+    holders = _holders(arrays) if type(arrays[0]) is np.ndarray else (0, 0)
+    array, model = arrays[0], like._data
+    if holders[0] == _ALONE[0] and array.strides == model.strides and array.flags.carray:
+        base = array.base
+        if base is None or (
+            holders == _ALONE
+            and type(base) is np.ndarray
+            and base.base is None
+            and base.nbytes == array.nbytes
+        ):
+            return array
+    xp = backend_of(like.device)
+    if model.flags.c_contiguous or 0 in model.strides:
+        return xp.bind(array.copy)()
+    copy = xp.bind(xp.empty_like)(model)
+    xp.bind(xp.copyto)(copy, array)
+    return copy

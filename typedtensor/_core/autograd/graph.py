@@ -1,0 +1,165 @@
+"""The nodes that the core itself makes, and how a tensor's history and saved values are kept true."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from ..._backends.backend import Array
+from ..._rules.errors import AutogradError
+from ..._rules.shapes import show
+from ..tensor.base import Tensor, wrap
+from ..tensor.memory import Storage
+from ..tensor.nodes import Leaf, Node
+from ..tensor.spec import Spec
+from ..tensor.storage import Layout, alias, base_of, layout_of, storage_of
+
+
+class Output(Node):
+    """One result of a node that has several."""
+
+    __slots__ = ("__weakref__", "position")
+
+    def __init__(self, source: Node, position: int, spec: Spec) -> None:
+        super().__init__((source,), spec)
+        self.position = position
+
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
+        return ({self.position: grad},)
+
+    def origin(self) -> tuple[Node | None, int]:
+        return self.inputs[0], self.position
+
+    def name(self) -> str:
+        return "".join(source.name() for source in self.inputs if source)
+
+
+class Several(Node):
+    """A node with several results, each of which has an `Output`."""
+
+    __slots__ = ("_outputs", "result_specs")
+
+    def __init__(self, inputs: Sequence[Node | None], result_specs: Sequence[Spec | None]) -> None:
+        super().__init__(inputs, None)
+        # None for a result that has no gradient.
+        self.result_specs = result_specs
+        self._outputs: dict[int, weakref.ref[Output]] = {}
+
+    def output(self, position: int) -> Output | None:
+        spec, known = self.result_specs[position], self._outputs.get(position)
+        node = known() if known else None
+        if node is None and spec is not None:
+            node = Output(self, position, spec)
+            self._outputs[position] = weakref.ref(node)
+        return node
+
+
+class Copy(Node):
+    """A write that replaced all of a tensor's elements. What they were before gets a zero gradient."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
+        return grad.new_zeros(grad.shape) if needed[0] else None, grad
+
+
+class Window(Node):
+    """A view whose base has been written to since, and whose history now starts from that write."""
+
+    __slots__ = ("base", "view")
+
+    def __init__(self, inputs: Sequence[Node | None], spec: Spec, base: Tensor, view: Tensor) -> None:
+        super().__init__(inputs, spec)
+        self.base: Layout = layout_of(base)
+        self.view: Layout = layout_of(view)
+
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
+        return (grad._relayout(self.view, self.base),)
+
+
+class WindowWrite(Window):
+    """A base after a write through one of its views. The inputs are the old base and the written value."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Tensor, needed: Sequence[Any]) -> Sequence[Any]:
+        return (
+            grad._relayout(self.base, self.base, self.view) if needed[0] else None,
+            grad._relayout(self.base, self.view) if needed[1] else None,
+        )
+
+
+def node_of(tensor: Tensor) -> Node | None:
+    base = tensor._base
+    if base is not None and base._node is not tensor._base_node and base_of(tensor) is base:
+        tensor._base_node = source = base._node
+        set_node(tensor, None if source is None else Window((source,), tensor._spec, base, tensor))
+    return tensor._node
+
+
+def set_node(tensor: Tensor, node: Node | None) -> None:
+    """Gives a tensor a new history, which takes over a request to retain its gradient."""
+    old = tensor._node
+    if old is not None and node is not None and type(old) is not Leaf:
+        node.retainer, old.retainer = old.retainer, None
+    tensor._node = node
+
+
+# A tensor as it was when an operator ran: its array, spec, storage, count of writes and node.
+Saved: TypeAlias = tuple[Array, Spec, Storage, int, Node | None]
+
+
+def save(tensor: Tensor, node: Node | None) -> Saved:
+    spec = tensor._spec
+    if spec.inference:
+        raise AutogradError("a tensor made in inference mode cannot be saved for backward; clone it first")
+    storage = tensor._storage or storage_of(tensor)
+    return tensor._data, spec, storage, storage.version, node
+
+
+def restored(saved: Saved, user: Node, node: Node | None = None) -> Tensor:
+    """The tensor again. A result is saved without its node, to avoid a cycle, and gets it here."""
+    data, spec, storage, version, saved_node = saved
+    if storage.version != version:
+        raise AutogradError(
+            f"a {spec.dtype.name}{show(spec.shape)} tensor that {user.name()} needs "
+            "has been modified by an inplace operation; clone it before writing to it"
+        )
+    tensor = wrap(data, spec)
+    tensor._node = node or saved_node
+    tensor._storage = storage
+    return tensor
+
+
+def released_error(node: Node) -> AutogradError:
+    return AutogradError(
+        f"cannot go backward through the graph a second time: {node.name()} has freed its saved tensors; "
+        "pass retain_graph=True to the first call"
+    )
+
+
+def cut_from_base(tensor: Tensor) -> None:
+    """Makes a view a tensor in its own right, still in the same memory."""
+    if tensor._base is not None:
+        node_of(tensor)
+        storage_of(tensor)
+        tensor._base = None
+
+
+def with_history(tensor: Tensor) -> Tensor:
+    """Another tensor object with the same memory and history."""
+    result = alias(tensor)
+    result._node = node_of(tensor)
+    return result
+
+
+def with_zeros(grads: dict[int, Tensor], specs: Sequence[Spec | None]) -> list[Tensor | None]:
+    """The gradient of each result that has a spec, which is zeros where none arrived."""
+    like = next(iter(grads.values()))
+    return [
+        like.new_zeros(spec.shape, dtype=spec.dtype, device=spec.device)
+        if spec and i not in grads
+        else grads.get(i)
+        for i, spec in enumerate(specs)
+    ]

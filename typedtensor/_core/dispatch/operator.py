@@ -1,0 +1,116 @@
+"""One declared operator, and what its entry points have in common."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_type_hints
+
+from ..._rules import dtypes
+from ..._rules.errors import DTypeError, OutOfMemoryError, RangeError, TensorError
+from ..._rules.promotion import require_64_bits
+from ..._rules.shapes import show
+from .. import modes
+from ..tensor.base import Tensor, wrap
+from .arguments import Converter, converter, holds_tensors
+from .step import Step, tensors_in
+
+MAX_STEPS = 2048
+
+# Under autocast, floating operands are cast to the lower precision, to float32, or to the widest of them.
+Autocast: TypeAlias = Literal["lower", "float32", "widest"]
+
+
+@dataclass(eq=False)
+class Operator:
+    name: str
+    definition: Callable[..., Any]
+    is_primitive: bool
+    symbol: str | None = None
+    autocast: Autocast | None = None
+    # Whether a tensor that it writes to may share no memory at all with its other operands.
+    disjoint: bool = False
+    # Whether `out` must have the result's own dtype.
+    exact_out: bool = False
+    elementwise: bool = False
+    everyday: bool = False
+    # The other kind of tensor whose operands the definition deals with itself, such as "sparse".
+    kind: str | None = None
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.definition)
+
+    @cached_property
+    def annotations(self) -> dict[str, Any]:
+        return get_type_hints(self.definition, include_extras=True)
+
+    @cached_property
+    def converters(self) -> dict[str, Converter]:
+        return {
+            name: converter(name, Sequence[hint] if each.kind is each.VAR_POSITIONAL else hint)  # type: ignore[valid-type]
+            for name, each in self.signature.parameters.items()
+            for hint in [self.annotations[name]]
+        }
+
+    @cached_property
+    def operand_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.signature.parameters if holds_tensors(self.annotations[name]))
+
+    def plan(self, steps: dict[Any, Step], key: Any, *values: Any) -> Step:
+        """Runs a primitive's rule on converted arguments, and keeps the step in an entry point's cache."""
+        arguments = dict(zip(self.converters, values))
+        for name, value in arguments.items():
+            require_64_bits(value, name)
+        stand_ins = {name: _stand_in(arguments[name]) for name in self.operand_names}
+        step = Step(self.name, self.definition(**arguments | stand_ins), stand_ins)
+        if not modes.local.mode.symbolic:
+            if len(steps) >= MAX_STEPS:
+                steps.clear()
+            steps[key] = step
+        return step
+
+    def call_autocast(self, function: Callable[..., Any], /, *values: Any, **options: Any) -> Any:
+        lower = dict(modes.local.mode.autocast or ())
+
+        def is_eligible(tensor: Tensor) -> bool:
+            floating = tensor.dtype.is_floating_point and tensor.dtype is not dtypes.float64
+            return floating and tensor.device.type in lower
+
+        eligible = filter(is_eligible, tensors_in([*values, *options.values()]))
+        all_lower = all(each.dtype is lower[each.device.type] for each in eligible)
+        use_lower = self.autocast == "lower" or (self.autocast == "widest" and all_lower)
+
+        def cast(value: Any) -> Any:
+            if isinstance(value, Tensor) and is_eligible(value):
+                return value.to(lower[value.device.type] if use_lower else dtypes.float32)
+            return tuple(map(cast, value)) if type(value) in (tuple, list) else value
+
+        with modes.using(autocast=None):
+            return function(*map(cast, values), **{name: cast(value) for name, value in options.items()})
+
+    def explain(self, error: Exception, name: str, values: Sequence[Any]) -> TensorError:
+        """`error` with the operator and its operands in front. The outermost operator has the last word."""
+        if not isinstance(error, TensorError):
+            kind = OutOfMemoryError if isinstance(error, MemoryError) else RangeError
+            error = kind(str(error) or "out of memory")
+        shown = [
+            f"{tensor.dtype.name if isinstance(error, DTypeError) else ''}{show(tensor._spec.shape)}"
+            for tensor in tensors_in(values)
+        ]
+        if len(shown) > 8:
+            shown[7:-1] = ["..."]
+        separator = f" {self.symbol} " if self.symbol and len(shown) == 2 else ", "
+        error.context = f"{name}: {separator.join(shown)}" if shown else name
+        return error
+
+
+def _stand_in(value: Any) -> Any:
+    """What a rule sees of an operand: a tensor without its data, or 1 of a number's type."""
+    if isinstance(value, Tensor):
+        return wrap(None, value._spec)
+    if isinstance(value, (tuple, list)):
+        return tuple(map(_stand_in, value))
+    return next((kind(1) for kind in (bool, int, float, complex) if isinstance(value, kind)), None)

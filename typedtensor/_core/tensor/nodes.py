@@ -1,0 +1,68 @@
+"""What a tensor holds of the autograd graph. Nodes point only towards the leaves, so refcounts free them."""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+from .spec import Spec
+
+# Counts down, so that a heap of nodes gives each one before those that it was computed from.
+next_rank = itertools.count(0, -1).__next__
+
+
+class Node:
+    """Takes the gradient of one tensor to the gradients of the tensors that it was computed from."""
+
+    __slots__ = ("hooks", "inputs", "rank", "retainer", "spec")
+
+    def __init__(self, inputs: Sequence[Node | None], spec: Spec | None) -> None:
+        self.inputs = inputs
+        # None for a node with several results, whose gradient is a dict from position to tensor.
+        self.spec = spec
+        self.rank = next_rank()
+        self.hooks: OrderedDict[int, Any] | None = None
+        # The tensor whose `grad` receives what arrives here.
+        self.retainer: weakref.ref[Any] | None = None
+
+    def backward(self, grad: Any, needed: Sequence[Any]) -> Sequence[Any]:
+        """One gradient, or None, for each input. The items of `needed` are true for those that matter."""
+        return ()
+
+    def release(self) -> None:
+        """Drops what was saved for `backward`."""
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """The node of each operand, and which of that node's results the operand is."""
+        return tuple((None, 0) if node is None else node.origin() for node in self.inputs)
+
+    def origin(self) -> tuple[Node | None, int]:
+        """The node that users see behind this one, and which of its results this one stands for."""
+        return self, 0
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+class Leaf(Node):
+    __slots__ = ("after_accumulation",)
+
+    def __init__(self, tensor: Any) -> None:
+        super().__init__((), tensor._spec)
+        self.retainer = weakref.ref(tensor)
+        self.after_accumulation: OrderedDict[int, Any] | None = None
+
+    def name(self) -> str:
+        return "AccumulateGrad"
+
+    @property
+    def variable(self) -> Any:
+        """The leaf tensor, if it still exists."""
+        return self.retainer() if self.retainer else None
