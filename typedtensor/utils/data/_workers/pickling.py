@@ -13,8 +13,8 @@ from typing import Any
 
 import cloudpickle
 
-from ...._core.kinds import Special
-from ...._core.tensor import Tensor
+from ...._core.dispatch.kinds import Special
+from ...._core.tensor.base import Tensor
 from ...._rules.errors import AutogradError
 
 

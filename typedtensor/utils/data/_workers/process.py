@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._ops.random.generator import manual_seed
+from ...._api.seeding import manual_seed
 from ...._rules.errors import TensorError
 from .. import _fetching
 from . import transport
