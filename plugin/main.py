@@ -71,9 +71,9 @@ def _holds_sizes(node: SymbolNode | None) -> bool:
 
 
 def _hiding_sizes(node: SymbolNode | None) -> Hook | None:
-    """The result hook is not told which overload matched, so overloads are left to mypy."""
     constructor = _member(node, "__init__") if isinstance(node, TypeInfo) else node
-    return None if isinstance(get_proper_type(declared_type(constructor)), Overloaded) else calls.hide_sizes
+    is_overloaded = isinstance(get_proper_type(declared_type(constructor)), Overloaded)
+    return calls.overload_signature if is_overloaded else calls.hide_sizes
 
 
 def _is_users_callable(fullname: str) -> bool:
@@ -152,8 +152,9 @@ class TypedTensorPlugin(Plugin):
         if fullname in einops_calls.FUNCTIONS:
             return guarded(einops_calls.signature, "default_signature")
         if names.is_library(fullname) and _library_function(fullname):
-            is_layer = isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node)
-            return guarded(calls.hide_sizes if is_layer else None, "default_signature")
+            if isinstance(node := symbols.find(fullname), TypeInfo) and layer_class(node):
+                return guarded(partial(modules.layer_signature, node), "default_signature")
+            return None
         hook = _hiding_sizes(symbols.find(fullname)) if _is_users_callable(fullname) else None
         return guarded(hook, "default_signature")
 

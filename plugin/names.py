@@ -71,3 +71,9 @@ TENSOR_CLASSES = {
 
 def is_library(fullname: str) -> bool:
     return fullname.partition(".")[0] == "typedtensor"
+
+
+def family_of(held: frozenset[dtypes.DType]) -> Family:
+    return min(
+        (family for family in FAMILIES if held <= set(family.dtypes)), key=lambda family: len(family.dtypes)
+    )

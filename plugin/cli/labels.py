@@ -9,8 +9,9 @@ from typedtensor._rules.shapes import show
 from typedtensor._rules.symbolic import is_symbolic
 
 from ..abstract.values import NONE, Axis, Constant, Either, Items, Many, Run, Starred, TensorValue, Value
+from ..names import family_of
 from ..translate.reading import read
-from ..translate.writing import family_of, shape_axes
+from ..translate.writing import shape_axes
 
 
 def _axis(axis: Axis) -> str:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from mypy import nodes
+from mypy.checker import TypeChecker
 from mypy.expandtype import expand_type, freshen_function_type_vars
 from mypy.plugin import FunctionSigContext, MethodSigContext
 from mypy.typeops import freeze_all_type_vars
@@ -18,11 +19,13 @@ from mypy.types import CallableType, Type, TypeVarId, TypeVarLikeType, TypeVarTu
 
 from typedtensor._rules.errors import TensorError
 
-from ..abstract.values import ANY_RUN
-from ..translate.reading import dtype_variable
-from ..translate.signatures import as_result, erased, holds_sizes, size_variables, walk, with_dtypes
-from ..translate.writing import ANY, plain_tuple, write_axes, write_size
+from ..abstract.values import ANY_RUN, as_size
+from ..translate.expressions import value_of
+from ..translate.reading import dtype_variable, read_size
+from ..translate.signatures import as_result, blurred, erased, holds_sizes, size_variables, walk, with_dtypes
+from ..translate.writing import ANY, literal, plain_tuple, write_axes, write_size
 from .binding import Binding
+from .integers import is_dim
 from .sites import AnyCall, Argument, Site
 
 MAX_PENDING = 256
@@ -97,13 +100,36 @@ def hide_sizes(
 ) -> CallableType:
     declared = declared or hook.default_signature
     _pending.pop(id(hook.context), None)
-    if not holds_sizes(declared) or _is_overload(declared):
+    if not holds_sizes(declared):
         return declared
+    if _is_overload(declared):
+        return overload_signature(hook, declared)
     if len(_pending) > MAX_PENDING:
         del _pending[next(iter(_pending))]
     signature = Signature.of(declared)
     _pending[id(hook.context)] = hook.context, signature
     return signature.for_mypy()
+
+
+def overload_signature(
+    hook: FunctionSigContext | MethodSigContext, declared: CallableType | None = None
+) -> CallableType:
+    """The result hook is not told which overload matched, so mypy chooses, and binds the sizes itself.
+
+    It would take any int for a `Dim[Literal[3]]`, and so always choose the first.
+    """
+    declared, checker = declared or hook.default_signature, cast(TypeChecker, hook.api)
+    parameters, returned = list(declared.arg_types), declared.ret_type
+    for place, (formal, column) in enumerate(zip(declared.arg_types, hook.args)):
+        wanted = read_size(formal) if is_dim(formal) else None
+        if type(wanted) is int and len(column) == 1:
+            with checker.msg.filter_errors():
+                given = as_size(value_of(checker, column[0], checker.get_expression_type(column[0])))
+            if type(given) is not int:
+                returned = blurred(returned)
+            elif given != wanted:
+                parameters[place] = literal(wanted)
+    return declared.copy_modified(arg_types=parameters, ret_type=returned)
 
 
 def _is_overload(declared: CallableType) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from mypy import nodes
 from mypy.erasetype import erase_typevars
 from mypy.expandtype import expand_type
-from mypy.plugin import AttributeContext, FunctionContext, MethodContext, MethodSigContext
+from mypy.plugin import AttributeContext, FunctionContext, FunctionSigContext, MethodContext, MethodSigContext
 from mypy.subtypes import find_member, is_same_type
 from mypy.types import (
     AnyType,
@@ -29,13 +29,13 @@ from typedtensor._rules.errors import DTypeError
 
 from .. import names
 from ..abstract.evaluation import Call
-from ..abstract.values import NONE, Constant, Either, Items, Layer, SomeDType, TensorValue, Value, as_size
-from ..translate.layers import layer_class, library_base, read_layer, with_dtype, write_layer
-from ..translate.reading import read_tensor
+from ..abstract.values import NONE, Constant, Either, Items, SomeDType, TensorValue, Value, as_size
+from ..translate.layers import in_any_dtype, layer_class, library_base
+from ..translate.reading import read_layer, read_tensor
 from ..translate.scopes import is_reassigned_attribute, is_restructured
 from ..translate.signatures import as_result, blurred, walk
 from ..translate.symbols import instance
-from ..translate.writing import ANY, write, write_parameter
+from ..translate.writing import ANY, with_dtype, write, write_layer, write_parameter
 from . import calls
 from .operators import getter
 from .sites import Argument, Site, arguments_of, operands_of
@@ -62,6 +62,14 @@ def layer_construction(info: nodes.TypeInfo, hook: FunctionContext) -> Type:
         site.report(site.outcome(call), info.name)
     is_applied = isinstance(hook.context, nodes.CallExpr) and isinstance(hook.context.callee, nodes.IndexExpr)
     return hook.default_return_type if is_applied else layer
+
+
+def layer_signature(info: nodes.TypeInfo, hook: FunctionSigContext) -> CallableType:
+    """`Module` takes any arguments for the sake of `type[Module]`, but a layer with its constructor none."""
+    owner = info.get_containing_type_info("__init__")
+    if owner and owner.fullname == names.MODULE:
+        return hook.default_signature.copy_modified(arg_types=[], arg_kinds=[], arg_names=[])
+    return calls.hide_sizes(hook)
 
 
 def container_construction(hook: FunctionContext) -> Type:
@@ -124,13 +132,13 @@ def _apply_library(
     if layer is None:
         return None
     if not is_own and _works_in_other_precision(site):
-        layer = _converted(layer)
+        layer = in_any_dtype(layer)
     call = site.call(_caller(layer.cls), arguments, layer)
     if call is None:
         return as_result(declared)
     outcome = site.outcome(call)
     if outcome.error is not None and not is_own:
-        converted = site.outcome(replace(call, positional=(_converted(layer), *call.positional[1:])))
+        converted = site.outcome(replace(call, positional=(in_any_dtype(layer), *call.positional[1:])))
         hid_a_shape = isinstance(outcome.error, DTypeError) and not isinstance(converted.error, DTypeError)
         outcome = converted if converted.error is None or hid_a_shape else outcome
     site.report(outcome, layer.cls.__name__)
@@ -143,15 +151,6 @@ def _caller(cls: type) -> Callable[..., Any]:
         "forward"
     ]
     return forward
-
-
-def _converted(layer: Layer) -> Layer:
-    """The same layer with parameters of any floating dtype, and counting as unknown, not as a family."""
-    arguments = (
-        (name, SomeDType() if name == "dtype" else _converted(value) if isinstance(value, Layer) else value)
-        for name, value in layer.arguments
-    )
-    return Layer(layer.cls, tuple(arguments))
 
 
 def _works_in_other_precision(site: Site) -> bool:
@@ -218,7 +217,7 @@ def layer_attribute(name: str, hook: AttributeContext) -> Type:
     if layer is None or hook.is_lvalue:
         return blurred(hook.default_attr_type) if hook.is_lvalue else as_result(hook.default_attr_type)
     if _works_in_other_precision(Site.of(hook)):
-        layer = _converted(layer)
+        layer = in_any_dtype(layer)
     value = Site.of(hook).outcome(Call(getter(name, None), (layer,))).value
     if isinstance(value, Either):
         value = next((each for each in value.options if each != NONE), NONE)

@@ -16,14 +16,17 @@ from mypy.typeops import make_simplified_union
 from mypy.types import AnyType, Instance, Type, UnionType, flatten_nested_unions, get_proper_type
 from mypy.types_utils import remove_optional
 
+from typedtensor._rules import dtypes
 from typedtensor._rules.errors import DTypeError, TensorError
 from typedtensor._rules.shapes import show
 
 from ..abstract.evaluation import Call, Outcome, outcome_of
 from ..abstract.parameters import annotations_of, unknown_for, unknown_item
-from ..abstract.values import OPAQUE, Items, Number, Starred, Value
+from ..abstract.values import OPAQUE, Items, Layer, Number, Starred, TensorValue, Value
 from ..translate.expressions import value_of
+from ..translate.layers import in_any_dtype
 from ..translate.reading import read_tensor
+from ..translate.scopes import is_handled, is_under_autocast
 
 CODES = {
     name: ErrorCode(f"tensor-{name}", description, "typedtensor")
@@ -80,8 +83,9 @@ class Site:
         return cls(cast(TypeChecker, hook.api), hook.context, is_operation=is_operation)
 
     def fail(self, error: TensorError, subject: str = "") -> None:
-        code = CODES["dtype" if isinstance(error, DTypeError) else "shape"]
-        self._say(f"{subject}{error}", code)
+        # A `type: ignore` on a line whose error is handled still counts as used.
+        if not is_handled(self.checker, self.context) or self.context.line in self.checker.tree.ignored_lines:
+            self._say(f"{subject}{error}", CODES["dtype" if isinstance(error, DTypeError) else "shape"])
 
     def _say(self, message: str, code: ErrorCode) -> None:
         # mypy tries `a + b` under a watcher. An error there would make the result Any.
@@ -93,7 +97,8 @@ class Site:
             watchers += trial
 
     def outcome(self, call: Call) -> Outcome:
-        outcome = outcome_of(call)
+        is_cast = is_under_autocast(self.checker, self.context)
+        outcome = outcome_of(_in_any_precision(call) if is_cast else call)
         if outcome.fault is not None:
             note_fault(self.checker, self.context, repr(outcome.fault))
         return outcome
@@ -140,6 +145,23 @@ class Site:
                 variable.type = make_simplified_union([variable.type, changed])
                 self.checker.binder.put(expression, changed)
                 self.checker.binder.declarations[literal_hash(expression) or ()] = variable.type
+
+
+def _in_any_precision(call: Call) -> Call:
+    """Whether autocast is on, and with which dtype, is for the follower to find out."""
+
+    def loosened(value: Any) -> Any:
+        match value:
+            case TensorValue() if value.dtypes <= set(dtypes.FLOATING):
+                return TensorValue(shape=value.shape)
+            case Items():
+                return Items(value.kind, tuple(map(loosened, value.items)))
+            case Layer():
+                return in_any_dtype(value)
+        return value
+
+    keywords = tuple((name, loosened(value)) for name, value in call.keywords)
+    return Call(call.function, tuple(map(loosened, call.positional)), keywords)
 
 
 def _is_text(held: Type) -> bool:

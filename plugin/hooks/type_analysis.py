@@ -22,9 +22,9 @@ from mypy.types import (
 
 from .. import names
 from ..translate import symbols
-from ..translate.reading import read_size
+from ..translate.reading import read_size, read_tensor
 from ..translate.signatures import normalised, walk
-from ..translate.writing import write_size
+from ..translate.writing import write_size, write_tensor
 from .sites import CODES
 
 
@@ -50,6 +50,9 @@ def sized_class(info: TypeInfo, hook: AnalyzeTypeContext) -> Type:
         or has_placeholder(held)
     ):
         return held
+    if is_bare and analyser.nesting_level and not analyser.defining_alias and (tensor := read_tensor(held)):
+        # Containers are invariant, so a `list[Tensor]` would take no list of tensors whose shape is known.
+        return write_tensor(tensor) if names.DECLARED[info.fullname].rank is None else normalised(held)
     if is_bare and not held.args:
         return held
     for place, argument in enumerate(held.args):

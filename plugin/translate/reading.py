@@ -39,6 +39,7 @@ from ..abstract.values import (
     Axis,
     Constant,
     Items,
+    Layer,
     Many,
     Number,
     Run,
@@ -49,6 +50,7 @@ from ..abstract.values import (
     join,
     size_value,
 )
+from .layers import layer_class, library_base, settings_of, unknown_setting
 
 _ARITHMETIC = dict(zip(names.ARITHMETIC, (operator.add, operator.sub, operator.mul, operator.floordiv)))
 _SEQUENCES = {"builtins.tuple": tuple, "builtins.list": list, "typing.Sequence": list}
@@ -200,8 +202,6 @@ def _read_instance(held: Instance) -> Value:
     if held.type.fullname == names.DIM or (held.type.is_newtype and held.type.has_base("builtins.int")):
         return size_value(read_size(held))
     if held.type.has_base(names.MODULE):
-        from .layers import read_layer
-
         return read_layer(held) or OPAQUE
     for base in held.type.mro:
         if base.fullname in _PLAIN:
@@ -210,3 +210,25 @@ def _read_instance(held: Instance) -> Value:
             item = map_instance_to_supertype(held, base).args[0]
             return OPAQUE if has_recursive_types(item) else Many(_SEQUENCES[base.fullname], read(item))
     return OPAQUE
+
+
+def read_layer(held: Instance) -> Layer | None:
+    held = library_base(held)
+    cls = layer_class(held.type)
+    if cls is None:
+        return None
+    given = dict(zip(held.type.type_vars, held.args))
+    stored = get_proper_type(given.get(names.SETTINGS))
+    others = [setting for setting in settings_of(cls) if not setting.is_size]
+    arguments = {each.name: unknown_setting(each) for each in others}
+    if stored is None:
+        # The class has no setting that could change its result.
+        arguments |= {each.name: each.default for each in others if each.default != OPAQUE}
+    elif isinstance(stored, TupleType) and len(stored.items) == len(others):
+        values = zip(others, map(read, stored.items))
+        arguments |= {each.name: value for each, value in values if value != OPAQUE}
+    for setting in settings_of(cls):
+        size = read_size(given[setting.variable]) if setting.variable in given else None
+        if size is not None or setting.is_size:
+            arguments[setting.name] = size_value(size)
+    return Layer(cls, tuple(arguments.items()))

@@ -11,6 +11,8 @@ from mypy.checker import TypeChecker
 from mypy.nodes import Expression, MemberExpr, NameExpr, Statement
 from mypy.server.subexpr import get_subexpressions
 
+from typedtensor._rules.errors import AxisError, DTypeError
+
 from .symbols import ByIdentity
 
 _RESTRUCTURING = frozenset(
@@ -28,6 +30,9 @@ _RESTRUCTURING = frozenset(
         "update",
     ]
 )
+_EXPECTING = frozenset(["raises", "assertRaises", "assertRaisesRegex"])
+# A handler for `Exception` is there for the unforeseen, and excuses nothing.
+_CATCHING = {each.__name__ for each in {*AxisError.__mro__, *DTypeError.__mro__} - {*Exception.__mro__}}
 
 
 @dataclass
@@ -46,6 +51,10 @@ class Facts:
     defines: dict[int, str] = field(default_factory=dict)
     # The ids of the expressions that are sliced, and not merely indexed.
     sliced: set[int] = field(default_factory=set)
+    # The lines that run under `autocast`.
+    autocast: list[range] = field(default_factory=list)
+    # The lines whose errors the program expects, and goes on from.
+    handled: list[range] = field(default_factory=list)
 
 
 def name_of(target: nodes.Node) -> str | None:
@@ -82,6 +91,22 @@ def _bind(facts: Facts, target: Expression | None, value: Expression | None) -> 
         facts.bindings[name].append((target, value))
 
 
+def _last_word(expression: Expression | None) -> str | None:
+    """The `autocast` of `torch.amp.autocast("cuda")`."""
+    expression = expression.callee if isinstance(expression, nodes.CallExpr) else expression
+    return expression.name if isinstance(expression, (NameExpr, MemberExpr)) else None
+
+
+def _lines(block: nodes.Block) -> range:
+    return range(block.line, (block.end_line or block.line) + 1)
+
+
+def _recovers(caught: Expression | None, handler: nodes.Block) -> bool:
+    classes = caught.items if isinstance(caught, nodes.TupleExpr) else [caught]
+    raises_again = any(isinstance(each, nodes.RaiseStmt) for each in handler.body)
+    return not raises_again and not _CATCHING.isdisjoint(map(_last_word, classes))
+
+
 def _collect(body: list[Statement]) -> Facts:
     """Nested scopes count too, which is how an assignment through `global` or `nonlocal` is seen."""
     facts = Facts()
@@ -108,6 +133,15 @@ def _collect(body: list[Statement]) -> Facts:
         elif isinstance(statement, nodes.WithStmt):
             for each in statement.target:
                 _bind(facts, each, None)
+            managers = set(map(_last_word, statement.expr))
+            facts.autocast += [_lines(statement.body)] * ("autocast" in managers)
+            facts.handled += [_lines(statement.body)] * (not managers.isdisjoint(_EXPECTING))
+        elif isinstance(statement, nodes.TryStmt):
+            recovers = any(map(_recovers, statement.types, statement.handlers))
+            facts.handled += [_lines(statement.body)] * recovers
+        elif isinstance(statement, nodes.Decorator):
+            decorators = map(_last_word, statement.original_decorators)
+            facts.autocast += [_lines(statement.func.body)] * ("autocast" in decorators)
     for expression in get_subexpressions(nodes.Block(body)):
         if isinstance(expression, nodes.AssignmentExpr):
             _bind(facts, expression.target, None)
@@ -124,6 +158,14 @@ _facts = ByIdentity[list[Statement], Facts](_collect, lambda body: body, Facts()
 def local_facts(checker: TypeChecker) -> Facts:
     function = checker.scope.top_level_function()
     return _facts(checker.tree.defs if function is None else function.body.body)
+
+
+def is_under_autocast(checker: TypeChecker, place: nodes.Context) -> bool:
+    return any(place.line in lines for lines in _facts(checker.tree.defs).autocast)
+
+
+def is_handled(checker: TypeChecker, place: nodes.Context) -> bool:
+    return any(place.line in lines for lines in _facts(checker.tree.defs).handled)
 
 
 def class_facts(checker: TypeChecker) -> Facts:

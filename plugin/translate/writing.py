@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
+from mypy.nodes import TypeInfo
 from mypy.types import (
     AnyType,
     Instance,
@@ -17,9 +18,10 @@ from mypy.types import (
     TypeVarType,
     UnionType,
     UnpackType,
+    get_proper_type,
 )
 
-from typedtensor._core.tensor.hierarchy import FAMILIES, RANKS, Family
+from typedtensor._core.tensor.hierarchy import RANKS
 from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.dtypes import DType
 from typedtensor._rules.symbolic import Atom, Quotient, terms_of
@@ -31,6 +33,7 @@ from ..abstract.values import (
     Constant,
     Either,
     Items,
+    Layer,
     Many,
     Number,
     Run,
@@ -41,10 +44,13 @@ from ..abstract.values import (
     any_item,
     as_size,
 )
+from .layers import layer_class, settings_of
 from .reading import read_tensor
 from .symbols import find, instance
 
 ANY = AnyType(TypeOfAny.special_form)
+# With only these to set, a layer's default settings need not be written out.
+_INCIDENTAL = frozenset(("bias", "dtype"))
 
 
 class _Nameless(Exception):
@@ -104,12 +110,6 @@ def write_axes(shape: Iterable[Axis]) -> list[Type]:
     return [write_run(axis) if isinstance(axis, Run) else write_size(axis) for axis in shape]
 
 
-def family_of(held: frozenset[DType]) -> Family:
-    return min(
-        (family for family in FAMILIES if held <= set(family.dtypes)), key=lambda family: len(family.dtypes)
-    )
-
-
 def _has_nameless_run(shape: tuple[Axis, ...]) -> bool:
     runs = [axis for axis in shape if isinstance(axis, Run)]
     return len(runs) > 1 or any(not isinstance(run.origin, TypeVarTupleType) for run in runs)
@@ -123,13 +123,13 @@ def rank_of(shape: tuple[Axis, ...]) -> int | None:
 def write_declared(tensor: TensorValue) -> Instance:
     """The class that a user would write."""
     return instance(
-        names.declared_name(family_of(tensor.dtypes), rank_of(tensor.shape)), write_axes(tensor.shape)
+        names.declared_name(names.family_of(tensor.dtypes), rank_of(tensor.shape)), write_axes(tensor.shape)
     )
 
 
 def write_tensor(tensor: TensorValue) -> Type:
     """The type of a result. What is unknown of it does not stand in the way of an assignment."""
-    family, rank = family_of(tensor.dtypes), rank_of(tensor.shape)
+    family, rank = names.family_of(tensor.dtypes), rank_of(tensor.shape)
     match tensor.shape:
         case (Run(origin=TypeVarType() as variable, bound=tuple() as shape),):
             bound = read_tensor(variable)
@@ -146,7 +146,7 @@ def write_tensor(tensor: TensorValue) -> Type:
 
 
 def write_parameter(tensor: TensorValue) -> Type | None:
-    family, rank = family_of(tensor.dtypes), rank_of(tensor.shape)
+    family, rank = names.family_of(tensor.dtypes), rank_of(tensor.shape)
     if rank is None or family not in names.PARAMETER_FAMILIES:
         return None
     return instance(names.parameter_name(family, rank), write_axes(tensor.shape))
@@ -209,3 +209,41 @@ def _write_sequence(value: Items | Many, exactly: bool) -> Type | None:
         if hasattr(value.kind, "_fields") and find(named)
         else written
     )
+
+
+def write_layer(info: TypeInfo, cls: type, arguments: Mapping[str, tuple[Value, Type | None]]) -> Instance:
+    """The type of a layer built from `arguments`: the value of each, and its type if it was written out."""
+    values = {each.name: arguments.get(each.name, (each.default, None)) for each in settings_of(cls)}
+    sizes = {each.variable: as_size(values[each.name][0]) for each in reversed(settings_of(cls))}
+    others = [setting.name for setting in settings_of(cls) if not setting.is_size]
+    stored = [
+        held if isinstance(value, Layer) and held else write(value, exactly=True) or ANY
+        for value, held in map(values.__getitem__, others)
+    ]
+    is_plain = _INCIDENTAL.issuperset(others) and arguments.keys().isdisjoint(others)
+    settings = ANY if is_plain else plain_tuple(stored)
+    return Instance(
+        info, [settings if v == names.SETTINGS else write_size(sizes.get(v)) for v in info.type_vars]
+    )
+
+
+def with_dtype(held: Instance, dtype: Value) -> Instance:
+    """A layer, or a `Sequential` of layers, after its parameters were converted."""
+    cls = layer_class(held.type)
+    inner = [get_proper_type(each) for each in held.args]
+    if cls is None or names.SETTINGS not in held.type.type_vars:
+        parts = [with_dtype(each, dtype) if isinstance(each, Instance) else each for each in inner]
+        return held.copy_modified(args=list(parts)) if names.is_library(held.type.fullname) else held
+    others = [setting.name for setting in settings_of(cls) if not setting.is_size]
+    stored = inner[-1].items if isinstance(inner[-1], TupleType) else [ANY] * len(others)
+    changed = []
+    for name, each in zip(others, map(get_proper_type, stored)):
+        is_layer = isinstance(each, Instance) and each.type.has_base(names.MODULE)
+        changed.append(
+            write(dtype, exactly=True) or ANY
+            if name == "dtype"
+            else with_dtype(each, dtype)
+            if is_layer and isinstance(each, Instance)
+            else each
+        )
+    return held.copy_modified(args=[*held.args[:-1], plain_tuple(changed)])

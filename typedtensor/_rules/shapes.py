@@ -9,7 +9,15 @@ from typing import TypeAlias
 
 from .errors import ArgumentError, AxisError, ShapeError
 from .suspicion import listening, suspect
-from .symbolic import as_fraction, as_quotient, divide_exactly, is_symbolic, provably_less, reconciled
+from .symbolic import (
+    as_fraction,
+    as_quotient,
+    divide_exactly,
+    is_symbolic,
+    provably_less,
+    reconciled,
+    terms_of,
+)
 from .unknown import is_unknown, unknown_size
 
 Shape: TypeAlias = tuple[int, ...]
@@ -165,7 +173,9 @@ def merged(sizes: Sequence[int]) -> int:
         size, quotient = quotients[0]
         if quotient.denominator in factors:
             factors.remove(quotient.denominator)
-            factors[factors.index(size)] = quotient.numerator
+            # Halves that were rounded up, as in `(D + 1) // 2`, are halves of `D` too.
+            rounding = 0 if is_symbolic(quotient.denominator) else dict(terms_of(quotient.numerator)).get(())
+            factors[factors.index(size)] = quotient.numerator - (rounding or 0)
     return numel(factors)
 
 
@@ -195,6 +205,16 @@ def _reorders(before: Sequence[int], request: Sequence[int], after: Shape) -> bo
     if any(as_fraction(size)[1] != 1 for size in inferred):
         # The -1 rests on a relation between sizes that the types do not show.
         return False
+    quotients = {quotient: size for size in (*before, *after) if (quotient := as_quotient(size))}
+
+    def split(size: int) -> int:
+        """Beside an axis `H // P`, an `H` is that many times `P`."""
+        for quotient, count in quotients.items():
+            if rest := divide_exactly(size, quotient.numerator):
+                size = rest * count * quotient.denominator
+        return size
+
+    before, after = tuple(map(split, before)), tuple(map(split, after))
 
     def nests(first: Sequence[int], second: Sequence[int]) -> bool:
         a, b = numel(first), numel(second)
@@ -237,18 +257,24 @@ def _fitted(shape: Sequence[int], request: Sequence[int]) -> Shape:
     total, given = merged(have), merged(want)
     if is_unknown(total) or is_unknown(given):
         return replaced(request, free[0], unknown_size()) if free else tuple(request)
-    (a, b), (c, d) = as_fraction(total), as_fraction(given)
     if not free:
-        if total == given or a * d == c * b:
+        if _agree_as_fractions(total, given) or _agree_as_fractions(numel(have), numel(want)):
             return tuple(request)
     elif given == 0:
         raise ShapeError(f"the -1 in {show(request)} could be any size")
     elif is_symbolic(total) or is_symbolic(given):
-        size = total // given
+        size, (a, b), (c, d) = total // given, as_fraction(total), as_fraction(given)
         return replaced(request, free[0], size if size * given == total else (a * d) // (b * c))
     elif total % given == 0:
         return replaced(request, free[0], total // given)
     raise ShapeError(f"{numel(shape)} elements do not fit the shape {show(request)}")
+
+
+def _agree_as_fractions(first: int, second: int) -> bool:
+    if first == second:
+        return True
+    (a, b), (c, d) = as_fraction(first), as_fraction(second)
+    return a * d == c * b
 
 
 def _known_equal(first: int, second: int) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import typedtensor as tt
 
@@ -43,9 +43,14 @@ class Module(Members):
     # The tensors that a state dict may leave out.
     _optional_state: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.training = True
+    if TYPE_CHECKING:
+        # Each subclass takes its own arguments, so a `type[Module]` may be called with any.
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+    else:
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.training = True
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._hooks is None and not (GLOBAL and any(GLOBAL.values())):
