@@ -115,9 +115,10 @@ class _Operator:
         """Python's numbers promote by their kind, so each kind may give another dtype."""
         kinds = (complex,) if self.subject else (complex, float)
         numbers = [name for name in self.rest if self.is_positional(name) and self.takes(name, *kinds)]
+        if not numbers:
+            return []
         return [
-            {name: Argument(kind, required=self.is_required(name)) for name in numbers}
-            for kind in (_KINDS if numbers else ())
+            {name: Argument(kind, required=self.is_required(name)) for name in numbers} for kind in _KINDS
         ]
 
     def data_cases(self) -> list[Arguments]:
@@ -150,12 +151,13 @@ class _Operator:
     def with_dtype(self, forms: list[Form]) -> list[Form]:
         """For a new tensor: the same calls with a `dtype`, which then decides."""
         found: dict[Any, Form] = {}
-        for each in forms if "dtype" in self.rest else ():
-            case = {name: argument for name, argument in each.arguments.items() if name != "dtype"}
-            typed = self.form({**case, "dtype": Argument(DType, Role.DTYPE)})
-            if typed is not None and typed.result.rule.dtype == "Same":
-                spreads = any(argument.spread for argument in case.values())
-                found[typed.result, spreads] = typed
+        if "dtype" in self.rest:
+            for each in forms:
+                case = {name: argument for name, argument in each.arguments.items() if name != "dtype"}
+                typed = self.form({**case, "dtype": Argument(DType, Role.DTYPE)})
+                if typed is not None and typed.result.rule.dtype == "Same":
+                    spreads = any(argument.spread for argument in case.values())
+                    found[typed.result, spreads] = typed
         return list(found.values())
 
     def shaped(self) -> Iterator[Form]:

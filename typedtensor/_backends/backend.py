@@ -25,6 +25,14 @@ class Backend(ABC):
     scipy_module: str
     # How much data a kernel should work on at a time to stay in the cache, where that helps.
     block_bytes: int | None = None
+    # Whether reading a result costs no wait, so that a kernel may choose its way by the values.
+    reads_at_once = False
+    # Whether a product with ones is a faster sum than a reduction is.
+    sums_by_blas = False
+    # Whether a step may hold small constant arrays. Users watch a GPU's memory, and expect it all back.
+    keeps_constants = False
+    # Whether ufuncs copy a broadcast operand through a buffer, whose size `numpy.setbufsize` sets.
+    buffers_operands = False
     # This backend's own versions of the formulas that are marked `replaceable`.
     routines: ClassVar[Mapping[str, Callable[..., Any]]] = {}
 

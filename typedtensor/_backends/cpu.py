@@ -23,6 +23,7 @@ class NumPyBackend(Backend):
     array_module = "numpy"
     scipy_module = "scipy"
     block_bytes = 1 << 18
+    reads_at_once = sums_by_blas = keeps_constants = buffers_operands = True
 
     def from_host(self, array: HostArray) -> Array:
         return array

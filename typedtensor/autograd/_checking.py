@@ -78,7 +78,9 @@ def _faults(
     computed, repeated = jacobians(), jacobians()
     for column, (position, input) in enumerate(zip(positions, variables)):
         estimates = _finite_differences(lambda: _real_outputs(func(*inputs)), input, eps)
-        for row in checked if estimates else ():
+        if not estimates:
+            continue
+        for row in checked:
             found, estimate, pair = computed[row][column], estimates[row], f"output {row} by input {position}"
             if not ((found - estimate).abs() <= atol + rtol * estimate.abs()).all():
                 yield f"the Jacobian of {pair} is\n{found}\nbut finite differences give\n{estimate}"

@@ -54,8 +54,9 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
             )
         else:
             held.add_(handed_over.pop())
-    for hook in list(leaf.after_accumulation.values()) if leaf.after_accumulation else ():
-        hook(tensor)
+    if leaf.after_accumulation:
+        for hook in list(leaf.after_accumulation.values()):
+            hook(tensor)
 
 
 def _holders(arrays: list[Array]) -> tuple[int, int]:

@@ -32,6 +32,7 @@ class Form(enum.Flag):
     DISJOINT = enum.auto()  # out=, or x in x.name_(), may not even be one of the other operands
     EXACT_OUT = enum.auto()  # out= must have the result's dtype, and is not cast to
     ELEMENTWISE = enum.auto()  # each element of the result depends only on the operands' at the same place
+    OPAQUE = enum.auto()  # depends on values, strides, device or kind, so the checker never runs it
     EVERYDAY = enum.auto()  # common enough for overloads in its stub, which cost every check some time
 
 
@@ -47,6 +48,7 @@ CREATES: Form = Form.CREATES
 DISJOINT: Form = Form.DISJOINT
 EXACT_OUT: Form = Form.EXACT_OUT
 ELEMENTWISE: Form = Form.ELEMENTWISE
+OPAQUE: Form = Form.OPAQUE
 EVERYDAY: Form = Form.EVERYDAY
 FACTORY: Form = FUNCTION | OUT | CREATES
 BOTH: Form = FUNCTION | METHOD
@@ -156,6 +158,7 @@ class _Declaration:
             exact_out=EXACT_OUT in forms,
             elementwise=ELEMENTWISE in forms,
             everyday=EVERYDAY in forms,
+            opaque=OPAQUE in forms,
             kind=self.kind,
         )
         is_public = forms not in (Form.PRIVATE, ELEMENTWISE) or name.startswith("__")

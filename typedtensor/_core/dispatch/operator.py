@@ -9,9 +9,11 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_type_hints
 
 from ..._rules import dtypes
+from ..._rules.branching import Undecidable
 from ..._rules.errors import DTypeError, OutOfMemoryError, RangeError, TensorError
 from ..._rules.promotion import require_64_bits
 from ..._rules.shapes import show
+from ..._rules.unknown import Unknown, unknown_size
 from .. import modes
 from ..tensor.base import Tensor, wrap
 from .arguments import Converter, converter, holds_tensors
@@ -36,6 +38,7 @@ class Operator:
     exact_out: bool = False
     elementwise: bool = False
     everyday: bool = False
+    opaque: bool = False
     # The other kind of tensor whose operands the definition deals with itself, such as "sparse".
     kind: str | None = None
 
@@ -71,6 +74,16 @@ class Operator:
                 steps.clear()
             steps[key] = step
         return step
+
+    def unknown_result(self) -> Any:
+        """What the checker has for the result of an opaque operator, going by its annotation."""
+        returned = self.annotations["return"]
+        if returned is bool:
+            # The checker then tries both answers.
+            return unknown_size() == 0
+        if returned in (int, float):
+            return Unknown(returned)
+        raise Undecidable
 
     def call_autocast(self, function: Callable[..., Any], /, *values: Any, **options: Any) -> Any:
         lower = dict(modes.local.mode.autocast or ())

@@ -136,6 +136,8 @@ class _Writer(Preamble):
             lines += ["if out is not None:", *indented(self._into_out())]
         if self.operator.is_primitive:
             return [*lines, *self._lookup(self._autocasting()), *self._running()]
+        if self.operator.opaque:
+            lines.append("if _local.mode.symbolic: return _operator.unknown_result()")
         return [*lines, *self._autocasting(), f"return _definition({self.forwarded})"]
 
     def _autocasting(self) -> list[str]:

@@ -111,9 +111,10 @@ class Step:
             self.view = False
 
     def _require_addressable(self) -> None:
-        for spec in () if self.sized_by_data else self.specs:
-            if numel([size or 1 for size in spec.shape]) * spec.dtype.itemsize > MAX_BYTES:
-                raise OutOfMemoryError(f"{spec.dtype.name}{show(spec.shape)} is too large for any memory")
+        if not self.sized_by_data:
+            for spec in self.specs:
+                if numel([size or 1 for size in spec.shape]) * spec.dtype.itemsize > MAX_BYTES:
+                    raise OutOfMemoryError(f"{spec.dtype.name}{show(spec.shape)} is too large for any memory")
 
     def _compile(self, xp: Backend, plan: Plan | Plans, operands: list[Any]) -> None:
         spec, is_ufunc = self.spec, isinstance(plan.kernel, str)

@@ -6,30 +6,26 @@ from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, TypeAlias
 
-from ..._core.dispatch.declare import FUNCTION, METHOD, PROPERTY, composite, public
+from ..._core.dispatch.declare import FUNCTION, METHOD, OPAQUE, PROPERTY, composite, public
 from ..._core.dispatch.kinds import Special
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
-from ..._rules.branching import Undecidable
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
-from ..._rules.unknown import unknown_size
 from .tensors import Named, Names, axis_named, checked_names, names_of, renamed, set_names, unnamed
 
 Name: TypeAlias = str | EllipsisType | None
 
 
-@composite(PROPERTY, kind="named")
+@composite(PROPERTY | OPAQUE, kind="named")
 def names(input: Tensor) -> tuple[str | None, ...]:
     """The name of each axis, or None where it has none."""
-    if local.mode.symbolic:
-        raise Undecidable
     return names_of(input)
 
 
-@composite(METHOD, kind="named")
+@composite(METHOD | OPAQUE, kind="named")
 def has_names(input: Tensor) -> bool:
     """Whether any axis has a name."""
-    return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Named)
+    return isinstance(input, Named)
 
 
 def _gathered(given: Sequence[Any]) -> list[Any]:
@@ -61,8 +57,9 @@ def _new_names(input: Tensor, given: Sequence[Any], changes: dict[str, str | Non
         raise input._table.refusal(f"a {input._table.adjective} tensor cannot have names")
     if not changes:
         return _expanded(given, own)
-    for name in () if local.mode.symbolic else changes:
-        axis_named(name, own)
+    if not local.mode.symbolic:
+        for name in changes:
+            axis_named(name, own)
     return tuple(changes.get(name, name) if name else None for name in own)
 
 
@@ -92,8 +89,6 @@ def refine_names(input: Tensor, *names: Name | Sequence[Name]) -> Tensor:
 
 
 def _aligned(input: Tensor, order: list[Any]) -> Tensor:
-    if local.mode.symbolic:
-        raise Undecidable
     own, wanted = names_of(input), [each for each in order if each is not ...]
     if None in checked_names(wanted, len(wanted)):
         raise ArgumentError("every axis to align to must have a name")
@@ -112,13 +107,13 @@ def _aligned(input: Tensor, order: list[Any]) -> Tensor:
     return set_names(view, [own[each] if isinstance(each, int) else each for each in places])
 
 
-@composite(METHOD, kind="named")
+@composite(METHOD | OPAQUE, kind="named")
 def align_to(input: Tensor, *names: Name | Sequence[Name]) -> Tensor:
     """A view with its axes in this order. A new name adds an axis of size 1, and `...` is all the others."""
     return _aligned(input, _gathered(names))
 
 
-@composite(METHOD, kind="named")
+@composite(METHOD | OPAQUE, kind="named")
 def align_as(input: Tensor, other: Tensor) -> Tensor:
     """`align_to` the names of another tensor."""
     return _aligned(input, list(names_of(other)))

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._backends.devices import Device
-from ..._core.dispatch.declare import FUNCTION, METHOD, PROPERTY, composite
+from ..._core.dispatch.declare import FUNCTION, METHOD, OPAQUE, PROPERTY, composite
 from ..._core.dispatch.kinds import Table
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
@@ -181,10 +181,10 @@ def nested_tensor(
     return finish_creation(result, None, requires_grad, pin_memory)
 
 
-@composite(PROPERTY, kind="nested")
+@composite(PROPERTY | OPAQUE, kind="nested")
 def is_nested(input: Tensor) -> bool:
     """Whether this is a batch whose items may differ in size."""
-    return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Nested)
+    return isinstance(input, Nested)
 
 
 @composite(METHOD, kind="nested")

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
-from ..._core.dispatch.declare import BOTH, FUNCTION, METHOD, PROPERTY, composite, primitive
+from ..._core.dispatch.declare import BOTH, FUNCTION, METHOD, OPAQUE, PROPERTY, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
@@ -21,7 +21,7 @@ from ..._rules.dtypes import DType, float32, float64, int8, int32, int64, uint8
 from ..._rules.errors import DTypeError, UnsupportedError
 from ..._rules.promotion import require_dtype
 from ..._rules.shapes import match
-from ..._rules.unknown import Unknown, unknown_size
+from ..._rules.unknown import unknown_size
 from ..packed import pack, stored
 from .schemes import (
     QScheme,
@@ -154,16 +154,15 @@ def int_repr(input: Tensor) -> Tensor:
     return stored(input).clone()
 
 
-@composite(PROPERTY, kind="quantized")
+@composite(PROPERTY | OPAQUE, kind="quantized")
 def is_quantized(input: Tensor) -> bool:
     """Whether the dtype is a quantized one."""
-    return unknown_size() == 0 if local.mode.symbolic else isinstance(input, Quantized)
+    return isinstance(input, Quantized)
 
 
-@composite(METHOD, kind="quantized")
+@composite(METHOD | OPAQUE, kind="quantized")
 def qscheme(input: Tensor) -> QScheme:
     """Whether a quantized tensor has one scale, or one for each channel."""
-    require_values()
     return scheme_of(input).name
 
 
@@ -174,23 +173,22 @@ def _parameter(input: Tensor, name: str, *, by_channel: bool) -> Any:
     return getattr(scheme, name)
 
 
-@composite(BOTH, kind="quantized")
+@composite(BOTH | OPAQUE, kind="quantized")
 def q_scale(input: Tensor) -> float:
     """The one scale of a quantized tensor."""
-    scale: Any = Unknown(float) if local.mode.symbolic else _parameter(input, "scale", by_channel=False)
-    return scale  # type: ignore[no-any-return]
+    return float(_parameter(input, "scale", by_channel=False))
 
 
-@composite(BOTH, kind="quantized")
+@composite(BOTH | OPAQUE, kind="quantized")
 def q_zero_point(input: Tensor) -> int:
     """The integer that stands for zero in a quantized tensor."""
-    return unknown_size() if local.mode.symbolic else int(_parameter(input, "zero_point", by_channel=False))
+    return int(_parameter(input, "zero_point", by_channel=False))
 
 
-@composite(BOTH, kind="quantized")
+@composite(BOTH | OPAQUE, kind="quantized")
 def q_per_channel_axis(input: Tensor) -> int:
     """The axis along which a quantized tensor's scale varies."""
-    return unknown_size() if local.mode.symbolic else int(_parameter(input, "axis", by_channel=True))
+    return int(_parameter(input, "axis", by_channel=True))
 
 
 def _of_channels(input: Tensor, name: str, usual: DType) -> Tensor:

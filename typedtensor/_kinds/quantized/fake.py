@@ -36,9 +36,10 @@ def _on_grid(
     def kernel(xp: Backend, values: Array, scale: Array, zero_point: Array) -> Any:
         if learning_factor is not None:
             zero_point = xp.clip(xp.rint(zero_point), low, high).astype("int64")
-        for extreme in (xp.min, xp.max) if scale.size else ():
-            require_scale(float(extreme(scale)))
-            require_zero_point(extreme(zero_point).item(), low, high)
+        if scale.size:
+            for extreme in (xp.min, xp.max):
+                require_scale(float(extreme(scale)))
+                require_zero_point(extreme(zero_point).item(), low, high)
         scaled = values * (1 / scale.astype("float32"))
         is_float = zero_point.dtype.kind == "f"
         wanted = xp.rint(scaled + zero_point) if is_float else xp.rint(scaled).astype("float64") + zero_point

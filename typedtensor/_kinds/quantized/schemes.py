@@ -163,9 +163,10 @@ def per_channel(dtype: DType, input: Tensor, scales: Tensor, zero_points: Tensor
         each.detach().rename(None).to(input.device, to, copy=True)
         for each, to in zip((scales, zero_points), kept)
     )
-    for scale, zero_point in zip(scales.aminmax(), zero_points.aminmax()) if scales.numel() else ():
-        require_scale(scale.item())
-        require_zero_point(zero_point.item(), *limits(dtype))
+    if scales.numel():
+        for scale, zero_point in zip(scales.aminmax(), zero_points.aminmax()):
+            require_scale(scale.item())
+            require_zero_point(zero_point.item(), *limits(dtype))
     return Scheme(dtype, scales, zero_points, axis)
 
 

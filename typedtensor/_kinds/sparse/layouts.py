@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.dispatch.declare import BOTH, METHOD, PROPERTY, composite
+from ..._core.dispatch.declare import BOTH, METHOD, OPAQUE, PROPERTY, composite
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import TensorLayout
@@ -51,14 +51,10 @@ def require_layout(
 
 def _declare_layout_test(name: str, *layouts: TensorLayout) -> None:
     def test(input: Tensor) -> bool:
-        return (
-            unknown_size() == 0
-            if local.mode.symbolic
-            else isinstance(input, Sparse) and input.layout in layouts
-        )
+        return isinstance(input, Sparse) and input.layout in layouts
 
     test.__doc__ = f"Whether the layout is {' or '.join(f'`{each.name}`' for each in layouts)}."
-    composite(PROPERTY, name, kind="sparse")(test)
+    composite(PROPERTY | OPAQUE, name, kind="sparse")(test)
 
 
 _declare_layout_test("is_sparse", *COO)
@@ -172,11 +168,11 @@ def coalesce(input: Tensor) -> Tensor:
     return input if local.mode.symbolic or pattern_of(input).coalesced else pack(*coalesced(input))
 
 
-@composite(METHOD, kind="sparse")
+@composite(METHOD | OPAQUE, kind="sparse")
 def is_coalesced(input: Tensor) -> bool:
     """Whether a COO tensor's entries are known to be sorted and distinct."""
     require_layout(input, COO)
-    return unknown_size() == 0 if local.mode.symbolic else pattern_of(input).coalesced
+    return pattern_of(input).coalesced
 
 
 def _require_coalesced(input: Tensor) -> None:
@@ -241,21 +237,19 @@ _declare_indices("ccol_indices", "starts", BY_COLUMNS, "Where each column starts
 _declare_indices("row_indices", "positions", BY_COLUMNS, "The row of each entry.")
 
 
-@composite(METHOD, kind="sparse")
+@composite(METHOD | OPAQUE, kind="sparse")
 def _nnz(input: Tensor) -> int:
     """The number of stored entries, in each matrix if the layout is compressed."""
     require_layout(input)
-    if local.mode.symbolic:
-        return unknown_size()
     pattern = pattern_of(input)
     return pattern.positions.shape[-1] if isinstance(pattern, Compressed) else pattern.coordinates.count
 
 
-@composite(METHOD, kind="sparse")
+@composite(METHOD | OPAQUE, kind="sparse")
 def sparse_dim(input: Tensor) -> int:
     """The number of axes that a sparse tensor's indices address, not counting a compressed batch."""
     if not isinstance(input, Sparse):
-        return unknown_size() if local.mode.symbolic else 0
+        return 0
     pattern = pattern_of(input)
     return 2 if isinstance(pattern, Compressed) else pattern.coordinates.rank
 

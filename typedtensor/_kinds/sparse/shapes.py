@@ -155,8 +155,9 @@ def _index_select(request: Request) -> Tensor:
         raise SPARSE.refusal("the index must be dense")
     shape, axis = tuple(dense_result(request).shape), wrap_axis(dim, input.ndim, scalar_has_axis=False)
     (held, values), index = entries_of(input), index.flatten().long()
-    for extreme in index.aminmax() if index.numel() else ():
-        wrap_index(int(extreme), held.shape[axis], axis)
+    if index.numel():
+        for extreme in index.aminmax():
+            wrap_index(int(extreme), held.shape[axis], axis)
     index = index % max(held.shape[axis], 1)
     if axis >= held.rank:
         picked = values.index_select(axis - held.rank + 1, index)

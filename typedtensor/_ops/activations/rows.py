@@ -33,7 +33,7 @@ def broadcast_in_place(xp: Backend, array: Array, width: int) -> None:
 
     The setting ends with the running kernel, which has a context of its own.
     """
-    if xp.block_bytes and width >= _SHORT_ROW and array.size > _SMALL:
+    if xp.buffers_operands and width >= _SHORT_ROW and array.size > _SMALL:
         np.setbufsize(_SHORT_ROW)
 
 
@@ -41,8 +41,9 @@ def in_blocks(xp: Backend, formula: Formula, *arrays: Array) -> None:
     """Calls `formula` on matching runs of the arrays' first axis, sized to fit the first array in cache."""
     count = len(arrays[0])
     broadcast_in_place(xp, arrays[0], arrays[0].shape[1] if arrays[0].shape[2] == 1 else 0)
-    for block in blocks(xp, count, arrays[0].nbytes // count) if arrays[0].size else ():
-        formula(xp, *[array[block] for array in arrays])
+    if arrays[0].size:
+        for block in blocks(xp, count, arrays[0].nbytes // count):
+            formula(xp, *[array[block] for array in arrays])
 
 
 def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
@@ -61,7 +62,7 @@ def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
 
 def is_moderate(xp: Backend, array: Array) -> bool:
     """Whether a softmax can do without subtracting each row's maximum. A GPU is not made to wait for that."""
-    if not xp.block_bytes:
+    if not xp.reads_at_once:
         return False
     if array.size > _SMALL:
         return bool(array.min() > -_MODERATE and array.max() < _MODERATE)
@@ -71,10 +72,10 @@ def is_moderate(xp: Backend, array: Array) -> bool:
 
 
 def _as_rows(xp: Backend, block: Array, axis: int, longest: int) -> Array | None:
-    """`block` as a matrix, if it is a CPU's and has many short rows along `axis`."""
+    """`block` as a matrix, if BLAS is to sum it and it has many short rows along `axis`."""
     width = block.shape[axis]
     is_last = block.ndim == axis + 1 or block.shape[axis + 1 :] == (1,)
-    if xp.block_bytes and is_last and 0 < width < longest and block.size >= _MANY_ROWS * width:
+    if xp.sums_by_blas and is_last and 0 < width < longest and block.size >= _MANY_ROWS * width:
         return block.reshape(-1, width)
     return None
 

@@ -35,7 +35,7 @@ def _softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
 def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Callable[[Array], Array]:
     general = partial(along_axis(_softmax_formula, axis), xp)
     is_tiny = 0 < numel(shape) <= _TINY_SIZE and axis + 1 == len(shape) <= 2 and shape[axis] <= _TINY_WIDTH
-    if not (is_tiny and xp.block_bytes):
+    if not (is_tiny and xp.reads_at_once):
         return general
     square = xp.ones((shape[axis], shape[axis]), dtype._numpy)
     exp, divide, vdot = xp.exp, xp.divide, unwrap(xp.vdot)

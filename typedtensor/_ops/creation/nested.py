@@ -122,9 +122,10 @@ class Nested:
         """Refuses a number that is out of range, other than a float that would merely become infinite."""
         least, greatest = bounds(dtype)
         checked = (int, float) if dtype._kind is Kind.INTEGER else (int,)
-        for number in () if dtype._kind is Kind.BOOL else self._numbers:
-            if issubclass(type(number), checked) and not least <= number <= greatest:
-                raise overflow(number, dtype)
+        if dtype._kind is not Kind.BOOL:
+            for number in self._numbers:
+                if issubclass(type(number), checked) and not least <= number <= greatest:
+                    raise overflow(number, dtype)
 
     def array(self, dtype: DType) -> np.ndarray[Any, Any]:
         """The elements as `dtype`. Run it under `quiet`."""

@@ -26,9 +26,10 @@ def class_axis(rank: int) -> int:
 def require_classes(indices: Array, low: int, count: int) -> None:
     # Finding where the extremes are takes a third as long to start as reducing to them.
     flat = indices.ravel()
-    for extreme in (int(flat[flat.argmin()]), int(flat[flat.argmax()])) if flat.size else ():
-        if not low <= extreme < count:
-            raise AxisError(f"the target {extreme} is out of range for {count} classes")
+    if flat.size:
+        for extreme in (int(flat[flat.argmin()]), int(flat[flat.argmax()])):
+            if not low <= extreme < count:
+                raise AxisError(f"the target {extreme} is out of range for {count} classes")
 
 
 def require_class_weight(weight: Tensor | None, count: int) -> None:

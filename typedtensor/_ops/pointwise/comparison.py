@@ -12,18 +12,17 @@ from ..._core.dispatch.declare import (
     EVERY_FORM,
     EVERYDAY,
     FUNCTION,
+    OPAQUE,
     OUT,
     composite,
     primitive,
 )
 from ..._core.dispatch.plan import Plan
 from ..._core.dispatch.step import common_device
-from ..._core.modes import local
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import REAL, REAL_NUMERIC, is_inexact, result_type, same_dtype
-from ..._rules.unknown import Unknown
 from .rules import common_shape, predicate, with_tensor
 
 
@@ -63,12 +62,10 @@ def ge(input: Tensor, other: Operand) -> Plan:
     return predicate((input, other), "greater_equal", kinds=REAL)
 
 
-@composite(BOTH)
+@composite(BOTH | OPAQUE)
 def equal(input: Tensor, other: Tensor) -> bool:
     """Whether two tensors have the same shape and the same elements."""
     common_device((input, other))
-    if local.mode.symbolic:
-        return cast(bool, Unknown(bool))
     return input.shape == other.shape and bool(eq(input, other).all())
 
 

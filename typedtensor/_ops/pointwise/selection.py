@@ -59,9 +59,10 @@ def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
     dtype = result_type(input, other)
 
     def kernel(xp: Backend, mask: Array, *choices: Array) -> Array:
-        for choice in choices if not is_inexact(dtype) else ():
-            if not isinstance(choice, xp.ndarray):
-                require_fits(choice, dtype)
+        if not is_inexact(dtype):
+            for choice in choices:
+                if not isinstance(choice, xp.ndarray):
+                    require_fits(choice, dtype)
         return chosen(xp, mask, *(as_array(xp, choice, dtype) for choice in choices))
 
     gradients = {

@@ -119,8 +119,9 @@ def _fill_grid(points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, d
             cells = cells * bins + xp.minimum(xp.searchsorted(border, values, "right"), bins) - 1
         counts = _tally(xp, cells[inside], None if weights is None else weights[inside], numel(shape))
         result = counts.reshape(shape) / counts.sum() if density else counts.reshape(shape)
-        for widths in xp.ix_(*map(xp.diff, borders)) if density else ():
-            result /= widths
+        if density:
+            for widths in xp.ix_(*map(xp.diff, borders)):
+                result /= widths
         return result
 
     return Plan(shape, points.dtype, kernel)

@@ -41,9 +41,10 @@ def length_of(shape: Sequence[int], axis: int) -> int:
 
 
 def require_elements(shape: Sequence[int], axes: Sequence[int]) -> None:
-    for axis in axes if shape else ():
-        if is_literal(shape[axis], 0):
-            raise AxisError(f"axis {axis} is empty, so there is no element to pick")
+    if shape:
+        for axis in axes:
+            if is_literal(shape[axis], 0):
+                raise AxisError(f"axis {axis} is empty, so there is no element to pick")
 
 
 def positions_along(xp: Backend, array: Array, axis: int) -> Array:

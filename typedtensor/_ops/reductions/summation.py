@@ -30,12 +30,16 @@ def _kept_ones(xp: Backend, length: int, dtype: np.dtype[Any]) -> Array:
 
 def ones(xp: Backend, length: int, dtype: np.dtype[Any]) -> Array:
     """A vector for BLAS to sum with, several times faster than NumPy does. Nothing may write to it."""
-    return _kept_ones(xp, length, dtype) if xp.block_bytes and length <= _MAX_KEPT else xp.ones(length, dtype)
+    return (
+        _kept_ones(xp, length, dtype)
+        if xp.keeps_constants and length <= _MAX_KEPT
+        else xp.ones(length, dtype)
+    )
 
 
 def summing(xp: Backend, shape: Shape, dtype: DType, axes: Shape, keepdim: bool) -> Callable[[Array], Array]:
     """`total` for arrays of one shape and dtype. A few floats go to BLAS, which starts sooner."""
-    if xp.block_bytes and dtype.is_floating_point and axes and 0 < numel(shape) <= _MAX_TERMS:
+    if xp.sums_by_blas and dtype.is_floating_point and axes and 0 < numel(shape) <= _MAX_TERMS:
         unit = xp.ones(count_over(shape, axes), widened(dtype)._numpy)
         if len(axes) == len(shape) and not keepdim:
             asarray = xp.asarray
@@ -82,7 +86,7 @@ def _is_trailing(array: Array, axes: tuple[int, ...]) -> bool:
 
 def _has_wide_rows(xp: Backend, array: Array) -> bool:
     is_packed = array.dtype.char == "f" and array.flags.c_contiguous
-    return bool(xp.block_bytes and is_packed and len(array) > 1 and array.size >= _MIN_RUN * len(array))
+    return bool(xp.sums_by_blas and is_packed and len(array) > 1 and array.size >= _MIN_RUN * len(array))
 
 
 def _column_sums(xp: Backend, array: Array) -> Array:

@@ -44,8 +44,8 @@ def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType
 
     def kernel(xp: Backend) -> Callable[[Array], Array]:
         add_up = summing(xp, shape, result_dtype, axes, keepdim)
-        # NumPy divides by an array sooner than by a number. A GPU would have to hold the array.
-        divisor = xp.scalar(count, dtypes.widened(result_dtype)._numpy) if xp.block_bytes else count
+        # NumPy divides by an array sooner than by a number.
+        divisor = xp.scalar(count, dtypes.widened(result_dtype)._numpy) if xp.keeps_constants else count
         return lambda array: add_up(array) / divisor
 
     return Plan(

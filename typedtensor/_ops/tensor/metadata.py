@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
-from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, PROPERTY, composite, public
-from ..._core.modes import local
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, OPAQUE, PROPERTY, composite, public
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import TensorLayout
 from ..._core.tensor.spec import Size
 from ..._rules import shapes
-from ..._rules.unknown import unknown_size
 
 
 @public()
@@ -38,10 +36,10 @@ def numel(input: Tensor) -> int:
     return shapes.numel(input._spec.shape)
 
 
-@composite(BOTH)
+@composite(BOTH | OPAQUE)
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     """Whether two tensors have one shape."""
-    return unknown_size() == 0 if local.mode.symbolic else input.shape == other.shape
+    return input.shape == other.shape
 
 
 @composite(METHOD)
@@ -80,11 +78,11 @@ def is_signed(input: Tensor) -> bool:
     return input.dtype.is_signed
 
 
-@composite(BOTH)
+@composite(BOTH | OPAQUE)
 def get_device(input: Tensor) -> int:
     """The number of the tensor's GPU, or -1."""
     index = input.device.index
-    return unknown_size() if local.mode.symbolic else -1 if index is None else index
+    return -1 if index is None else index
 
 
 @composite(METHOD)
@@ -101,10 +99,10 @@ def layout(input: Tensor) -> TensorLayout:
 
 def _declare_device_test(device_type: str) -> None:
     def test(input: Tensor) -> bool:
-        return unknown_size() == 0 if local.mode.symbolic else input.device.type == device_type
+        return input.device.type == device_type
 
     test.__doc__ = f"Whether the tensor is on a `{device_type}` device."
-    composite(PROPERTY, f"is_{device_type}")(test)
+    composite(PROPERTY | OPAQUE, f"is_{device_type}")(test)
 
 
 for _device_type in ("cpu", "cuda", "meta", "mps", "xpu"):

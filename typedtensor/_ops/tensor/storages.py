@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._backends.devices import Device, DeviceLike, backend_of
-from ..._core.dispatch.declare import METHOD, composite, public
+from ..._core.dispatch.declare import METHOD, OPAQUE, composite, public
 from ..._core.modes import local, resolve_device
 from ..._core.tensor.base import Tensor, wrap
 from ..._core.tensor.memory import Storage
@@ -157,11 +157,9 @@ def storage(input: Tensor) -> TypedStorage:
     return TypedStorage._over(elements_under(input, input.dtype))
 
 
-@composite(METHOD)
+@composite(METHOD | OPAQUE)
 def data_ptr(input: Tensor) -> int:
     """The address of the first element, or 0 if there is none."""
-    if local.mode.symbolic:
-        raise Undecidable
     data = input._data
     return 0 if data is None or not data.size else backend_of(input.device).address(data)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite
+from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, OPAQUE, composite
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import MemoryFormat, memory_order
@@ -55,16 +55,16 @@ def stride(input: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
     return strides if dim is None else strides[wrap_axis(dim, input.ndim, scalar_has_axis=False)]
 
 
-@composite(METHOD)
+@composite(METHOD | OPAQUE)
 def storage_offset(input: Tensor) -> int:
     """The number of elements in the storage before this tensor's first."""
-    return unknown_size() if local.mode.symbolic else layout_of(input).offset
+    return layout_of(input).offset
 
 
-@composite(METHOD)
+@composite(METHOD | OPAQUE)
 def is_contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> bool:
     """Whether the elements lie in memory without gaps, in the order of `memory_format`."""
-    return unknown_size() == 0 if local.mode.symbolic else follows(input, memory_format)
+    return follows(input, memory_format)
 
 
 @composite(METHOD)
@@ -88,11 +88,9 @@ def nearest_format(input: Tensor) -> MemoryFormat:
     return MemoryFormat.contiguous_format
 
 
-@composite(METHOD)
+@composite(METHOD | OPAQUE)
 def is_channels_last(input: Tensor) -> bool:
     """Whether the strides are in a channels-last order, gaps or not."""
-    if local.mode.symbolic:
-        return unknown_size() == 0
     return nearest_format(input) is not MemoryFormat.contiguous_format
 
 

@@ -122,11 +122,12 @@ def _pad_with_copies(input: Tensor, pad: Sequence[int], mode: str) -> Tensor:
         source = input
         if any(is_literal(size, 0) for size in input.shape[leading - 1 :]):
             raise ShapeError(f"only the batch axis may be empty in {mode} padding")
-    for axis in range(leading, input.ndim) if mode != "replicate" else ():
-        size = source.shape[axis]
-        for width in widths[axis]:
-            if not at_most(width + (mode == "reflect"), size):
-                raise ShapeError(f"{mode} padding of {width} is too wide for axis {axis} of size {size}")
+    if mode != "replicate":
+        for axis in range(leading, input.ndim):
+            size = source.shape[axis]
+            for width in widths[axis]:
+                if not at_most(width + (mode == "reflect"), size):
+                    raise ShapeError(f"{mode} padding of {width} is too wide for axis {axis} of size {size}")
     result = _extended(source, widths, mode)
     if mode == "circular" or not is_cut:
         return result

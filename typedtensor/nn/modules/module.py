@@ -283,10 +283,11 @@ class Module(Members):
             elif fault := load_tensor(self, name, key, state_dict[key], local_metadata):
                 error_msgs.append(fault)
         known = set(own)
-        for key in state_dict if strict else ():
-            name, dot, _ = key.removeprefix(prefix).partition(".")
-            if key.startswith(prefix) and (self._modules.get(name) is None if dot else name not in known):
-                unexpected_keys.append(key)
+        if strict:
+            for key in state_dict:
+                name, dot, _ = key.removeprefix(prefix).partition(".")
+                if key.startswith(prefix) and (self._modules.get(name) is None if dot else name not in known):
+                    unexpected_keys.append(key)
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
