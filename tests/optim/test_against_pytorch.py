@@ -22,6 +22,19 @@ OPTIMIZERS = [
     ("RMSprop", {"centered": True, "maximize": True}),
     ("Adagrad", {}),
     ("Adagrad", {"lr_decay": 0.2, "weight_decay": 0.1, "initial_accumulator_value": 0.5, "maximize": True}),
+    ("Adadelta", {}),
+    ("Adadelta", {"rho": 0.5, "eps": 0.1, "weight_decay": 0.1, "maximize": True}),
+    ("Adamax", {}),
+    ("Adamax", {"betas": (0.3, 0.5), "eps": 0.1, "weight_decay": 0.1, "maximize": True}),
+    ("ASGD", {}),
+    ("ASGD", {"lambd": 0.5, "alpha": 0.5, "t0": 1, "weight_decay": 0.1, "maximize": True}),
+    ("NAdam", {}),
+    ("NAdam", {"betas": (0.3, 0.5), "eps": 0.1, "weight_decay": 0.1, "momentum_decay": 0.5}),
+    ("NAdam", {"weight_decay": 0.1, "decoupled_weight_decay": True, "maximize": True}),
+    ("RAdam", {"weight_decay": 0.1, "eps": 0.1}),
+    ("RAdam", {"betas": (0.5, 0.95), "weight_decay": 0.1, "decoupled_weight_decay": True, "maximize": True}),
+    ("Rprop", {}),
+    ("Rprop", {"etas": (0.3, 2.0), "step_sizes": (0.004, 0.08), "maximize": True}),
 ]
 
 
@@ -57,7 +70,7 @@ def parameters_of(optimizer):
 def test_optimizers_step_for_step(name, options, dtype):
     tensors = parameters(dtype)
     mine, theirs = build(tt, name, options, ours(tensors)), build(torch, name, options, tensors)
-    for step in range(6):
+    for step in range(8):
         step_both(mine, theirs, skipped=step)
     found, wanted = mine.state_dict(), theirs.state_dict()
     assert found["param_groups"] == wanted["param_groups"]

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from .._backends.backend import Array, Backend
-from .._core.tensor.base import Tensor
-from ._elementwise import ElementwiseOptimizer, Rule, count_step, descend, divide_by_root, step_counter
-from ._optimizer import Group, Params, State
+from .._core.tensor import Tensor
+from ._elementwise import ElementwiseOptimizer, Rule, descend, divide_by_root, filled_like
+from ._optimizer import Group, Params, State, options_of
+from ._separable import count_step, scalar
 
 
 class Adagrad(ElementwiseOptimizer):
     """Divides the gradient by the root of the sum of all its squares so far."""
 
     _non_negative = ("lr_decay", "initial_accumulator_value", "eps")
+    _layouts = ("dense", "sparse")
 
     def __init__(
         self,
@@ -27,30 +29,16 @@ class Adagrad(ElementwiseOptimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        defaults = {
-            "lr": lr,
-            "lr_decay": lr_decay,
-            "eps": eps,
-            "weight_decay": weight_decay,
-            "initial_accumulator_value": initial_accumulator_value,
-            "foreach": foreach,
-            "maximize": maximize,
-            "differentiable": differentiable,
-            "fused": fused,
-        }
-        super().__init__(params, defaults)
+        super().__init__(params, options_of(locals()))
         for group in self.param_groups:
             for parameter in group["params"]:
-                self.state[parameter] = {"step": step_counter(0), "sum": self._new_buffer(group, parameter)}
+                self.state[parameter] = {"step": scalar(0), "sum": self._new_buffer(group, parameter, "sum")}
 
     def _buffers(self, group: Group) -> tuple[str, ...]:
         return ("sum",)
 
-    def _new_buffer(self, group: Group, parameter: Tensor) -> Tensor:
-        start = group["initial_accumulator_value"]
-        return parameter.new_full(
-            parameter.shape, complex(start, start) if parameter.dtype.is_complex else start
-        )
+    def _new_buffer(self, group: Group, parameter: Tensor, name: str) -> Tensor:
+        return filled_like(parameter, group["initial_accumulator_value"])
 
     def _rule(self, group: Group, state: State) -> Rule:
         rate = float(group["lr"]) / (1 + (count_step(state) - 1) * float(group["lr_decay"]))

@@ -6,23 +6,14 @@ import math
 from functools import partial
 
 from .._backends.backend import Array, Backend, replaceable
-from .._core.tensor.base import Tensor
-from .._rules.errors import ArgumentError
-from ._elementwise import (
-    ElementwiseOptimizer,
-    Rule,
-    blend,
-    blend_square,
-    count_step,
-    descend,
-    divide_by_root,
-    number,
-)
-from ._optimizer import Group, Params, State
+from .._core.tensor import Tensor
+from ._elementwise import ElementwiseOptimizer, Rule, blend, blend_square, descend, divide_by_root
+from ._optimizer import Group, Params, State, options_of
+from ._separable import count_step, decoupled_shrink
 
 
 @replaceable("adam_step")
-def _adam_step(
+def adam_step(
     xp: Backend,
     weights: Array,
     gradient: Array,
@@ -67,42 +58,20 @@ class Adam(ElementwiseOptimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        defaults = {
-            "lr": lr,
-            "betas": betas,
-            "eps": eps,
-            "weight_decay": weight_decay,
-            "amsgrad": amsgrad,
-            "maximize": maximize,
-            "foreach": foreach,
-            "capturable": capturable,
-            "differentiable": differentiable,
-            "fused": fused,
-            "decoupled_weight_decay": decoupled_weight_decay,
-        }
-        super().__init__(params, defaults)
-
-    def _check_options(self, group: Group) -> None:
-        super()._check_options(group)
-        betas = group["betas"]
-        is_pair = isinstance(betas, (tuple, list)) and len(betas) == 2
-        if not (is_pair and all(0 <= number(beta, "a beta") < 1 for beta in betas)):
-            raise ArgumentError(f"betas must be two numbers in [0, 1), not {betas}")
+        super().__init__(params, options_of(locals()))
 
     def _buffers(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
 
-    def _decay_in_gradient(self, group: Group) -> float:
-        return 0.0 if group["decoupled_weight_decay"] else float(group["weight_decay"])
-
     def _rule(self, group: Group, state: State) -> Rule:
         count, lr = count_step(state), float(group["lr"])
         first, second = map(float, group["betas"])
-        shrink = 1 - lr * float(group["weight_decay"]) if group["decoupled_weight_decay"] else 1
         # Both bias corrections go into the scalars, which saves a pass over the arrays.
         correction = math.sqrt(1 - second**count)
         rate, eps = lr * correction / (1 - first**count), float(group["eps"]) * correction
-        return partial(_adam_step, shrink=shrink, first=first, second=second, eps=eps, rate=rate)
+        return partial(
+            adam_step, shrink=decoupled_shrink(group), first=first, second=second, eps=eps, rate=rate
+        )
 
 
 class AdamW(Adam):

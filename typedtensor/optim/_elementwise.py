@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, overload
-
-import numpy as np
+from typing import TypeAlias
 
 from .._backends.backend import Array, Backend
 from .._backends.cpu import quiet
-from .._backends.devices import CPU, backend_of
-from .._core import modes
-from .._core.dispatch.mutation import count_write, require_writable
-from .._core.tensor.base import Tensor, wrap
-from .._core.tensor.spec import spec_of
-from .._rules.dtypes import float32, widened
-from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, UnsupportedError
-from .._rules.promotion import INEXACT
-from .._rules.shapes import match_shapes
-from ._optimizer import Group, Loss, Optimizer, State
+from .._backends.devices import backend_of
+from .._core.mutation import count_write
+from .._core.tensor import Tensor
+from .._rules.dtypes import widened
+from ._optimizer import Group, State
+from ._separable import SeparableOptimizer, Work
 
 BLOCK_BYTES = 1 << 19
 
@@ -26,10 +20,8 @@ BLOCK_BYTES = 1 << 19
 Rule: TypeAlias = Callable[..., None]
 
 
-class ElementwiseOptimizer(Optimizer):
-    """An optimiser whose state is a count of steps and some buffers of each parameter's shape."""
-
-    _non_negative: tuple[str, ...] = ()
+class ElementwiseOptimizer(SeparableOptimizer):
+    """An optimiser whose state is a few numbers and some buffers of each parameter's shape."""
 
     def _buffers(self, group: Group) -> tuple[str, ...]:
         """The buffers that the rule takes."""
@@ -40,39 +32,17 @@ class ElementwiseOptimizer(Optimizer):
         raise NotImplementedError
 
     def _decay_in_gradient(self, group: Group) -> float:
-        return float(group["weight_decay"])
+        return 0.0 if group.get("decoupled_weight_decay") else float(group.get("weight_decay", 0))
 
-    def _new_buffer(self, group: Group, parameter: Tensor) -> Tensor:
+    def _new_buffer(self, group: Group, parameter: Tensor, name: str) -> Tensor:
         return parameter.new_zeros(parameter.shape)
 
-    @overload
-    def step(self, closure: None = None) -> None: ...
-    @overload
-    def step(self, closure: Callable[[], Loss]) -> Loss: ...
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Updates each parameter that has a gradient. `closure` runs first, and its result is returned."""
-        loss = None
-        if closure is not None:
-            with modes.using(grad=True):
-                loss = closure()
-        work = [
-            (group, parameter, parameter._grad)
-            for group in self.param_groups
-            for parameter in group["params"]
-            if parameter._grad is not None
-        ]
-        with modes.using(grad=False):
-            for _, parameter, gradient in work:
-                INEXACT.require(parameter.dtype, "a parameter")
-                require_writable(parameter)
-                _require_alike(gradient, parameter, "the gradient")
-                self._check_state(parameter, self.state.get(parameter, {}))
-            scratch: dict[object, Array] = {}
-            for group, parameter, gradient in work:
-                self._update(group, parameter, gradient, scratch)
-        return loss
+    def _update_all(self, work: list[Work]) -> None:
+        scratch: dict[object, Array] = {}
+        for group, parameter, gradient in work:
+            self._run_rule(group, parameter, gradient.to_dense() if gradient.is_sparse else gradient, scratch)
 
-    def _update(
+    def _run_rule(
         self, group: Group, parameter: Tensor, gradient: Tensor, scratch: dict[object, Array]
     ) -> None:
         names = self._buffers(group)
@@ -82,63 +52,13 @@ class ElementwiseOptimizer(Optimizer):
         )
         for name in names:
             if state.get(name) is None:
-                state[name] = self._new_buffer(group, parameter)
+                state[name] = self._new_buffer(group, parameter, name)
         written = [parameter, *(state[name] for name in names)]
         if parameter._data is not None:
             xp = backend_of(parameter.device)
             quiet().run(xp.bind(_run_in_blocks), xp, rule, written, gradient, scratch)
         for tensor in written:
             count_write(tensor)
-
-    def _check_options(self, group: Group) -> None:
-        for name in ("lr", "weight_decay", *self._non_negative):
-            if not number(group[name], name) >= 0:
-                raise ArgumentError(f"{name} must not be negative, but is {group[name]}")
-        if group["differentiable"]:
-            raise UnsupportedError("differentiable=True is not supported; write the update in operators")
-        if group.get("capturable"):
-            raise UnsupportedError("capturable=True is not supported: there are no CUDA graphs")
-        if group["foreach"] and group.get("fused"):
-            raise ArgumentError("foreach and fused cannot both be True")
-
-    def _check_state(self, parameter: Tensor, state: State) -> None:
-        for name, value in state.items():
-            if name in _BUFFERS and value is not None:
-                _require_alike(value, parameter, name)
-
-
-_BUFFERS = frozenset(
-    ("momentum_buffer", "exp_avg", "exp_avg_sq", "max_exp_avg_sq", "square_avg", "grad_avg", "sum")
-)
-
-
-def number(value: Any, name: str) -> float:
-    if not hasattr(value, "__float__"):
-        raise ArgumentTypeError(f"{name} must be a number, not {type(value).__name__}")
-    return float(value)
-
-
-def step_counter(count: float) -> Tensor:
-    return wrap(np.array(count, np.float32), spec_of((), float32, CPU))
-
-
-def count_step(state: State) -> float:
-    """Adds one to the count of steps, and returns it."""
-    counter = state.get("step", 0)
-    if not isinstance(counter, Tensor):
-        counter = state["step"] = step_counter(counter)
-    count: float = counter._data.item() + 1
-    counter._data.fill(count)
-    return count
-
-
-def _require_alike(tensor: object, parameter: Tensor, what: str) -> None:
-    if not isinstance(tensor, Tensor):
-        raise ArgumentTypeError(f"{what} must be a tensor, not {type(tensor).__name__}")
-    if tensor._spec is not parameter._spec:
-        match_shapes(tensor.shape, parameter.shape, what)
-        if tensor.device is not parameter.device:
-            raise DeviceError(f"{what} is on {tensor.device}, but its parameter is on {parameter.device}")
 
 
 def _on_adjusted_gradient(rule: Rule, decay: float, maximize: bool) -> Rule:
@@ -181,6 +101,11 @@ def _run_in_blocks(
     for tensor, array in zip(written, arrays[1:]):
         if array is not tensor._data:
             xp.copyto(tensor._data, xp.convert(array, tensor.dtype._numpy).reshape(tensor.shape))
+
+
+def filled_like(parameter: Tensor, value: float) -> Tensor:
+    """A buffer that starts at `value`, in both parts of a complex number."""
+    return parameter.new_full(parameter.shape, complex(value, value) if parameter.dtype.is_complex else value)
 
 
 def blend(xp: Backend, average: Array, value: Array, keep: float, scratch: Array) -> None:

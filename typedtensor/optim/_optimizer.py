@@ -22,6 +22,15 @@ Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
 
 
+class _Required:
+    def __repr__(self) -> str:
+        return "<required parameter>"
+
+
+# The default of an option that each group must set.
+required = _Required()
+
+
 class Optimizer:
     """The base of all optimisers. A subclass passes its options as `defaults` and defines `step`."""
 
@@ -29,7 +38,6 @@ class Optimizer:
         self.defaults = defaults
         self.state: defaultdict[Tensor, State] = defaultdict(dict)
         self.param_groups: list[Group] = []
-        self._hooks: defaultdict[str, Hooks] = defaultdict(Hooks)
         if isinstance(params, Tensor):
             raise ArgumentTypeError("params must be an iterable of tensors or of dicts, not one tensor")
         given: list[Any] = _ordered(params)
@@ -44,7 +52,16 @@ class Optimizer:
             cls.step = _with_hooks(vars(cls)["step"])  # type: ignore[method-assign]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_hooks": defaultdict(Hooks)}
+        return {name: value for name, value in vars(self).items() if name != "_hooks"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Subclasses extend this to complete an old state, so `load_state_dict` calls it too."""
+        vars(self).update(state)
+
+    # Made on demand, since a subclass that wraps another optimiser often skips `__init__`.
+    @functools.cached_property
+    def _hooks(self) -> defaultdict[str, Hooks]:
+        return defaultdict(Hooks)
 
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]
@@ -84,6 +101,8 @@ class Optimizer:
             raise ArgumentError("either every parameter has a name or none has")
         self._require_new_leaves(parameters)
         completed = {**self.defaults, **param_group, "params": parameters}
+        if missing := [name for name, value in completed.items() if value is required]:
+            raise ArgumentError(f"the parameter group needs a value for {missing[0]}")
         self._check_options(completed)
         param_group.update(completed | ({"param_names": names} if names else {}))
         self.param_groups.append(param_group)
@@ -150,7 +169,7 @@ class Optimizer:
                 state[key] = copy.deepcopy(saved)
         for group in groups:
             self._check_options(group)
-        self.state, self.param_groups = state, groups
+        self.__setstate__({"state": state, "param_groups": groups})
         for hook in self._registered("load_post"):
             hook(self)
 
@@ -202,6 +221,11 @@ class Optimizer:
     ) -> RemovableHandle:
         """Calls `hook(optimizer)` after `load_state_dict`."""
         return self._register("load_post", hook, prepend)
+
+
+def options_of(arguments: dict[str, Any]) -> Group:
+    """The defaults of an optimiser, from the `locals()` of its constructor."""
+    return {name: value for name, value in arguments.items() if name not in ("self", "params", "__class__")}
 
 
 def _with_hooks(step: Callable[..., Any]) -> Any:

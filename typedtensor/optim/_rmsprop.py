@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .._backends.backend import Array, Backend
-from .._core.tensor.base import Tensor
-from ._elementwise import ElementwiseOptimizer, Rule, blend, blend_square, count_step, descend, divide_by_root
-from ._optimizer import Group, Params, State
+from .._core.tensor import Tensor
+from ._elementwise import ElementwiseOptimizer, Rule, blend, blend_square, descend, divide_by_root
+from ._optimizer import Group, Params, State, options_of
+from ._separable import count_step
 
 
 class RMSprop(ElementwiseOptimizer):
@@ -27,19 +28,7 @@ class RMSprop(ElementwiseOptimizer):
         maximize: bool = False,
         differentiable: bool = False,
     ) -> None:
-        defaults = {
-            "lr": lr,
-            "momentum": momentum,
-            "alpha": alpha,
-            "eps": eps,
-            "centered": centered,
-            "weight_decay": weight_decay,
-            "capturable": capturable,
-            "foreach": foreach,
-            "maximize": maximize,
-            "differentiable": differentiable,
-        }
-        super().__init__(params, defaults)
+        super().__init__(params, options_of(locals()))
 
     def _buffers(self, group: Group) -> tuple[str, ...]:
         wanted = {"square_avg": True, "momentum_buffer": group["momentum"], "grad_avg": group["centered"]}

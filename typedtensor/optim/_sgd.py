@@ -1,18 +1,20 @@
-"""Stochastic gradient descent."""
+"""Stochastic gradient descent, plain and averaged."""
 
 from __future__ import annotations
 
 from .._backends.backend import Array, Backend
 from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
-from ._elementwise import ElementwiseOptimizer, Rule, descend
-from ._optimizer import Group, Params, State
+from ._elementwise import ElementwiseOptimizer, Rule, blend, descend
+from ._optimizer import Group, Params, State, options_of
+from ._separable import count_step, scalar
 
 
 class SGD(ElementwiseOptimizer):
     """Gradient descent, with plain or Nesterov momentum if asked."""
 
     _non_negative = ("momentum",)
+    _layouts = ("dense", "sparse")
 
     def __init__(
         self,
@@ -28,18 +30,7 @@ class SGD(ElementwiseOptimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        defaults = {
-            "lr": lr,
-            "momentum": momentum,
-            "dampening": dampening,
-            "weight_decay": weight_decay,
-            "nesterov": nesterov,
-            "maximize": maximize,
-            "foreach": foreach,
-            "differentiable": differentiable,
-            "fused": fused,
-        }
-        super().__init__(params, defaults)
+        super().__init__(params, options_of(locals()))
 
     def _check_options(self, group: Group) -> None:
         super()._check_options(group)
@@ -64,5 +55,44 @@ class SGD(ElementwiseOptimizer):
                 if nesterov:
                     direction = xp.add(xp.multiply(velocity, momentum, scratch), gradient, scratch)
             descend(xp, weights, direction, rate, scratch)
+
+        return rule
+
+
+class ASGD(ElementwiseOptimizer):
+    """Gradient descent at a falling rate. From step `t0` on, the state's `ax` averages the weights."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-2,
+        lambd: float = 1e-4,
+        alpha: float = 0.75,
+        t0: float = 1e6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+        capturable: bool = False,
+    ) -> None:
+        super().__init__(params, options_of(locals()))
+
+    def _buffers(self, group: Group) -> tuple[str, ...]:
+        return ("ax",)
+
+    def _rule(self, group: Group, state: State) -> Rule:
+        count, lr, decay = count_step(state), float(group["lr"]), float(group["lambd"])
+        # The state holds what the next step is to use.
+        rate, share = float(state.setdefault("eta", scalar(lr))), float(state.setdefault("mu", scalar(1)))
+        state["eta"].fill_(lr / (1 + decay * lr * count) ** group["alpha"])
+        state["mu"].fill_(1 / max(count - group["t0"], 1))
+
+        def rule(xp: Backend, weights: Array, gradient: Array, scratch: Array, average: Array) -> None:
+            weights *= 1 - decay * rate
+            descend(xp, weights, gradient, rate, scratch)
+            if share == 1:
+                xp.copyto(average, weights)
+            else:
+                blend(xp, average, weights, 1 - share, scratch)
 
         return rule
