@@ -1,3 +1,5 @@
+import importlib
+import pickle
 import subprocess
 import sys
 
@@ -69,3 +71,22 @@ def test_symbolic_sizes():
 def test_either_may_be_imported_first(imports):
     program = f"{imports}; assert einops.rearrange(typedtensor.ones(2, 3), 'a b -> b a').shape == (3, 2)"
     subprocess.run([sys.executable, "-c", program], env=environment(), check=True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda layers: layers.Rearrange("b t (h d) -> (b h) t d", h=2),
+        lambda layers: layers.Reduce("b t (d 2) -> b d", "max"),
+        lambda layers: layers.EinMix("b t (h d) -> b (t e) h", "h d e", "e", h=2, d=2, e=5),
+    ],
+)
+def test_layers(make):
+    mine, theirs = make(tt.einops), make(importlib.import_module("einops.layers.torch"))
+    mine.load_state_dict(ours(theirs.state_dict()))
+    x, mine = torch.randn(2, 3, 4), pickle.loads(pickle.dumps(mine.eval()))
+    assert_same(mine(ours(x)), theirs(x))
+    assert repr(mine) == repr(theirs) and not mine.training
+    with pytest.raises(einops.EinopsError) as caught:
+        mine(tt.ones(2, 3, 5))
+    assert isinstance(caught.value, tt.ShapeError)

@@ -54,6 +54,8 @@ def assert_same_step(mine, theirs, inputs, keywords=None, differentiated=None):
 def pair(case):
     """Ours and PyTorch's, with the same random weights."""
     mine, theirs = build(nn, case, ours).double(), build(torch.nn, case).double()
+    if case.name.startswith("Lazy"):
+        theirs(*case.inputs)
     for parameter in theirs.parameters():
         parameter.data = real(*parameter.shape) / 2
     mine.load_state_dict(ours(theirs.state_dict()))
@@ -69,7 +71,7 @@ def test_layers_match_step_for_step(case):
         assert_same_step(
             mine.train(training), theirs.train(training), (first, *case.inputs[1:]), case.keywords, count
         )
-    assert repr(mine).startswith(f"{case.name}(")
+    assert repr(mine).startswith(f"{case.name.removeprefix('Lazy')}(")
     if "distance_function" not in case.options:
         assert_same_state(pickle.loads(pickle.dumps(mine)), theirs)
 

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeGuard, TypeVar, cast
 
-from .._core.tensor.base import Tensor
+from .._backends.devices import DeviceLike
+from .._core import modes
+from .._core.hierarchy import class_for, declared_class
+from .._core.tensor import Tensor
 from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
-from .._rules.errors import ArgumentTypeError
+from .._rules.dtypes import DTypeLike
+from .._rules.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
     # `Tensor` to the plugin. Other checkers take it for any dtype and rank.
@@ -15,7 +20,7 @@ if TYPE_CHECKING:
 else:
     SomeTensor = Tensor
 
-__all__ = ["Buffer", "Parameter"]
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 T = TypeVar("T", bound=Tensor)
 
@@ -64,3 +69,78 @@ else:
 
         def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Tensor:
             return _marked(data, persistent)
+
+
+class UninitializedTensorMixin(Tensor):
+    """A tensor whose shape is not known yet. It has a dtype and a device, and refuses all else."""
+
+    def _refuse(self) -> NoReturn:
+        raise ArgumentError(
+            f"this {type(self).__name__} has no shape or values yet; call its lazy module on an input first"
+        )
+
+    def _ignore(self, array: object) -> None:
+        pass
+
+    _data = property(_refuse, _ignore)
+    shape = property(_refuse)
+
+    @classmethod
+    def _placeholder(cls, requires_grad: bool, device: DeviceLike | None, dtype: DTypeLike | None) -> Self:
+        return cast(
+            Self, as_instance(empty((0,), device=device, dtype=dtype), cls).requires_grad_(requires_grad)
+        )
+
+    def _convert(self, convert: Callable[[Tensor], Tensor]) -> None:
+        self._spec = convert(empty((0,), device=self.device, dtype=self.dtype))._spec
+
+    def materialize(
+        self, shape: Sequence[int], device: DeviceLike | None = None, dtype: DTypeLike | None = None
+    ) -> None:
+        """Becomes an ordinary tensor of this shape, and stays the same object."""
+        with modes.using(inference=False):
+            values = empty(shape, device=self.device if device is None else device, dtype=dtype or self.dtype)
+        self.__class__ = class_for(Parameter if isinstance(self, Parameter) else Tensor, values._spec)  # type: ignore[assignment]
+        self.data = values
+
+    def detach(self) -> Self:  # type: ignore[override]
+        return self
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return declared_class(type(self)), (self.requires_grad, self.device, self.dtype)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        cls, arguments = self.__reduce_ex__(0)
+        return cls(*arguments)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    """A parameter of a lazy module, before its first call."""
+
+    def __new__(
+        cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: DTypeLike | None = None
+    ) -> Self:
+        return cls._placeholder(requires_grad, device, dtype)
+
+
+class UninitializedBuffer(UninitializedTensorMixin):
+    """A buffer of a lazy module, before its first call."""
+
+    def __new__(
+        cls,
+        requires_grad: bool = False,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+        persistent: bool = True,
+    ) -> Self:
+        buffer = cls._placeholder(requires_grad, device, dtype)
+        vars(buffer).update(_is_buffer=True, persistent=persistent)
+        return buffer
+
+
+def is_lazy(param: object) -> TypeGuard[UninitializedTensorMixin]:
+    """Whether a parameter or a buffer still waits for its shape."""
+    return isinstance(param, UninitializedTensorMixin)

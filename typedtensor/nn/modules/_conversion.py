@@ -12,6 +12,7 @@ from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentTypeError
 from ..._rules.promotion import INEXACT
+from ..parameter import is_lazy
 from ._members import Members
 
 
@@ -41,7 +42,9 @@ def convert_tensors(modules: Iterable[Members], convert: Callable[[Tensor], Tens
     converted: dict[Tensor, Tensor] = {}
     for module in modules:
         for parameter in module._parameters.values():
-            if parameter is not None and parameter not in converted:
+            if is_lazy(parameter):
+                parameter._convert(convert)
+            elif parameter is not None and parameter not in converted:
                 converted[parameter] = parameter
                 with tt.no_grad():
                     data, grad = convert(parameter), parameter.grad
@@ -52,7 +55,9 @@ def convert_tensors(modules: Iterable[Members], convert: Callable[[Tensor], Tens
                     if grad is not None:
                         parameter.grad = convert(grad)
         for name, buffer in module._buffers.items():
-            if buffer is not None:
+            if is_lazy(buffer):
+                buffer._convert(convert)
+            elif buffer is not None:
                 if buffer not in converted:
                     converted[buffer] = convert(buffer)
                 module._buffers[name] = converted[buffer]

@@ -14,7 +14,7 @@ from ..._core.dispatch.mutation import require_writable
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, TensorError, warn
 from ..._rules.shapes import show
-from ..parameter import Parameter
+from ..parameter import Parameter, is_lazy
 from ._hooks import hooks_of
 from ._members import Registry
 
@@ -63,6 +63,10 @@ def _require_loadable(target: Tensor, value: object, assign: bool) -> Tensor:
 def load_tensor(module: Module, name: str, key: str, value: object, options: Mapping[str, Any]) -> str | None:
     """What is wrong with `value`, or None once it is loaded."""
     target, assign = getattr(module, name), options.get(ASSIGN, False)
+    if is_lazy(target) and isinstance(value, Tensor):
+        if is_lazy(value) or options.get(CHECK_ONLY):
+            return None
+        target.materialize(value.shape)
     try:
         source = _require_loadable(target, value, assign)
     except TensorError as error:
@@ -94,7 +98,7 @@ def _undone_on_error(root: Module) -> Iterator[None]:
         each for module in modules for each in (module._parameters, module._buffers)
     ]
     members = [(each, dict(each)) for each in registries]
-    values = {tensor: tensor.clone() for tensor in (*root.parameters(), *root.buffers())}
+    values = {each: each.clone() for each in (*root.parameters(), *root.buffers()) if not is_lazy(each)}
     extras = [
         (module, copy.deepcopy(module.get_extra_state()))
         for module in modules

@@ -17,6 +17,7 @@ from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from ..parameter import Parameter
 from ._conversion import convert_tensors, converter_to
+from ._hook_views import HooksFor
 from ._hooks import GLOBAL, Event, Hook, HookTable, call_with_hooks, hooks_of
 from ._members import Members, distinct, dotted
 from ._state import EXTRA_STATE, IncompatibleKeys, load_state, load_tensor, saved_tensors
@@ -40,6 +41,8 @@ class Module(Members):
     training: bool
     forward: Callable[..., Any] = _no_forward
     _hooks: HookTable | None = None
+    _forward_pre_hooks, _forward_hooks = HooksFor("before_forward"), HooksFor("forward")
+    _backward_pre_hooks, _backward_hooks = HooksFor("before_backward"), HooksFor("backward")
     # The tensors that a state dict may leave out.
     _optional_state: ClassVar[tuple[str, ...]] = ()
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 import typedtensor as tt
@@ -14,15 +16,37 @@ from ..modules.container import ModuleDict, ModuleList
 from ..modules.module import Module
 from ..parameter import Parameter
 
-__all__ = ["ParametrizationList", "is_parametrized", "register_parametrization", "remove_parametrizations"]
+__all__ = [
+    "ParametrizationList",
+    "cached",
+    "is_parametrized",
+    "register_parametrization",
+    "remove_parametrizations",
+    "type_before_parametrizations",
+]
 
 M = TypeVar("M", bound=Module)
 
 
-def _inverted(modules: Sequence[Module], value: Any) -> Sequence[Tensor]:
+_cache: ContextVar[dict[Module, Tensor] | None] = ContextVar("cache", default=None)
+
+
+@contextmanager
+def cached() -> Iterator[None]:
+    """Within this block, each parametrised tensor is computed only once."""
+    held = _cache.get()
+    token = _cache.set({} if held is None else held)
+    try:
+        yield
+    finally:
+        _cache.reset(token)
+
+
+def _inverted(modules: Sequence[Module], value: Any, *skipped: type[Exception]) -> Sequence[Tensor]:
     with tt.no_grad():
         for module in reversed(modules):
-            value = module.right_inverse(value) if hasattr(module, "right_inverse") else value
+            with suppress(*skipped):
+                value = module.right_inverse(value) if hasattr(module, "right_inverse") else value
     return [value] if isinstance(value, Tensor) else list(value)
 
 
@@ -45,7 +69,7 @@ class ParametrizationList(ModuleList):
 
     def __init__(self, modules: Sequence[Module], original: Tensor, unsafe: bool = False) -> None:
         super().__init__(modules)
-        parts = _inverted(modules, original)
+        parts = _inverted(modules, original, NotImplementedError)
         self._names = ["original"] if len(parts) == 1 else [f"original{place}" for place in range(len(parts))]
         for name, part in zip(self._names, parts):
             _keep(self, name, part, original)
@@ -77,7 +101,12 @@ class _Parametrized(NamedTuple):
     name: str
 
     def read(self, module: Any) -> Any:
-        return module.parametrizations[self.name]()
+        chain, known = module.parametrizations[self.name], _cache.get()
+        if known is None:
+            return chain()
+        if chain not in known:
+            known[chain] = chain()
+        return known[chain]
 
     def write(self, module: Any, value: Tensor) -> None:
         module.parametrizations[self.name].right_inverse(value)
@@ -87,6 +116,11 @@ def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
     """Whether that tensor of the module, or any, has a parametrisation."""
     names = [name for name, each in module._computed.items() if isinstance(each, _Parametrized)]
     return bool(names) if tensor_name is None else tensor_name in names
+
+
+def type_before_parametrizations(module: M) -> type[M]:
+    """The module's class, which a parametrisation does not change here."""
+    return type(module)
 
 
 def register_parametrization(
