@@ -11,7 +11,7 @@ from einops.layers._einmix import _EinmixMixin
 
 import typedtensor as tt
 
-from ._core.tensor import Tensor
+from ._core.tensor.base import Tensor
 from ._rules.errors import ShapeError
 from ._rules.shapes import show
 from .nn import Module, Parameter

@@ -36,9 +36,7 @@ def test_a_state_dict_gives_the_shapes_and_keeps_its_values():
     assert fresh.eval()(x).equal(trained.eval()(x))
 
 
-@pytest.mark.parametrize(
-    "use", [nn.init.normal_, nn.init.xavier_uniform_, tt.sum, lambda w: w.data.zero_()]
-)
+@pytest.mark.parametrize("use", [nn.init.normal_, nn.init.xavier_uniform_, tt.sum, lambda w: w.data.zero_()])
 def test_a_weight_cannot_be_used_before_it_exists(use):
     with pytest.raises(tt.ArgumentError, match="no shape or values yet"):
         use(nn.LazyLinear(2).weight)

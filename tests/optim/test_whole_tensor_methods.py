@@ -189,3 +189,24 @@ def test_the_schedule_for_averaging(options):
         ]
 
     assert run(tt) == pytest.approx(run(torch), rel=1e-9)
+
+
+@pytest.mark.parametrize("layer", ["Embedding", "EmbeddingBag"])
+@pytest.mark.parametrize("name", ["SparseAdam", "SGD"])
+def test_training_a_sparse_embedding(layer, name):
+    start, batches = torch.randn(7, 3), torch.randint(7, (4, 2, 2))
+
+    def run(library, convert):
+        table = getattr(library.nn, layer).from_pretrained(
+            convert(start), freeze=False, padding_idx=2, sparse=True
+        )
+        optimizer = getattr(library.optim, name)(table.parameters(), 0.1)
+        for batch in convert(batches):
+            optimizer.zero_grad(set_to_none=False)
+            for rows in (batch, batch[:1]):
+                table(rows).square().sum().backward()
+            optimizer.step()
+        assert table.weight.grad.is_sparse
+        return table.weight
+
+    assert_same(run(tt, ours), run(torch, torch.clone))

@@ -141,7 +141,7 @@ def test_gradients_against_finite_differences(call):
 
 def test_a_sparse_gradient_is_refused():
     with pytest.raises(tt.UnsupportedError, match="sparse"):
-        F.embedding(tt.tensor([0]), tt.zeros(2, 2, requires_grad=True), sparse=True)
+        tt.zeros(2, requires_grad=True).gather(0, tt.tensor([0]), sparse_grad=True)
 
 
 def test_meta_tensors_are_cut_and_written():

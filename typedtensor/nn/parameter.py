@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeGuard, TypeVar, cast
 
+import typedtensor as tt
+
 from .._backends.devices import DeviceLike
 from .._core import modes
-from .._core.hierarchy import class_for, declared_class
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
+from .._core.tensor.hierarchy import class_for, declared_class
 from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
 from .._rules.dtypes import DTypeLike
@@ -88,22 +90,24 @@ class UninitializedTensorMixin(Tensor):
     @classmethod
     def _placeholder(cls, requires_grad: bool, device: DeviceLike | None, dtype: DTypeLike | None) -> Self:
         return cast(
-            Self, as_instance(empty((0,), device=device, dtype=dtype), cls).requires_grad_(requires_grad)
+            Self, as_instance(tt.empty((0,), device=device, dtype=dtype), cls).requires_grad_(requires_grad)
         )
 
     def _convert(self, convert: Callable[[Tensor], Tensor]) -> None:
-        self._spec = convert(empty((0,), device=self.device, dtype=self.dtype))._spec
+        self._spec = convert(tt.empty((0,), device=self.device, dtype=self.dtype))._spec
 
     def materialize(
         self, shape: Sequence[int], device: DeviceLike | None = None, dtype: DTypeLike | None = None
     ) -> None:
         """Becomes an ordinary tensor of this shape, and stays the same object."""
         with modes.using(inference=False):
-            values = empty(shape, device=self.device if device is None else device, dtype=dtype or self.dtype)
+            values = tt.empty(
+                shape, device=self.device if device is None else device, dtype=dtype or self.dtype
+            )
         self.__class__ = class_for(Parameter if isinstance(self, Parameter) else Tensor, values._spec)  # type: ignore[assignment]
         self.data = values
 
-    def detach(self) -> Self:  # type: ignore[override]
+    def detach(self) -> Self:
         return self
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:

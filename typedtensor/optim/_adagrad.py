@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._backends.backend import Array, Backend
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from ._elementwise import ElementwiseOptimizer, Rule, descend, divide_by_root, filled_like
 from ._optimizer import Group, Params, State, options_of
 from ._separable import count_step, scalar

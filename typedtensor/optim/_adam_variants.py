@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 from .._backends.backend import Array, Backend
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
 from ._adam import adam_step
 from ._elementwise import ElementwiseOptimizer, Rule, blend, blend_square, descend, divide_by_root

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from .._backends.backend import Array, Backend
 from .._backends.cpu import quiet
 from .._backends.devices import backend_of
-from .._core.mutation import count_write
-from .._core.tensor import Tensor
+from .._core.dispatch.mutation import count_write
+from .._core.tensor.base import Tensor
 from .._rules.dtypes import widened
 from ._optimizer import Group, State
 from ._separable import SeparableOptimizer, Work

@@ -8,7 +8,7 @@ from typing import Any
 import typedtensor as tt
 
 from .._core import modes
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
 from ._line_search import Trial, WolfeSearch
 from ._optimizer import Group, Loss, Optimizer, Params, State, options_of

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 
 # The share of the decrease that the first slope promises, and the share of that slope which may remain.
 _DECREASE, _CURVATURE = 1e-4, 0.9

@@ -7,7 +7,7 @@ from typing import Literal
 
 import typedtensor as tt
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
 from .._rules.shapes import match_shapes, require_rank
 from ._optimizer import Group, Params, State, options_of

@@ -11,9 +11,9 @@ import typedtensor as tt
 
 from .._backends.devices import CPU
 from .._core import modes
-from .._core.mutation import require_writable
-from .._core.spec import spec_of
-from .._core.tensor import Tensor, wrap
+from .._core.dispatch.mutation import require_writable
+from .._core.tensor.base import Tensor, wrap
+from .._core.tensor.spec import spec_of
 from .._rules.dtypes import float32, float64
 from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, UnsupportedError
 from .._rules.promotion import FLOATING, INEXACT

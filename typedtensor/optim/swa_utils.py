@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 import typedtensor as tt
 
 from .._backends.devices import DeviceLike
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError
 from .._rules.shapes import match_shapes
 from ..nn.modules.module import Module

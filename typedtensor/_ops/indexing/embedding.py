@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..._backends.backend import Array, Backend
 from ..._core import modes
-from ..._core.dispatch.declare import EVERYDAY, FUNCTION, composite, primitive
+from ..._core.dispatch.declare import EVERYDAY, FUNCTION, PUBLIC, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.dispatch.step import MAX_BYTES
 from ..._core.tensor.base import Tensor
@@ -18,7 +18,7 @@ from ..._rules.unknown import unknown_size
 from ..views.padding import constant_pad_nd
 from ..views.reshaping import flatten, unsqueeze
 from .advanced import Write, read, spread, taken
-from .gathering import gather, refuse_sparse_gradient
+from .gathering import gather
 from .scattering import index_reduce
 from .selections import Along, OnAxes
 
@@ -26,10 +26,20 @@ _ROWS = OnAxes((0,), negatives=False)
 
 
 @primitive()
-def _rows(weight: Tensor, indices: Tensor, padding_idx: int | None, scale_grad_by_freq: bool) -> Plan:
+def _rows(
+    weight: Tensor, indices: Tensor, padding_idx: int | None, scale_grad_by_freq: bool, sparse: bool
+) -> Plan:
     require_rank(weight.shape, 2, what="weight")
     require_index(indices.dtype, "the indices")
     shape = weight.shape
+
+    def sparse_gradient(grad: Tensor, indices: Tensor) -> Tensor:
+        places, rows = flatten(indices), grad.reshape(indices.numel(), shape[1])
+        if padding_idx is not None:
+            places, rows = places[places != padding_idx], rows[places != padding_idx]
+        # Sparse tensors are built on the dense operators, so their constructor is found by name.
+        result: Tensor = PUBLIC["sparse_coo_tensor"](unsqueeze(places, 0), rows, shape)
+        return result
 
     def gradient(grad: Tensor, indices: Tensor) -> Tensor:
         if scale_grad_by_freq:
@@ -44,7 +54,7 @@ def _rows(weight: Tensor, indices: Tensor, padding_idx: int | None, scale_grad_b
         (*indices.shape, shape[1]),
         weight.dtype,
         lambda xp, table, index: read(*_ROWS.locate(xp, table, (index,))),
-        {"weight": gradient},
+        {"weight": sparse_gradient if sparse else gradient},
         widen=False,
     )
 
@@ -78,12 +88,13 @@ def embedding(
     sparse: bool = False,
 ) -> Tensor:
     """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes `weight`."""
-    refuse_sparse_gradient(sparse, weight)
+    if sparse and scale_grad_by_freq:
+        raise ArgumentError("a sparse gradient cannot be scaled by frequency")
     padding_row = _padding_row(weight, padding_idx)
     if max_norm is not None:
         with modes.using(grad=False):
             embedding_renorm_(weight, input, max_norm, norm_type)
-    return _rows(weight, input, padding_row, scale_grad_by_freq)
+    return _rows(weight, input, padding_row, scale_grad_by_freq, sparse)
 
 
 @composite(FUNCTION | EVERYDAY, "embedding")

@@ -19,11 +19,6 @@ def is_empty(tensor: Tensor) -> bool:
     return any(is_literal(size, 0) for size in tensor.shape)
 
 
-def refuse_sparse_gradient(wanted: bool, input: Tensor) -> None:
-    if wanted and records(input):
-        raise UnsupportedError("sparse gradients are not supported; ask for a dense one")
-
-
 def along_axis(input: Tensor, dim: int, index: Tensor) -> tuple[Selection, Tensor]:
     """The selection of `gather` and `scatter`, and its index. A 0-dim tensor counts as a vector of one."""
     axis = wrap_axis(dim, input.ndim)
@@ -46,7 +41,8 @@ def on_axis(input: Tensor, dim: int, index: Tensor, *, negatives: bool = False) 
 @composite(BOTH | STRICT_OUT | EVERYDAY)
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
-    refuse_sparse_gradient(sparse_grad, input)
+    if sparse_grad and records(input):
+        raise UnsupportedError("sparse_grad is not supported; ask for a dense gradient")
     selection, index = along_axis(input, dim, index)
     return taken(input, (index,), selection)
 

@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple
 
 import typedtensor as tt
 
-from ..._backends.devices import DeviceLike
-from ..._core.tensor import Tensor
+from ..._backends.devices import META, DeviceLike
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, AxisError
 from ..._rules.shapes import at_most, match_shapes, require_rank
@@ -71,7 +71,7 @@ class AdaptiveLogSoftmaxWithLoss(Layer, Generic[In, Out, Settings]):
         require_rank(input_.shape, 1, 2)
         match_shapes(target_.shape, input_.shape[:-1], "the target")
         rows, targets = tt.atleast_2d(input_), target_.reshape(-1)
-        if rows.is_meta:
+        if rows.device is META:
             scores = self.log_prob(rows).gather(1, targets[:, None])[:, 0]
         else:
             scores = self._score(rows, targets)
@@ -101,7 +101,7 @@ class AdaptiveLogSoftmaxWithLoss(Layer, Generic[In, Out, Settings]):
 
     def predict(self, input: Tensor) -> Tensor:
         """The likeliest class. The rare ones are scored only for rows whose likeliest entry is a cluster."""
-        if input.is_meta:
+        if input.device is META:
             return self.log_prob(input).argmax(-1)
         best: Tensor = self.head(input).argmax(-1)
         undecided = best >= self.shortlist_size

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from ..._backends.devices import DeviceLike
 from ..._core import modes
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, UnsupportedError
 from ..._rules.shapes import require_min_rank, require_rank
@@ -21,7 +21,10 @@ from .module import Module
 __all__ = ["LazyModuleMixin"]
 
 # The mixin goes before a module class among the bases.
-_Base = Module if TYPE_CHECKING else object
+if TYPE_CHECKING:
+    _Base = Module
+else:
+    _Base = object
 
 
 class LazyModuleMixin(_Base):

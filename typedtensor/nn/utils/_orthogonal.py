@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, UnsupportedError
 from ..._rules.shapes import match_shapes, require_min_rank
 from .. import functional as F

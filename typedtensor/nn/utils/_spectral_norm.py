@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..._rules.shapes import wrap_axis
 from .. import functional as F

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import typedtensor as tt
 
-from ..._core.tensor import Tensor
+from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
 from ..modules._layer import Weighted
 from ..modules.normalization import _BatchNorm

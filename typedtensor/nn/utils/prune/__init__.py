@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import typedtensor as tt
 
-from ...._core.tensor import Tensor
+from ...._core.tensor.base import Tensor
 from ...._rules.errors import ArgumentError, ArgumentTypeError
 from ...modules.module import Module
 from .._vectors import parameters_to_vector

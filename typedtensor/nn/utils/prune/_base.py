@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import typedtensor as tt
 
-from ...._core.tensor import Tensor
+from ...._core.tensor.base import Tensor
 from ...._rules.errors import ArgumentError, ArgumentTypeError
 from ...._rules.shapes import match_shapes
 from ...modules._layer import require_choice

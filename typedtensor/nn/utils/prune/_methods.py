@@ -6,7 +6,7 @@ import numbers
 
 import typedtensor as tt
 
-from ...._core.tensor import Tensor
+from ...._core.tensor.base import Tensor
 from ...._rules.errors import ArgumentError, ArgumentTypeError
 from ...._rules.shapes import match_shapes, require_min_rank
 from ._base import BasePruningMethod
@@ -44,7 +44,7 @@ class _Lowest(BasePruningMethod):
             raise ArgumentTypeError(f"amount must be a number, not {type(amount).__name__}")
         if not (amount >= 0 and (isinstance(amount, numbers.Integral) or amount <= 1)):
             raise ArgumentError(f"amount must be a count, or a share from 0 to 1, not {amount}")
-        self.amount = amount
+        self.amount: float = amount
 
     def _scores(self, t: Tensor) -> Tensor:
         """In a shape that broadcasts to that of `t`."""
