@@ -1,57 +1,32 @@
 import io
 import json
-import math
 import os
-import pickle
-import struct
 import subprocess
 import sys
-import zipfile
 from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors
 import safetensors.numpy
 
 import typedtensor as tt
-from typedtensor._files import structure
+from typedtensor._files import limits
 from typedtensor._rules import dtypes
 
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "poids é.safetensors"
+from .samples import FOLDER, additions, assert_equal, checkpoint, kinds, loaded, saved
 
 
-def assert_equal(found, wanted):
-    assert type(found) is type(wanted)
-    if isinstance(wanted, tt.Tensor):
-        assert (found.dtype, found.shape, found.requires_grad) == (
-            wanted.dtype,
-            wanted.shape,
-            wanted.requires_grad,
-        )
-        assert found._data.tobytes() == wanted._data.tobytes()
-    elif isinstance(wanted, (dict, list, tuple)):
-        items = (list(each.items() if isinstance(each, dict) else each) for each in (found, wanted))
-        for first, second in zip(*items, strict=True):
-            assert_equal(first, second)
-    else:
-        assert repr(found) == repr(wanted)
+def test_each_kind_of_tensor_in_version_1_still_opens():
+    assert_equal(tt.load(FOLDER / "version_1_kinds.safetensors"), kinds())
 
 
-def checkpoint():
-    """The contents of version_1.safetensors."""
-    weight = tt.arange(6.0).reshape(2, 3)
-    return {
-        "model": {"embedding": weight, "head": weight, "bias": tt.ones(2, requires_grad=True)},
-        "state": {0: {"step": tt.tensor(3.0)}, "0": None},
-        "dtypes": [tt.from_numpy(np.arange(3).astype("float32")).to(dtype) for dtype in dtypes.ALL],
-        "plain": (True, -(2**70), 0.1, -0.0, math.inf, -math.inf, math.nan, "naïve \ud800", [], (), {}),
-        "ours": [tt.bfloat16, tt.device("cuda:1"), tt.Size([2, 3])],
-    }
+def test_version_2_still_opens():
+    found = tt.load(FOLDER / "version_2.safetensors")
+    assert_equal(found, [checkpoint(), kinds(), additions()])
+    base, columns, pairs = found[2]["views"]
+    base.zero_()
+    assert not columns.any() and not pairs.any()
 
 
 def test_version_1_still_opens():
@@ -144,123 +119,75 @@ def test_map_location(path):
         tt.load(path, "float32")
 
 
-def assert_refused(path, cause):
-    with pytest.raises(tt.FileFormatError, match=f"cannot load .*{path.name}.*{cause}"):
-        tt.load(path)
-
-
-def test_every_truncation_is_reported(path):
-    tt.save({"x": tt.ones(3), "epoch": 1}, path)
-    whole = path.read_bytes()
-    for length in range(len(whole)):
-        path.write_bytes(whole[:length])
-        assert_refused(path, "truncated" if length else "empty")
-
-
-def test_damage_never_leaks_another_error(path):
-    tt.save(checkpoint(), path)
-    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
-    for _ in range(300):
-        damaged = bytearray(whole)
-        damaged[rng.integers(len(whole))] = rng.integers(32, 127)
-        path.write_bytes(damaged)
-        try:
-            tt.load(path)
-        except tt.FileFormatError:
-            refused += 1
-    assert refused > 100
-
-
-def test_foreign_files(path):
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("archive/data.pkl", b"")
-    assert_refused(path, "PyTorch pickle")
-    header = json.dumps({"x": {"dtype": "F8_E5M2", "shape": [1], "data_offsets": [0, 1]}}).encode()
-    for contents, cause in [
-        (pickle.dumps({"a": 1}), "PyTorch pickle"),
-        (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
-        (b"<html>Not found</html>", "not a safetensors file"),
-        (struct.pack("<Q", len(header)) + header + b"\0", "'x' has the dtype F8_E5M2"),
-    ]:
-        path.write_bytes(contents)
-        assert_refused(path, cause)
-
-
-@pytest.mark.parametrize(
-    ("description", "cause"),
-    [
-        ("{", "damaged"),
-        ("[" * 200 + "]" * 200, "nested more than 100"),
-        ("[" * 100_000, "damaged"),
-        ({"tensor": {"name": "y"}}, "'y' is missing"),
-        ({"tensor": {"name": "x", "complex": True}}, "complex"),
-        ({"tensor": {"name": "x", "requires_grad": True}}, "cannot require grad"),
-        ({"dict": [[[], 1]]}, "describes no value"),
-        ({"device": []}, "not a device"),
-    ],
-    ids=range(8),
-)
-def test_malformed_descriptions(description, cause, path):
-    write_described(path, description)
-    assert_refused(path, cause)
-
-
-def test_a_newer_format(path):
-    write_described(path, [], version="2")
-    assert_refused(path, "format version 2.*upgrade")
-
-
-def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
-    tt.save(1, path)
-    cycle = []
-    cycle.append(cycle)
-    monkeypatch.setattr(structure, "MAX_VALUES", 1000)
-    for value, cause in [
-        ({"a": [object()]}, r"obj\['a'\]\[0\] is of type object"),
-        ({(1, 2): 3}, "key of type tuple"),
-        (tt.ones(1, device="meta"), "meta tensor"),
-        (cycle, "contains itself"),
-        ([[0] * 100] * 100, "more than 1,000 values"),
-        (10**5000, "too many digits"),
-    ]:
-        with pytest.raises(tt.TensorError, match=f"cannot save .*{path.name}.*{cause}"):
-            tt.save(value, path)
-
-    def fill_the_disk(specs, draft, metadata):
-        Path(draft).write_bytes(b"half")
-        raise safetensors.SafetensorError("I/O error: No space left on device")
-
-    monkeypatch.setattr(safetensors, "serialize_file", fill_the_disk)
-    with pytest.raises(OSError, match="No space left"):
-        tt.save(2, path)
-    assert tt.load(path) == 1
-    assert os.listdir(path.parent) == [path.name]
-
-
 def test_the_deepest_value_that_saves_also_loads(path):
     value = 0
-    for _ in range(structure.MAX_DEPTH):
+    for _ in range(limits.MAX_DEPTH):
         value = {"in": value}
     tt.save(value, path)
     assert tt.load(path) == value
 
 
-def test_links_and_permissions_are_kept(path):
-    link, ordinary = path.with_name("latest"), path.with_name("ordinary")
-    ordinary.touch()
-    tt.save(1, path)
-    assert path.stat().st_mode == ordinary.stat().st_mode
-    path.chmod(0o640)
-    link.symlink_to(path)
-    tt.save(2, link)
-    assert link.is_symlink() and tt.load(path) == 2 and path.stat().st_mode & 0o777 == 0o640
+def test_parameters_and_buffers_load_as_they_were():
+    class Marked(tt.nn.Parameter):
+        pass
+
+    weight = tt.nn.Parameter(tt.ones(2))
+    weight.no_decay = True
+    frozen, buffer = tt.nn.Parameter(tt.ones(1), False), tt.nn.Buffer(tt.ones(1), persistent=False)
+    first, again, twin, data, frozen, buffer, marked = loaded(
+        saved([weight, weight, tt.nn.Parameter(weight), weight.detach(), frozen, buffer, Marked(tt.ones(1))])
+    )
+    assert first is again and first is not twin and first.data_ptr() == twin.data_ptr() == data.data_ptr()
+    assert [isinstance(each, tt.nn.Parameter) for each in (first, twin, frozen, marked, data)] == [
+        1,
+        1,
+        1,
+        1,
+        0,
+    ]
+    assert first.requires_grad and first.no_decay and not frozen.requires_grad and not data.requires_grad
+    assert isinstance(buffer, tt.nn.Buffer) and not buffer.persistent
 
 
-def test_unusable_targets(path):
-    for use in (tt.load, lambda file: tt.save(1, file)):
-        with pytest.raises(FileNotFoundError, match="absent/file"):
-            use(path.parent / "absent" / "file")
-        with pytest.raises(IsADirectoryError):
-            use(path.parent)
-        with pytest.raises(TypeError, match="binary mode"):
-            use(io.StringIO())
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: [x, x[1], x.t(), x[:, ::2], x[2, 3], x[:1].expand(5, 6)],
+        lambda x: [x[:3], x[2:]],
+        lambda x: [x[1], x[:, 1]],
+        lambda x: [x.view(tt.uint8)[1, 3:], x.view(tt.int64)[1:]],
+        lambda x: [x.view(tt.complex128), x[0]],
+    ],
+    ids=range(5),
+)
+def test_views_that_share_elements_load_as_views(views, path):
+    wanted = views(tt.arange(24.0, dtype=tt.float64).reshape(4, 6))
+    tt.save({str(position): view for position, view in enumerate(wanted)}, path)
+    found = list(tt.load(path).values())
+    assert sorted(safetensors.numpy.load_file(path)) == list("012345"[: len(wanted)])
+    assert_equal(found, wanted)
+    for each in (found, wanted):
+        each[0].add_(100)
+    assert_equal(found, wanted)
+    assert [each.is_meta for each in tt.load(path, "meta").values()] == [True] * len(wanted)
+
+
+def test_a_map_location_that_converts_sees_each_view():
+    x = tt.arange(4.0)
+    found = loaded(saved([x, x[1:]]), map_location=lambda tensor, _: tensor.double())
+    assert_equal(found, [x.double(), x[1:].double()])
+
+
+def test_columns_of_a_large_matrix_take_only_their_own_room():
+    matrix = tt.zeros(1000, 1000)
+    contents = saved([matrix[:, 0], matrix[:, 1]])
+    assert len(contents) < 10_000 and all(each.is_contiguous() for each in loaded(contents))
+
+
+def test_a_conjugate_is_saved_with_its_values():
+    z = tt.tensor([1 + 2j])
+    assert [each.tolist() for each in loaded(saved([z, z.conj(), z.conj().imag]))] == [
+        [1 + 2j],
+        [1 - 2j],
+        [-2],
+    ]

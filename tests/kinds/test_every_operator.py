@@ -202,13 +202,6 @@ def test_a_module_holds_a_special_buffer(kind):
     assert as_dense(other.held).float().equal(dense())
 
 
-def test_a_file_with_inconsistent_parts_is_refused():
-    stream = io.BytesIO()
-    tt.save(KINDS["coo"](), stream)
-    with pytest.raises(tt.FileFormatError, match="out of range"):
-        tt.load(io.BytesIO(stream.getvalue().replace(b"[3,3]", b"[2,3]")))
-
-
 def test_kinds_do_not_mix():
     with pytest.raises(tt.UnsupportedError, match="named tensor does not combine with a sparse one"):
         KINDS["named"]() + KINDS["coo"]()

@@ -1,1 +1,1 @@
-"""Checkpoints, as safetensors files."""
+"""Checkpoints: our own, which are safetensors files, and PyTorch's. All but `api` loads on first use."""
