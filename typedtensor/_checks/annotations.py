@@ -15,15 +15,27 @@ from typing import Annotated, Any, ForwardRef, NewType, TypeVar, TypeVarTuple, g
 from beartype import BeartypeConf
 from beartype.door import die_if_unbearable, is_bearable
 from beartype.roar import BeartypeDoorHintViolation
-from typing_extensions import is_typeddict
+from typing_extensions import Format, get_annotations, get_protocol_members, is_protocol, is_typeddict
 
-from .._core.tensor.base import Tensor
 from .._rules.runs import spread
-from .hints import Hint, sized_pattern
+from .hints import Hint, TensorOf, sized_pattern
 from .instances import ATTRIBUTE, Instance
-from .patterns import ANYTHING, AnyOf, Container, Mismatch, OfClass, Part, Pattern, Recursive, SameTensor
+from .libraries import library_of
+from .patterns import (
+    ANYTHING,
+    AnyOf,
+    Container,
+    Mismatch,
+    OfClass,
+    Part,
+    Pattern,
+    Recursive,
+    SameTensor,
+    Shaped,
+    Structural,
+)
 from .scopes import Scope
-from .sizes import symbol_for, unpacked
+from .sizes import is_alias, symbol_for, unpacked
 
 _CONF = BeartypeConf(is_pep484_tower=True, is_color=False)
 _QUALIFIERS = ("Final", "ClassVar", "Required", "NotRequired", "ReadOnly")
@@ -53,7 +65,7 @@ def pattern_of(annotation: Any, scope: Scope) -> Pattern:
     origin, arguments = get_origin(annotation), get_args(annotation)
     special = getattr(origin, "_name", None)
     if isinstance(annotation, Hint):
-        return sized_pattern(annotation.origin, annotation.arguments, scope.sizes)
+        return sized_pattern(annotation.origin, annotation.arguments, scope)
     if any(annotation is each for each in _UNCHECKED) or isinstance(origin, typing.ParamSpec):
         return ANYTHING
     if annotation is typing.Self:
@@ -72,7 +84,7 @@ def pattern_of(annotation: Any, scope: Scope) -> Pattern:
     if special in ("TypeGuard", "TypeIs"):
         return OfClass(bool)
     generic, given = (origin, arguments) if origin else (annotation, None)
-    if type(generic).__name__ == "TypeAliasType":
+    if is_alias(generic):
         return _alias(generic, given, scope)
     return _ours(generic, given, scope) or _plain(annotation)
 
@@ -93,14 +105,23 @@ def _ours(generic: Any, arguments: tuple[Any, ...] | None, scope: Scope) -> Patt
         return both if inner.is_ours else None
     if not isinstance(generic, type):
         return None
-    if issubclass(generic, Tensor):
-        return OfClass(generic, is_ours=True)
+    if issubclass(generic, TensorOf):
+        return Shaped(generic.root)
+    if library_of(generic):
+        return Shaped(generic)
+    if generic is type and arguments and _is_structural(arguments[0]):
+        return OfClass(type, is_ours=True)
+    if is_protocol(generic):
+        return ANYTHING if generic in scope.inside else _protocol(generic, scope.within(generic, arguments))
     if is_record(generic) or is_typeddict(generic):
         return None if generic in scope.inside else record_pattern(generic, scope.within(generic, arguments))
+    if arguments and hasattr(generic, ATTRIBUTE):
+        return Instance(generic, scope.within(generic, arguments).sizes)
+    if any(map(is_protocol, generic.__mro__)):
+        # beartype would try `isinstance` with the protocols that the class derives from.
+        return OfClass(generic, is_ours=True)
     if not arguments:
         return None
-    if hasattr(generic, ATTRIBUTE):
-        return Instance(generic, scope.within(generic, arguments).sizes)
     if generic is tuple and arguments[-1] is not ...:
         return tuple_pattern(arguments, scope)
     if generic.__module__ in ("builtins", "collections", "collections.abc") and issubclass(generic, Iterable):
@@ -120,7 +141,8 @@ def _variable(variable: Any, scope: Scope) -> Pattern:
     if variable.__constraints__:
         return AnyOf([pattern_of(scope.resolved(each), scope) for each in variable.__constraints__])
     bound = pattern_of(scope.resolved(variable.__bound__ or Any), scope)
-    return SameTensor(symbol_for(variable), bound) if bound.is_ours else bound
+    is_tensor = bound.is_ours and not isinstance(bound, Structural)
+    return SameTensor(symbol_for(variable), bound) if is_tensor else bound
 
 
 def _alias(alias: Any, arguments: tuple[Any, ...] | None, scope: Scope) -> Pattern:
@@ -193,8 +215,36 @@ def field_annotations(cls: type, scope: Scope) -> dict[str, tuple[Any, Scope]]:
     return {
         name: (annotation, scopes[ancestor])
         for ancestor in reversed(cls.__mro__)
-        for name, annotation in inspect.get_annotations(ancestor).items()
+        for name, annotation in get_annotations(ancestor, format=Format.FORWARDREF).items()
     }
+
+
+def _member_pattern(annotation: Any, scope: Scope) -> Pattern:
+    try:
+        return pattern_of(scope.resolved(annotation), scope)
+    except (NameError, AttributeError):
+        # The class need not be checked itself, so it may name what only a type checker imports.
+        return ANYTHING
+
+
+def _is_structural(annotation: Any) -> bool:
+    if isinstance(annotation, TypeVar):
+        return _is_structural(annotation.__bound__)
+    if get_origin(annotation) in _UNIONS:
+        return any(map(_is_structural, get_args(annotation)))
+    return is_protocol(get_origin(annotation) or annotation)
+
+
+def _protocol(cls: type, scope: Scope) -> Pattern:
+    """Checks that each member is there, and the attributes and properties that hold tensors or sizes."""
+    annotations, members = field_annotations(cls, scope), sorted(get_protocol_members(cls))
+    for ancestor, inner in scope.ancestry(cls).items():
+        for name, member in vars(ancestor).items():
+            if isinstance(member, property) and member.fget:
+                result = get_annotations(member.fget, format=Format.FORWARDREF).get("return", Any)
+                annotations.setdefault(name, (result, inner))
+    patterns = {name: _member_pattern(*annotations[name]) for name in members if name in annotations}
+    return Structural(cls, members, {name: each for name, each in patterns.items() if each.is_ours})
 
 
 def record_pattern(cls: Any, scope: Scope) -> Pattern | None:
@@ -204,12 +254,7 @@ def record_pattern(cls: Any, scope: Scope) -> Pattern | None:
     names = [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else annotations
     fields: dict[str, Pattern] = {}
     for name in names:
-        annotation, inner = annotations[name]
-        try:
-            fields[name] = pattern_of(inner.resolved(annotation), inner)
-        except (NameError, AttributeError):
-            # The class need not be checked itself, so it may name what only a type checker imports.
-            fields[name] = ANYTHING
+        fields[name] = _member_pattern(*annotations[name])
     ours = {name: pattern for name, pattern in fields.items() if pattern.is_ours}
 
     def attributes(value: object) -> list[Part]:

@@ -11,12 +11,14 @@ from typing import TypeVar
 
 from typing_extensions import TypeForm
 
-from .._core.dispatch.declare import public, publish
-from .hints import DIM, subscript
+from .._core.declare import public, publish
+from . import libraries
+from .hints import DIM, TensorOf, subscript
 
 T = TypeVar("T")
 
 publish("Tensor.__class_getitem__", classmethod(subscript))
+publish("TensorOf", TensorOf)
 DIM.__class_getitem__ = classmethod(subscript)
 
 
@@ -41,6 +43,10 @@ def checked(target: T, /) -> T:
 
 @public(verbatim=True)
 def check(value: object, hint: TypeForm[T], /) -> T:
-    """Returns `value` as a `hint`, after checking that it is one."""
-    _decorator().check_value(value, hint, sys._getframe(1))
+    """Returns `value` as a `hint`, after checking that it is one.
+
+    In the body of a checked function, the sizes that the call has bound keep their values.
+    """
+    if not libraries.is_compiling():
+        _decorator().check_value(value, hint, sys._getframe(1))
     return value  # type: ignore[return-value]

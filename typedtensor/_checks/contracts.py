@@ -5,8 +5,10 @@ from __future__ import annotations
 import inspect
 import sys
 from collections import abc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
+from types import CodeType
 from typing import Any, NamedTuple, get_args, get_origin
 
 from beartype.roar import BeartypeCallHintParamViolation as ParamViolation
@@ -22,9 +24,9 @@ from .annotations import (
     record_pattern,
     tuple_pattern,
 )
-from .instances import Instance, own_sizes
+from .instances import Receiver, own_sizes
 from .patterns import ANYTHING, Mismatch, OfClass, Pattern, facts_of
-from .scopes import Scope, annotations_of, names_in, parameters_of
+from .scopes import Scope, annotation_texts, names_in, parameters_of
 from .sizes import unpacked
 
 MAX_VERDICTS = 1024
@@ -36,14 +38,28 @@ _BY_KEYWORD = sys.maxsize
 
 
 class Verdict:
-    """The arguments of a call fit together. `results` are the summaries of results that fit them."""
+    """The arguments of a call fit together. `passed` holds the summaries of other values that fit them."""
 
-    __slots__ = ("facts", "known", "results")
+    __slots__ = ("facts", "known", "passed")
 
     def __init__(self, facts: list[Fact]) -> None:
         self.facts = facts
         self.known: Known = solve(facts)
-        self.results: set[Any] = {None}
+        self.passed: set[tuple[Pattern, Any]] = set()
+
+    def require(self, pattern: Pattern, value: object, where: str) -> None:
+        """Raises `Conflict` unless `value` fits, together with the arguments."""
+        try:
+            seen = pattern.observe(value)
+        except Mismatch as mismatch:
+            raise Conflict(mismatch.place(where), mismatch.reason, self.known) from None
+        if seen is not None and (pattern, seen) not in self.passed:
+            facts = list(pattern.facts(seen, where))
+            solve(self.facts + facts)
+            if len(self.passed) >= MAX_VERDICTS:
+                self.passed.clear()
+            if len(facts) <= MAX_FACTS:
+                self.passed.add((pattern, seen))
 
 
 class Parameter(NamedTuple):
@@ -54,14 +70,21 @@ class Parameter(NamedTuple):
     default: Any = _EMPTY
 
 
+class Outcome(NamedTuple):
+    """A value that is held to the sizes which the arguments have bound."""
+
+    where: str
+    pattern: Pattern = ANYTHING
+
+
 class Contract:
     """`owner` is the checked class of a method that takes `self`, or of a record's generated constructor."""
 
     def __init__(self, function: Callable[..., Any], scope: Scope, owner: type | None) -> None:
         self.function, self.scope, self.owner = function, scope, owner
         self.parameters: list[Parameter] = []
-        self.result: Pattern = ANYTHING
-        self.result_name = "the return value"
+        self.result = Outcome("the return value")
+        self.yielded, self.sent = Outcome("a yielded value"), Outcome("a sent value")
         # The parameters again, as the plain tuples that the loop in `enter` unpacks fastest.
         self._steps: list[tuple[Callable[[Any], Any], int, str, Any]] | None = None
         # Where `*args` starts and which keywords `**kwargs` leaves, if either is annotated.
@@ -70,9 +93,14 @@ class Contract:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """cloudpickle sends a function of `__main__` by value. Only the names it needs go with it."""
-        wanted = names_in(annotations_of(self.function, self.owner))
+        wanted = names_in(annotation_texts(self.function, self.owner))
         module = {name: value for name, value in self.scope.module.items() if name in wanted}
         return Contract, (self.function, replace(self.scope, module=module), self.owner)
+
+    @cached_property
+    def body(self) -> list[CodeType]:
+        """The function's code, and that of the comprehensions and functions inside it."""
+        return _body_of(self.function)
 
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Verdict:
         steps = self._steps
@@ -97,20 +125,19 @@ class Contract:
         return self._verdicts.get(key) or self._judge(key)
 
     def leave(self, verdict: Verdict, value: Any) -> Any:
+        return value if value is NotImplemented else self.hold(verdict, self.result, value)
+
+    def receive(self, verdict: Verdict, message: Any) -> None:
+        # `next` sends None.
+        if message is not None:
+            self.hold(verdict, self.sent, message, ParamViolation)
+
+    def hold(self, verdict: Verdict, outcome: Outcome, value: Any, kind: Any = ReturnViolation) -> Any:
+        where, pattern = outcome
         try:
-            seen = self.result.observe(value)
-        except Mismatch as mismatch:
-            if value is NotImplemented:
-                return value
-            raise self._refusal(ReturnViolation, mismatch, self.result_name, verdict.facts) from None
-        if seen not in verdict.results:
-            try:
-                facts = list(self.result.facts(seen, self.result_name))
-                solve(verdict.facts + facts)
-            except Conflict as conflict:
-                raise self._violation(ReturnViolation, conflict) from None
-            if len(facts) <= MAX_FACTS and len(verdict.results) < MAX_VERDICTS:
-                verdict.results.add(seen)
+            verdict.require(pattern, value, where)
+        except Conflict as conflict:
+            raise self._violation(kind, conflict) from None
         return value
 
     def _facts(self, key: tuple[Any, ...]) -> Iterable[Fact]:
@@ -139,15 +166,16 @@ class Contract:
         return violation(kind, f"{self.function.__qualname__}(): {conflict}", self.function)
 
     def _compile(self) -> list[tuple[Callable[[Any], Any], int, str, Any]]:
-        signature = inspect.signature(self.function)
         try:
+            signature = inspect.signature(self.function)
             parameters = self._read_parameters(list(signature.parameters.values()))
             self._read_result(signature.return_annotation)
         except NameError as error:
             raise NameError(
                 f"{self.function.__qualname__}(): an annotation cannot be checked: {error}"
             ) from None
-        if self.result.is_ours or any(each.pattern.is_ours for each in parameters):
+        held: list[Parameter | Outcome] = [*parameters, self.result, self.yielded, self.sent]
+        if any(each.pattern.is_ours for each in held) or calls_check(self.function):
             parameters.insert(
                 0, Parameter("self", self._read_self(), 0, next(iter(signature.parameters), ""))
             )
@@ -192,7 +220,7 @@ class Contract:
         if self.owner is None or not parameters_of(self.owner) or self.function.__name__ == "__new__":
             return ANYTHING
         if not is_record(self.owner):
-            return Instance(self.owner, own_sizes(self.owner))
+            return Receiver(self.owner, own_sizes(self.owner))
         return ANYTHING if self.function.__name__ == "__init__" else self._fields_pattern(self.owner)
 
     def _fields_pattern(self, record: type) -> Pattern:
@@ -202,19 +230,22 @@ class Contract:
         function, inner = self.function, inspect.unwrap(self.function)
         if self.owner and is_record(self.owner) and function.__name__ == "__init__":
             # The result is the instance, with what default factories and `__post_init__` gave it.
-            self.result, self.result_name = self._fields_pattern(self.owner), "self"
+            self.result = Outcome("self", self._fields_pattern(self.owner))
         elif annotation is _EMPTY or kind_of(function) != kind_of(inner):
             # A decorator such as `contextmanager` returns something other than the annotation says.
             return
-        elif kind_of(function) in ("generator", "async generator"):
-            annotation = self.scope.resolved(annotation)
-            if get_origin(annotation) in _STREAMS and get_args(annotation):
-                self.result, self.result_name = (
-                    pattern_of(get_args(annotation)[0], self.scope),
-                    "a yielded value",
-                )
+        elif kind_of(function).endswith("generator"):
+            stream, scope = self.scope.expanded(self.scope.resolved(annotation))
+            given = get_args(stream) if get_origin(stream) in _STREAMS else ()
+            patterns = [*(pattern_of(each, scope) for each in given), ANYTHING, ANYTHING, ANYTHING]
+            self.yielded, self.sent, self.result = (
+                each._replace(pattern=pattern)
+                for each, pattern in zip((self.yielded, self.sent, self.result), patterns)
+            )
         else:
-            self.result = pattern_of(self.scope.resolved(annotation), self.scope)
+            self.result = self.result._replace(
+                pattern=pattern_of(self.scope.resolved(annotation), self.scope)
+            )
 
 
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -240,6 +271,23 @@ def _variadic_pattern(stars: str, annotation: Any, scope: Scope) -> Pattern:
     return (
         collection_pattern(tuple, [item]) if stars == "*" else collection_pattern(dict, [OfClass(str), item])
     )
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _body_of(function: Callable[..., Any]) -> list[CodeType]:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return [] if code is None else list(_codes(code))
+
+
+def calls_check(function: Callable[..., Any]) -> bool:
+    """Whether the body may want the sizes of its instance, although the signature does not."""
+    return any("check" in (*code.co_names, *code.co_freevars) for code in _body_of(function))
 
 
 def kind_of(function: Callable[..., Any]) -> str:

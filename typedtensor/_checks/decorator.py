@@ -5,46 +5,48 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator
 from dataclasses import replace
-from types import FrameType, FunctionType
-from typing import Any, TypeAlias
+from types import FrameType
+from typing import Any
 
 from beartype.roar import BeartypeCallHintViolation
+from typing_extensions import is_protocol
 
 from .._rules.errors import ArgumentTypeError
+from .._rules.solver import Conflict
 from .annotations import is_record, pattern_of
-from .contracts import Contract, kind_of, violation
-from .frames import complaint
-from .instances import ATTRIBUTE, bindings_from, store
+from .contracts import Contract, calls_check, violation
+from .decorated import Position, with_checks
+from .instances import ATTRIBUTE
 from .patterns import Pattern, describe
-from .scopes import Scope, annotations_of, by_name, defined_in, enclosing_names, parameters_of
-
-Function: TypeAlias = Callable[..., Any]
-
-_DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
+from .scopes import Scope, annotation_texts, by_name, defined_in, enclosing_names, parameters_of
+from .wrappers import verdict_around, wrapper_for
 
 
 def enforce(target: Any, caller: FrameType) -> Any:
     if isinstance(target, type):
         return _enforce_class(target, caller)
-    if isinstance(target, (FunctionType, *_DESCRIPTORS)):
-        return _enforce_member(target, None, caller)
-    raise ArgumentTypeError(
-        f"checked: expected a function or a class, got {describe(target)}; put @checked nearer to the def"
-    )
+    enforced = with_checks(target, Position(None), functools.partial(_wrap, caller=caller))
+    if enforced is None:
+        raise ArgumentTypeError(
+            f"checked: expected a function or a class, got {describe(target)}; put @checked nearer to the def"
+        )
+    return enforced
 
 
 def _enforce_class(cls: type, caller: FrameType | None) -> type:
     for name, member in list(vars(cls).items()):
-        if isinstance(member, (FunctionType, *_DESCRIPTORS)):
-            enforced = _enforce_member(member, cls, caller)
-            if enforced is not member:
+        # From Python 3.14, the compiler keeps a class's annotations in a function.
+        if not name.startswith("__annotate"):
+            enforced = with_checks(member, Position(cls), functools.partial(_wrap, caller=caller))
+            if enforced is not None and enforced is not member:
                 setattr(cls, name, enforced)
-    if parameters_of(cls) and not is_record(cls) and not hasattr(cls, ATTRIBUTE):
-        setattr(cls, ATTRIBUTE, ())
-    if inspect.get_annotations(cls) and "__init__" not in vars(cls) and not is_record(cls):
-        _await_dataclass(cls)
+    # Whatever a protocol is given would become one of its members.
+    if not is_record(cls) and not is_protocol(cls):
+        if parameters_of(cls) and not hasattr(cls, ATTRIBUTE):
+            setattr(cls, ATTRIBUTE, ())
+        if annotation_texts(cls) and "__init__" not in vars(cls):
+            _await_dataclass(cls)
     return cls
 
 
@@ -68,39 +70,18 @@ def _await_dataclass(cls: Any) -> None:
     cls.__post_init__ = post_init
 
 
-def _enforce_member(member: Any, cls: type | None, caller: FrameType | None) -> Any:
-    def wrapped(function: Any, takes_self: bool = True) -> Any:
-        return _wrap(function, cls, takes_self, caller) if isinstance(function, FunctionType) else function
-
-    if isinstance(member, (staticmethod, classmethod)):
-        return type(member)(wrapped(member.__func__, getattr(member, "__name__", "") == "__new__"))
-    if isinstance(member, property):
-        return member.getter(wrapped(member.fget)).setter(wrapped(member.fset)).deleter(wrapped(member.fdel))
-    if isinstance(member, functools.cached_property):
-        member.func = wrapped(member.func)
-        return member
-    return wrapped(member)
-
-
-def _wrap(function: Any, cls: type | None, takes_self: bool, caller: FrameType | None) -> Any:
-    earlier = vars(function).get("_contract")
-    if earlier is not None and earlier.function is function.__wrapped__:
-        function = earlier.function
-    if not function.__annotations__:
+def _wrap(function: Any, position: Position, caller: FrameType | None) -> Any:
+    cls = position.owner
+    if not annotation_texts(function) and not (cls and parameters_of(cls) and calls_check(function)):
         return function
-    contract = Contract(function, _scope_of(function, cls, caller), cls if takes_self else None)
-    if cls is not None and function.__name__ == "__init__":
-        wrapper = _constructor(function, contract, cls)
-    else:
-        wrapper = _WRAPPERS[kind_of(function)](function, contract)
-    functools.update_wrapper(wrapper, function)
-    vars(wrapper)["_contract"] = contract
-    return wrapper
+    contract = Contract(function, _scope_of(function, cls, caller), cls if position.takes_self else None)
+    constructs = cls if function.__name__ == "__init__" else None
+    return wrapper_for(contract, constructs, is_decorated=position.is_decorated)
 
 
 def _scope_of(function: Any, cls: type | None, caller: FrameType | None) -> Scope:
     inner = inspect.unwrap(function)
-    local = enclosing_names(cls or function, annotations_of(function, cls), caller)
+    local = enclosing_names(cls or function, annotation_texts(function, cls), caller)
     scope = Scope(local=local)
     if cls is not None:
         nested = {
@@ -120,92 +101,16 @@ def _is_alias(value: object) -> bool:
     return type(value).__module__ in ("typing", "typing_extensions", "types")
 
 
-def _function(function: Function, contract: Contract) -> Function:
-    enter, leave = contract.enter, contract.leave
-
-    def checked_call(*args: Any, **kwargs: Any) -> Any:
-        return leave(enter(args, kwargs), function(*args, **kwargs))
-
-    return checked_call
-
-
-def _constructor(function: Function, contract: Contract, cls: type) -> Function:
-    def checked_call(self: object, /, *args: Any, **kwargs: Any) -> None:
-        keeps_sizes = bool(parameters_of(cls)) and not is_record(cls)
-        if keeps_sizes:
-            store(self, cls, ())
-        verdict = contract.enter((self, *args), kwargs)
-        if keeps_sizes:
-            store(self, cls, bindings_from(cls, verdict.known))
-        result = function(self, *args, **kwargs)
-        contract.leave(verdict, self if is_record(cls) else result)
-
-    return checked_call
-
-
-def _coroutine(function: Function, contract: Contract) -> Function:
-    async def checked_call(*args: Any, **kwargs: Any) -> Any:
-        return contract.leave(contract.enter(args, kwargs), await function(*args, **kwargs))
-
-    return checked_call
-
-
-def _generator(function: Function, contract: Contract) -> Function:
-    def checked_call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        verdict = contract.enter(args, kwargs)
-        source = function(*args, **kwargs)
-        resume, message = source.send, None
-        try:
-            while True:
-                item = contract.leave(verdict, resume(message))
-                try:
-                    resume, message = source.send, (yield item)
-                except BaseException as error:
-                    resume, message = source.throw, error
-        except StopIteration as stop:
-            return stop.value
-        finally:
-            source.close()
-
-    return checked_call
-
-
-def _async_generator(function: Function, contract: Contract) -> Function:
-    async def checked_call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        verdict = contract.enter(args, kwargs)
-        source = function(*args, **kwargs)
-        resume, message = source.asend, None
-        try:
-            while True:
-                item = contract.leave(verdict, await resume(message))
-                try:
-                    resume, message = source.asend, (yield item)
-                except BaseException as error:
-                    resume, message = source.athrow, error
-        except StopAsyncIteration:
-            return
-        finally:
-            await source.aclose()
-
-    return checked_call
-
-
-_WRAPPERS = {
-    "function": _function,
-    "coroutine": _coroutine,
-    "generator": _generator,
-    "async generator": _async_generator,
-}
-
-
 def check_value(value: object, hint: Any, caller: FrameType) -> None:
     if isinstance(hint, type):
         pattern = _pattern_of_class(hint)
     else:
         scope = Scope(caller.f_globals, caller.f_locals)
         pattern = pattern_of(scope.resolved(hint), scope)
-    if message := complaint(pattern, value, None, "the value"):
-        raise violation(BeartypeCallHintViolation, f"check(): {message}", hint)
+    try:
+        verdict_around(caller).require(pattern, value, "the value")
+    except Conflict as conflict:
+        raise violation(BeartypeCallHintViolation, f"check(): {conflict}", hint) from None
 
 
 @functools.lru_cache(maxsize=1024)

@@ -11,15 +11,17 @@ import threading
 import weakref
 from collections import Counter
 from types import GenericAlias
-from typing import Any, TypeVarTuple, get_args
+from typing import Any, ClassVar, TypeVarTuple, get_args
 
-from .._core.tensor.base import Tensor
 from .._rules import size_types
 from .._rules.errors import ArgumentTypeError, ShapeError
-from .._rules.runs import Run
+from .._rules.runs import Run, Sizes
+from .dtype_variables import OfDType
 from .frames import complaint
+from .libraries import OURS, library_of
 from .patterns import Pattern, Shaped, SizeValue
-from .sizes import Substitution, read_sizes
+from .scopes import Scope
+from .sizes import read_sizes
 
 DIM: Any = vars(size_types)["Dim"]
 
@@ -37,7 +39,7 @@ class Hint(type):
         if hint is None:
             # cloudpickle makes an empty class, and then sets its attributes.
             return super().__new__(cls, name, bases, namespace)
-        if hint.origin is DIM:
+        if not library_of(hint.origin):
             raise ArgumentTypeError(f"{hint.__name__} cannot be a base class")
         bases = tuple(base.origin if isinstance(base, Hint) else base for base in bases)
         return type(name, bases, {**namespace, "_size_template": hint.arguments}, **options)
@@ -72,9 +74,31 @@ _namesakes: Counter[str] = Counter()
 _lock = threading.RLock()
 
 
-def sized_pattern(origin: Any, arguments: tuple[Any, ...], substitution: Substitution) -> Pattern:
-    sizes = read_sizes(arguments, substitution)
-    rank = 1 if origin is DIM else origin._rank
+class TensorOf:
+    """A tensor whose dtype is a variable that is bounded by a family: `TensorOf[F, B, D]`."""
+
+    # The library's class for every tensor.
+    root: ClassVar[type] = OURS.root
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        raise ArgumentTypeError("TensorOf is only an annotation; call a class such as FloatTensor2D")
+
+    def __class_getitem__(cls, arguments: Any) -> Hint:
+        return subscript(cls, arguments)
+
+
+def sized_pattern(origin: Any, arguments: tuple[Any, ...], scope: Scope) -> Pattern:
+    if issubclass(origin, TensorOf):
+        if not arguments:
+            raise ArgumentTypeError("expected a dtype variable, and then the sizes")
+        return OfDType(origin.root, arguments[0], _sizes(arguments[1:], None, scope), scope)
+    if origin is DIM:
+        return SizeValue(_sizes(arguments, 1, scope))
+    return Shaped(origin, _sizes(arguments, origin._rank, scope))
+
+
+def _sizes(arguments: tuple[Any, ...], rank: int | None, scope: Scope) -> Sizes:
+    sizes = read_sizes(arguments, scope.sizes)
     variadic = sum(isinstance(size, Run) for size in sizes)
     if variadic > (rank is None):
         raise ArgumentTypeError(
@@ -84,7 +108,7 @@ def sized_pattern(origin: Any, arguments: tuple[Any, ...], substitution: Substit
         raise ArgumentTypeError(f"expected {rank} size{'' if rank == 1 else 's'}, got {len(sizes)}")
     if any(type(size) is int and size < 0 for size in sizes):
         raise ArgumentTypeError("a size cannot be negative")
-    return SizeValue(sizes) if origin is DIM else Shaped(origin, sizes)
+    return sizes
 
 
 def _hint(origin: type, arguments: tuple[Any, ...]) -> Hint:
@@ -94,7 +118,7 @@ def _hint(origin: type, arguments: tuple[Any, ...]) -> Hint:
         except (KeyError, TypeError):
             pass
         try:
-            pattern = sized_pattern(origin, arguments, {})
+            pattern = sized_pattern(origin, arguments, Scope())
         except ArgumentTypeError as error:
             error.context = f"{origin.__name__}[...]"
             raise
@@ -102,7 +126,7 @@ def _hint(origin: type, arguments: tuple[Any, ...]) -> Hint:
         _namesakes[pattern.text] += 1
         count = _namesakes[pattern.text]
         namespace = {
-            "__module__": "typedtensor",
+            "__module__": (library_of(getattr(origin, "root", origin)) or OURS).home,
             "__qualname__": pattern.text + (f"#{count}" if count > 1 else ""),
             "origin": origin,
             "arguments": arguments,
@@ -120,7 +144,6 @@ def _filled(
     name: str, template: tuple[Any, ...], parameters: tuple[Any, ...], arguments: tuple[Any, ...]
 ) -> tuple[Any, ...]:
     """`template` with its type variables replaced, taking them in the order of `parameters` if given."""
-    read_sizes(arguments, {})
     order = tuple(next(iter(each)) if isinstance(each, TypeVarTuple) else each for each in parameters)
     alias = GenericAlias(tuple, order + template)
     try:
@@ -132,7 +155,7 @@ def _filled(
     return filled[len(arguments) :] if order else filled
 
 
-def subscript(cls: type[Tensor], arguments: Any) -> Hint:
+def subscript(cls: type, arguments: Any) -> Hint:
     """This class with sizes, as in `FloatTensor2D[B, D]`."""
     arguments = _as_tuple(arguments)
     template = getattr(cls, "_size_template", None)

@@ -50,7 +50,7 @@ def store(instance: object, cls: type, bindings: tuple[Binding, ...]) -> None:
 
 
 class Instance(Pattern):
-    """`MLP[D]` for a checked class, and `self` in its methods."""
+    """`MLP[D]` for a checked class."""
 
     is_ours = True
 
@@ -78,6 +78,13 @@ class Instance(Pattern):
         for parameter, value in values.items():
             if value is not None:
                 yield from shape_facts(self.sizes[parameter], value, place, axes=False)
+
+
+class Receiver(Instance):
+    """`self`, in whose place a descriptor may pass the class or something else."""
+
+    def observe(self, value: Any) -> Any:
+        return (type(value), getattr(value, ATTRIBUTE, ())) if isinstance(value, self.cls) else None
 
 
 def _binding_facts(scopes: dict[type, Scope], bindings: tuple[Binding, ...], where: str) -> Iterator[Fact]:

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import Any, TypeAlias
+from functools import cached_property, partial
+from types import FunctionType
+from typing import Any, NoReturn, TypeAlias
 
-from .._core.tensor.base import Tensor
-from .._core.tensor.spec import Spec
+from .._rules.errors import is_pytorch_tensor
 from .._rules.runs import Sizes, show_sizes
-from .._rules.shapes import show
+from .._rules.size_types import is_integer
 from .._rules.solver import Choice, Equation, Fact, Place, shape_facts
 from .._rules.symbolic import Symbol
+from .libraries import OURS, Library, library_of
 
 
 class Mismatch(Exception):
@@ -31,8 +32,8 @@ class Mismatch(Exception):
 
 
 def describe(value: object) -> str:
-    if isinstance(value, Tensor):
-        return _describe_spec(value._spec)
+    if library := library_of(type(value)):
+        return library.describe(library.summary(value))
     if value is None:
         return "None"
     if isinstance(value, (str, int, float)):
@@ -42,8 +43,13 @@ def describe(value: object) -> str:
     return f"{name} of length {len(value)}" if isinstance(value, (tuple, list)) else name
 
 
-def _describe_spec(spec: Spec) -> str:
-    return f"{spec.dtype.name}{show(spec.shape)}"
+def _refuse_tensor(expected: str, cls: type, value: object) -> NoReturn:
+    reason = ""
+    if library_of(cls) is OURS and is_pytorch_tensor(value):
+        reason = "it is PyTorch's tensor; import the annotation from typedtensor.torch, or use tt.as_tensor"
+    elif library_of(cls) is not OURS and isinstance(value, OURS.tensor):
+        reason = "it is typedtensor's tensor, not PyTorch's; convert it with torch.from_dlpack"
+    raise Mismatch(expected, value, reason)
 
 
 class Pattern:
@@ -91,21 +97,28 @@ class OfClass(Pattern):
 
 
 class Shaped(Pattern):
-    """`FloatTensor2D[B, D]`."""
+    """`FloatTensor2D[B, D]`, or a tensor class alone."""
 
     is_ours = True
 
-    def __init__(self, cls: type[Tensor], sizes: Sizes) -> None:
+    def __init__(self, cls: type, sizes: Sizes | None = None, text: str = "") -> None:
         self.cls, self.sizes = cls, sizes
-        self.text = cls.__name__ + show_sizes(sizes)
+        self.text = text or cls.__name__ + ("" if sizes is None else show_sizes(sizes))
+        self.library = library_of(cls) or OURS
+        observe = self.library.observer(cls, partial(_refuse_tensor, self.text, cls))
+        # Without sizes, a summary would only tell apart calls that have the same verdict.
+        vars(self)["observe"] = partial(_forgetting, observe) if sizes is None else observe
 
-    def observe(self, value: Any) -> Spec:
-        if isinstance(value, self.cls):
-            return value._spec
-        raise Mismatch(self.text, value)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shaped, (self.cls, self.sizes, self.text)
 
-    def facts(self, seen: Spec, where: str) -> Iterable[Fact]:
-        return shape_facts(self.sizes, seen.shape, Place(where, self.text, _describe_spec(seen)))
+    def facts(self, seen: Any, where: str) -> Iterable[Fact]:
+        place = Place(where, self.text, self.library.describe(seen))
+        return shape_facts(self.sizes or (), self.library.read(seen)[1], place)
+
+
+def _forgetting(observe: Callable[[Any], Any], value: object) -> None:
+    observe(value)
 
 
 class SizeValue(Pattern):
@@ -117,10 +130,12 @@ class SizeValue(Pattern):
         self.sizes = sizes
         self.text = "Dim" + show_sizes(sizes)
 
-    def observe(self, value: Any) -> int:
-        if isinstance(value, int) and not isinstance(value, bool):
-            return int(value)
-        raise Mismatch(self.text, value)
+    def observe(self, value: Any) -> int | None:
+        if type(value) is int:
+            return value
+        if not is_integer(value):
+            raise Mismatch(self.text, value)
+        return None if getattr(value, "is_meta", False) else int(value)
 
     def facts(self, seen: int, where: str) -> Iterable[Fact]:
         return shape_facts(self.sizes, (seen,), Place(where, self.text, str(seen)), axes=False)
@@ -135,13 +150,15 @@ class SameTensor(Pattern):
         self.name, self.bound = name, bound
         self.text = str(name)
 
-    def observe(self, value: Any) -> tuple[Any, Spec | None]:
-        return self.bound.observe(value), value._spec if isinstance(value, Tensor) else None
+    def observe(self, value: Any) -> tuple[Any, Library | None, Any]:
+        seen, library = self.bound.observe(value), library_of(type(value))
+        return seen, library, library and library.summary(value)
 
-    def facts(self, seen: tuple[Any, Spec | None], where: str) -> Iterator[Fact]:
-        yield from facts_of(self.bound, seen[0], where)
-        if seen[1] is not None:
-            actual = _describe_spec(seen[1])
+    def facts(self, seen: tuple[Any, Library | None, Any], where: str) -> Iterator[Fact]:
+        inner, library, summary = seen
+        yield from facts_of(self.bound, inner, where)
+        if library is not None:
+            actual = library.describe(summary)
             yield Equation(self.name, actual, Place(where, self.text, actual))
 
 
@@ -175,6 +192,23 @@ class Container(Pattern):
     def facts(self, seen: tuple[Part, ...], where: str) -> Iterator[Fact]:
         for path, pattern, part in seen:
             yield from pattern.facts(part, where + path)
+
+
+class Structural(Container):
+    """A protocol, whether or not it is `runtime_checkable`."""
+
+    def __init__(self, protocol: type, members: list[str], patterns: dict[str, Pattern]) -> None:
+        def parts(value: object) -> list[Part]:
+            for name in members:
+                # Asking the class first leaves a property unread.
+                if not (any(name in vars(each) for each in type(value).__mro__) or hasattr(value, name)):
+                    raise Mismatch(self.text, value, f"it has no {name}")
+                if name in methods and not callable(getattr(value, name)):
+                    raise Mismatch(self.text, value, f"its {name} cannot be called")
+            return [(f".{name}", pattern, getattr(value, name)) for name, pattern in patterns.items()]
+
+        methods = {name for name in members if isinstance(getattr(protocol, name, None), FunctionType)}
+        super().__init__(object, protocol.__name__, parts)
 
 
 class AnyOf(Pattern):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +9,11 @@ from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any, TypeVarTuple, get_args, get_origin, get_type_hints
 
+from typing_extensions import Format, get_annotations
+
 from .._rules.errors import ArgumentTypeError
 from .._rules.runs import ANY_RUN, Sizes, spread
-from .sizes import Substitution, read_sizes, sizes_named
+from .sizes import Substitution, is_alias, read_sizes, sizes_named
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,14 @@ class Scope:
         """`annotation` with its forward references looked up."""
         holder = type("Holder", (), {"__annotations__": {"value": annotation}})
         return get_type_hints(holder, self.module, dict(self.local), include_extras=True)["value"]
+
+    def expanded(self, annotation: Any) -> tuple[Any, Scope]:
+        """What an alias stands for, and the scope to read that in."""
+        generic = get_origin(annotation) or annotation
+        if not is_alias(generic) or generic in self.inside:
+            return annotation, self
+        inner = self.within(generic, get_args(annotation) or None)
+        return inner.expanded(inner.resolved(generic.__value__))
 
     def within(self, generic: Any, arguments: Sequence[Any] | None, *, name_missing: bool = False) -> Scope:
         """The scope inside `generic[arguments]`.
@@ -94,20 +103,19 @@ def by_name(variables: Iterable[Any]) -> dict[str, Any]:
     return {variable.__name__: variable for variable in variables}
 
 
-def annotations_of(function: Any, cls: type | None) -> list[object]:
-    return [*function.__annotations__.values(), *(inspect.get_annotations(cls).values() if cls else ())]
+def annotation_texts(*definitions: Any) -> list[str]:
+    """The annotations of functions and classes, unevaluated, since what they name may not exist yet."""
+    found = (get_annotations(each, format=Format.STRING) for each in definitions if each is not None)
+    return [text for annotations in found for text in annotations.values()]
 
 
-def names_in(annotations: Iterable[object]) -> set[str]:
-    texts = (each if isinstance(each, str) else repr(each) for each in annotations)
+def names_in(texts: Iterable[str]) -> set[str]:
     return {word for text in texts for word in re.findall(r"\w+", text)}
 
 
-def enclosing_names(
-    definition: Any, annotations: Iterable[object], frame: FrameType | None
-) -> dict[str, Any]:
+def enclosing_names(definition: Any, texts: Iterable[str], frame: FrameType | None) -> dict[str, Any]:
     """The local names around a definition that its annotations mention. Others are not kept alive."""
-    wanted = names_in(annotations)
+    wanted = names_in(texts)
     found: dict[str, Any] = {}
     while frame is not None:
         if frame.f_globals.get("__name__") == definition.__module__ and definition.__qualname__.startswith(

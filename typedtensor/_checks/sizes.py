@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal, NewType, TypeAlias, TypeVar, TypeVarTuple, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ForwardRef,
+    Literal,
+    NewType,
+    TypeAlias,
+    TypeVar,
+    TypeVarTuple,
+    Unpack,
+    get_args,
+    get_origin,
+)
 
 import typing_extensions
 
 from .._rules.branching import Undecidable
 from .._rules.errors import ArgumentTypeError
-from .._rules.runs import ANY_RUN, Run, Sizes
+from .._rules.runs import ANY_RUN, Run, Sizes, spread
 from .._rules.size_types import Add, Div, Mul, Sub
 from .._rules.symbolic import Symbol, symbol
 from .._rules.unknown import is_unknown
@@ -51,6 +63,13 @@ def read_sizes(annotations: Sequence[Any], substitution: Substitution) -> Sizes:
             sizes += (_read_size(annotation, substitution),)
         elif isinstance(starred, TypeVarTuple):
             sizes += substitution.get(starred, sizes_named(starred))
+        elif is_alias(get_origin(starred) or starred):
+            value, inner = _aliased(starred, substitution)
+            sizes += read_sizes([Unpack[value]], inner)
+        elif get_origin(starred) is not tuple:
+            raise ArgumentTypeError(
+                f"{annotation!r} is not a group of sizes; put a star on a TypeVarTuple or a tuple"
+            )
         elif get_args(starred) in ((Any, ...), (int, ...)):
             sizes += (ANY_RUN,)
         else:
@@ -62,6 +81,10 @@ def _read_size(annotation: Any, substitution: Substitution) -> Any:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation is Any or annotation is int:
         return None
+    if origin is Annotated:
+        return _read_size(arguments[0], substitution)
+    if is_alias(origin or annotation):
+        return _read_size(*_aliased(annotation, substitution))
     if isinstance(annotation, TypeVar) or _is_new_integer(annotation):
         return substitution.get(annotation, sizes_named(annotation))[0]
     if origin in (Literal, typing_extensions.Literal) and [type(each) for each in arguments] == [int]:
@@ -74,6 +97,28 @@ def _read_size(annotation: Any, substitution: Substitution) -> Any:
     except (ZeroDivisionError, Undecidable):
         raise ArgumentTypeError(f"the size {left} is divided by zero") from None
     return None if is_unknown(size) else size
+
+
+def is_alias(value: object) -> bool:
+    """Whether `value` comes from a `type` statement, or from its backport."""
+    return type(value).__name__ == "TypeAliasType"
+
+
+def _aliased(annotation: Any, substitution: Substitution) -> tuple[Any, Substitution]:
+    """The value of an alias, and what the variables in it stand for."""
+    alias = get_origin(annotation) or annotation
+    parameters, given = alias.__type_params__, read_sizes(get_args(annotation), substitution)
+    is_variadic = [isinstance(each, TypeVarTuple) for each in parameters]
+    groups = spread(is_variadic, given) if given else [(ANY_RUN if each else None,) for each in is_variadic]
+    if groups is None:
+        raise ArgumentTypeError(f"{alias.__name__} takes {len(parameters)} sizes, not {len(given)}")
+    value = alias.__value__
+    if isinstance(value, str):
+        names = {each.__name__: each for each in parameters}
+        value = typing_extensions.evaluate_forward_ref(
+            ForwardRef(value, module=alias.__module__), locals=names
+        )
+    return value, {**substitution, **dict(zip(parameters, groups))}
 
 
 def _is_new_integer(annotation: Any) -> bool:

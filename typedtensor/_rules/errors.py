@@ -54,6 +54,10 @@ class OutOfMemoryError(TensorError, MemoryError):
     """A result does not fit in memory."""
 
 
+def is_pytorch_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Issues a warning at the line that called into the library."""
     frame, level = sys._getframe(), 1

@@ -27,13 +27,20 @@ class Div(Generic[Left_co, Right_co]):
     """The floor quotient of two sizes: `Div[D, H]`."""
 
 
+def is_integer(value: object) -> bool:
+    """Whether `value` can be a size: an `int`, a NumPy integer, or an integer array or tensor of no axes."""
+    if hasattr(value, "dtype"):
+        return getattr(value, "ndim", None) == 0 and "int" in str(value.dtype).rpartition(".")[2]
+    return hasattr(type(value), "__index__") and not isinstance(value, bool)
+
+
 if TYPE_CHECKING:
     Dim = TypeAliasType("Dim", int, type_params=(Value,))
 else:
 
     class _AnyInteger(type):
         def __instancecheck__(cls, value: object) -> bool:
-            return isinstance(value, int)
+            return is_integer(value)
 
     # beartype would read an alias as a bare `int`. The run-time checks make this class subscriptable.
     class Dim(metaclass=_AnyInteger):

@@ -34,7 +34,7 @@ class Place(NamedTuple):
 
 class Equation(NamedTuple):
     size: int | Symbol
-    # An int for a size, a tuple for a run of axes, and anything that compares for a dtype or a whole tensor.
+    # An int for a size, a tuple for a run of axes, and text for a dtype or a tensor: "int8" or "int8[2, 3]".
     value: Any
     place: Place
     axis: int | None = None
@@ -179,7 +179,9 @@ def _settle_plain(equation: Equation, known: Known, variables: Variables) -> Non
         known[name] = value
     elif name in known:
         _compare(equation, known[name], known)
-        if isinstance(value, tuple) and None in known[name] and not has_run((*known[name], *value)):
+        if isinstance(value, str) and isinstance(known[name], str):
+            known[name] = max(known[name], value, key=len)
+        elif isinstance(value, tuple) and None in known[name] and not has_run((*known[name], *value)):
             known[name] = tuple(new if old is None else old for old, new in zip(known[name], value))
     elif isinstance(value, int):
         _compare(equation, _size_of(name), known)
@@ -188,6 +190,8 @@ def _settle_plain(equation: Equation, known: Known, variables: Variables) -> Non
 def _agree(first: Any, second: Any) -> bool:
     if first is None or second is None or first == second:
         return True
+    if isinstance(first, str) and isinstance(second, str):
+        return first.partition("[")[0] == second or second.partition("[")[0] == first
     if isinstance(first, tuple) and isinstance(second, tuple):
         return has_run((*first, *second)) or (len(first) == len(second) and all(map(_agree, first, second)))
     return is_symbolic(first) and is_symbolic(second) and reconciled(first, second) is not None

@@ -1,0 +1,46 @@
+"""The libraries whose tensors can be checked: this one, and PyTorch once `typedtensor.torch` is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from .._core.tensor import Tensor
+from .._rules.runs import ANY_RUN, Axis, show_sizes
+
+
+class Library:
+    """How to read a library's tensors. This class reads our own."""
+
+    # The module that has its annotations.
+    home = "typedtensor"
+    # The class of every tensor, and the class of annotations that takes them all.
+    tensor: type = Tensor
+    root: type = Tensor
+
+    def summary(self, tensor: Any) -> Any:
+        """Something hashable that holds the dtype and the shape, and no data."""
+        return tensor._spec
+
+    def observer(self, cls: type[Any], refuse: Callable[[object], NoReturn]) -> Callable[[Any], Any]:
+        """`summary` for the instances of `cls` alone. It runs for each tensor of each checked call."""
+        return lambda value: value._spec if isinstance(value, cls) else refuse(value)
+
+    def read(self, summary: Any) -> tuple[str, Sequence[Axis]]:
+        """The dtype's name, and the shape."""
+        return summary.dtype.name, summary.shape
+
+    def describe(self, summary: Any) -> str:
+        dtype, shape = self.read(summary)
+        return dtype if ANY_RUN in shape else dtype + show_sizes(shape, "?")
+
+
+OURS = Library()
+LIBRARIES = [OURS]
+
+# Whether `torch.compile` or `torch.export` is tracing the program. `bool` is the quickest way to say no.
+is_compiling: Callable[[], bool] = bool
+
+
+def library_of(cls: type) -> Library | None:
+    return next((each for each in LIBRARIES if issubclass(cls, each.tensor)), None)
