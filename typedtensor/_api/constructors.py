@@ -29,7 +29,7 @@ _as_out = converter("out", Tensor)
 _as_flag = converter("requires_grad", bool)
 
 
-def _sizes_in(cls: type[Tensor], arguments: tuple[Any, ...]) -> tuple[int, ...] | None:
+def sizes_in(cls: type[Tensor], arguments: tuple[Any, ...]) -> tuple[int, ...] | None:
     """The sizes that the positional arguments give, or None if they are data."""
     if not arguments:
         return (0,) * (1 if cls._rank is None else cls._rank)
@@ -77,7 +77,7 @@ def __new__(
     try:
         chosen = None if dtype is None else parse_dtype(dtype)
         place = None if device is None else resolve_device(device)
-        requires_grad, sizes = _as_flag(requires_grad), _sizes_in(cls, args)
+        requires_grad, sizes = _as_flag(requires_grad), sizes_in(cls, args)
         if sizes is None:
             if pin_memory or any(each is not None for each in (memory_format, out, layout)):
                 raise ArgumentTypeError(

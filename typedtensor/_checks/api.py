@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from typing_extensions import TypeForm
 
-from .._core.declare import public, publish
+from .._core.dispatch.declare import public, publish
 from . import libraries
 from .hints import DIM, TensorOf, subscript
 
@@ -47,6 +47,6 @@ def check(value: object, hint: TypeForm[T], /) -> T:
 
     In the body of a checked function, the sizes that the call has bound keep their values.
     """
-    if not libraries.is_compiling():
+    if not libraries.is_tracing():
         _decorator().check_value(value, hint, sys._getframe(1))
     return value  # type: ignore[return-value]

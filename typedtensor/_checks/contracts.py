@@ -40,12 +40,14 @@ _BY_KEYWORD = sys.maxsize
 class Verdict:
     """The arguments of a call fit together. `passed` holds the summaries of other values that fit them."""
 
-    __slots__ = ("facts", "known", "passed")
+    __slots__ = ("facts", "known", "passed", "results")
 
     def __init__(self, facts: list[Fact]) -> None:
         self.facts = facts
         self.known: Known = solve(facts)
         self.passed: set[tuple[Pattern, Any]] = set()
+        # The fingerprints of results that have passed.
+        self.results: set[Any] = set()
 
     def require(self, pattern: Pattern, value: object, where: str) -> None:
         """Raises `Conflict` unless `value` fits, together with the arguments."""
@@ -88,8 +90,10 @@ class Contract:
         # The parameters again, as the plain tuples that the loop in `enter` unpacks fastest.
         self._steps: list[tuple[Callable[[Any], Any], int, str, Any]] | None = None
         # Where `*args` starts and which keywords `**kwargs` leaves, if either is annotated.
-        self._variadic: tuple[int, frozenset[str]] | None = None
+        self.variadic: tuple[int, frozenset[str]] | None = None
         self._verdicts: dict[tuple[Any, ...], Verdict] = {}
+        # The verdicts again, by the fingerprints of the arguments.
+        self.shortcuts: dict[Any, Verdict] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """cloudpickle sends a function of `__main__` by value. Only the names it needs go with it."""
@@ -106,8 +110,8 @@ class Contract:
         steps = self._steps
         if steps is None:
             steps = self._compile()
-        if self._variadic is not None:
-            start, named = self._variadic
+        if self.variadic is not None:
+            start, named = self.variadic
             extra = {name: value for name, value in kwargs.items() if name not in named}
             kwargs = {**kwargs, "*": args[start:], "**": extra}
         count = len(args)
@@ -126,6 +130,20 @@ class Contract:
 
     def leave(self, verdict: Verdict, value: Any) -> Any:
         return value if value is NotImplemented else self.hold(verdict, self.result, value)
+
+    def learn(self, fingerprint: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Verdict:
+        verdict = self.enter(args, kwargs)
+        if len(self.shortcuts) >= MAX_VERDICTS:
+            self.shortcuts.clear()
+        if fingerprint is not None and len(verdict.facts) <= MAX_FACTS:
+            self.shortcuts[fingerprint] = verdict
+        return verdict
+
+    def learn_result(self, verdict: Verdict, fingerprint: Any, value: Any) -> Any:
+        self.leave(verdict, value)
+        if fingerprint is not None and len(verdict.results) < MAX_VERDICTS and _is_small(fingerprint):
+            verdict.results.add(fingerprint)
+        return value
 
     def receive(self, verdict: Verdict, message: Any) -> None:
         # `next` sends None.
@@ -194,7 +212,7 @@ class Contract:
                 continue
             annotation, where = scope.resolved(annotation), f"parameter {each.name}"
             if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-                self._variadic = positional, named
+                self.variadic = positional, named
                 stars = "*" if each.kind is each.VAR_POSITIONAL else "**"
                 parameters.append(
                     Parameter(where, _variadic_pattern(stars, annotation, scope), keyword=stars)
@@ -271,6 +289,15 @@ def _variadic_pattern(stars: str, annotation: Any, scope: Scope) -> Pattern:
     return (
         collection_pattern(tuple, [item]) if stars == "*" else collection_pattern(dict, [OfClass(str), item])
     )
+
+
+def _is_small(summary: Any) -> bool:
+    parts = [summary]
+    for part in parts:
+        parts += part if type(part) is tuple else ()
+        if len(parts) > 4 * MAX_FACTS:
+            return False
+    return True
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:

@@ -15,7 +15,7 @@ from typing_extensions import is_protocol
 from .._rules.errors import ArgumentTypeError
 from .._rules.solver import Conflict
 from .annotations import is_record, pattern_of
-from .contracts import Contract, calls_check, violation
+from .contracts import Contract, Verdict, calls_check, violation
 from .decorated import Position, with_checks
 from .instances import ATTRIBUTE
 from .patterns import Pattern, describe
@@ -102,13 +102,16 @@ def _is_alias(value: object) -> bool:
 
 
 def check_value(value: object, hint: Any, caller: FrameType) -> None:
+    verdict = verdict_around(caller)
     if isinstance(hint, type):
         pattern = _pattern_of_class(hint)
     else:
+        # This pattern is new each time, so the call's verdict has nothing to gain from remembering it.
+        verdict = Verdict(verdict.facts)
         scope = Scope(caller.f_globals, caller.f_locals)
         pattern = pattern_of(scope.resolved(hint), scope)
     try:
-        verdict_around(caller).require(pattern, value, "the value")
+        verdict.require(pattern, value, "the value")
     except Conflict as conflict:
         raise violation(BeartypeCallHintViolation, f"check(): {conflict}", hint) from None
 

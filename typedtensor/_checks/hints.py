@@ -16,6 +16,7 @@ from typing import Any, ClassVar, TypeVarTuple, get_args
 from .._rules import size_types
 from .._rules.errors import ArgumentTypeError, ShapeError
 from .._rules.runs import Run, Sizes
+from . import libraries
 from .dtype_variables import OfDType
 from .frames import complaint
 from .libraries import OURS, library_of
@@ -52,6 +53,7 @@ class Hint(type):
         return complaint(cls.pattern, value, sys._getframe(1)) or ""
 
     def __subclasscheck__(cls, other: type) -> bool:
+        libraries.before_issubclass(cls)
         return issubclass(other.origin if isinstance(other, Hint) else other, cls.origin)
 
     def __getitem__(cls, arguments: Any) -> Hint:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from .._core.tensor import Tensor
+from .._core.tensor.base import Tensor
 from .._rules.runs import ANY_RUN, Axis, show_sizes
 
 
@@ -17,6 +17,8 @@ class Library:
     # The class of every tensor, and the class of annotations that takes them all.
     tensor: type = Tensor
     root: type = Tensor
+    # The `Pattern.fingerprint` of a class with sizes, and of one without.
+    fingerprints = "$.__class__, $._spec", "$.__class__"
 
     def summary(self, tensor: Any) -> Any:
         """Something hashable that holds the dtype and the shape, and no data."""
@@ -38,8 +40,12 @@ class Library:
 OURS = Library()
 LIBRARIES = [OURS]
 
-# Whether `torch.compile` or `torch.export` is tracing the program. `bool` is the quickest way to say no.
+# Whether `torch.compile` is reading the program, and whether it or another of PyTorch's tracers is.
+# `bool` is the quickest way to say no.
 is_compiling: Callable[[], bool] = bool
+is_tracing: Callable[[], bool] = bool
+# Called with a hint that `issubclass` is asked about, which is how `torch.compile` reads `isinstance`.
+before_issubclass: Callable[[type], object] = id
 
 
 def library_of(cls: type) -> Library | None:

@@ -58,6 +58,8 @@ class Pattern:
     text = "Any"
     # Whether there is a tensor or a size inside. What has neither is left to beartype.
     is_ours = False
+    # Source that reads from the value `$` all that the check depends on, where that is quicker than `observe`.
+    fingerprint = ""
 
     def observe(self, value: Any) -> Any:
         """What `facts` needs to know of `value`, or None if there are no facts. May raise `Mismatch`."""
@@ -82,6 +84,8 @@ def facts_of(pattern: Pattern, seen: Any, where: str) -> Iterable[Fact]:
 
 
 class OfClass(Pattern):
+    fingerprint = "$.__class__"
+
     def __init__(self, *classes: type, is_ours: bool = False) -> None:
         # As in a type checker, an int passes for a float, and either for a complex number.
         narrower = (int, float) if complex in classes else (int,) if float in classes else ()
@@ -105,6 +109,7 @@ class Shaped(Pattern):
         self.cls, self.sizes = cls, sizes
         self.text = text or cls.__name__ + ("" if sizes is None else show_sizes(sizes))
         self.library = library_of(cls) or OURS
+        self.fingerprint = self.library.fingerprints[sizes is None]
         observe = self.library.observer(cls, partial(_refuse_tensor, self.text, cls))
         # Without sizes, a summary would only tell apart calls that have the same verdict.
         vars(self)["observe"] = partial(_forgetting, observe) if sizes is None else observe

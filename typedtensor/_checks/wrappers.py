@@ -15,6 +15,7 @@ from .annotations import is_record
 from .contracts import Contract, Verdict, kind_of
 from .instances import bindings_from, store
 from .scopes import parameters_of
+from .shortcuts import specialise
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -64,17 +65,21 @@ def verdict_around(frame: FrameType) -> Verdict:
 
 def _function(function: Function, contract: Contract) -> Function:
     def checked_call(*args: Any, **kwargs: Any) -> Any:
-        if libraries.is_compiling():
+        if libraries.is_tracing():
             return function(*args, **kwargs)
         typedtensor_verdict = contract.enter(args, kwargs)
+        if wrapper := vars(contract).pop("wrapper", None):
+            specialise(wrapper, contract)
         return contract.leave(typedtensor_verdict, function(*args, **kwargs))
 
+    # Until the first call has resolved the annotations.
+    vars(contract)["wrapper"] = checked_call
     return checked_call
 
 
 def _constructor(function: Function, contract: Contract, cls: type) -> Function:
     def checked_call(self: object, /, *args: Any, **kwargs: Any) -> None:
-        if libraries.is_compiling():
+        if libraries.is_tracing():
             function(self, *args, **kwargs)
             return
         keeps_sizes = bool(parameters_of(cls)) and not is_record(cls)
@@ -99,7 +104,7 @@ def _coroutine(function: Function, contract: Contract) -> Function:
 
 def _generator(function: Function, contract: Contract) -> Function:
     def checked_call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        if libraries.is_compiling():
+        if libraries.is_tracing():
             return (yield from function(*args, **kwargs))
         typedtensor_verdict = contract.enter(args, kwargs)
         source = function(*args, **kwargs)
@@ -158,7 +163,7 @@ def _eager(wrapper: Function, contract: Contract) -> Function:
     """Checks a generator's arguments at the call. Its decorator has already seen that it is a generator."""
 
     def checked_call(*args: Any, **kwargs: Any) -> Any:
-        if not libraries.is_compiling():
+        if not libraries.is_tracing():
             contract.enter(args, kwargs)
         return wrapper(*args, **kwargs)
 
@@ -169,7 +174,7 @@ def _doubtful(wrapper: Function, contract: Contract) -> Function:
     """Outside a decorator, a call that does not suit the signature is one that the decorator changes."""
 
     def checked_call(*args: Any, **kwargs: Any) -> Any:
-        if not libraries.is_compiling():
+        if not libraries.is_tracing():
             try:
                 contract.enter(args, kwargs)
             except BeartypeCallHintViolation:
