@@ -96,6 +96,8 @@ def _methods(results: dict[str, type]) -> str:
     members = {path[7:]: value for path, value in sorted(PUBLIC.items()) if path.startswith("Tensor.")}
     # Checkers know subscription from `Generic`.
     members.pop("__class_getitem__", None)
+    # No program calls this.
+    members.pop("__torch_function__")
     module = Module(names.METHODS.rpartition(".")[0], members, results)
     body = [line for name, value in members.items() for line in member(module, name, value)]
     lines = [

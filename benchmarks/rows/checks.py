@@ -1,5 +1,6 @@
 """The cost of checking a call at run time."""
 
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -18,17 +19,27 @@ def _annotated(x: Any, weight: Any, result: Any) -> Callable[..., Any]:
     return first
 
 
-@row("checked", "jaxtyping with beartype", 0.1)
-def checked_call() -> Iterator[Case]:
-    """`@tt.checked`, two shaped arguments and a shaped return."""
+def _cases(library: Any, hints: Any) -> Iterator[Case]:
     torch, jaxtyping, beartype = rival("torch"), rival("jaxtyping"), rival("beartype")
-    matrix: Any = tt.FloatTensor2D
-    ours = tt.checked(_annotated(matrix[B, D], matrix[D, H], matrix[B, D]))
-    hints = (jaxtyping.Float32[torch.Tensor, axes] for axes in ("b d", "d h", "b d"))
-    theirs = jaxtyping.jaxtyped(typechecker=beartype.beartype)(_annotated(*hints))
+    matrix = hints.FloatTensor2D
+    ours = hints.checked(_annotated(matrix[B, D], matrix[D, H], matrix[B, D]))
+    theirs = (jaxtyping.Float32[torch.Tensor, axes] for axes in ("b d", "d h", "b d"))
+    jaxtyped = jaxtyping.jaxtyped(typechecker=beartype.beartype)(_annotated(*theirs))
     for name, call in (("by position", "f(x, weight)"), ("by keyword", "f(x=x, weight=weight)")):
         yield Case(
             name,
-            timer(call, f=ours, x=tt.ones(2, 3), weight=tt.ones(3, 4)),
-            timer(call, f=theirs, x=torch.ones(2, 3), weight=torch.ones(3, 4)),
+            timer(call, f=ours, x=library.ones(2, 3), weight=library.ones(3, 4)),
+            timer(call, f=jaxtyped, x=torch.ones(2, 3), weight=torch.ones(3, 4)),
         )
+
+
+@row("checked", "jaxtyping with beartype", 0.05)
+def checked_call() -> Iterator[Case]:
+    """`@tt.checked`, two shaped arguments and a shaped return."""
+    yield from _cases(tt, tt)
+
+
+@row("checked-torch", "jaxtyping with beartype", 0.05)
+def checked_pytorch_call() -> Iterator[Case]:
+    """The same with `typedtensor.torch`, on PyTorch's tensors."""
+    yield from _cases(rival("torch"), importlib.import_module("typedtensor.torch"))

@@ -20,6 +20,7 @@ ALLOWED = {
     r"-redefinition is not present at runtime": "mypy names the plugin's twin of some overloads so",
     r"default value of type \S+_Absent": "a private marker says that a keyword was not given",
     r"Methods\.__class_getitem__ is not present in stub": "checkers know subscription from Generic",
+    r"Methods\.__torch_function__ is not present in stub": "it only refuses PyTorch's operators",
 }
 STUBTEST_CONFIG = """\
 [mypy]

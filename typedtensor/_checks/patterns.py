@@ -58,7 +58,7 @@ class Pattern:
     text = "Any"
     # Whether there is a tensor or a size inside. What has neither is left to beartype.
     is_ours = False
-    # Source that reads from the value `$` all that the check depends on, where that is quicker than `observe`.
+    # Source that reads from the value `$` all that the check depends on, if that is quicker than `observe`.
     fingerprint = ""
 
     def observe(self, value: Any) -> Any:

@@ -58,6 +58,14 @@ def is_pytorch_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def type_name(value: object) -> str:
+    """The class of a refused value. PyTorch's have the same names as ours, so theirs are marked."""
+    name = type(value).__name__
+    if is_pytorch_tensor(value):
+        return f"PyTorch's {name} (convert it with tt.as_tensor)"
+    return f"PyTorch's {name}" if type(value).__module__.partition(".")[0] == "torch" else name
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Issues a warning at the line that called into the library."""
     frame, level = sys._getframe(), 1

@@ -10,7 +10,7 @@ from .._core import modes
 from .._core.autograd.engine import run_backward
 from .._core.tensor.base import Tensor
 from .._ops.views.joining import stack
-from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, ShapeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, ShapeError, type_name
 from .._rules.shapes import match
 
 Tensors: TypeAlias = Tensor | Iterable[Tensor]
@@ -21,7 +21,7 @@ def as_tuple(value: Any, name: str) -> tuple[Any, ...]:
     if isinstance(value, Tensor):
         return (value,)
     if not isinstance(value, Iterable):
-        raise ArgumentTypeError(f"{name} must be a tensor or a sequence of them, not {type(value).__name__}")
+        raise ArgumentTypeError(f"{name} must be a tensor or a sequence of them, not {type_name(value)}")
     return tuple(value)
 
 

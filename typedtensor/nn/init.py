@@ -12,7 +12,7 @@ import typedtensor as tt
 from .._backends.devices import META
 from .._core.tensor.base import Tensor
 from .._ops.random.generator import Generator
-from .._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, type_name
 from .._rules.shapes import require_min_rank, require_rank
 
 __all__ = [
@@ -44,7 +44,7 @@ def _initializer(fill: Fill) -> Fill:
     @wraps(fill)
     def initialize(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if not isinstance(tensor, Tensor):
-            raise ArgumentTypeError(f"{fill.__name__} fills a tensor, not {type(tensor).__name__}")
+            raise ArgumentTypeError(f"{fill.__name__} fills a tensor, not {type_name(tensor)}")
         if tensor.device is META:
             return tensor
         with tt.no_grad():

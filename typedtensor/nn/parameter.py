@@ -14,7 +14,7 @@ from .._core.tensor.hierarchy import class_for, declared_class
 from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
 from .._rules.dtypes import DTypeLike
-from .._rules.errors import ArgumentError, ArgumentTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, type_name
 
 if TYPE_CHECKING:
     # `Tensor` to the plugin. Other checkers take it for any dtype and rank.
@@ -31,7 +31,7 @@ def _detached(data: Tensor | None) -> Tensor:
     if data is None:
         return empty((0,))
     if not isinstance(data, Tensor):
-        raise ArgumentTypeError(f"data must be a tensor, not {type(data).__name__}")
+        raise ArgumentTypeError(f"data must be a tensor, not {type_name(data)}")
     return data.detach()
 
 

@@ -13,7 +13,7 @@ from .._core.autograd.graph import node_of
 from .._core.autograd.hooks import Hooks, RemovableHandle, add_hook
 from .._core.tensor.base import Tensor
 from .._core.tensor.nodes import Leaf
-from .._rules.errors import ArgumentError, ArgumentTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, type_name
 
 Loss = TypeVar("Loss")
 
@@ -111,7 +111,7 @@ class Optimizer:
         seen = set(map(id, self._parameters()))
         for position, parameter in enumerate(parameters):
             if not isinstance(parameter, Tensor):
-                raise ArgumentTypeError(f"parameter {position} is a {type(parameter).__name__}, not a tensor")
+                raise ArgumentTypeError(f"parameter {position} is a {type_name(parameter)}, not a tensor")
             node = node_of(parameter)
             if node is not None and type(node) is not Leaf and node.retainer is None:
                 raise ArgumentError(f"parameter {position} is not a leaf tensor, so it gets no gradient")

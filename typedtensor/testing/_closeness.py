@@ -17,7 +17,7 @@ from .._kinds.sparse.patterns import Sparse, pattern_of
 from .._ops.creation.from_data import as_tensor
 from .._ops.tensor.values import host_values
 from .._rules import dtypes
-from .._rules.errors import ArgumentError, ArgumentTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, is_pytorch_tensor, type_name
 from .._rules.shapes import show
 
 # The default (rtol, atol) by the dtype of each real part. Integers must be equal.
@@ -90,7 +90,11 @@ class _Comparison:
         are_kin = self.allow_subclasses and (issubclass(first, second) or issubclass(second, first))
         if not ((first is second or are_kin) and hasattr(actual, "__array__")):
             place = f" at {path}" if path else ""
-            raise ArgumentTypeError(f"{first.__name__} cannot be compared with {second.__name__}{place}")
+            names = [
+                type_name(v) if is_pytorch_tensor(v) else c.__name__
+                for v, c in ((actual, first), (expected, second))
+            ]
+            raise ArgumentTypeError(f"{names[0]} cannot be compared with {names[1]}{place}")
         with CPU:
             return as_tensor(actual), as_tensor(expected)
 

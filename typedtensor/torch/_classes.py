@@ -10,8 +10,8 @@ import torch
 from torch.fx import _symbolic_trace
 
 from .._checks import hints, libraries
-from .._core.tensor.hierarchy import FAMILIES, RANKS, Family, base_names, class_name
 from .._core.tensor.hierarchy import CLASSES as CLASSES_OF_OURS
+from .._core.tensor.hierarchy import FAMILIES, RANKS, Family, base_names, class_name
 from .._rules.runs import ANY_RUN, Axis
 from ._constructors import construct
 
@@ -21,18 +21,24 @@ _EVERY_DTYPE = frozenset(each for each in vars(torch).values() if isinstance(eac
 class TensorClass(type(torch.Tensor)):  # type: ignore[misc]
     def __instancecheck__(cls, value: object) -> bool:
         # A user's subclass has instances of its own.
-        if not (isinstance(value, torch.Tensor) and ("_is_built_in" in vars(cls) or cls in type(value).__mro__)):
+        if not (
+            isinstance(value, torch.Tensor) and ("_is_built_in" in vars(cls) or cls in type(value).__mro__)
+        ):
             return False
         return value.dtype in cls._dtypes and cls._rank in (None, value.ndim)
 
     def __subclasscheck__(cls, other: type) -> bool:
         if cls is not CLASSES["Tensor"]:
             _refuse_to_be_compiled(cls)
-        return issubclass(other, torch.Tensor) if cls is CLASSES["Tensor"] else type.__subclasscheck__(cls, other)
+        return (
+            issubclass(other, torch.Tensor)
+            if cls is CLASSES["Tensor"]
+            else type.__subclasscheck__(cls, other)
+        )
 
 
 def _refuse_to_be_compiled(cls: type) -> None:
-    """`torch.compile` answers `isinstance` with `issubclass`, which would say no. This leaves it to Python."""
+    """`torch.compile` answers `isinstance` with `issubclass`, which would say no. Python must answer."""
     frame: Any = sys._getframe(1)
     while frame.f_code.co_name == "__subclasscheck__":
         frame = frame.f_back
@@ -102,7 +108,9 @@ class PyTorch(libraries.Library):
 
     def observer(self, cls: Any, refuse: Callable[[object], NoReturn]) -> Callable[[Any], Any]:
         def observe_any(value: Any) -> Any:
-            is_member = isinstance(value, cls) or (torch.nn.parameter.is_lazy(value) and "_is_built_in" in vars(cls))
+            is_member = isinstance(value, cls) or (
+                torch.nn.parameter.is_lazy(value) and "_is_built_in" in vars(cls)
+            )
             return self.summary(value) if is_member else refuse(value)
 
         if "_is_built_in" not in vars(cls):

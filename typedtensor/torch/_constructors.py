@@ -16,14 +16,23 @@ def _class_dtype(cls: Any, found: torch.dtype | None) -> torch.dtype:
     return dtype
 
 
-def _data_dtype(cls: Any, data: Any) -> torch.dtype:
+def _data_dtype(cls: Any, data: Any, found: torch.dtype) -> torch.dtype:
     """An array keeps its dtype if the family has it, and Python numbers take the family's default."""
-    is_array = hasattr(data, "dtype")
-    if torch.bool in cls._dtypes and torch.float32 in cls._dtypes:
-        found = torch.as_tensor(data).dtype
-        infers = cls._rank is not None or found.is_complex or isinstance(data, torch.Tensor)
-        return _class_dtype(cls, found if infers else None)
-    return _class_dtype(cls, torch.as_tensor(data).dtype if is_array else None)
+    if cls._dtypes >= {torch.bool, torch.float32}:
+        keeps = cls._rank is not None or found.is_complex or isinstance(data, torch.Tensor)
+    else:
+        keeps = hasattr(data, "dtype")
+    return _class_dtype(cls, found if keeps else None)
+
+
+def _copy(cls: Any, data: Any, dtype: torch.dtype | None, device: Any) -> torch.Tensor:
+    source = torch.as_tensor(data).detach()
+    dtype = dtype or _data_dtype(cls, data, source.dtype)
+    _require_member(cls, dtype, source.shape)
+    if source.is_complex() and not dtype.is_complex:
+        raise DTypeError(f"complex numbers do not fit {dtype}")
+    # Python's floats are read again, since the first reading rounded them.
+    return torch.as_tensor(source if hasattr(data, "dtype") else data, dtype=dtype, device=device).clone()
 
 
 def _require_member(cls: Any, dtype: torch.dtype, shape: tuple[int, ...]) -> None:
@@ -51,10 +60,10 @@ def construct(
         sizes = tuple(args[0]) if is_size else sizes_in(cls, args)
         if sizes is None:
             if pin_memory or any(each is not None for each in (memory_format, out, layout)):
-                raise ArgumentTypeError("memory_format, out, layout and pin_memory go with sizes, not with data")
-            data = args[0].detach() if isinstance(args[0], torch.Tensor) else args[0]
-            result = torch.as_tensor(data, dtype=dtype or _data_dtype(cls, data), device=device).clone()
-            _require_member(cls, result.dtype, result.shape)
+                raise ArgumentTypeError(
+                    "memory_format, out, layout and pin_memory go with sizes, not with data"
+                )
+            result = _copy(cls, args[0], dtype, device)
         else:
             dtype = dtype or (_class_dtype(cls, None) if out is None else out.dtype)
             _require_member(cls, dtype, sizes)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
-from ..._rules.errors import ArgumentTypeError, AutogradError
+from ..._rules.errors import ArgumentTypeError, AutogradError, type_name
 from ..._rules.shapes import match_shapes, numel, show
 from .. import modes
 from ..tensor.base import Tensor
@@ -111,7 +111,7 @@ class _Walk:
 
 def _required_node(tensor: Tensor, what: str) -> Node:
     if not isinstance(tensor, Tensor):
-        raise ArgumentTypeError(f"{what} must be a tensor, not {type(tensor).__name__}")
+        raise ArgumentTypeError(f"{what} must be a tensor, not {type_name(tensor)}")
     node = node_of(tensor)
     if node is None:
         raise AutogradError(f"{what} does not require grad and has no grad_fn")
@@ -128,7 +128,7 @@ def _seed(output: Tensor, grad: Tensor | None) -> Tensor:
             )
         return output.new_ones(spec.shape)
     if not isinstance(grad, Tensor):
-        raise ArgumentTypeError(f"a gradient must be a tensor or None, not {type(grad).__name__}")
+        raise ArgumentTypeError(f"a gradient must be a tensor or None, not {type_name(grad)}")
     match_shapes(grad._spec.shape, spec.shape, "the gradient")
     if grad.dtype.is_complex != spec.dtype.is_complex:
         raise AutogradError(f"a {spec.dtype.name} output cannot take a {grad.dtype.name} gradient")

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._backends.devices import Device
 from ..._rules.dtypes import DType, DTypeEnum, Kind, parse_dtype
-from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, is_pytorch_tensor, type_name
 from ..._rules.promotion import require_64_bits
 from ..._rules.shapes import is_literal, numel
 from ..autograd.graph import node_of
@@ -45,6 +45,13 @@ def gathered(name: str, spread: tuple[Any, ...], keyword: Any) -> Any:
         return keyword
     is_whole = len(spread) == 1 and not isinstance(spread[0], int) and getattr(spread[0], "ndim", None) != 0
     return spread[0] if is_whole else spread
+
+
+def foreign_operand(value: object) -> Any:
+    """What a binary operator gives for an operand that is not ours. `==` with PyTorch's would be False."""
+    if is_pytorch_tensor(value):
+        raise ArgumentTypeError(f"the other operand is {type_name(value)}")
+    return NotImplemented
 
 
 def alternatives(annotation: Any) -> tuple[Any, ...]:
@@ -93,7 +100,10 @@ def _to_int(value: Any) -> Any:
         return int(value) if issubclass(type(value), int) else value
     if isinstance(value, (Tensor, np.ndarray)) or not hasattr(value, "__index__"):
         raise _Mismatch
-    return operator.index(value)
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise _Mismatch from None
 
 
 def _to_number(kind: type, accepted: tuple[type, ...]) -> Converter:
@@ -231,9 +241,9 @@ def converter(name: str, annotation: Any) -> Converter:
             raise ArgumentTypeError(f"the argument {name} is missing")
         if has_choices and isinstance(value, str):
             raise ArgumentError(f"{name} must be {_describe(annotation)}, not {value!r}")
-        found = type(value).__name__
+        found = type_name(value)
         if isinstance(value, (tuple, list)):
-            found += f" of {', '.join(dict.fromkeys(type(item).__name__ for item in value))}"
+            found += f" of {', '.join(dict.fromkeys(type_name(item) for item in value))}"
         raise ArgumentTypeError(f"{name} must be {_describe(annotation)}, not {found}")
 
     return convert

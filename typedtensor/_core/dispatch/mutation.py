@@ -7,7 +7,15 @@ from typing import Any
 
 from ..._backends.cpu import quiet
 from ..._backends.devices import CPU, backend_of
-from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError, DTypeError, warn
+from ..._rules.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    AutogradError,
+    DeviceError,
+    DTypeError,
+    type_name,
+    warn,
+)
 from ..._rules.promotion import is_inexact, require_castable
 from ..._rules.shapes import match_shapes, numel, require_broadcasts_to, show
 from .. import modes
@@ -126,7 +134,7 @@ def update_in_place(
 ) -> Tensor:
     """`update`, knowing more: which operator it is and, for a primitive, its step."""
     if not isinstance(target, Tensor):
-        raise ArgumentTypeError(f"only a tensor can be changed in place, not {type(target).__name__}")
+        raise ArgumentTypeError(f"only a tensor can be changed in place, not {type_name(target)}")
     require_writable(target)
     others = list(tensors_in((*arguments, *options.values())))
     require_apart(target, others, wholly=operator is not None and operator.disjoint)

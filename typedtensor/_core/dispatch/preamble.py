@@ -107,7 +107,7 @@ class Preamble:
             if self.own:
                 check[1:] = [
                     f"    if _isinstance({name}, _ndarray): {name} = {self.own}._from_array({name})",
-                    f"    elif not _isinstance({name}, _OPERANDS): return NotImplemented",
+                    f"    elif not _isinstance({name}, _OPERANDS): return _foreign_operand({name})",
                     *indented(convert),
                 ]
             items = [get_args(option)[0] for option in self.options[name] if is_sequence(option)]

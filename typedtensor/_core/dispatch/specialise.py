@@ -22,7 +22,7 @@ from ..tensor.base import Tensor
 from ..tensor.formats import SPECIAL_LAYOUTS, finish_creation
 from ..tensor.hierarchy import DENSE
 from ..tensor.spec import Size, dependent_caches
-from .arguments import ABSENT, alternatives, gathered, is_sequence
+from .arguments import ABSENT, alternatives, foreign_operand, gathered, is_sequence
 from .entry_points import Call, DeferredSignature, EntryPoint
 from .execution import run_general, unpacked
 from .kinds import Special, divert, holds_name, holds_special
@@ -40,6 +40,7 @@ _RUNTIME: dict[str, Any] = {
     "_SPECIAL_LAYOUTS": SPECIAL_LAYOUTS,
     "_Special": Special,
     "_Tensor": Tensor,
+    "_foreign_operand": foreign_operand,
     "_new": object.__new__,
     "_local": local,
     "_ndarray": np.ndarray,

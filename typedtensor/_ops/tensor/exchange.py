@@ -8,12 +8,12 @@ import numpy as np
 
 from ..._backends.backend import Array
 from ..._backends.devices import CPU, Device, backend_of
-from ..._core.dispatch.declare import METHOD, composite, public
+from ..._core.dispatch.declare import METHOD, composite, public, publish
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor, wrap
 from ..._core.tensor.spec import spec_of
 from ..._rules.dtypes import from_numpy_dtype
-from ..._rules.errors import ArgumentError, AutogradError, DeviceError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
 from .values import host_array
 
 
@@ -73,6 +73,16 @@ def __array_wrap__(
     input: Tensor, array: np.ndarray[Any, Any], context: object = None, return_scalar: bool = False
 ) -> Tensor:
     return adopt(np.asarray(array))
+
+
+def __torch_function__(cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    """PyTorch calls this when one of its operators is given our tensor."""
+    raise ArgumentTypeError(
+        f"PyTorch's {function.__name__} was given typedtensor's tensor; convert it with torch.from_dlpack"
+    )
+
+
+publish("Tensor.__torch_function__", classmethod(__torch_function__))
 
 
 @public("Tensor.__cuda_array_interface__", as_property=True)

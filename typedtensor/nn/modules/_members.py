@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
 from ..._core.tensor.base import Tensor
-from ..._rules.errors import ArgumentError, ArgumentTypeError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, type_name
 from ..parameter import Parameter, is_buffer
 
 V = TypeVar("V")
@@ -161,7 +161,7 @@ class Members:
             raise ArgumentError(f"a name cannot be empty or hold a dot, as {name!r} does")
         cls, wanted = _KINDS[kind]
         if not (value is None or isinstance(value, cls)):
-            raise ArgumentTypeError(f"{name!r} must be a {wanted} or None, not {type(value).__name__}")
+            raise ArgumentTypeError(f"{name!r} must be a {wanted} or None, not {type_name(value)}")
 
     def _require_free(self, kind: str, name: str) -> None:
         if name not in vars(self)[kind] and (

@@ -12,7 +12,7 @@ import typedtensor as tt
 from ..._core import modes
 from ..._core.dispatch.mutation import require_writable
 from ..._core.tensor.base import Tensor
-from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, TensorError, warn
+from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, TensorError, type_name, warn
 from ..._rules.shapes import show
 from ..parameter import Parameter, is_lazy
 from ._hooks import hooks_of
@@ -44,7 +44,7 @@ def saved_tensors(module: Module) -> dict[str, Tensor]:
 
 def _require_loadable(target: Tensor, value: object, assign: bool) -> Tensor:
     if not isinstance(value, Tensor):
-        raise ArgumentTypeError(f"expected a tensor, found {type(value).__name__}")
+        raise ArgumentTypeError(f"expected a tensor, found {type_name(value)}")
     # Old checkpoints hold a scalar as a vector of one element.
     source = value[0] if target.ndim == 0 and value.shape == (1,) else value
     if source.shape != target.shape:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import typedtensor as tt
 
 from ..._core.tensor.base import Tensor
-from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
+from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, type_name
 from ..._rules.shapes import match_shapes, require_min_rank
 
 __all__ = [
@@ -68,7 +68,7 @@ def invert_permutation(permutation: Tensor | None) -> Tensor | None:
 def require_packed(sequence: object) -> PackedSequence:
     """One that was built by hand may lack the inverse of its order."""
     if not isinstance(sequence, PackedSequence):
-        raise ArgumentTypeError(f"expected a PackedSequence, not {type(sequence).__name__}")
+        raise ArgumentTypeError(f"expected a PackedSequence, not {type_name(sequence)}")
     if sequence.unsorted_indices is None:
         return sequence._replace(unsorted_indices=invert_permutation(sequence.sorted_indices))
     return sequence
