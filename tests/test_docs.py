@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from .optional import require
 from .typing.running import check_sources, environment
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +20,8 @@ def snippets(page):
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if snippets(page)])
 def test_snippets_run(name, tmp_path):
+    if any("import torch" in each for each in snippets(PAGES[name])):
+        require("torch", "to run this page")
     (tmp_path / "page.py").write_text("\n".join(snippets(PAGES[name])), "utf-8")
     command = [sys.executable, "-W", "error::RuntimeWarning", "page.py"]
     done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)

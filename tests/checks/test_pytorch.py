@@ -3,7 +3,7 @@ import operator
 import pickle
 import subprocess
 import sys
-from typing import Generic, Literal, TypeVar, Unpack
+from typing import Generic, Literal, TypeVar
 
 import numpy as np
 import pytest
@@ -19,6 +19,7 @@ torch = require("torch", "to check its tensors")
 import typedtensor.torch as hints  # noqa: E402
 from typedtensor.torch import Dim, FloatTensor1D, FloatTensor2D, TensorOf, check, checked  # noqa: E402
 
+Scaled = hints.Tensor[*Batch, D]
 CLASSES = [name for name in hints.__all__ if "Tensor" in name and name != "TensorOf"]
 
 
@@ -34,7 +35,7 @@ class Scale(torch.nn.Module, Generic[D]):
         self.gain = torch.nn.Parameter(torch.ones(width))
 
     def forward(self, x: hints.FloatTensor[*Batch, D]) -> hints.FloatTensor[*Batch, D]:
-        return check(x * self.gain, hints.Tensor[Unpack[Batch], hints.Mul[Literal[1], D]])  # noqa: UP044
+        return check(check(x * self.gain, Scaled), hints.Tensor2D[B, Literal[3]] if x.ndim == 2 else Scaled)
 
 
 def test_a_tensor_belongs_to_the_same_classes_as_ours():

@@ -136,7 +136,7 @@ class PyTorch(libraries.Library):
 
 
 def _is_tracing() -> bool:
-    return torch.compiler.is_compiling() or torch.jit.is_tracing() or _symbolic_trace._is_fx_tracing_flag
+    return torch.compiler.is_compiling() or torch._C._is_tracing() or _symbolic_trace._is_fx_tracing_flag
 
 
 libraries.LIBRARIES.append(PYTORCH := PyTorch())

@@ -12,8 +12,8 @@ from .._rules.shapes import show
 
 
 def _class_dtype(cls: Any, found: torch.dtype | None) -> torch.dtype:
-    dtype: torch.dtype = found if found in cls._dtypes else cls._default_dtype or torch.get_default_dtype()
-    return dtype
+    default: torch.dtype = cls._default_dtype or torch.get_default_dtype()
+    return found if found is not None and found in cls._dtypes else default
 
 
 def _data_dtype(cls: Any, data: Any, found: torch.dtype) -> torch.dtype:
