@@ -25,6 +25,7 @@ CLASSES = [name for name in hints.__all__ if "Tensor" in name and name != "Tenso
 
 @checked
 def project(x: FloatTensor2D[B, D], weight: FloatTensor2D[D, H]) -> FloatTensor2D[B, H]:
+    check(x, FloatTensor2D[B, Literal[3]])
     return check(x @ weight, FloatTensor2D[B, H])
 
 
@@ -35,7 +36,7 @@ class Scale(torch.nn.Module, Generic[D]):
         self.gain = torch.nn.Parameter(torch.ones(width))
 
     def forward(self, x: hints.FloatTensor[*Batch, D]) -> hints.FloatTensor[*Batch, D]:
-        return check(check(x * self.gain, Scaled), hints.Tensor2D[B, Literal[3]] if x.ndim == 2 else Scaled)
+        return check(check(x * self.gain, Scaled), hints.FloatingTensor)
 
 
 def test_a_tensor_belongs_to_the_same_classes_as_ours():
