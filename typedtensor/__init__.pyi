@@ -199,6 +199,7 @@ from . import nn as nn
 from . import optim as optim
 from . import quasirandom as quasirandom
 from . import random as random
+from . import serialization as serialization
 from . import signal as signal
 from . import sparse as sparse
 from . import special as special

@@ -7,6 +7,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
+from .._backends.devices import META
 from .._core.tensor.base import Tensor
 from .._core.tensor.memory import Storage
 from .._core.tensor.storage import Layout
@@ -60,5 +61,5 @@ class Memory:
     def view(self, layout: Layout) -> Tensor:
         """The caller has checked that the layout stays inside."""
         if self._storage is None:
-            return empty(layout.shape, dtype=layout.dtype, device="meta")
+            return empty(layout.shape, dtype=layout.dtype, device=META)
         return self._finish(window(self._storage, layout))

@@ -21,7 +21,7 @@ _MAX_DEPTH = limits.MAX_DEPTH + 10
 class _Built(NamedTuple):
     value: Any
     # The values in it, and their depth, were it written out with nothing shared.
-    count: int
+    weight: int
     height: int
 
 
@@ -48,7 +48,7 @@ class Builder:
             node.built = _Built(value, 0 if is_atom else self._count - count, self._deepest - depth)
             self._deepest = max(deepest, self._deepest)
         else:
-            self._count += node.built.count
+            self._count += node.built.weight
             self._reach(depth + node.built.height)
         return node.built.value
 

@@ -74,9 +74,9 @@ def storage_id(saved: object) -> StorageId:
         case ["storage", StorageType() as kind, str(key), str(saved_on), int(size), *rest] if size >= 0:
             match rest:
                 case [] | [None]:
-                    return StorageId(kind.held, key, saved_on, size, None)
+                    return StorageId(kind.held, key, saved_on, int(size), None)
                 case [(_, int(start), int(count))] if 0 <= start <= start + count <= size:
-                    return StorageId(kind.held, key, saved_on, size, (start, count))
+                    return StorageId(kind.held, key, saved_on, int(size), (int(start), int(count)))
         case ["module", *_]:
             raise Malformed("it holds a whole model, so save its state_dict() from PyTorch")
     raise Malformed("the description of a storage in it is damaged")

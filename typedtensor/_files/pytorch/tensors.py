@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._backends.devices import Device
+from ..._backends.devices import META, Device
 from ..._core.dispatch.kinds import KINDS
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import TensorLayout
@@ -70,11 +70,16 @@ def _layout(request: Request, name: str) -> TensorLayout:
 
 
 @makes(f"{UTILS}_tensor", f"{UTILS}_tensor_v2")
-def _tensor(request: Request, *arguments: Any) -> Tensor:
-    storage, offset, shape, strides, requires_grad, hooks, flags = (
-        *arguments,
-        *(False, None, None)[len(arguments) - 4 :],
-    )
+def _tensor(
+    request: Request,
+    storage: object,
+    offset: object,
+    shape: object,
+    strides: object,
+    requires_grad: object = False,
+    hooks: object = None,
+    flags: object = None,
+) -> Tensor:
     return _tensor_of_dtype(request, storage, offset, shape, strides, requires_grad, hooks, None, flags)
 
 
@@ -99,7 +104,7 @@ def _tensor_of_dtype(
 
 @makes(f"{UTILS}_meta_tensor_no_storage")
 def _meta(request: Request, dtype: object, shape: object, strides: object, requires_grad: object) -> Tensor:
-    tensor = empty(sizes(shape), dtype=_of_type(DType, dtype), device="meta")
+    tensor = empty(sizes(shape), dtype=_of_type(DType, dtype), device=META)
     return tensor.requires_grad_(_of_type(bool, requires_grad))
 
 

@@ -13,7 +13,7 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from typing import IO, Any, NamedTuple
 
-from ..._backends.devices import Device, backend_of
+from ..._backends.devices import CPU, Device, backend_of
 from ..._core.dispatch.kinds import Special
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import TensorLayout
@@ -231,7 +231,7 @@ class _Pickler:
             tables = [list(each.shape) for each in items], [list(each.stride()) for each in items], offsets
             return _Call(
                 f"{UTILS}_nested_tensor",
-                (buffer, *(new_tensor(each, dtype=dtypes.int64, device="cpu") for each in tables)),
+                (buffer, *(new_tensor(each, dtype=dtypes.int64, device=CPU) for each in tables)),
             )
         raise ArgumentTypeError(f"{place_of(trail)} is a {kind} tensor of a sort that PyTorch does not load")
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from ...._core.dispatch.kinds import Special
 from ...._core.tensor.base import Tensor
