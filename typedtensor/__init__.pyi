@@ -8387,7 +8387,7 @@ if not TYPEDTENSOR_PLUGIN:
     def conj(input: Tensor) -> AnyTensor: ...
 else:
     def conj(input: Tensor) -> AnyTensor:
-        """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
+        """The complex conjugate, as a view."""
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9763,7 +9763,7 @@ def from_file(
     If it is `shared`, writes reach the file, which is created or lengthened as needed."""
 
 def from_numpy(ndarray: np.ndarray[Any, Any], /) -> AnyTensor:
-    """A tensor that shares a NumPy array's memory. A byte-swapped or reversed array is copied."""
+    """A tensor that shares a NumPy array's memory."""
 
 def frombuffer(
     buffer: Any,
@@ -10620,7 +10620,7 @@ def is_complex(input: Tensor) -> _bool:
     """Whether the dtype is complex."""
 
 def is_conj(input: Tensor) -> _bool:
-    """False: conjugates and negations are computed at once."""
+    """Whether this is a view that conjugates the elements in its memory."""
 
 def is_distributed(input: Tensor) -> _bool:
     """False: a tensor lives in one process."""
@@ -10638,7 +10638,7 @@ def is_inference_mode_enabled() -> _bool:
     """Whether this thread is inside `inference_mode`."""
 
 def is_neg(input: Tensor) -> _bool:
-    """False: conjugates and negations are computed at once."""
+    """Whether this is a view that negates the elements in its memory, as `z.conj().imag` is."""
 
 def is_nonzero(input: Tensor) -> _bool:
     """Whether the only element is not zero."""
@@ -14520,7 +14520,8 @@ if not TYPEDTENSOR_PLUGIN:
     def resolve_conj(input: Tensor) -> AnyTensor: ...
 else:
     def resolve_conj(input: Tensor) -> AnyTensor:
-        """The tensor itself: conjugation and negation are never left pending."""
+        """A copy of a conjugate or negative view, in memory of its own. Any other tensor is returned
+        as it is."""
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14529,7 +14530,8 @@ if not TYPEDTENSOR_PLUGIN:
     def resolve_neg(input: Tensor) -> AnyTensor: ...
 else:
     def resolve_neg(input: Tensor) -> AnyTensor:
-        """The tensor itself: conjugation and negation are never left pending."""
+        """A copy of a conjugate or negative view, in memory of its own. Any other tensor is returned
+        as it is."""
 
 def result_type(tensor: Operand, other: Operand) -> DType:
     """The dtype that arithmetic on two tensors or numbers gives."""

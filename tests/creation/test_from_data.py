@@ -108,11 +108,26 @@ def test_awkward_arrays_are_read_correctly():
     base = np.arange(6.0).reshape(2, 3)
     records = np.array([(1, 2.0), (3, 4.0)], "i1,f8")
     for source in (base[::-1, ::-1], base[:1][::-1], base.astype(">f4"), records["f1"], base.T):
-        tensor = tt.from_numpy(source)
+        tensor = tt.as_tensor(source)
         assert tensor.tolist() == (tensor + 0).tolist() == source.tolist()
         assert min(tensor.stride()) >= 0
     with pytest.raises(tt.ArgumentError, match="copy"):
         tt.asarray(base[::-1], copy=False)
+
+
+@pytest.mark.parametrize("array", [np.zeros(3)[::-1], np.zeros(3, ">f4"), np.zeros(2, "i1,f8")["f1"]])
+def test_no_write_is_lost_in_a_copy_of_an_awkward_array(array):
+    for share in (tt.from_numpy, tt.from_dlpack, lambda array: tt.as_tensor(array).add_(1)):
+        with pytest.raises(ValueError, match=r"cannot be shared|read-only"):
+            share(array)
+    assert tt.tensor(array).add_(1).sum() == len(array)
+
+
+@pytest.mark.parametrize("dtype", [tt.uint8, tt.int8, tt.int16, tt.uint16])
+def test_every_float_wraps_around_alike(dtype):
+    values = tt.tensor([-1.0, -3.5, 200, 384])
+    for source in (tt.bfloat16, tt.float16, tt.float64):
+        assert values.to(source).to(dtype).tolist() == values.long().to(dtype).tolist()
 
 
 def test_a_read_only_array_is_not_written():

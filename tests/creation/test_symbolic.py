@@ -70,6 +70,7 @@ def test_values_are_not_guessed():
     assert sorted(evaluate(lambda: matrix().is_contiguous())) == [False, True]
     assert all(map(is_unknown, evaluate(lambda: matrix().stride(0))))
     assert all(map(is_unknown, evaluate(lambda: matrix().sum().item())))
-    for method in ("tolist", "numpy", "data_ptr"):
+    assert all(map(is_unknown, evaluate(lambda: matrix().data_ptr())))
+    for method in ("tolist", "numpy"):
         with pytest.raises(Undecidable):
             evaluate(lambda method=method: getattr(matrix(), method)())

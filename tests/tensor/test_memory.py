@@ -2,6 +2,7 @@ import copy
 import multiprocessing
 import pickle
 
+import numpy as np
 import pytest
 
 import typedtensor as tt
@@ -97,12 +98,49 @@ def test_shared_memory_crosses_processes():
         x.resize_(5)
 
 
-def test_a_view_made_before_sharing_keeps_its_own_memory():
-    x = tt.arange(4)
-    early, moved = x[1:], x[2:].share_memory_()
-    moved.zero_()
-    assert x.is_shared() and x.tolist() == [0, 1, 0, 0]
-    assert not early.is_shared() and early.as_strided((2,), (1,)).tolist() == [1, 2]
+def test_every_tensor_on_a_storage_follows_it_into_shared_memory():
+    x = tt.arange(4.0).to(tt.complex64)
+    early = [x[1:], x.detach(), x.data, x.view(2, 2).T, x.conj(), tt.nn.Parameter(x), x.view(tt.float32)]
+    x[2:].share_memory_().fill_(1j)
+    assert all(each.is_shared() for each in (x, *early))
+    assert early[0].tolist() == [1, 1j, 1j] and early[4].tolist() == [0, 1, -1j, -1j]
+    early[3][0, 0] = 7
+    assert x[0] == early[5][0] == 7 and early[0].as_strided((1,), (1,), 0) == 7
+
+
+def test_a_graph_is_unharmed_when_what_it_saved_moves():
+    x = tt.ones(2, requires_grad=True)
+    loss = (x * x).sum()
+    with tt.no_grad():
+        x.share_memory_().mul_(3)
+    loss.backward()
+    assert x.grad.tolist() == [2, 2]
+
+
+def test_views_follow_a_storage_that_grows():
+    x = tt.zeros(2)
+    early = x[1:]
+    x.resize_(4).fill_(1)
+    assert early.tolist() == [1]
+    early.fill_(2)
+    assert x.tolist() == [1, 2, 1, 1]
+
+
+def test_a_resized_out_stays_in_its_storage():
+    buffer = tt.zeros(4)
+    tt.add(tt.ones(2), 1, out=buffer[1:1])
+    assert buffer.tolist() == [0, 2, 2, 0]
+    out = buffer[:0]
+    tt.arange(6.0, out=out)
+    assert buffer.tolist() == [0, 1, 2, 3] and out.shape == (6,)
+
+
+def test_the_memory_of_an_array_is_not_left_in_silence():
+    array = np.zeros(2, np.float32)
+    with pytest.raises(tt.ArgumentError, match="cannot grow"):
+        tt.from_numpy(array).resize_(3)
+    tt.from_dlpack(tt.to_dlpack(tt.from_numpy(array))).add_(1)
+    assert array.tolist() == [1, 1]
 
 
 def test_set_stays_inside_the_storage():

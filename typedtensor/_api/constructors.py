@@ -44,14 +44,16 @@ def sizes_in(cls: type[Tensor], arguments: tuple[Any, ...]) -> tuple[int, ...] |
     return tuple(_as_sizes(arguments))
 
 
-def _data_dtype(cls: type[Tensor], source: Source) -> DType:
+def _data_dtype(cls: type[Tensor], data: object, source: Source) -> DType:
     """An array keeps its dtype if the family has it, and Python numbers take the family's default.
 
-    `Tensor1D` and its kin have no default to prefer, and `Tensor` none that holds complex numbers.
+    `Tensor1D` and its kin have no default to prefer, and `Tensor` none that holds complex numbers. As in
+    PyTorch, `Tensor` gives an array the default dtype, and only a tensor keeps its own.
     """
     is_any_family = cls._dtypes == Tensor._dtypes
     infers = is_any_family and (cls._rank is not None or source.dtype.is_complex)
-    return class_dtype(cls, source.dtype if infers or isinstance(source, Tensor) else None)
+    keeps = isinstance(data if is_any_family else source, Tensor)
+    return class_dtype(cls, source.dtype if infers or keeps else None)
 
 
 def _store(result: Tensor, out: Tensor, must_move: bool) -> Tensor:
@@ -84,7 +86,7 @@ def __new__(
                     "memory_format, out, layout and pin_memory go with sizes, not with data"
                 )
             source = read(args[0])
-            chosen = chosen or _data_dtype(cls, source)
+            chosen = chosen or _data_dtype(cls, args[0], source)
             require_member(cls, chosen, source.shape)
             result = copy_of(source, chosen, place)
         else:

@@ -118,6 +118,9 @@ class Backend(ABC):
             return array.astype(dtype, copy=copy)
         if array.dtype.type.__name__ == "complex32":
             array = array.astype(np.complex64)
+        elif array.dtype.type.__name__ == "bfloat16" and dtype.kind in "iu":
+            # ml_dtypes gives 0 for what is out of range, where every other float wraps around.
+            array = array.astype(np.float32)
         if dtype.type.__name__ == "complex32":
             array = array.astype(np.complex64, copy=False)
         elif array.dtype.kind == "c" and dtype.kind not in "cb":

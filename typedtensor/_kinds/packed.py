@@ -133,6 +133,7 @@ class _Packing(Node):
 
 def pack(structure: Structure, values: Tensor) -> Tensor:
     """A tensor in the memory of `values`."""
+    values = values.resolve_conj()
     spec, source = structure.spec(values), node_of(values) if local.mode.grad else None
     tensor = object.__new__(structure.kind._class_over(spec.cls))
     tensor._spec, tensor._parts, tensor._base = spec, [structure, alias(values)], None

@@ -1,7 +1,7 @@
 """Gradients of whole computations, and operators with gradients of your own."""
 
 from .._api.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
-from . import function, functional
+from . import function, functional, graph
 from ._anomalies import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from ._checking import GradcheckError, gradcheck, gradgradcheck
 from ._passes import backward, grad
@@ -18,6 +18,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "gradgradcheck",
+    "graph",
     "inference_mode",
     "is_anomaly_enabled",
     "no_grad",

@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from .._core import modes
-from .._core.autograd.graph import Saved, Several, node_of, released_error, restored, save, with_zeros
+from .._core.autograd.graph import Several, node_of, with_zeros
+from .._core.autograd.saving import Saved, released_error, restored, save
+from .._core.dispatch.execution import wrap_view
 from .._core.dispatch.mutation import count_write, record_write, require_writable
-from .._core.tensor.base import Tensor
-from .._core.tensor.nodes import Node
+from .._core.tensor.base import Tensor, wrap
+from .._core.tensor.nodes import Node, Refusal
 from .._core.tensor.storage import alias, storage_of
 from .._rules.errors import ArgumentTypeError, AutogradError, ShapeError, UnsupportedError
 from .._rules.promotion import is_inexact
@@ -133,8 +135,36 @@ def _unlinked(result: Any, arguments: Sequence[Any], context: FunctionCtx) -> An
     """A result that can be given a history without changing that of any tensor from before the call."""
     if not isinstance(result, Tensor) or _is_among(result, context._dirty):
         return result
+    if (resolved := result.resolve_conj()) is not result:
+        # The array of a conjugate view is a read-only copy, so no write meant for an argument is lost.
+        is_shared = any(_share_storage(result, each) for each in arguments)
+        return wrap(result._data, result._spec) if is_shared else resolved.detach()
     is_fresh = result._base is None and result._node is None and not _is_among(result, arguments)
     return result if is_fresh else alias(result)
+
+
+class _Lender(Tensor):
+    """The base of a result that lies in another tensor's memory. A write to that memory ends its history."""
+
+    __slots__ = ()
+    _borrowed = True
+
+    @property
+    def _node(self) -> Node:  # type: ignore[override]
+        version, before, after = self._parts
+        node: Node = before if storage_of(self).version == version else after
+        return node
+
+
+def _lent(result: Tensor, node: Node) -> Tensor:
+    reason = (
+        f"a result of {node.name().removesuffix('Backward')} shares memory with a tensor that has been "
+        "written to since; return a clone from forward"
+    )
+    lender, storage = object.__new__(_Lender), storage_of(result)
+    lender._data, lender._spec, lender._storage, lender._base = result._data, result._spec, storage, None
+    lender._parts = storage.version, node, Refusal(node, result._spec, reason)
+    return wrap_view(result._data, result._spec, lender)
 
 
 class _FunctionNode(Several):
@@ -174,9 +204,10 @@ class _FunctionNode(Several):
             if _is_among(each, context._dirty):
                 record_write(result, node, unshared=True)
             elif node is not None:
+                others = (*arguments, *results[:position], *results[position + 1 :])
+                if any(_share_storage(result, other) for other in others):
+                    result = _lent(result, node)
                 result._node = node
-                if result is not each and any(_share_storage(result, other) for other in arguments):
-                    result._borrowed = True
             adopted.append(result)
         context._to_save = context._dirty = context._constant = ()
         context._owner = weakref.ref(self)

@@ -41,6 +41,12 @@ class Parameter(SomeTensor):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         return cast(Self, as_instance(_detached(data), cls).requires_grad_(requires_grad))
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        # A copy of a model starts without gradients, where a copy of a plain tensor keeps its own.
+        twin = super().__deepcopy__(memo)
+        twin.grad = None
+        return twin
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{self.detach().requires_grad_(self.requires_grad)!r}"
 

@@ -32,6 +32,8 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
     tensor = leaf.variable
     if tensor is None or tensor._node is None:
         return
+    if type(handed_over[0]) not in DENSE:
+        handed_over[0] = handed_over[0].resolve_conj()
     if handed_over[0]._spec is not tensor._spec:
         # `data` may have been assigned since the forward pass.
         match_shapes(handed_over[0]._spec.shape, tensor._spec.shape, "a leaf's gradient")

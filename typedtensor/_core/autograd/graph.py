@@ -1,17 +1,13 @@
-"""The nodes that the core itself makes, and how a tensor's history and saved values are kept true."""
+"""The nodes that the core itself makes, and how a tensor's history is kept true."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
-from ..._backends.backend import Array
-from ..._rules.errors import AutogradError
-from ..._rules.shapes import show
-from ..tensor.base import Tensor, wrap
-from ..tensor.memory import Storage
-from ..tensor.nodes import Leaf, Node
+from ..tensor.base import Tensor
+from ..tensor.nodes import Leaf, Node, Refusal, rank_of
 from ..tensor.spec import Spec
 from ..tensor.storage import Layout, alias, base_of, layout_of, storage_of
 
@@ -91,11 +87,35 @@ class WindowWrite(Window):
 
 
 def node_of(tensor: Tensor) -> Node | None:
+    """A tensor's node. A view's is worked out anew if its base has been written to."""
     base = tensor._base
-    if base is not None and base._node is not tensor._base_node and base_of(tensor) is base:
-        tensor._base_node = source = base._node
-        set_node(tensor, None if source is None else Window((source,), tensor._spec, base, tensor))
+    if base is None or base._node is tensor._base_node or base_of(tensor) is not base:
+        return tensor._node
+    version, ranks = base._relinked
+    if rank_of(tensor._base_node) in ranks and storage_of(base).version == version:
+        return tensor._node
+    was_unrecorded = tensor._node is None and tensor._base_node is not None
+    tensor._base_node = source = base._node
+    if source is None:
+        tensor._node = None
+    elif was_unrecorded:
+        reason = "a view made under no_grad() was used after a write to its base; use detach() for it instead"
+        tensor._node = Refusal(source, tensor._spec, reason)
+    else:
+        set_node(tensor, Window((source,), tensor._spec, base, tensor))
     return tensor._node
+
+
+def relink(tensor: Tensor, node: Node | None) -> None:
+    """Changes a tensor's history without a write. Its views keep theirs until there is one.
+
+    As in PyTorch, the views of a buffer that has been filled in place do follow it when it becomes a leaf.
+    """
+    if tensor._base is None and tensor._node is not node:
+        (then, ranks), now = tensor._relinked, tensor._version
+        if tensor._node is not None or not (now or hasattr(tensor, "_written")):
+            tensor._relinked = now, frozenset((rank_of(tensor._node), *(ranks if then == now else ())))
+    tensor._node = node
 
 
 def set_node(tensor: Tensor, node: Node | None) -> None:
@@ -104,39 +124,6 @@ def set_node(tensor: Tensor, node: Node | None) -> None:
     if old is not None and node is not None and type(old) is not Leaf:
         node.retainer, old.retainer = old.retainer, None
     tensor._node = node
-
-
-# A tensor as it was when an operator ran: its array, spec, storage, count of writes and node.
-Saved: TypeAlias = tuple[Array, Spec, Storage, int, Node | None]
-
-
-def save(tensor: Tensor, node: Node | None) -> Saved:
-    spec = tensor._spec
-    if spec.inference:
-        raise AutogradError("a tensor made in inference mode cannot be saved for backward; clone it first")
-    storage = tensor._storage or storage_of(tensor)
-    return tensor._data, spec, storage, storage.version, node
-
-
-def restored(saved: Saved, user: Node, node: Node | None = None) -> Tensor:
-    """The tensor again. A result is saved without its node, to avoid a cycle, and gets it here."""
-    data, spec, storage, version, saved_node = saved
-    if storage.version != version:
-        raise AutogradError(
-            f"a {spec.dtype.name}{show(spec.shape)} tensor that {user.name()} needs "
-            "has been modified by an inplace operation; clone it before writing to it"
-        )
-    tensor = wrap(data, spec)
-    tensor._node = node or saved_node
-    tensor._storage = storage
-    return tensor
-
-
-def released_error(node: Node) -> AutogradError:
-    return AutogradError(
-        f"cannot go backward through the graph a second time: {node.name()} has freed its saved tensors; "
-        "pass retain_graph=True to the first call"
-    )
 
 
 def cut_from_base(tensor: Tensor) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..autograd.graph import Several, released_error, restored, save, with_zeros
+from ..autograd.graph import Several, with_zeros
+from ..autograd.saving import released_error, restored, save
 from ..tensor.base import Tensor
 from ..tensor.nodes import Node, next_rank
 from .plan import Gradient

@@ -39,8 +39,10 @@ def wrap_view(data: Array, spec: Spec, source: Tensor) -> Tensor:
     view._data = data
     view._spec = spec
     view._node = None
-    view._base = base = source if source._base is None else source._base
-    view._base_node = base._node
+    node = node_of(source)
+    view._base, view._base_node = (
+        (source, node) if source._base is None else (source._base, source._base_node)
+    )
     return view
 
 

@@ -1,4 +1,4 @@
-"""How a sparse, quantized, nested or named tensor takes over an operator.
+"""How a sparse, quantized, nested or named tensor, or a conjugate view, takes over an operator.
 
 An entry point checks an operand by finding its class among the dense ones. A `Special` tensor fails that
 check, and the slow path hands the whole call to `divert`, which asks the table of that tensor's kind.
@@ -81,9 +81,9 @@ def as_declared(request: Request) -> Any:
 
 # These read no elements, so their definitions hold for every kind.
 _FOR_EVERY_KIND = """dim numel size is_same_size element_size itemsize is_floating_point is_complex is_signed
-get_device defined is_cpu is_cuda is_meta is_mps is_xpu is_mkldnn is_conj is_distributed is_inference
-_is_zerotensor requires_grad_ retain_grad detach_ result_type new_zeros new_ones new_full new_tensor
-__len__ __iter__ is_nonzero __bool__ __int__ __float__ __complex__ __index__
+get_device defined is_cpu is_cuda is_meta is_mps is_xpu is_mkldnn is_conj is_neg resolve_conj is_distributed
+is_inference _is_zerotensor requires_grad_ retain_grad detach_ result_type new_zeros new_ones new_full
+new_tensor __len__ __iter__ is_nonzero __bool__ __int__ __float__ __complex__ __index__
 is_sparse is_sparse_csr is_sparse_csc is_sparse_bsr is_sparse_bsc is_sparse_compressed is_quantized is_nested
 names has_names"""
 
@@ -154,6 +154,9 @@ class Special(Tensor):
         """Makes `target` hold `result`, where at least one of them is of this kind."""
         raise NotImplementedError
 
+    def _settle(self) -> None:
+        """Makes a conjugate view an ordinary tensor with the same values and history."""
+
     def _stored_array(self) -> Any:
         """The numbers that this tensor stores, in whatever arrangement."""
         return self._data
@@ -198,6 +201,8 @@ def divert(entry: EntryPoint, plain: Callable[..., Any], given: dict[str, Any]) 
     operator = entry.operator
     arguments = {each.name: given.get(each.name, each.default) for each in entry.parameters}
     request = Request(operator, plain, arguments, {k: v for k, v in given.items() if k not in arguments})
+    if len({each._kind for each in request.operands if isinstance(each, Special)}) > 1:
+        request = request.replacing(lambda each: each.resolve_conj())
     kind, out = _kind_for(request), request.options.get("out")
     if entry.call is not Call.PLAIN or request.options.get("inplace"):
         return _in_place(kind, request, reshapes=entry.call is Call.INPLACE_VIEW)

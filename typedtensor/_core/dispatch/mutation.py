@@ -26,7 +26,7 @@ from ..tensor.hierarchy import class_for
 from ..tensor.nodes import Leaf, Node
 from ..tensor.overlap import require_apart, require_distinct_elements
 from ..tensor.spec import spec_of
-from ..tensor.storage import base_of, storage_of
+from ..tensor.storage import base_of, leave_storage, storage_of
 from .operator import Operator
 from .step import Step, tensors_in
 
@@ -36,32 +36,42 @@ def records(*values: Any) -> bool:
     return local.mode.grad and any(node_of(tensor) is not None for tensor in tensors_in(values))
 
 
+def _require_recordable(target: Tensor) -> None:
+    node, base = node_of(target), base_of(target)
+    root = target if base is None else base
+    if root._borrowed and root._node is not None:
+        raise AutogradError(
+            "a write to this tensor would be missing from the history of one that shares its memory, "
+            "as when a Function returns a view of its argument; clone it first"
+        )
+    if type(node) is Leaf or type(root._node) is Leaf:
+        raise AutogradError(
+            f"{'a' if type(node) is Leaf else 'a view of a'} leaf tensor that requires grad "
+            "cannot be changed in place; do it under no_grad()"
+        )
+    if node is None and root._node is not None:
+        raise AutogradError(
+            "a view made under no_grad() cannot be written to outside it, since its base requires grad"
+        )
+
+
 def require_writable(target: Tensor, *, allow_overlap: bool = False) -> None:
     mode, data = local.mode, target._data
-    if mode.grad:
-        base = None if target._base is None else base_of(target)
-        root = target if base is None else base
-        if root._borrowed and root._node is not None:
-            raise AutogradError(
-                "a Function returned this view of its argument; clone it before writing to it"
-            )
-        if type(root._node) is Leaf:
-            raise AutogradError(
-                f"{'a' if base is None else 'a view of a'} leaf tensor that requires grad "
-                "cannot be changed in place; do it under no_grad()"
-            )
+    if mode.grad and (target._node is not None or target._base is not None):
+        _require_recordable(target)
     if target._spec.inference and not mode.inference:
         raise AutogradError("a tensor made in inference mode cannot be changed outside it; clone it first")
     if data is None:
         return
     if target._spec.device is CPU and not data.flags.writeable:
-        raise ArgumentError("the tensor shares a read-only array; clone it first")
+        raise ArgumentError("the tensor lies in read-only memory; clone it first")
     if not allow_overlap and 0 in data.strides:
         require_distinct_elements(target)
 
 
 def count_write(target: Tensor) -> None:
     """Tells whatever saved this memory for backward that it has changed."""
+    (target if target._base is None else target._base)._written = True
     if target._storage is not None or (target._base is not None and target._base._storage is not None):
         storage_of(target).version += 1
 
@@ -172,8 +182,8 @@ def rebind(target: Tensor, source: Tensor) -> Tensor:
     cls = class_for(type(target), source._spec)
     storage = storage_of(source)
     if storage is not storage_of(target):
+        leave_storage(target)
         cut_from_base(target)
-        target._moved = True
     target._data, target._spec, target._storage = source._data, source._spec, storage
     target.__class__ = cls
     leaf = target._leaf
@@ -238,7 +248,7 @@ def write_out(
         else:
             if numel(target.shape):
                 warn(f"out was resized from {show(target.shape)} to {show(value.shape)}")
-            rebind(target, value.to(target.dtype, copy=True))
+            _store(target.resize_(value.shape), value)
     if not several:
         return out
     return type(result)(*targets) if hasattr(result, "_fields") else tuple(targets)

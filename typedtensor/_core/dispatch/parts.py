@@ -54,7 +54,12 @@ def basic_view(input: Tensor, index: Any) -> Tensor | None:
     except (IndexError, TypeError, OverflowError):
         # The general way words the error, and deals with meta tensors.
         return None
+    if not data.size:
+        return None
     whole, base = input._spec, input._base
+    source = input._node
+    if base is not None and base._node is not input._base_node:
+        source, base = node_of(input), input._base
     facts = (data.shape, whole.dtype, whole.device, whole.inference)
     spec = known_specs.get(facts) or spec_of(*facts)
     view: Tensor = _new(spec.cls)
@@ -63,11 +68,10 @@ def basic_view(input: Tensor, index: Any) -> Tensor | None:
     view._node = None
     if base is None:
         view._base = input
-        view._base_node = source = input._node
+        view._base_node = source
     else:
         view._base = base
-        view._base_node = base._node
-        source = input._node if base._node is input._base_node else node_of(input)
+        view._base_node = input._base_node
     if source is not None and local.mode.grad:
         # This is `Node.__init__`, without the cost of a call.
         view._node = node = _new(_Part)

@@ -10,7 +10,7 @@ from ..._backends.backend import Array
 from ..._backends.devices import Device
 from ..._rules.dtypes import DType
 from ..._rules.promotion import Number
-from .memory import Storage
+from .memory import Move, Storage
 from .methods import Methods
 from .nodes import Leaf, Node
 from .spec import Size, Spec
@@ -21,7 +21,7 @@ Sizes = TypeVarTuple("Sizes", default=Unpack[tuple[Any, ...]])
 class Tensor(Methods, Generic[*Sizes]):
     """A tensor of any dtype and rank. Each instance belongs to the subclass for its dtype and rank."""
 
-    __slots__ = ("__dict__", "__weakref__", "_base", "_base_node", "_data", "_node", "_spec")
+    __slots__ = ("__dict__", "__weakref__", "_base", "_base_node", "_data", "_node", "_spec", "_written")
 
     # None on the meta device.
     _data: Array
@@ -32,13 +32,18 @@ class Tensor(Methods, Generic[*Sizes]):
     _base: Tensor | None
     _base_node: Node | None
 
+    # Unset until the first write in place.
+    _written: bool
+
     # Most tensors never need these, so they cost nothing until they are set.
     _storage: Storage | None = None
     _grad: Tensor | None = None
     _leaf: Leaf | None = None
-    # Whether it has been given other memory, which leaves its earlier views behind.
-    _moved: bool = False
-    # Whether an `autograd.Function` returned it in an argument's memory, whose history would miss a write.
+    # Set once it has been given other memory, which leaves its earlier views behind.
+    _moved: Move | None = None
+    # The count of writes when its history last changed without one, and the ranks of its nodes at that count.
+    _relinked: tuple[int, frozenset[int]] = (0, frozenset())
+    # Whether its memory is another tensor's, whose history would miss a write.
     _borrowed: bool = False
     # What a tensor of another kind has that a dense one lacks.
     _parts: Any

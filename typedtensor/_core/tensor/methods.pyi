@@ -1761,7 +1761,7 @@ class Methods:
         def conj(self) -> AnyTensor: ...
     else:
         def conj(self) -> AnyTensor:
-            """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
+            """The complex conjugate, as a view."""
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def conj_physical(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -2838,7 +2838,7 @@ class Methods:
     def is_complex(self) -> _bool:
         """Whether the dtype is complex."""
     def is_conj(self) -> _bool:
-        """False: conjugates and negations are computed at once."""
+        """Whether this is a view that conjugates the elements in its memory."""
     def is_contiguous(self, memory_format: MemoryFormat = ...) -> _bool:
         """Whether the elements lie in memory without gaps, in the order of `memory_format`."""
     @property
@@ -2866,7 +2866,7 @@ class Methods:
     def is_mps(self) -> _bool:
         """Whether the tensor is on a `mps` device."""
     def is_neg(self) -> _bool:
-        """False: conjugates and negations are computed at once."""
+        """Whether this is a view that negates the elements in its memory, as `z.conj().imag` is."""
     @property
     def is_nested(self) -> _bool:
         """Whether this is a batch whose items may differ in size."""
@@ -5333,8 +5333,7 @@ class Methods:
     def resize_(
         self, *args: Ints, size: Sequence[_int] = ..., memory_format: MemoryFormat | None = None
     ) -> AnyTensor:
-        """Reads this tensor's storage in a new shape. One too small is replaced by a copy padded with
-        zeros."""
+        """Reads this tensor's storage in a new shape. One too small grows, and is padded with zeros."""
     def resize_as_(self, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> AnyTensor:
         """`resize_` to the shape of another tensor."""
     def resize_as_sparse_(self, the_template: Tensor) -> AnyTensor:
@@ -5346,7 +5345,8 @@ class Methods:
         def resolve_conj(self) -> AnyTensor: ...
     else:
         def resolve_conj(self) -> AnyTensor:
-            """The tensor itself: conjugation and negation are never left pending."""
+            """A copy of a conjugate or negative view, in memory of its own. Any other tensor is returned
+            as it is."""
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def resolve_neg(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -5354,7 +5354,8 @@ class Methods:
         def resolve_neg(self) -> AnyTensor: ...
     else:
         def resolve_neg(self) -> AnyTensor:
-            """The tensor itself: conjugation and negation are never left pending."""
+            """A copy of a conjugate or negative view, in memory of its own. Any other tensor is returned
+            as it is."""
     def retain_grad(self) -> None:
         """Makes `backward` fill in this tensor's `grad` although it is not a leaf."""
     @property
@@ -5533,8 +5534,7 @@ class Methods:
     def shallow_copy_data(self, new_data: Tensor) -> None:
         """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
     def share_memory_(self) -> Self:
-        """Moves the storage to memory that other processes can map. Views made earlier keep the old
-        memory."""
+        """Moves the storage to memory that other processes can map."""
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def short(self: GivesShortSameShape[_T], *, memory_format: MemoryFormat = ...) -> _T: ...

@@ -6,12 +6,14 @@ import itertools
 import weakref
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
+from ..._rules.errors import AutogradError
 from .spec import Spec
 
 # Counts down, so that a heap of nodes gives each one before those that it was computed from.
 next_rank = itertools.count(0, -1).__next__
+NO_RANK = 1
 
 
 class Node:
@@ -66,3 +68,21 @@ class Leaf(Node):
     def variable(self) -> Any:
         """The leaf tensor, if it still exists."""
         return self.retainer() if self.retainer else None
+
+
+class Refusal(Node):
+    """Stands for a history that cannot be told. The values stay usable, and only a gradient is an error."""
+
+    __slots__ = ("reason",)
+
+    def __init__(self, source: Node | None, spec: Spec, reason: str) -> None:
+        super().__init__((source,), spec)
+        self.reason = reason
+
+    def backward(self, grad: Any, needed: Sequence[Any]) -> NoReturn:
+        raise AutogradError(self.reason)
+
+
+def rank_of(node: Node | None) -> int:
+    """What identifies a node without keeping its graph alive. No node at all counts as the oldest."""
+    return NO_RANK if node is None else node.rank

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import NamedTuple
 
 from ..._backends.backend import Array, extent
@@ -9,24 +10,45 @@ from ..._backends.devices import Device, backend_of
 from ..._rules.dtypes import DType
 from ..._rules.shapes import Shape, contiguous_strides
 from .base import Tensor, wrap
-from .memory import Storage
+from .memory import Move, Storage
+from .nodes import NO_RANK, Leaf, Refusal, rank_of
 
 
 def base_of(tensor: Tensor) -> Tensor | None:
     """What a tensor is a view of. It stops being one when that tensor is given other memory."""
     base = tensor._base
-    if base is not None and base._moved and tensor._data is not None:
-        memory, device = storage_of(base), tensor._spec.device
-        if memory.device is not device or not backend_of(device).may_share_memory(memory.array, tensor._data):
-            base = tensor._base = None
-    return base
+    if base is None or base._moved is None or tensor._data is None:
+        return base
+    data, device = tensor._data, tensor._spec.device
+    if storage_of(base).holds(data, device):
+        return base
+    tensor._base = None
+    if tensor._storage is None:
+        tensor._storage = next((each for each in base._moved.storages() if each.holds(data, device)), None)
+    if base._moved.rank < rank_of(tensor._base_node):
+        reason = "a view's base was written to and then given other memory; clone the view before that"
+        tensor._node = Refusal(base._node, tensor._spec, reason)
+    return None
+
+
+def leave_storage(tensor: Tensor) -> None:
+    """For a tensor that is about to be given other memory."""
+    left = [*(tensor._moved.storages() if tensor._moved else ()), storage_of(tensor)]
+    rank = NO_RANK if type(tensor._node) is Leaf else rank_of(tensor._node)
+    was_view = base_of(tensor) is not None or (tensor._moved is not None and tensor._moved.was_view)
+    tensor._moved = Move(tuple(map(weakref.ref, dict.fromkeys(left))), rank, was_view)
 
 
 def storage_of(tensor: Tensor) -> Storage:
     storage = tensor._storage
     if storage is None:
         base = None if tensor._base is None else base_of(tensor)
-        storage = Storage(tensor._data, tensor._spec.device) if base is None else storage_of(base)
+        # A view that its base has left behind has just been given the storage that they shared.
+        storage = (
+            storage_of(base)
+            if base is not None
+            else tensor._storage or Storage(tensor._data, tensor._spec.device)
+        )
         tensor._storage = storage
     return storage
 

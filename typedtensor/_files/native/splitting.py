@@ -51,7 +51,7 @@ class Splitter:
                 return float(value) if math.isfinite(value) else {"float": str(float(value))}
             case None | int() | str():
                 return value
-            case Special():
+            case Special() if value.resolve_conj() is value:
                 return {"special": self._describe_special(value, trail) | self._traits(value)}
             case Tensor():
                 return {"tensor": self._describe_tensor(value, trail) | self._traits(value)}
@@ -118,7 +118,7 @@ class Splitter:
     def _describe_tensor(self, tensor: Tensor, trail: Trail) -> dict[str, Any]:
         if tensor.device is META:
             raise DeviceError(f"{place_of(trail)} is a meta tensor, which has no data")
-        tensor = tensor.detach().resolve_conj().resolve_neg()
+        tensor = tensor.detach().resolve_conj()
         data = tensor._data
         memory = (
             tensor.device,

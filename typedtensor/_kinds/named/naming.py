@@ -11,6 +11,7 @@ from ..._core.dispatch.kinds import Special
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ArgumentTypeError, ShapeError
+from ..mirrored import Mirrored
 from .tensors import Named, Names, axis_named, checked_names, names_of, renamed, set_names, unnamed
 
 Name: TypeAlias = str | EllipsisType | None
@@ -53,7 +54,7 @@ def _new_names(input: Tensor, given: Sequence[Any], changes: dict[str, str | Non
         raise ArgumentTypeError("give all the names by position, or changes by keyword, not both")
     if len(given) == 1 and given[0] is None:
         return (None,) * input.ndim
-    if isinstance(input, Special) and not isinstance(input, Named):
+    if isinstance(input, Special) and not isinstance(input, (Named, Mirrored)):
         raise input._table.refusal(f"a {input._table.adjective} tensor cannot have names")
     if not changes:
         return _expanded(given, own)

@@ -127,7 +127,7 @@ def _broadcast(request: Request, rank: int) -> Names:
     randint_like fill bernoulli dropout softmax log_softmax softmin glu normalize layer_norm rms_norm cumsum
     cumprod logcumsumexp cummax cummin sort argsort topk flip roll tril triu narrow narrow_copy split
     split_with_sizes chunk tensor_split index_select gather scatter scatter_add index_add index_copy
-    index_fill pad diff resolve_conj"""
+    index_fill pad diff"""
 )
 def _unchanged(request: Request, rank: int) -> Names:
     return names_of(request.operands[0])

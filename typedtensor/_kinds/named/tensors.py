@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ..._core.autograd.graph import node_of
 from ..._core.dispatch.execution import wrap_view
-from ..._core.dispatch.kinds import Table
+from ..._core.dispatch.kinds import Special, Table
 from ..._core.dispatch.mutation import overwrite, update_view
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
@@ -67,6 +67,8 @@ def checked_names(names: Sequence[Any], rank: int) -> Names:
 def set_names(tensor: Tensor, names: Sequence[str | None]) -> Tensor:
     """Names a dense or named tensor itself. The checker's tensors never have names."""
     names = checked_names(names, tensor.ndim)
+    if isinstance(tensor, Special):
+        tensor._settle()
     if not local.mode.symbolic:
         dense = class_for(declared_class(type(tensor)) or Tensor, tensor._spec)
         tensor.__class__, tensor._parts = Named._class_over(dense) if any(names) else dense, names

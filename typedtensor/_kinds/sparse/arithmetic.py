@@ -23,7 +23,7 @@ from .patterns import (
 )
 
 # These are linear, so entries that repeat need not be added up first.
-SPARSE.handles("neg positive conj conj_physical resolve_conj real imag")(on_values)
+SPARSE.handles("neg positive conj conj_physical real imag")(on_values)
 
 
 def _distinct(input: Tensor) -> Tensor:

@@ -166,7 +166,7 @@ def new_full(
     return full(size, fill_value, dtype=dtype or input.dtype, device=device or input.device)
 
 
-@composite(METHOD)
+@composite(METHOD | FUNCTION)
 def fill_(input: Tensor, value: Operand) -> Tensor:
     """Sets every element to a number, or to the value of a 0D tensor."""
     if isinstance(value, Tensor):

@@ -15,7 +15,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, Kind, default_dtype
 from ..._rules.errors import ArgumentError, DTypeError
 from ..tensor.dlpack import import_array
-from ..tensor.exchange import adopt, is_shareable
+from ..tensor.exchange import adopt, borrow, is_shareable
 from .buffers import frombuffer
 from .filled import zeros
 from .fitting import require_elements_fit
@@ -40,7 +40,7 @@ def read(data: object) -> Source:
     if isinstance(data, Tensor):
         return data
     array = _array_in(data)
-    return Nested(data) if array is None else adopt(array)
+    return Nested(data) if array is None else borrow(array, or_copy=True)
 
 
 def materialize(source: Source, dtype: DType | None, device: Device | None, *, copy: bool) -> Tensor:
@@ -82,8 +82,8 @@ def new_tensor(
 
 @composite(FUNCTION)
 def from_numpy(ndarray: np.ndarray[Any, Any], /) -> Tensor:
-    """A tensor that shares a NumPy array's memory. A byte-swapped or reversed array is copied."""
-    return adopt(ndarray)
+    """A tensor that shares a NumPy array's memory."""
+    return borrow(ndarray)
 
 
 @composite(FUNCTION | EVERYDAY)

@@ -71,9 +71,3 @@ def _conjugate(input: Tensor) -> Plan:
 def conj_physical(input: Tensor) -> Tensor:
     """The complex conjugate."""
     return _conjugate(input) if input.dtype.is_complex else input
-
-
-@composite(BOTH | ELEMENTWISE | EVERYDAY)
-def conj(input: Tensor) -> Tensor:
-    """The complex conjugate. It is computed at once, where PyTorch gives a lazy view."""
-    return _conjugate(input) if input.dtype.is_complex else input

@@ -13,7 +13,7 @@ from ..._core.modes import resolve_device
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, DTypeError
-from .exchange import adopt, is_shareable
+from .exchange import borrow
 
 _HOST, _CUDA, _PINNED_HOST, _CUDA_MANAGED = 1, 2, 3, 13
 _VERSION = (1, 0)
@@ -52,7 +52,7 @@ class _Capsule:
         name = _capsule_name(capsule)
         if name not in _OFFSETS:
             raise ArgumentError("the capsule has been used already, or is not one of DLPack's")
-        self.capsule = capsule
+        self.capsule, self.is_versioned = capsule, name != b"dltensor"
         self.description = _Description.from_address(_capsule_pointer(capsule, name) + _OFFSETS[name])
 
     def __dlpack__(self, **options: object) -> Any:
@@ -60,6 +60,14 @@ class _Capsule:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.description.device_type, self.description.device_id
+
+
+class _Writable:
+    """NumPy takes a capsule of the older kind for read-only, although only writable memory goes into one."""
+
+    def __init__(self, array: np.ndarray[Any, Any]) -> None:
+        self.base = array
+        self.__array_interface__ = array.__array_interface__ | {"data": (array.ctypes.data, False)}
 
 
 @public("Tensor.__dlpack__")
@@ -112,6 +120,8 @@ def _import_on_host(producer: Any) -> np.ndarray[Any, Any]:
         array = np.from_dlpack(capsule)
     except (BufferError, RuntimeError):
         raise DTypeError(f"DLPack's type {code} of {bits} bits has no tensor dtype") from None
+    if not capsule.is_versioned:
+        array = np.asarray(_Writable(array))
     return array if dtype is None else array.view(dtype._numpy)
 
 
@@ -134,9 +144,9 @@ def import_array(source: Any) -> Any:
 def from_dlpack(ext_tensor: object, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor that shares the memory of any library's array, or of a DLPack capsule."""
     array = import_array(ext_tensor)
-    result = adopt(array)
+    result = borrow(array, or_copy=bool(copy))
     target = result.device if device is None else resolve_device(device)
-    if copy is False and not (is_shareable(array) and target is result.device):
+    if copy is False and target is not result.device:
         raise ArgumentError("the array cannot be used without a copy")
     return result.to(target, copy=bool(copy))
 

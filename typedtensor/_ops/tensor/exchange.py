@@ -12,6 +12,7 @@ from ..._core.dispatch.declare import METHOD, composite, public, publish
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor, wrap
 from ..._core.tensor.spec import spec_of
+from ..._core.tensor.storage import storage_of
 from ..._rules.dtypes import from_numpy_dtype
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
 from .values import host_array
@@ -38,6 +39,21 @@ def adopt(array: Array) -> Tensor:
         # Only an axis of one element is left running backwards.
         data = data[tuple(slice(None, None, -1 if step < 0 else 1) for step in data.strides)]
     return wrap(data, spec_of(data.shape, dtype, device))
+
+
+def borrow(array: Array, *, or_copy: bool = False) -> Tensor:
+    """A tensor in the memory of a user's array. A copy is read-only, since a write would miss that array."""
+    from_numpy_dtype(array.dtype)
+    shares = is_shareable(array)
+    if not (shares or or_copy):
+        raise ArgumentError(
+            "a reversed, byte-swapped or unaligned array cannot be shared; copy it with tt.tensor(array)"
+        )
+    result = adopt(array)
+    storage_of(result).is_lent = True
+    if not shares and result.device is CPU:
+        result._data.flags.writeable = False
+    return result
 
 
 @public("Tensor._from_array")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..._core.autograd.graph import Output, cut_from_base, node_of
+from ..._core.autograd.graph import Output, node_of, relink
 from ..._core.dispatch.declare import BOTH, METHOD, OUT, composite, public, publish
 from ..._core.dispatch.mutation import rebind
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.nodes import Leaf, Node
-from ..._core.tensor.storage import alias, storage_of
+from ..._core.tensor.storage import alias, base_of, storage_of
 from ..._rules.errors import AutogradError
 from ..._rules.promotion import INEXACT
 
@@ -21,6 +21,10 @@ def _requires_grad(input: Tensor) -> bool:
 @composite(METHOD)
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
     """Turns recording on or off for a leaf tensor."""
+    base = base_of(input)
+    if requires_grad and input._node is None and base is not None and type(base._node) is Leaf:
+        # It may be older than its base's history, and is then a leaf in its own right.
+        input._base_node = base._node
     if not is_leaf(input):
         if not requires_grad:
             raise AutogradError("only a leaf can stop requiring grad; use detach()")
@@ -28,10 +32,10 @@ def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
         INEXACT.require(input.dtype, "a tensor that requires grad")
         if input._spec.inference and not local.mode.inference:
             raise AutogradError("a tensor made in inference mode cannot require grad; clone it first")
-        cut_from_base(input)
-        input._node = input._leaf = input._leaf or Leaf(input)
+        input._leaf = input._leaf or Leaf(input)
+        relink(input, input._leaf)
     else:
-        input._node = None
+        relink(input, None)
     return input
 
 
@@ -98,11 +102,11 @@ def detach_copy(input: Tensor) -> Tensor:
 @composite(BOTH)
 def detach_(input: Tensor) -> Tensor:
     """Drops this tensor's history, which makes it a leaf."""
-    if input._base is not None:
+    if base_of(input) is not None:
         raise AutogradError("a view cannot be detached in place; use detach()")
     if input._node is not None and type(input._node) is not Leaf:
         input._node.retainer = None
-    input._node = None
+    relink(input, None)
     return input
 
 
@@ -123,7 +127,13 @@ def shallow_copy_data(input: Tensor, new_data: Tensor) -> None:
     """Takes over the memory, shape, strides and dtype of `new_data`, and keeps the history."""
     if node_of(input) is not None:
         INEXACT.require(new_data.dtype, "the data of a tensor that requires grad")
-    rebind(input, _uncounted(new_data))
+    # Memory that is or was the tensor's own keeps its count, since a graph may have saved it.
+    own = [storage_of(input), *(input._moved.storages() if input._moved else ())]
+    source = _uncounted(new_data)
+    source._storage = next((each for each in own if each.holds(source._data, source.device)), source._storage)
+    # A view that comes back to its base's memory is no longer known to that base.
+    input._borrowed = input._moved is not None and input._moved.was_view and source._storage in own[1:]
+    rebind(input, source)
 
 
 publish("Tensor.data", property(_data, shallow_copy_data, doc=_data.__doc__))

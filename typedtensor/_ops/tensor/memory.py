@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,14 +14,15 @@ from ..._core.dispatch.mutation import count_write, rebind
 from ..._core.modes import local, resolve_device
 from ..._core.tensor.base import Tensor
 from ..._core.tensor.formats import MemoryFormat, memory_order
-from ..._core.tensor.memory import Storage
 from ..._core.tensor.spec import spec_of
-from ..._core.tensor.storage import alias, base_of, layout_of, storage_of
+from ..._core.tensor.storage import alias, layout_of, storage_of
+from ..._rules.dtypes import uint8
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DeviceError
 from ..._rules.promotion import same_dtype
 from ..._rules.shapes import Shape, at_most, contiguous_strides, numel, require_sizes
 from ..creation.filled import zeros
 from ..creation.strided import strides_in_order
+from .relocation import relocate
 from .shared_memory import allocate_shared
 from .storages import TypedStorage, UntypedStorage, data_ptr, elements_under, is_shared_array, owner_of
 from .strides import nearest_format, stride
@@ -76,6 +76,21 @@ def is_set_to(input: Tensor, tensor: Tensor) -> bool:
     return same_memory and input.shape == tensor.shape and stride(input) == stride(tensor)
 
 
+def _offset(input: Tensor) -> int:
+    """`storage_offset`, for an empty tensor too."""
+    address = backend_of(input.device).address
+    storage = storage_of(input)
+    start = address(input._data) - address(storage.array)
+    return start // input.itemsize if 0 <= start <= storage.memory.size else 0
+
+
+def _require_growable(input: Tensor) -> None:
+    storage = storage_of(input)
+    is_mapped = input.device is CPU and not isinstance(owner_of(storage.array), np.ndarray)
+    if storage.memory.size and (storage.is_lent or is_mapped):
+        raise ArgumentError("memory that is shared with an array, a file or another process cannot grow")
+
+
 def _resize(input: Tensor, size: Shape, order: Sequence[int] | None) -> Tensor:
     require_sizes(size)
     if input.device is META:
@@ -84,20 +99,19 @@ def _resize(input: Tensor, size: Shape, order: Sequence[int] | None) -> Tensor:
         return input
     if node_of(input) is not None:
         raise AutogradError("a tensor that requires grad cannot be resized")
-    start, elements = layout_of(input).offset, elements_under(input, input.dtype)
-    if numel(size) and start + numel(size) > elements.shape[0]:
-        if is_shared_array(input._data) and input.device is CPU:
-            raise ArgumentError("memory that is shared with other processes cannot grow")
-        grown = input.new_zeros(start + numel(size))
-        grown[: elements.shape[0]] = elements
-        elements = grown
+    start = _offset(input)
+    if numel(size) and (start + numel(size)) * input.itemsize > storage_of(input).memory.size:
+        _require_growable(input)
+        relocate(
+            input, zeros(((start + numel(size)) * input.itemsize,), dtype=uint8, device=input.device)._data
+        )
     strides = contiguous_strides(size) if order is None else strides_in_order(size, order)
-    return _point_at(input, elements.as_strided(size, strides, start))
+    return _point_at(input, elements_under(input, input.dtype).as_strided(size, strides, start))
 
 
 @composite(METHOD)
 def resize_(input: Tensor, size: Spread, *, memory_format: MemoryFormat | None = None) -> Tensor:
-    """Reads this tensor's storage in a new shape. One too small is replaced by a copy padded with zeros."""
+    """Reads this tensor's storage in a new shape. One too small grows, and is padded with zeros."""
     return _resize(input, tuple(size), memory_format and memory_order(memory_format, len(size)))
 
 
@@ -109,21 +123,13 @@ def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryForm
     return resize_(input, the_template.shape, memory_format=memory_format)
 
 
-def _move(input: Tensor, memory: np.ndarray[Any, Any]) -> None:
-    """Copies a host tensor's storage into `memory`, where the tensor and its base lie from then on."""
-    memory[...] = storage_of(input).memory
-    moved, base = Storage(memory, CPU), base_of(input)
-    for tensor in (input,) if base is None else (input, base):
-        tensor._data, tensor._storage, tensor._moved = layout_of(tensor).over(memory, CPU), moved, True
-
-
 @composite(METHOD)
 def share_memory_(input: Tensor) -> Tensor:
-    """Moves the storage to memory that other processes can map. Views made earlier keep the old memory."""
+    """Moves the storage to memory that other processes can map."""
     if input.device is not CPU or is_shared_array(input._data):
         return input
     length = storage_of(input).memory.size
-    _move(input, np.frombuffer(allocate_shared(length), np.uint8, length))
+    relocate(input, np.frombuffer(allocate_shared(length), np.uint8, length))
     return input
 
 
@@ -148,5 +154,5 @@ def pin_memory(input: Tensor) -> Tensor:
         raise DeviceError(f"only a tensor on the CPU can be pinned, not one on {input.device}")
     pinned = backend_of(resolve_device("cuda")).cuda.alloc_pinned_memory(max(input.nbytes, 1))
     result = input.clone()
-    _move(result, np.frombuffer(pinned, np.uint8, result.nbytes))
+    relocate(result, np.frombuffer(pinned, np.uint8, result.nbytes))
     return result

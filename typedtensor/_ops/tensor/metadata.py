@@ -115,12 +115,6 @@ def is_mkldnn(input: Tensor) -> bool:
     return False
 
 
-@composite(BOTH, "is_conj is_neg")
-def _is_lazy(input: Tensor) -> bool:
-    """False: conjugates and negations are computed at once."""
-    return False
-
-
 @composite(BOTH)
 def is_distributed(input: Tensor) -> bool:
     """False: a tensor lives in one process."""

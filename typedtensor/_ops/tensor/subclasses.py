@@ -26,6 +26,8 @@ def as_instance(tensor: Tensor, cls: type[Tensor]) -> Tensor:
         raise ArgumentTypeError(f"{cls.__name__} is not a subclass of Tensor")
     require_member(cls, tensor.dtype, tensor._spec.shape)
     exact = class_for(cls, tensor._spec)
+    if isinstance(tensor, Special) and exact is not tensor._spec.cls:
+        tensor._settle()
     if isinstance(tensor, Special):
         tensor.__class__ = tensor._class_over(exact)
         return tensor

@@ -96,9 +96,3 @@ def H(input: Tensor) -> Tensor:
 def adjoint(input: Tensor) -> Tensor:
     """The conjugate transpose of each matrix in the last two axes."""
     return mH(input)
-
-
-@composite(BOTH | EVERYDAY, "resolve_conj resolve_neg")
-def resolve_conj(input: Tensor) -> Tensor:
-    """The tensor itself: conjugation and negation are never left pending."""
-    return input

@@ -72,13 +72,26 @@ def _array_key(key: Key) -> tuple[Any, ...]:
     return (*(slice(*item) if isinstance(item, tuple) else item for item in key), ...)
 
 
+def _part(xp: Backend, array: Array, index: tuple[Any, ...]) -> Array:
+    """NumPy starts an empty slice at 0. Here it keeps its place, from which `out=` may write."""
+    part = array[index]
+    if part.size or not array.size:
+        return part
+    items = (item for item in index[:-1] if item is not None)
+    offset = sum(
+        (item.indices(size)[0] if isinstance(item, slice) else item % size) * stride
+        for item, size, stride in zip(items, array.shape, array.strides)
+    )
+    return xp.strided(xp.span(array), part.dtype, part.shape, part.strides, offset)
+
+
 @primitive()
 def sliced(input: Tensor, key: Key) -> Plan:
     before, index = input.shape, _array_key(key)
     return Plan(
         _sliced_shape(before, key),
         input.dtype,
-        lambda xp, array: array[index],
+        lambda xp, array: _part(xp, array, index),
         lambda grad: _embedded(grad, before, key),
         view=True,
     )
@@ -137,7 +150,7 @@ def narrowed(input: Tensor, axis: int, start: int, length: int) -> Plan:
     return Plan(
         replaced(before, axis, length),
         input.dtype,
-        lambda xp, array: array[index],
+        lambda xp, array: _part(xp, array, index),
         lambda grad: _embedded(grad, before, key),
         view=True,
     )

@@ -65,6 +65,8 @@ class _Relay(Function):
     @staticmethod
     def forward(ctx: Any, callback: Callable[[Grads], Grads], *values: Any) -> tuple[Any, ...]:
         ctx.callback = callback
+        # Zeros for an unused result would become NaN in a gradient that is infinite.
+        ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(*(each for each in values if not each.requires_grad))
         return values
 
