@@ -11,7 +11,7 @@ from .optional import require
 from .typing.running import check_sources, environment
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md")))}
 
 
 def snippets(page):
@@ -37,7 +37,7 @@ def test_links_lead_somewhere(name):
 
 def test_the_readme_lists_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
-    assert [name for name in PAGES if name != "README.md" and f"(docs/{name})" not in readme] == []
+    assert [name for name in PAGES if name != "README.md" and f"{name})" not in readme] == []
 
 
 def test_the_tutorial_type_checks_and_its_mistake_is_reported(tmp_path):
