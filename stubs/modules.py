@@ -15,6 +15,8 @@ import typedtensor
 from plugin import names
 from typedtensor._core.dispatch.declare import PUBLIC, VERBATIM
 from typedtensor._core.tensor.hierarchy import CLASSES
+from typedtensor._porting.paths import PATHS
+from typedtensor._porting.versions import Version
 from typedtensor._rules import size_types
 from typedtensor._rules.dtypes import DType
 
@@ -25,6 +27,7 @@ from .functions import definition, member
 from .inference.rules import EXACT_FAMILIES
 from .layout import docstring, indented, unless_plugin
 from .overloads import type_variables
+from .pytorch_paths import additions_module
 from .tags import base_tags, dtype_class
 
 PACKAGE = Path(typedtensor.__file__).parent
@@ -81,8 +84,10 @@ def _namespace(runtime: ModuleType, results: dict[str, type]) -> str:
     lines = [f"__all__ = {list(runtime.__all__)!r}"]
     for child in children:
         module.imports.add(f"from . import {child} as {child}")
+    if owner in PATHS:
+        module.imports.add(f"from {additions_module(owner)} import *  # noqa: F403")
     if runtime is typedtensor:
-        lines += [f"__version__: {module.result(str)}", *tensor_classes(module)]
+        lines += [f"__version__: {module.result(Version)}", *tensor_classes(module)]
     for name in public:
         if name not in children and (name == "Tensor" or name not in CLASSES):
             lines += _entry(module, name, getattr(runtime, name))

@@ -42,6 +42,8 @@ from typedtensor._kinds.quantized.schemes import QScheme
 from typedtensor._ops.random.generator import Generator as Generator
 from typedtensor._ops.tensor.storages import TypedStorage as TypedStorage
 from typedtensor._ops.tensor.storages import UntypedStorage as UntypedStorage
+from typedtensor._porting.added.root import *  # noqa: F403
+from typedtensor._porting.versions import Version
 from typedtensor._rules.dtypes import DType, DTypeLike
 from typedtensor._rules.dtypes import DTypeEnum as DTypeEnum
 from typedtensor._rules.errors import ArgumentError as ArgumentError
@@ -185,18 +187,26 @@ from typedtensor._static import (
     ValuesAndIndices,
 )
 
+from . import accelerator as accelerator
 from . import amp as amp
 from . import autograd as autograd
+from . import backends as backends
+from . import compiler as compiler
+from . import cpu as cpu
 from . import cuda as cuda
 from . import distributions as distributions
 from . import einops as einops
 from . import fft as fft
 from . import func as func
+from . import fx as fx
+from . import jit as jit
 from . import linalg as linalg
 from . import masked as masked
 from . import nested as nested
 from . import nn as nn
+from . import onnx as onnx
 from . import optim as optim
+from . import profiler as profiler
 from . import quasirandom as quasirandom
 from . import random as random
 from . import serialization as serialization
@@ -205,6 +215,7 @@ from . import sparse as sparse
 from . import special as special
 from . import testing as testing
 from . import utils as utils
+from . import version as version
 
 _T = TypeVar("_T")
 _Other = TypeVar("_Other")
@@ -429,6 +440,7 @@ __all__ = [
     "arctan_",
     "arctanh",
     "arctanh_",
+    "are_deterministic_algorithms_enabled",
     "argmax",
     "argmin",
     "argsort",
@@ -644,6 +656,9 @@ __all__ = [
     "get_default_device",
     "get_default_dtype",
     "get_device",
+    "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "get_num_threads",
     "get_rng_state",
     "gradient",
     "greater",
@@ -695,6 +710,7 @@ __all__ = [
     "is_autocast_enabled",
     "is_complex",
     "is_conj",
+    "is_deterministic_algorithms_warn_only_enabled",
     "is_distributed",
     "is_floating_point",
     "is_grad_enabled",
@@ -924,7 +940,11 @@ __all__ = [
     "selu_",
     "set_default_device",
     "set_default_dtype",
+    "set_float32_matmul_precision",
+    "set_flush_denormal",
     "set_grad_enabled",
+    "set_num_interop_threads",
+    "set_num_threads",
     "set_printoptions",
     "set_rng_state",
     "sgn",
@@ -1029,6 +1049,7 @@ __all__ = [
     "unsafe_split_with_sizes",
     "unsqueeze",
     "unsqueeze_copy",
+    "use_deterministic_algorithms",
     "vander",
     "var",
     "var_mean",
@@ -1048,7 +1069,7 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
-__version__: str
+__version__: Version
 _S0 = TypeVar("_S0", covariant=True, default=Any)
 _S1 = TypeVar("_S1", covariant=True, default=Any)
 _S2 = TypeVar("_S2", covariant=True, default=Any)
@@ -7450,6 +7471,9 @@ else:
 def arctanh_(input: Tensor) -> AnyTensor:
     """`atanh`, in place."""
 
+def are_deterministic_algorithms_enabled() -> _bool:
+    """What `use_deterministic_algorithms` was given."""
+
 if not TYPEDTENSOR_PLUGIN:
     @overload
     def argmax(input: Tensor, *, keepdim: Literal[False] = False) -> LongTensor0D: ...
@@ -10247,6 +10271,15 @@ def get_default_dtype() -> DType:
 def get_device(input: Tensor) -> _int:
     """The number of the tensor's GPU, or -1."""
 
+def get_float32_matmul_precision() -> str:
+    """What `set_float32_matmul_precision` was given."""
+
+def get_num_interop_threads() -> _int:
+    """What `set_num_interop_threads` was given."""
+
+def get_num_threads() -> _int:
+    """The threads that a matrix product may use on the CPU."""
+
 def get_rng_state() -> AnyTensor:
     """The place in the CPU's default stream, as a uint8 tensor."""
 
@@ -10621,6 +10654,10 @@ def is_complex(input: Tensor) -> _bool:
 
 def is_conj(input: Tensor) -> _bool:
     """Whether this is a view that conjugates the elements in its memory."""
+
+def is_deterministic_algorithms_warn_only_enabled() -> _bool:
+    """The `warn_only` that `use_deterministic_algorithms` was given. No operator has to warn or
+    refuse."""
 
 def is_distributed(input: Tensor) -> _bool:
     """False: a tensor lives in one process."""
@@ -14807,6 +14844,19 @@ def set_default_device(device: DeviceLike | None) -> None:
 def set_default_dtype(d: DTypeLike, /) -> None:
     """Changes the default floating dtype, for every thread."""
 
+def set_float32_matmul_precision(precision: str) -> None:
+    """A hint. Products always have the highest precision."""
+
+def set_flush_denormal(mode: _bool, /) -> _bool:
+    """False, which says that the CPU cannot be made to flush subnormal numbers."""
+
+def set_num_interop_threads(count: _int, /) -> None:
+    """A hint. Operators always run in the thread that calls them."""
+
+def set_num_threads(count: _int, /) -> None:
+    """Limits the threads of matrix products and factorisations on the CPU. Other operators use
+    one."""
+
 def set_printoptions(
     precision: _int | None = None,
     threshold: _float | None = None,
@@ -16052,6 +16102,9 @@ else:
 
 def unsqueeze_copy(input: Tensor, dim: _int | str, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `unsqueeze` gives."""
+
+def use_deterministic_algorithms(mode: _bool, *, warn_only: _bool = False) -> None:
+    """Makes a GPU's scattered sums repeatable, and slower. Those of the CPU always are."""
 
 if not TYPEDTENSOR_PLUGIN:
     @overload

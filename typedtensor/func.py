@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeAlias
 
 from ._api.autograd.vmap import vmap
 from ._core import modes
 from ._core.tensor.base import Tensor
 from ._core.trees import leaves_of, tree_map, with_leaves
+from ._ops.views.joining import stack
 from ._rules.errors import ArgumentError, ShapeError
 from ._rules.promotion import FLOATING
 from .autograd._derivatives import (
@@ -23,7 +24,18 @@ from .autograd._derivatives import (
     whole_jacobian,
 )
 
-__all__ = ["functional_call", "grad", "grad_and_value", "hessian", "jacfwd", "jacrev", "jvp", "vjp", "vmap"]
+__all__ = [
+    "functional_call",
+    "grad",
+    "grad_and_value",
+    "hessian",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "stack_module_state",
+    "vjp",
+    "vmap",
+]
 
 Argnums: TypeAlias = int | tuple[int, ...]
 
@@ -179,7 +191,17 @@ def functional_call(
     strict: bool = False,
 ) -> Any:
     """Calls a module with the tensors given in place of its parameters and buffers of those names."""
-    given = parameter_and_buffer_dicts
+    with _substituted(module, parameter_and_buffer_dicts, tie_weights, strict):
+        return module(*(args if isinstance(args, tuple) else (args,)), **kwargs or {})
+
+
+@contextmanager
+def _substituted(
+    module: Any,
+    given: Mapping[str, Tensor] | Sequence[Mapping[str, Tensor]],
+    tie_weights: bool = False,
+    strict: bool = False,
+) -> Iterator[None]:
     pairs = [pair for each in ([given] if isinstance(given, Mapping) else given) for pair in each.items()]
     values = dict(pairs)
     if len(values) < len(pairs):
@@ -205,4 +227,16 @@ def functional_call(
             table, name = slots[path]
             restore.callback(table.__setitem__, name, table[name])
             table[name] = values[path]
-        return module(*(args if isinstance(args, tuple) else (args,)), **kwargs or {})
+        yield
+
+
+def stack_module_state(models: Sequence[Any]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The parameters and the buffers of models of one kind, each stacked along a new first axis."""
+    if len({(type(each), each.training) for each in models}) != 1:
+        raise ArgumentError("expected one or more models of one class, all in training or all in evaluation")
+
+    def stacked(*tensors: Tensor) -> Tensor:
+        return stack([each.detach() for each in tensors]).requires_grad_(tensors[0].requires_grad)
+
+    parameters = tree_map(stacked, *(dict(each.named_parameters()) for each in models))
+    return parameters, tree_map(stacked, *(dict(each.named_buffers()) for each in models))

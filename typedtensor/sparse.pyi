@@ -5,6 +5,7 @@
 from collections.abc import Sequence
 
 from typedtensor._core.tensor.base import Tensor
+from typedtensor._porting.added.sparse import *  # noqa: F403
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import AnyTensor
 

@@ -149,3 +149,26 @@ def test_saving_and_loading(tmp_path):
 def test_printing_copies_only_what_it_shows(machine):
     assert f"device='{GPU}'" in repr(tt.zeros(1000, 1000, device=GPU))
     assert machine is None or sum(machine.downloads) < 100
+
+
+def test_what_scripts_ask_of_a_gpu():
+    properties = tt.cuda.get_device_properties(0)
+    assert (properties.major, properties.minor) == tt.cuda.get_device_capability(0)
+    assert properties.total_memory == tt.cuda.mem_get_info()[1] and tt.cuda.is_bf16_supported()
+    assert tt.accelerator.current_accelerator() == tt.device("cuda") and tt.cuda.amp.GradScaler().is_enabled()
+    tt.cuda.reset_peak_memory_stats()
+    with tt.cuda.stream(side := tt.cuda.Stream()):
+        x = tt.cuda.FloatTensor(1000).zero_()
+    tt.cuda.current_stream().wait_stream(side)
+    assert isinstance(x, tt.cuda.FloatTensor) and tt.cuda.max_memory_allocated() >= 4000
+
+
+def test_deterministic_sums_are_added_on_the_host(double):
+    values, places = tt.randn(50, 3), tt.randint(4, (50,))
+    tt.use_deterministic_algorithms(True)
+    try:
+        found = tt.zeros(4, 3, device=GPU).index_add(0, places.to(GPU), values.to(GPU))
+    finally:
+        tt.use_deterministic_algorithms(False)
+    assert values.numel() in double.downloads
+    tt.testing.assert_close(found.cpu(), tt.zeros(4, 3).index_add(0, places, values))

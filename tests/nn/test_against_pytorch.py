@@ -77,7 +77,15 @@ def test_layers_match_step_for_step(case):
 
 
 def test_every_layer_has_a_case():
-    holders = {"Module", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict", "RNNBase"}
+    holders = {
+        "Module",
+        "ModuleList",
+        "ModuleDict",
+        "ParameterList",
+        "ParameterDict",
+        "RNNBase",
+        "RNNCellBase",
+    }
     assert set(LAYERS) - holders == {case.name for case in CASES}
 
 

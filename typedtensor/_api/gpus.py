@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, SupportsInt
+from typing import Any, NamedTuple, SupportsInt
 
 from .._backends import cuda
 from .._backends.devices import Device, DeviceLike, available, backend_of
@@ -39,7 +39,7 @@ def device_count() -> int:
     return cuda.device_count()
 
 
-@public("cuda.is_available")
+@public("cuda.is_available cuda.is_initialized")
 def is_available() -> bool:
     """Whether CuPy is installed and finds a GPU."""
     return device_count() > 0
@@ -65,11 +65,33 @@ def device(device: DeviceLike) -> Iterator[None]:
         yield
 
 
+class DeviceProperties(NamedTuple):
+    name: str
+    major: int
+    minor: int
+    total_memory: int
+    multi_processor_count: int
+
+
+@public("cuda.get_device_properties", verbatim=True)
+def get_device_properties(device: DeviceLike | None = None) -> DeviceProperties:
+    """A GPU's name, compute capability, bytes of memory and number of multiprocessors."""
+    gpu = _gpu(device)
+    found = backend_of(gpu).cuda.runtime.getDeviceProperties(gpu.index)
+    sizes = found["totalGlobalMem"], found["multiProcessorCount"]
+    return DeviceProperties(found["name"].decode(), *get_device_capability(gpu), *sizes)
+
+
+@public("cuda.is_bf16_supported")
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether there is a GPU and, unless emulation counts, whether it has bfloat16 arithmetic of its own."""
+    return is_available() and (including_emulation or get_device_capability()[0] >= 8)
+
+
 @public("cuda.get_device_name")
 def get_device_name(device: DeviceLike | None = None) -> str:
     """A GPU's model name."""
-    gpu = _gpu(device)
-    return str(backend_of(gpu).cuda.runtime.getDeviceProperties(gpu.index)["name"].decode())
+    return get_device_properties(device).name
 
 
 @public("cuda.get_device_capability")
@@ -96,6 +118,19 @@ def memory_reserved(device: DeviceLike | None = None) -> int:
     return int(_pool(device, "total_bytes")) if is_available() else 0
 
 
+@public("cuda.max_memory_reserved cuda.max_memory_allocated")
+def max_memory_reserved(device: DeviceLike | None = None) -> int:
+    """What the pool has grown to since it was last emptied, which bounds the most that was in use at once."""
+    return memory_reserved(device)
+
+
+@public("cuda.reset_peak_memory_stats cuda.reset_max_memory_allocated")
+def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
+    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+    if is_available():
+        _pool(device, "free_all_blocks")
+
+
 @public("cuda.mem_get_info")
 def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
     """The free and the total bytes of a GPU."""
@@ -106,8 +141,7 @@ def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
 @public("cuda.empty_cache")
 def empty_cache() -> None:
     """Gives the pool's unused memory back to the current GPU."""
-    if is_available():
-        _pool(None, "free_all_blocks")
+    reset_peak_memory_stats()
 
 
 @public("cuda.manual_seed")
@@ -139,3 +173,16 @@ def get_rng_state(device: DeviceLike = "cuda") -> Tensor:
 def set_rng_state(new_state: Tensor, device: DeviceLike = "cuda") -> None:
     """Returns a GPU's default stream to a place that `get_rng_state` gave."""
     defaults.of(_gpu(device)).set_state(new_state)
+
+
+@public("cuda.get_rng_state_all")
+def get_rng_state_all() -> list[Tensor]:
+    """`get_rng_state` of each GPU."""
+    return [get_rng_state(index) for index in range(device_count())]
+
+
+@public("cuda.set_rng_state_all")
+def set_rng_state_all(new_states: Iterable[Tensor]) -> None:
+    """`set_rng_state` of each GPU."""
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)

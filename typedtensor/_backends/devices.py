@@ -65,7 +65,7 @@ def _parse(value: object) -> tuple[str, int | None]:
         text = value.strip().lower()
         if text == "cuda_if_available":
             return "cuda" if device_count() else "cpu", None
-        if found := re.fullmatch(r"(cpu|cuda|meta)(?::([0-9]{1,4}))?", text):
+        if found := re.fullmatch(r"(cpu|cuda|meta|mps|xpu)(?::([0-9]{1,4}))?", text):
             return found[1], None if found[2] is None else int(found[2])
     raise DeviceError(
         f"unknown device {value!r}; "
@@ -81,6 +81,8 @@ def available(device: Device) -> Device:
     """The device that a tensor asked to be on `device` reports, after checking that it exists."""
     if device.type == "cuda":
         return Device("cuda", require_device(device.index))
+    if device.type in ("mps", "xpu"):
+        raise DeviceError(f"{device.type} devices are not supported; use 'cpu' or 'cuda'")
     return CPU if device.type == "cpu" else META
 
 

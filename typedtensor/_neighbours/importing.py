@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -24,21 +25,26 @@ class _Follower:
             spec = importlib.util.find_spec(name)
         finally:
             self.is_searching = False
-        if spec is not None and spec.loader is not None:
-            spec.loader = _Loader(spec.loader, self.follower)  # type: ignore[assignment]
-        return spec
+        return spec and followed_by(spec, lambda _: importlib.import_module(self.follower))
 
 
 class _Loader:
-    def __init__(self, loader: Any, follower: str) -> None:
-        self.loader, self.follower = loader, follower
+    def __init__(self, loader: Any, step: Callable[[ModuleType], object]) -> None:
+        self.loader, self.step = loader, step
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
         self.loader.exec_module(module)
-        importlib.import_module(self.follower)
+        self.step(module)
+
+
+def followed_by(spec: ModuleSpec, step: Callable[[ModuleType], object]) -> ModuleSpec:
+    """Has `step` called on the module once it is loaded."""
+    if spec.loader is not None:
+        spec.loader = _Loader(spec.loader, step)  # type: ignore[assignment]
+    return spec
 
 
 def import_after(leader: str, follower: str) -> None:

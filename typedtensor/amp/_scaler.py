@@ -10,12 +10,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from .._backends.cpu import quiet
+from .._backends.cuda import device_count
 from .._backends.devices import Device
 from .._core import modes
 from .._core.tensor.base import Tensor
 from .._core.trees import tree_map
 from .._rules import dtypes
-from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DTypeError
+from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DTypeError, warn
 
 Outputs = TypeVar("Outputs", bound=Tensor | Iterable[Any])
 
@@ -59,8 +60,9 @@ class GradScaler:
         growth_interval: int = 2000,
         enabled: bool = True,
     ) -> None:
-        Device(device)
-        self._enabled = enabled
+        self._enabled = enabled and (Device(device).type != "cuda" or device_count() > 0)
+        if enabled and not self._enabled:
+            warn("there is no GPU, so this GradScaler is disabled; pass 'cpu' to scale on the CPU")
         self._scale = _single_precision(init_scale)
         self.set_growth_factor(growth_factor)
         self.set_backoff_factor(backoff_factor)
@@ -85,7 +87,8 @@ class GradScaler:
         grads = [each.grad for each in parameters if each.grad is not None]
         if any(each.dtype is dtypes.float16 for each in grads):
             raise DTypeError("float16 gradients cannot be unscaled; keep the parameters in float32")
-        overflowed = not all(each.isfinite().all() for each in grads)
+        values = (each.coalesce().values() if each.is_sparse else each for each in grads)
+        overflowed = not all(each.isfinite().all() for each in values)
         with modes.using(grad=False):
             for each in grads:
                 each.mul_(_single_precision(1 / self._scale) if self._scale else math.inf)

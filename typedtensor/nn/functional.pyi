@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._ops.losses.projected import LinearCrossEntropyOptions
+from typedtensor._porting.added.nn_functional import *  # noqa: F403
 from typedtensor._rules.dtypes import DTypeLike
 from typedtensor._static import (
     TYPEDTENSOR_PLUGIN,

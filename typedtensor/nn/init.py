@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import typedtensor as tt
 
@@ -14,6 +14,9 @@ from .._core.tensor.base import Tensor
 from .._ops.random.generator import Generator
 from .._rules.errors import ArgumentError, ArgumentTypeError, ShapeError, type_name
 from .._rules.shapes import require_min_rank, require_rank
+
+if TYPE_CHECKING:
+    from .._porting.added.nn_init import *  # noqa: F403
 
 __all__ = [
     "calculate_gain",
@@ -68,6 +71,13 @@ def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
     require_min_rank(tensor.shape, 2, "a tensor with a fan-in and a fan-out")
     outputs, inputs, *kernel = tensor.shape
     return inputs * math.prod(kernel), outputs * math.prod(kernel)
+
+
+def _calculate_correct_fan(tensor: Tensor, mode: str) -> int:
+    fans = dict(zip(("fan_in", "fan_out"), _calculate_fan_in_and_fan_out(tensor)))
+    if mode.lower() not in fans:
+        raise ArgumentError(f"mode must be 'fan_in' or 'fan_out', not {mode!r}")
+    return fans[mode.lower()]
 
 
 @_initializer
@@ -153,10 +163,7 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
 
 
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
-    fans = dict(zip(("fan_in", "fan_out"), _calculate_fan_in_and_fan_out(tensor)))
-    if mode.lower() not in fans:
-        raise ArgumentError(f"mode must be 'fan_in' or 'fan_out', not {mode!r}")
-    return calculate_gain(nonlinearity, a) / math.sqrt(max(fans[mode.lower()], 1))
+    return calculate_gain(nonlinearity, a) / math.sqrt(max(_calculate_correct_fan(tensor, mode), 1))
 
 
 def _uniform_with_std(tensor: T, std: float, generator: Generator | None) -> T:

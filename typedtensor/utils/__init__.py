@@ -1,5 +1,10 @@
 """Tools around training."""
 
+from typing import TYPE_CHECKING
+
 from . import data
+
+if TYPE_CHECKING:
+    from .._porting.added.utils import *  # noqa: F403
 
 __all__ = ["data"]

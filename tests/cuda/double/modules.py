@@ -14,7 +14,17 @@ from typedtensor._ops.tensor.dlpack import _Capsule
 from . import arrays, ufuncs
 from .arrays import holding, leaves, ndarray, twin, twin_of, unwrapped
 from .kernels import RawKernel
-from .machine import GPUS, Device, Memory, MemoryPool, PinnedMemoryPointer, bytes_at, machine, real
+from .machine import (
+    GPUS,
+    TOTAL_BYTES,
+    Device,
+    Memory,
+    MemoryPool,
+    PinnedMemoryPointer,
+    bytes_at,
+    machine,
+    real,
+)
 from .signatures import signature_in_source
 
 _CREATING = [
@@ -230,7 +240,11 @@ _names |= {
             real.cuda.runtime,
             getDevice=lambda: machine.thread.device,
             getDeviceCount=lambda: GPUS,
-            getDeviceProperties=lambda device: {"name": b"test double"},
+            getDeviceProperties=lambda device: {
+                "name": b"test double",
+                "totalGlobalMem": TOTAL_BYTES,
+                "multiProcessorCount": 4,
+            },
         ),
     ),
     "from_dlpack": from_dlpack,

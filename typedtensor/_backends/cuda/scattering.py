@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import Array, Backend
+from ..determinism import Determinism
 
 
 def _runs(xp: Backend, offsets: Array) -> tuple[Array, Array]:
@@ -48,6 +49,13 @@ def add_at(xp: Backend, target: Array, index: Any, values: Array) -> None:
     if target.dtype.kind == "c":
         add_at(xp, target.real, index, values.real)
         add_at(xp, target.imag, index, values.imag)
+    elif Determinism.required and target.dtype.kind not in "biu":
+        # Atomic additions land in any order, and the host's in one.
+        total = xp.to_host(target).astype(np.promote_types(target.dtype, np.float32))
+        parts = index if isinstance(index, tuple) else (index,)
+        key = tuple(xp.to_host(each) if isinstance(each, xp.ndarray) else each for each in parts)
+        np.add.at(total, key, xp.to_host(values).astype(total.dtype))
+        target[...] = xp.from_host(total.astype(target.dtype))
     elif target.itemsize < 4:
         wide = target.astype(np.int32 if target.dtype.kind in "biu" else np.float32)
         xp.add.at(wide, index, values.astype(wide.dtype))

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 from .arguments import ABSENT, alternatives, is_sequence
+from .old_forms import OLD_FACTORS
 from .operator import Operator
 
 
@@ -192,9 +193,16 @@ class EntryPoint:
         return Signature(parameters, return_annotation=returns if self.call is Call.PLAIN else "Tensor")
 
     @cached_property
+    def old_places(self) -> list[str]:
+        """The further positions that a deprecated call fills, which the signature does not show."""
+        return [] if self.infix else [f"_old_{name}" for name in OLD_FACTORS.get(self.operator.name, ())]
+
+    @cached_property
     def accepted(self) -> tuple[list[Parameter], dict[str, str]]:
         """The parameters and synonyms that a call may use, which include `axis` for a required `dim`."""
         parameters = list(self.signature.parameters.values())
+        extra = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=ABSENT) for name in self.old_places]
+        parameters = sorted([*parameters, *extra], key=lambda each: each.kind)
         required = [each for each in parameters if each.default is each.empty]
         if self.infix or not required or required[-1].name != "dim" or "axis" in self.signature.parameters:
             return parameters, self.synonyms

@@ -10,6 +10,7 @@ from ..._backends.devices import Device
 from ..tensor.base import Tensor
 from .arguments import alternatives, is_sequence, ready_types
 from .entry_points import EntryPoint
+from .old_forms import OLD_FACTORS, in_present_order
 
 DIVERT = "return _divert(_entry, _plain, _locals())"
 
@@ -55,6 +56,17 @@ class Preamble:
                 f"if {synonym} is not _ABSENT:",
                 f"    if {name} is not {default}: raise _ArgumentTypeError({message!r})",
                 f"    {name} = {synonym}",
+            ]
+        if entry.old_places:
+            factors = ", ".join(OLD_FACTORS[self.operator.name])
+            operands = ", ".join(each.name for each in entry.parameters if each.kind is not each.KEYWORD_ONLY)
+            given, reorder = (
+                ", ".join([operands, *entry.old_places]),
+                self.constant("reorder", in_present_order),
+            )
+            lines += [
+                f"if {entry.old_places[0]} is not _ABSENT:",
+                f"    {operands}, {factors} = {reorder}(({given}), ({factors},))",
             ]
         if name := entry.spread:
             lines += [

@@ -14,6 +14,7 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from typedtensor import LongTensor0D, LongTensor2D
+from typedtensor._api.streams import Stream
 from typedtensor._backends.devices import Device, DeviceLike
 from typedtensor._core.autograd.hooks import RemovableHandle
 from typedtensor._core.tensor.base import Tensor
@@ -5117,6 +5118,8 @@ class Methods:
             """`1 / input`."""
     def reciprocal_(self) -> Self:
         """`reciprocal`, in place."""
+    def record_stream(self, stream: Stream) -> None:
+        """A hint. With one queue, memory is never reused too early."""
     def refine_names(
         self, *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None
     ) -> AnyTensor:

@@ -1,5 +1,35 @@
-"""Masks for attention."""
+"""Masks for attention, and PyTorch's choice among its kernels."""
 
+import enum
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from ..._rules.errors import ArgumentTypeError
+from ...backends.cuda import sdp_kernel
 from . import bias
 
-__all__ = ["bias"]
+__all__ = ["SDPBackend", "bias", "sdpa_kernel"]
+
+
+class SDPBackend(enum.Enum):
+    ERROR = -1
+    MATH = 0
+    FLASH_ATTENTION = 1
+    EFFICIENT_ATTENTION = 2
+    CUDNN_ATTENTION = 3
+    OVERRIDEABLE = 4
+
+
+def sdpa_kernel(
+    backends: SDPBackend | Sequence[SDPBackend], set_priority: bool = False
+) -> AbstractContextManager[None]:
+    """A hint for a block or a function. The one implementation of attention serves for each backend."""
+    allowed = backends if isinstance(backends, (list, tuple)) else [backends]
+    if not all(isinstance(each, SDPBackend) for each in allowed):
+        raise ArgumentTypeError(f"backends must be an SDPBackend or a list of them, not {backends!r}")
+    return sdp_kernel(
+        enable_flash=SDPBackend.FLASH_ATTENTION in allowed,
+        enable_math=SDPBackend.MATH in allowed,
+        enable_mem_efficient=SDPBackend.EFFICIENT_ATTENTION in allowed,
+        enable_cudnn=SDPBackend.CUDNN_ATTENTION in allowed,
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import ClassVar, Generic
+from typing import TYPE_CHECKING, ClassVar, Generic
 
 from ..._backends.devices import DeviceLike
 from ..._core.tensor.base import Tensor
@@ -20,6 +20,9 @@ from ._layer import (
     Settings,
     new_parameter,
 )
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_activation import *  # noqa: F403
 
 
 class _Plain(Layer):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic
+from typing import TYPE_CHECKING, ClassVar, Generic, cast
 
 from ..._backends.devices import DeviceLike
 from ..._core.tensor.base import Tensor
@@ -23,14 +23,18 @@ from ._layer import (
     sizes_per_axis,
 )
 
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_conv import *  # noqa: F403
 
-class _Convolution(Weighted, Generic[In, Out, Settings]):
+
+class _ConvNd(Weighted, Generic[In, Out, Settings]):
     _rank: ClassVar[int]
     _function: ClassVar[Callable[..., Tensor]]
-    transposed: ClassVar[bool] = False
+    transposed = False
 
     in_channels: Dim[In]
     out_channels: Dim[Out]
+    padding: tuple[int, ...] | str
 
     def __init__(
         self,
@@ -38,21 +42,40 @@ class _Convolution(Weighted, Generic[In, Out, Settings]):
         out_channels: Dim[Out],
         kernel_size: int | Sequence[int],
         stride: int | Sequence[int],
+        padding: int | Sequence[int] | str,
         dilation: int | Sequence[int],
+        transposed: bool,
+        output_padding: int | Sequence[int],
         groups: int,
+        bias: bool,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__()
         require_split(in_channels, "input channels", groups, "groups")
         require_split(out_channels, "output channels", groups, "groups")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size = sizes_per_axis(kernel_size, self._rank, "kernel_size")
-        self.stride = sizes_per_axis(stride, self._rank, "stride")
-        self.dilation = sizes_per_axis(dilation, self._rank, "dilation")
+        # A user's direct subclass has no rank, and gives a size for each axis.
+        rank = getattr(self, "_rank", None) or len(cast(Sequence[int], kernel_size))
+        self.kernel_size = sizes_per_axis(kernel_size, rank, "kernel_size")
+        self.stride = sizes_per_axis(stride, rank, "stride")
+        self.dilation = sizes_per_axis(dilation, rank, "dilation")
+        if isinstance(padding, str) and not transposed:
+            self.padding = require_choice(padding, "padding", "valid", "same")
+            if padding == "same" and any(step != 1 for step in self.stride):
+                raise ArgumentError(f"padding='same' needs a stride of 1, not {show(self.stride)}")
+        else:
+            self.padding = sizes_per_axis(padding, rank, "padding", 0)
+        self.transposed = transposed
+        self.output_padding = sizes_per_axis(output_padding, rank, "output_padding", 0)
+        modes = ("zeros",) if transposed else ("zeros", "reflect", "replicate", "circular")
+        self.padding_mode = require_choice(padding_mode, "padding_mode", *modes)
+        first, second = (in_channels, out_channels) if transposed else (out_channels, in_channels)
+        self._create((first, second // groups, *self.kernel_size), out_channels, bias, device, dtype)
 
 
-class _Conv(_Convolution[In, Out, Settings]):
-    padding: tuple[int, ...] | str
-
+class _Conv(_ConvNd[In, Out, Settings]):
     def __init__(
         self,
         in_channels: Dim[In],
@@ -67,21 +90,13 @@ class _Conv(_Convolution[In, Out, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(in_channels, out_channels, kernel_size, stride, dilation, groups)
-        if isinstance(padding, str):
-            self.padding = require_choice(padding, "padding", "valid", "same")
-            if padding == "same" and any(step != 1 for step in self.stride):
-                raise ArgumentError(f"padding='same' needs a stride of 1, not {show(self.stride)}")
-        else:
-            self.padding = sizes_per_axis(padding, self._rank, "padding", 0)
-        self.padding_mode = require_choice(
-            padding_mode, "padding_mode", "zeros", "reflect", "replicate", "circular"
-        )
-        self._create(
-            (out_channels, in_channels // groups, *self.kernel_size), out_channels, bias, device, dtype
+        window = kernel_size, stride, padding, dilation
+        super().__init__(
+            in_channels, out_channels, *window, False, 0, groups, bias, padding_mode, device, dtype
         )
 
-    def _margins(self) -> list[int]:
+    @property
+    def _reversed_padding_repeated_twice(self) -> list[int]:
         """The padding as `F.pad` takes it."""
         if isinstance(self.padding, str):
             spans = map(reach, self.kernel_size, self.dilation)
@@ -93,14 +108,15 @@ class _Conv(_Convolution[In, Out, Settings]):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding: int | tuple[int, ...] | str = self.padding
         if self.padding_mode != "zeros":
-            input, padding = F.pad(input, self._margins(), self.padding_mode), 0
+            input, padding = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode), 0
         return type(self)._function(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.weight, self.bias)
 
 
-class _ConvTranspose(_Convolution[In, Out, Settings]):
+class _ConvTranspose(_ConvNd[In, Out, Settings]):
+    padding: tuple[int, ...]
     transposed = True
 
     def __init__(
@@ -118,15 +134,15 @@ class _ConvTranspose(_Convolution[In, Out, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(in_channels, out_channels, kernel_size, stride, dilation, groups)
-        self.padding = sizes_per_axis(padding, self._rank, "padding", 0)
-        self.output_padding = sizes_per_axis(output_padding, self._rank, "output_padding", 0)
-        self.padding_mode = require_choice(padding_mode, "padding_mode", "zeros")
-        self._create(
-            (in_channels, out_channels // groups, *self.kernel_size), out_channels, bias, device, dtype
-        )
+        window = kernel_size, stride, padding, dilation, True, output_padding
+        super().__init__(in_channels, out_channels, *window, groups, bias, padding_mode, device, dtype)
 
-    def _padding_to_reach(self, input: Tensor, output_size: Sequence[int]) -> list[int]:
+    def _output_padding(
+        self, input: Tensor, output_size: Sequence[int] | None, *settings: object
+    ) -> Sequence[int]:
+        """Subclasses written for PyTorch also pass the layer's own settings."""
+        if output_size is None:
+            return self.output_padding
         require_rank(input.shape, self._rank + 1, self._rank + 2)
         require_rank(output_size, self._rank, input.ndim, what="output_size")
         extras = []
@@ -141,7 +157,7 @@ class _ConvTranspose(_Convolution[In, Out, Settings]):
         return extras
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        extra = self.output_padding if output_size is None else self._padding_to_reach(input, output_size)
+        extra = self._output_padding(input, output_size)
         return type(self)._function(
             input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation
         )

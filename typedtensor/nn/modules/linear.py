@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from ..._backends.devices import DeviceLike
 from ..._core.tensor.base import Tensor
@@ -17,6 +17,9 @@ from ._layer import (
     Settings,
     Weighted,
 )
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_linear import *  # noqa: F403
 
 
 class Identity(Layer):

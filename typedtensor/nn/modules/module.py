@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import typedtensor as tt
@@ -22,6 +23,9 @@ from ._hooks import GLOBAL, Event, Hook, HookTable, call_with_hooks, hooks_of
 from ._members import Members, distinct, dotted
 from ._state import EXTRA_STATE, IncompatibleKeys, load_state, load_tensor, saved_tensors
 
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_module import *  # noqa: F403
+
 __all__ = [
     "Module",
     "register_module_forward_hook",
@@ -33,6 +37,10 @@ __all__ = [
 
 def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
     raise UnsupportedError(f"{type(self).__name__} defines no forward")
+
+
+def _without_module(hook: Callable[..., Any], module: Module, *arguments: Any) -> Any:
+    return hook(*arguments)
 
 
 class Module(Members):
@@ -258,7 +266,8 @@ class Module(Members):
             if child is not None:
                 child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
         for hook in hooks_of(self, "save"):
-            if hook.function(self, state, prefix, {}) is not None:
+            returned = hook.function(self, state, prefix, {})
+            if returned is not None and returned is not state:
                 raise ArgumentTypeError("a state dict hook must change the dict in place and return None")
         return state
 
@@ -348,7 +357,20 @@ class Module(Members):
         """`hook(module, incompatible_keys)` may edit the lists of keys before `strict` judges them."""
         return self._add_hook("load", Hook(hook))
 
+    def _register_load_state_dict_pre_hook(
+        self, hook: Callable[..., Any], with_module: bool = False
+    ) -> RemovableHandle:
+        return self.register_load_state_dict_pre_hook(hook if with_module else partial(_without_module, hook))
+
+    _register_state_dict_hook = register_state_dict_post_hook
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """A hint. The module goes on running eagerly."""
+
     # Printing
+
+    def _get_name(self) -> str:
+        return type(self).__name__
 
     def extra_repr(self) -> str:
         """Override this to show a module's settings in its `repr`."""
@@ -360,9 +382,9 @@ class Module(Members):
     def __repr__(self) -> str:
         settings, children = self.extra_repr(), self._child_lines()
         if not children and "\n" not in settings:
-            return f"{type(self).__name__}({settings})"
+            return f"{self._get_name()}({settings})"
         body = textwrap.indent("\n".join(filter(None, [settings, *children])), "  ")
-        return f"{type(self).__name__}(\n{body}\n)"
+        return f"{self._get_name()}(\n{body}\n)"
 
 
 def register_module_forward_pre_hook(hook: Callable[..., Any]) -> RemovableHandle:

@@ -180,8 +180,11 @@ class _Tracking(_Scaled, Generic[Features, Settings]):
 
 
 class _BatchNorm(_Tracking[Features, Settings]):
-    def forward(self, input: Tensor) -> Tensor:
+    def _check_input_dim(self, input: Tensor) -> None:
         require_rank(input.shape, *((2, 3) if self._rank == 1 else (self._rank + 2,)))
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
         count = self.num_batches_tracked if self.training and self.track_running_stats else None
         momentum = self.momentum
         if momentum is None:

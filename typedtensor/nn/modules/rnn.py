@@ -42,14 +42,14 @@ def _mode_for(nonlinearity: str) -> str:
 class _Recurrent(Layer, Generic[In, Hidden, Settings]):
     input_size: Dim[In]
     hidden_size: Dim[Hidden]
+    mode: str
 
-    def __init__(self, mode: str, input_size: Dim[In], hidden_size: Dim[Hidden], bias: bool) -> None:
+    def __init__(self, input_size: Dim[In], hidden_size: Dim[Hidden], bias: bool) -> None:
         super().__init__()
-        self.mode = require_choice(mode, "mode", *_GATES)
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
 
-    def _shapes(self, inputs: int, outputs: int) -> dict[str, tuple[int, ...]]:
-        gates = _GATES[self.mode] * self.hidden_size
+    def _shapes(self, inputs: int, outputs: int, chunks: int) -> dict[str, tuple[int, ...]]:
+        gates = chunks * self.hidden_size
         weights = {"weight_ih": (gates, inputs), "weight_hh": (gates, outputs)}
         return weights | ({"bias_ih": (gates,), "bias_hh": (gates,)} if self.bias else {})
 
@@ -98,7 +98,8 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(mode, input_size, hidden_size, bias)
+        super().__init__(input_size, hidden_size, bias)
+        self.mode = require_choice(mode, "mode", *_GATES)
         counts = (input_size, hidden_size, num_layers)
         if not all(at_most(1, each) for each in counts):
             raise ShapeError(f"the sizes and num_layers must be positive, not {show(counts)}")
@@ -117,7 +118,8 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         )
         self._names: list[list[str]] = []
         for layer in range(layers_to_build(num_layers)):
-            shapes = self._shapes(self._directions * self._width if layer else input_size, self._width)
+            inputs = self._directions * self._width if layer else input_size
+            shapes = self._shapes(inputs, self._width, _GATES[mode])
             shapes |= {} if proj_size == 0 else {"weight_hr": (proj_size, hidden_size)}
             for suffix in ("", "_reverse")[: self._directions]:
                 self._names.append([f"{name}_l{layer}{suffix}" for name in shapes])
@@ -249,7 +251,9 @@ class LSTM(RNNBase[In, Hidden, Settings]):
         return self._forward(input, hx)
 
 
-class _Cell(_Recurrent[In, Hidden, Settings]):
+class RNNCellBase(_Recurrent[In, Hidden, Settings]):
+    """The weights of a cell with `num_chunks` gates."""
+
     weight_ih: Parameter
     weight_hh: Parameter
     bias_ih: Parameter | None
@@ -257,15 +261,15 @@ class _Cell(_Recurrent[In, Hidden, Settings]):
 
     def __init__(
         self,
-        mode: str,
         input_size: Dim[In],
         hidden_size: Dim[Hidden],
         bias: bool,
-        device: DeviceLike | None,
-        dtype: DTypeLike | None,
+        num_chunks: int,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(mode, input_size, hidden_size, bias)
-        shapes = self._shapes(input_size, hidden_size)
+        super().__init__(input_size, hidden_size, bias)
+        shapes = self._shapes(input_size, hidden_size, num_chunks)
         for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"):
             add_parameter(self, name, shapes.get(name, ()), device, dtype, name in shapes)
         self.reset_parameters()
@@ -279,7 +283,7 @@ class _Cell(_Recurrent[In, Hidden, Settings]):
         return tree_map(lambda each: each.squeeze(0), result) if input.ndim == 1 else result
 
 
-class RNNCell(_Cell[In, Hidden, Settings]):
+class RNNCell(RNNCellBase[In, Hidden, Settings]):
     """One step of an `RNN`."""
 
     def __init__(
@@ -291,14 +295,14 @@ class RNNCell(_Cell[In, Hidden, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(_mode_for(nonlinearity), input_size, hidden_size, bias, device, dtype)
-        self.nonlinearity = nonlinearity
+        super().__init__(input_size, hidden_size, bias, 1, device, dtype)
+        self.mode, self.nonlinearity = _mode_for(nonlinearity), nonlinearity
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         return cast(Tensor, self._step(input, hx))
 
 
-class GRUCell(_Cell[In, Hidden, Settings]):
+class GRUCell(RNNCellBase[In, Hidden, Settings]):
     """One step of a `GRU`."""
 
     def __init__(
@@ -309,13 +313,14 @@ class GRUCell(_Cell[In, Hidden, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__("GRU", input_size, hidden_size, bias, device, dtype)
+        super().__init__(input_size, hidden_size, bias, _GATES["GRU"], device, dtype)
+        self.mode = "GRU"
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         return cast(Tensor, self._step(input, hx))
 
 
-class LSTMCell(_Cell[In, Hidden, Settings]):
+class LSTMCell(RNNCellBase[In, Hidden, Settings]):
     """One step of an `LSTM`."""
 
     def __init__(
@@ -326,7 +331,8 @@ class LSTMCell(_Cell[In, Hidden, Settings]):
         device: DeviceLike | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__("LSTM", input_size, hidden_size, bias, device, dtype)
+        super().__init__(input_size, hidden_size, bias, _GATES["LSTM"], device, dtype)
+        self.mode = "LSTM"
 
     def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, Tensor]:
         hidden, memory = self._step(input, hx)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
 
 import typedtensor as tt
 
@@ -30,6 +30,9 @@ from .dropout import Dropout
 from .linear import Linear
 from .module import Module
 from .normalization import LayerNorm
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_transformer import *  # noqa: F403
 
 Activation: TypeAlias = str | Callable[[Tensor], Tensor]
 
@@ -83,33 +86,36 @@ class _Block(Layer, Generic[Width, Heads, Settings]):
             self.activation = activation
 
     def _run(self, x: Tensor, *attentions: Callable[[Tensor], Tensor]) -> Tensor:
-        for number, branch in enumerate((*attentions, self._feed_forward), 1):
-            norm, dropout = getattr(self, f"norm{number}"), getattr(self, f"dropout{number}")
-            x = x + dropout(branch(norm(x))) if self.norm_first else norm(x + dropout(branch(x)))
+        for number, branch in enumerate((*attentions, self._ff_block), 1):
+            norm = getattr(self, f"norm{number}")
+            x = x + branch(norm(x)) if self.norm_first else norm(x + branch(x))
         return x
 
-    def _feed_forward(self, x: Tensor) -> Tensor:
-        result: Tensor = self.linear2(self.dropout(self.activation(self.linear1(x))))
+    # Subclasses call and replace the three branches, so these have PyTorch's names and arguments.
+
+    def _ff_block(self, x: Tensor) -> Tensor:
+        dropout = getattr(self, f"dropout{len(self._attentions) + 1}")
+        result: Tensor = dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
         return result
 
+    def _sa_block(
+        self, x: Tensor, attn_mask: Tensor | None, key_padding_mask: Tensor | None, is_causal: bool = False
+    ) -> Tensor:
+        return _attended(self.self_attn, self.dropout1, x, x, attn_mask, key_padding_mask, is_causal)
 
-def _attending(
-    attention: Module, memory: Tensor | None, mask: Tensor | None, padding: Tensor | None, is_causal: bool
-) -> Callable[[Tensor], Tensor]:
-    def attend(x: Tensor) -> Tensor:
-        source = x if memory is None else memory
-        result: Tensor = attention(
-            x,
-            source,
-            source,
-            key_padding_mask=padding,
-            need_weights=False,
-            attn_mask=mask,
-            is_causal=is_causal,
-        )[0]
-        return result
 
-    return attend
+def _attended(
+    attention: Module,
+    dropout: Module,
+    x: Tensor,
+    source: Tensor,
+    mask: Tensor | None,
+    padding: Tensor | None,
+    is_causal: bool,
+) -> Tensor:
+    masks = {"attn_mask": mask, "key_padding_mask": padding, "is_causal": is_causal}
+    result: Tensor = dropout(attention(x, source, source, need_weights=False, **masks)[0])
+    return result
 
 
 class TransformerEncoderLayer(_Block[Width, Heads, Settings]):
@@ -124,7 +130,9 @@ class TransformerEncoderLayer(_Block[Width, Heads, Settings]):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        return self._run(src, _attending(self.self_attn, None, src_mask, src_key_padding_mask, is_causal))
+        return self._run(
+            src, lambda x: self._sa_block(x, src_mask, src_key_padding_mask, is_causal=is_causal)
+        )
 
 
 class TransformerDecoderLayer(_Block[Width, Heads, Settings]):
@@ -148,9 +156,19 @@ class TransformerDecoderLayer(_Block[Width, Heads, Settings]):
     ) -> Tensor:
         return self._run(
             tgt,
-            _attending(self.self_attn, None, tgt_mask, tgt_key_padding_mask, tgt_is_causal),
-            _attending(self.multihead_attn, memory, memory_mask, memory_key_padding_mask, memory_is_causal),
+            lambda x: self._sa_block(x, tgt_mask, tgt_key_padding_mask, tgt_is_causal),
+            lambda x: self._mha_block(x, memory, memory_mask, memory_key_padding_mask, memory_is_causal),
         )
+
+    def _mha_block(
+        self,
+        x: Tensor,
+        mem: Tensor,
+        attn_mask: Tensor | None,
+        key_padding_mask: Tensor | None,
+        is_causal: bool = False,
+    ) -> Tensor:
+        return _attended(self.multihead_attn, self.dropout2, x, mem, attn_mask, key_padding_mask, is_causal)
 
 
 class _Stack(Layer, Generic[Settings]):

@@ -1,5 +1,7 @@
 """Learning-rate schedules."""
 
+from typing import TYPE_CHECKING
+
 from ._base import LRScheduler
 from ._combined import ChainedScheduler, SequentialLR
 from ._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
@@ -14,6 +16,9 @@ from ._factors import (
     StepLR,
 )
 from ._plateau import ReduceLROnPlateau
+
+if TYPE_CHECKING:
+    from ..._porting.added.optim_lr_scheduler import *  # noqa: F403
 
 __all__ = [
     "ChainedScheduler",

@@ -2,37 +2,67 @@
 # mypy: disable-error-code="assignment, misc, no-redef, overload-cannot-match, overload-overlap, override"
 """GPUs, through CuPy."""
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import SupportsInt
 
+import typedtensor._api.streams
 from typedtensor._api.gpus import device as device
+from typedtensor._api.gpus import get_device_properties as get_device_properties
+from typedtensor._api.streams import Event as Event
+from typedtensor._api.streams import Stream as Stream
 from typedtensor._backends.devices import DeviceLike
 from typedtensor._core.tensor.base import Tensor
+from typedtensor._porting.added.cuda import *  # noqa: F403
 from typedtensor._rules.errors import OutOfMemoryError as OutOfMemoryError
 from typedtensor._static import AnyTensor
 
+from . import amp as amp
+
 __all__ = [
+    "Event",
     "OutOfMemoryError",
+    "Stream",
     "current_device",
+    "current_stream",
+    "default_stream",
     "device",
     "device_count",
     "empty_cache",
     "get_device_capability",
     "get_device_name",
+    "get_device_properties",
     "get_rng_state",
+    "get_rng_state_all",
     "initial_seed",
     "is_available",
+    "is_bf16_supported",
+    "is_current_stream_capturing",
+    "is_initialized",
     "manual_seed",
     "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
     "memory_reserved",
+    "reset_max_memory_allocated",
+    "reset_peak_memory_stats",
     "set_device",
     "set_rng_state",
+    "set_rng_state_all",
+    "stream",
     "synchronize",
 ]
 
 def current_device() -> int:
     """The number of the GPU that "cuda" stands for in this thread."""
+
+def current_stream(device: DeviceLike | None = None) -> typedtensor._api.streams.Stream:
+    """A GPU's queue."""
+
+def default_stream(device: DeviceLike | None = None) -> typedtensor._api.streams.Stream:
+    """A GPU's queue."""
 
 def device_count() -> int:
     """The number of GPUs that CuPy can use."""
@@ -49,10 +79,23 @@ def get_device_name(device: DeviceLike | None = None) -> str:
 def get_rng_state(device: DeviceLike = "cuda") -> AnyTensor:
     """The place in a GPU's default stream, as a uint8 tensor."""
 
+def get_rng_state_all() -> list[AnyTensor]:
+    """`get_rng_state` of each GPU."""
+
 def initial_seed() -> int:
     """The seed that the current GPU's default stream started from."""
 
 def is_available() -> bool:
+    """Whether CuPy is installed and finds a GPU."""
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether there is a GPU and, unless emulation counts, whether it has bfloat16 arithmetic of
+    its own."""
+
+def is_current_stream_capturing() -> bool:
+    """Whether a CUDA graph is being captured, which it never is."""
+
+def is_initialized() -> bool:
     """Whether CuPy is installed and finds a GPU."""
 
 def manual_seed(seed: SupportsInt) -> None:
@@ -60,6 +103,14 @@ def manual_seed(seed: SupportsInt) -> None:
 
 def manual_seed_all(seed: SupportsInt) -> None:
     """Restarts every GPU's default stream of random numbers."""
+
+def max_memory_allocated(device: DeviceLike | None = None) -> int:
+    """What the pool has grown to since it was last emptied, which bounds the most that was in use
+    at once."""
+
+def max_memory_reserved(device: DeviceLike | None = None) -> int:
+    """What the pool has grown to since it was last emptied, which bounds the most that was in use
+    at once."""
 
 def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
     """The free and the total bytes of a GPU."""
@@ -70,11 +121,23 @@ def memory_allocated(device: DeviceLike | None = None) -> int:
 def memory_reserved(device: DeviceLike | None = None) -> int:
     """The bytes that CuPy's pool has taken from a GPU, in use or not."""
 
+def reset_max_memory_allocated(device: DeviceLike | None = None) -> None:
+    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+
+def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
+    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+
 def set_device(device: DeviceLike) -> None:
     """Chooses the GPU that "cuda" stands for in this thread."""
 
 def set_rng_state(new_state: Tensor, device: DeviceLike = "cuda") -> None:
     """Returns a GPU's default stream to a place that `get_rng_state` gave."""
+
+def set_rng_state_all(new_states: Iterable[Tensor]) -> None:
+    """`set_rng_state` of each GPU."""
+
+def stream(stream: typedtensor._api.streams.Stream | None) -> AbstractContextManager[object]:
+    """A block whose work could go to another stream. It goes to the same queue."""
 
 def synchronize(device: DeviceLike | None = None) -> None:
     """Waits for all the work queued on a GPU."""

@@ -1,5 +1,5 @@
 """GPUs, through CuPy."""
 
-from ._public import exports as _exports
+from .._public import exports as _exports
 
 globals().update(_exports("cuda"))

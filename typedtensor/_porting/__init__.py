@@ -1,0 +1,1 @@
+"""For programs written for PyTorch: its module paths, its half-private names, and what we leave out."""

@@ -1,0 +1,1 @@
+"""Generated stubs of the names that `paths.py` adds to modules of ours."""

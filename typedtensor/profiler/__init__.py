@@ -1,0 +1,21 @@
+"""Where the time goes: each operator's calls and time on the CPU, within labelled blocks."""
+
+from ._events import EventList
+from ._session import (
+    ProfilerAction,
+    ProfilerActivity,
+    profile,
+    record_function,
+    schedule,
+    tensorboard_trace_handler,
+)
+
+__all__ = [
+    "EventList",
+    "ProfilerAction",
+    "ProfilerActivity",
+    "profile",
+    "record_function",
+    "schedule",
+    "tensorboard_trace_handler",
+]
