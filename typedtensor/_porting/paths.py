@@ -47,7 +47,7 @@ PATHS: dict[str, dict[str, str]] = {
     "jit.annotations": {_HELPERS: "Dict List Optional Tuple"},
     "mps": {"_porting.absent_devices": "*"},
     "nn.common_types": {"_porting.common_types": "*"},
-    "nn.functional": {_LAYERS: _TUPLES, "": "Tensor", "_porting.overrides": "has_torch_function"},
+    "nn.functional": {_LAYERS: _TUPLES, "_porting.overrides": "has_torch_function"},
     "nn.init": {
         "nn.init": " ".join(f"{name}={name}_" for name in _OLD_INITIALIZERS.split())
         + " _no_grad_normal_=normal_ _no_grad_trunc_normal_=trunc_normal_ _no_grad_uniform_=uniform_",
@@ -80,7 +80,10 @@ PATHS: dict[str, dict[str, str]] = {
     "nn.utils.stateless": {"func": "functional_call _reparametrize_module=_substituted"},
     "nn.utils.weight_norm": {"nn.utils._weight_norm": "WeightNorm remove_weight_norm weight_norm"},
     **{f"optim.{name.lower()}": {"optim": name} for name in _OPTIMIZERS.split()},
-    "optim.lr_scheduler": {"optim.lr_scheduler._base": "_LRScheduler=LRScheduler Optimizer"},
+    "optim.lr_scheduler": {
+        "optim.lr_scheduler._base": "_LRScheduler=LRScheduler",
+        "optim._optimizer": "Optimizer",
+    },
     "optim.optimizer": {
         "optim._optimizer": "Optimizer ParamsT=Params StateDict=State _params_t=Params required",
         _HELPERS: "_use_grad_for_differentiable",

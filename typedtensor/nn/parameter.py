@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeGuard, TypeVar, cast
 
-import typedtensor as tt
-
 from .._backends.devices import DeviceLike
 from .._core import modes
 from .._core.tensor.base import Tensor
 from .._core.tensor.hierarchy import class_for, declared_class
 from .._ops.creation.filled import empty
 from .._ops.tensor.subclasses import as_instance
-from .._rules.dtypes import DTypeLike
+from .._rules.dtypes import DTypeLike, parse_dtype
 from .._rules.errors import ArgumentError, ArgumentTypeError, type_name
 
 if TYPE_CHECKING:
@@ -79,6 +77,12 @@ else:
             return _marked(data, persistent)
 
 
+def _blank(shape: Sequence[int], device: DeviceLike | None, dtype: DTypeLike | None) -> Tensor:
+    return empty(
+        shape, device=modes.resolve_device(device), dtype=None if dtype is None else parse_dtype(dtype)
+    )
+
+
 class UninitializedTensorMixin(Tensor):
     """A tensor whose shape is not known yet. It has a dtype and a device, and refuses all else."""
 
@@ -95,21 +99,17 @@ class UninitializedTensorMixin(Tensor):
 
     @classmethod
     def _placeholder(cls, requires_grad: bool, device: DeviceLike | None, dtype: DTypeLike | None) -> Self:
-        return cast(
-            Self, as_instance(tt.empty((0,), device=device, dtype=dtype), cls).requires_grad_(requires_grad)
-        )
+        return cast(Self, as_instance(_blank((0,), device, dtype), cls).requires_grad_(requires_grad))
 
     def _convert(self, convert: Callable[[Tensor], Tensor]) -> None:
-        self._spec = convert(tt.empty((0,), device=self.device, dtype=self.dtype))._spec
+        self._spec = convert(_blank((0,), self.device, self.dtype))._spec
 
     def materialize(
         self, shape: Sequence[int], device: DeviceLike | None = None, dtype: DTypeLike | None = None
     ) -> None:
         """Becomes an ordinary tensor of this shape, and stays the same object."""
         with modes.using(inference=False):
-            values = tt.empty(
-                shape, device=self.device if device is None else device, dtype=dtype or self.dtype
-            )
+            values = _blank(shape, self.device if device is None else device, dtype or self.dtype)
         self.__class__ = class_for(Parameter if isinstance(self, Parameter) else Tensor, values._spec)  # type: ignore[assignment]
         self.data = values
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import tensorboardX
+import tensorboardX  # type: ignore[import-untyped]
 
 from .._core.tensor.base import Tensor
 from .._core.trees import tree_map

@@ -6,7 +6,6 @@ from typedtensor._porting.layers import _single as _single
 from typedtensor._porting.layers import _pair as _pair
 from typedtensor._porting.layers import _triple as _triple
 from typedtensor._porting.layers import _quadruple as _quadruple
-from typedtensor import Tensor as Tensor
 from typedtensor._porting.overrides import has_torch_function as has_torch_function
 
-__all__ = ['_single', '_pair', '_triple', '_quadruple', 'Tensor', 'has_torch_function']
+__all__ = ['_single', '_pair', '_triple', '_quadruple', 'has_torch_function']

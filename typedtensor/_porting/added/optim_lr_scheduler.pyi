@@ -3,6 +3,6 @@
 # fmt: off
 
 from typedtensor.optim.lr_scheduler._base import LRScheduler as _LRScheduler
-from typedtensor.optim.lr_scheduler._base import Optimizer as Optimizer
+from typedtensor.optim._optimizer import Optimizer as Optimizer
 
 __all__ = ['_LRScheduler', 'Optimizer']
