@@ -616,6 +616,7 @@ __all__ = [
     "feature_dropout",
     "feature_dropout_",
     "fill",
+    "fill_",
     "finfo",
     "fix",
     "fix_",
@@ -9589,6 +9590,9 @@ if not TYPEDTENSOR_PLUGIN:
 else:
     def fill(input: Tensor, value: Operand) -> AnyTensor:
         """A copy with every element set to `value`."""
+
+def fill_(input: Tensor, value: Operand) -> AnyTensor:
+    """Sets every element to a number, or to the value of a 0D tensor."""
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
