@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from . import data
+from . import checkpoint, data
 
 if TYPE_CHECKING:
     from .._porting.added.utils import *  # noqa: F403
 
-__all__ = ["data"]
+__all__ = ["checkpoint", "data"]
