@@ -155,3 +155,24 @@ def test_an_unpack_hook_that_returns_something_else_is_refused():
         loss = leaf().sin().sum()
     with pytest.raises(tt.ShapeError, match="unpack hook"):
         loss.backward()
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        tt.unique,
+        tt.unique_consecutive,
+        lambda x: tt.arange(3).bincount(x),
+        lambda x: x.histogram(2, weight=x)[0],
+    ],
+)
+def test_a_gradient_that_is_not_written_is_refused_rather_than_left_out(operator):
+    x = leaf()
+    with pytest.raises(tt.UnsupportedError, match="has no gradient"):
+        (operator(x).sum() + x.sum()).backward()
+
+
+def test_heaviside_passes_a_gradient_to_its_values():
+    values = leaf()
+    tt.heaviside(tt.tensor([-1.0, 0, 1]), values).sum().backward()
+    assert values.grad.tolist() == [0, 1, 0]

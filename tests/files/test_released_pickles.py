@@ -10,7 +10,8 @@ held = pickle.load(open(sys.argv[1], "rb"))
 import typedtensor as tt
 x = held["dense"]
 assert x.tolist() == [[0, 1], [2, 3]] and type(held["size"]) is tt.Size and held["cls"] is tt.Tensor
-assert (held["layout"], held["format"], held["scheme"]) == (tt.strided, tt.channels_last, tt.per_tensor_affine)
+assert held["layout"] is tt.strided and held["format"] is tt.channels_last
+assert held["scheme"] is tt.per_tensor_affine
 assert all(map(x.equal, (held["sparse"].to_dense(), held["nested"][0], held["quantized"].dequantize())))
 assert held["named"].names == ("a", "b") and held["generator"].initial_seed() == 3
 assert held["sobol"].draw(2).tolist() == [[0], [0.5]] and held["info"].max == 65504

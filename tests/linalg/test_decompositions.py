@@ -170,3 +170,13 @@ def test_a_wider_out_is_refused_where_pytorch_refuses_it(case):
         return False
 
     assert accepts(tt) == accepts(torch)
+
+
+@pytest.mark.parametrize("dtype", [tt.float64, tt.complex128])
+@pytest.mark.parametrize("rank", [0, 1, 2, 3])
+def test_the_determinant_has_a_second_derivative_at_any_rank(rank, dtype):
+    matrix = (tt.randn(2, 3, rank, dtype=dtype) @ tt.randn(rank, 3, dtype=dtype)).requires_grad_()
+    assert tt.autograd.gradgradcheck(tt.det, matrix)
+    if rank == 3:
+        slope = lambda A: tt.autograd.grad(A.det().real.sum(), A, create_graph=True)[0]  # noqa: E731
+        assert tt.autograd.gradgradcheck(slope, matrix)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 from ..._backends.backend import Backend
 from ..._backends.devices import Device
 from ..._rules.dtypes import DType
+from ..._rules.errors import UnsupportedError
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,15 @@ Kernel: TypeAlias = Callable[..., Any] | Prepared | str
 # gradient or a tuple with one for each operand, and may take `needs`, which says which are wanted.
 # Autograd undoes broadcasting and promotion.
 Gradient: TypeAlias = Callable[..., Any] | Mapping[str, Callable[..., Any]]
+
+
+def refused_gradient(operator: str) -> Gradient:
+    """For a result that depends on its operands, whose gradient would otherwise be zero in silence."""
+
+    def refuse(grad: Any) -> NoReturn:
+        raise UnsupportedError(f"{operator} has no gradient; detach() its operands")
+
+    return refuse
 
 
 @dataclass(slots=True)

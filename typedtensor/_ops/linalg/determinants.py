@@ -7,11 +7,14 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, EXACT_OUT, OUT, primitive
+from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan, Plans
 from ..._core.tensor.base import Tensor
+from ..views.padding import constant_pad_nd
 from .matrices import adjoint, attempt, on_finite, routine, square_sizes
 from .results import SignAndLog
 from .solving import inv_ex
+from .svd import linalg_svd
 
 
 def _adjugate_kernel(xp: Backend, matrix: Array) -> Array:
@@ -24,15 +27,33 @@ def _adjugate_kernel(xp: Backend, matrix: Array) -> Array:
     return phase[..., None, None] * adjoint((left * others[..., None, :]) @ right)
 
 
+def _products_without_two(values: Tensor) -> Tensor:
+    """At `[i, j]`, the product of all values but those two. Nothing is divided, since some may be zero."""
+    diagonal = values.new_ones(values.shape[-1]).diag().bool()
+    rows = values[..., None, :].where(~diagonal, 1)
+    before, after = (constant_pad_nd(each, (1, 0), 1)[..., :-1].cumprod(-1) for each in (rows, rows.flip(-1)))
+    return (before * after.flip(-1)).masked_fill(diagonal, 0)
+
+
+def _adjugate_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
+    """Worked out among the singular vectors, where it holds for a singular matrix too."""
+    left, values, right = linalg_svd(A.detach())
+    others, turned = _products_without_two(values), left.mH @ grad.mH @ right.mH
+    traces = (others * turned.diagonal(0, -2, -1)[..., None, :]).sum(-1)
+    phase = _det(left @ right)[..., None, None]
+    exact = (phase * (right.mH @ (traces.diag_embed() - others * turned) @ left.mH)).mH
+    if not records(A):
+        return exact
+    # The formula with an inverse adds no value, and gives the third derivative where it is finite.
+    inverse, grad = inv_ex(A).inverse.mH, grad.detach()
+    formula = (result.conj() * grad).sum((-2, -1), keepdim=True) * inverse - result.mH @ grad @ inverse
+    return exact + (formula - formula.detach()).masked_fill(~formula.isfinite(), 0)
+
+
 @primitive()
 def _adjugate(A: Tensor) -> Plan:
     """`det(A) * inv(A)`, which a singular matrix has too."""
-
-    def gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
-        inverse = inv_ex(A).inverse.mH
-        return (result.conj() * grad).sum((-2, -1), keepdim=True) * inverse - result.mH @ grad @ inverse
-
-    return Plan(A.shape, A.dtype, _adjugate_kernel, gradient)
+    return Plan(A.shape, A.dtype, _adjugate_kernel, _adjugate_gradient)
 
 
 @primitive()

@@ -88,4 +88,10 @@ def angle(input: Tensor) -> Plan:
 def heaviside(input: Tensor, values: Tensor) -> Plan:
     """0 below zero, 1 above it, and `values` at zero."""
     same_dtype(input, values)
-    return pointwise((input, values), lambda xp, x, at_zero: xp.where(x == 0, at_zero, x > 0), kinds=REAL)
+    gradient: Gradient = {
+        "input": lambda grad: grad.new_zeros(grad.shape),
+        "values": lambda grad, input: grad.masked_fill(input != 0, 0),
+    }
+    return pointwise(
+        (input, values), lambda xp, x, at_zero: xp.where(x == 0, at_zero, x > 0), gradient, kinds=REAL
+    )

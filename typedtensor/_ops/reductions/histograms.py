@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Plan, refused_gradient
 from ..._core.dispatch.step import MAX_BYTES
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
@@ -74,7 +74,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
             raise OutOfMemoryError(f"{length} bins are too many for any memory")
         return _tally(xp, values.astype(xp.int64, copy=False), amounts, length)
 
-    return Plan((unknown_size(),), dtype, kernel)
+    return Plan((unknown_size(),), dtype, kernel, refused_gradient("bincount"))
 
 
 @primitive(BOTH | OUT)
@@ -100,7 +100,7 @@ def _even_edges(values: Tensor, bins: int, limits: Sequence[float] | None) -> Pl
         low, high = limits or ((float(array.min()), float(array.max())) if array.size else (0, 1))
         return xp.linspace(*_finite_range(low, high, margin=0.5), bins + 1)
 
-    return Plan((_require_bins(bins) + 1,), values.dtype, kernel)
+    return Plan((_require_bins(bins) + 1,), values.dtype, kernel, refused_gradient("histogram"))
 
 
 @primitive()
@@ -124,7 +124,7 @@ def _fill_grid(points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, d
                 result /= widths
         return result
 
-    return Plan(shape, points.dtype, kernel)
+    return Plan(shape, points.dtype, kernel, refused_gradient("histogram"))
 
 
 def _grid(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, EVERYDAY, composite, primitive
-from ..._core.dispatch.plan import Plans
+from ..._core.dispatch.plan import Plans, refused_gradient
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ShapeError
@@ -57,7 +57,7 @@ def _runs(input: Tensor, dim: int | None, sort: bool, inverse: bool, counts: boo
     results += [
         (each, dtypes.int64) for each, wanted in ((inverse_shape, inverse), ((count,), counts)) if wanted
     ]
-    return Plans(results, kernel)
+    return Plans(results, kernel, refused_gradient("unique"))
 
 
 @composite(BOTH | EVERYDAY)
