@@ -3,10 +3,9 @@
 import argparse
 import traceback
 
-from ..inventory import INVENTORY, required_rows
-from .checks import CHECKS, HEADLINE, Mismatch
+from .checks import CHECKS, HEADLINE
 from .database import matching
-from .exceptions import reason
+from .exceptions import excused
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("patterns", nargs="*", default=[".*"], help="regular expressions for whole OpInfo names")
@@ -15,24 +14,22 @@ parser.add_argument("--traceback", action="store_true", help="show where each fa
 options = parser.parse_args()
 
 chosen = matching(options.patterns)
-failures = {name: set() for name in chosen}
+failed = {name: set() for name in chosen}
+compared = differing = 0
 for name, op in chosen.items():
     for check in options.checks.split(","):
-        try:
-            CHECKS[check](op)
-        except Mismatch as error:
-            failures[name].add(check)
-            known = reason(name, check)
-            print(f"{name} [{check}]", f"known: {known}" if known else " ".join(str(error).split())[:600])
+        failures, known = CHECKS[check].failures(op), excused(name, check)
+        if check in HEADLINE:
+            compared += sum(1 for _ in CHECKS[check].samples(op, None))
+            differing += len(failures)
+        for position, error in failures.items():
+            failed[name].add(check)
+            fact = f"known: {known[position]}" if position in known else " ".join(str(error).split())[:600]
+            print(f"{name} [{check} {position}] {fact}")
             if options.traceback:
                 traceback.print_exception(error.__cause__, limit=-4)
-            if str(error).endswith("is missing"):
-                break
 
-passed = sum(failed.isdisjoint(HEADLINE) for failed in failures.values())
-flawless = sum(not failed for failed in failures.values())
+passed = sum(checks.isdisjoint(HEADLINE) for checks in failed.values())
+flawless = sum(not checks for checks in failed.values())
 print(f"{passed} of {len(chosen)} pass the headline checks, and {flawless} pass every check")
-if INVENTORY.exists():
-    names = {name for row in required_rows() for name in (row["name"], row["public"].removeprefix("Tensor."))}
-    listed = [failures[name].isdisjoint(HEADLINE) for name, op in chosen.items() if op.name in names]
-    print(f"{sum(listed)} of the {len(listed)} that the inventory lists pass the headline checks")
+print(f"{compared - differing:,} of the headline checks' {compared:,} samples agree")

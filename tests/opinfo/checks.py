@@ -1,17 +1,20 @@
-"""The comparisons that each operator goes through. A check raises `Mismatch` at its first failing sample."""
+"""The comparisons that each operator goes through."""
 
 import contextlib
 import copy
 import warnings
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 import typedtensor as tt
 
 from ..oracle import TOLERANCES, as_array, assert_same, name_of, ours, torch
+from ..seeding import seed_generators
 from .adapters import CALLS
-from .database import adapter, as_method, canonical, error_samples, function, is_function, samples
+from .database import adapter, as_method, canonical, error_samples, function, is_function, numbered_samples
 
 # Their elements are whatever the memory held.
 UNINITIALISED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
@@ -112,7 +115,7 @@ def assert_same_aliasing(actual, expected, our_input, their_input):
     if not isinstance(their_input, torch.Tensor) or not their_input.numel():
         return
     for mine, theirs in zip(tensors_in(actual), tensors_in(expected)):
-        # Conjugates are computed at once, where PyTorch's are lazy views.
+        # A conjugate view has no array of its own to compare, and has tests of its own.
         if theirs.numel() and not (theirs.is_conj() or their_input.is_conj()):
             is_view = theirs.untyped_storage().data_ptr() == their_input.untyped_storage().data_ptr()
             memory = our_input._storage.array
@@ -121,55 +124,50 @@ def assert_same_aliasing(actual, expected, our_input, their_input):
             )
 
 
-def check_values(op, dtype, **options):
-    for arguments in samples(op, dtype, **options):
-        with reporting(arguments):
-            mine, theirs = ours(arguments), copied(arguments)
-            try:
-                expected, determined = run_reference(op, function(torch, op), theirs)
-            except RuntimeError:
-                if options.get("strided"):
-                    # PyTorch needs this operand to be contiguous, so there is nothing to compare with.
-                    continue
-                raise
-            actual = run(function(tt, op), mine)
-            compare(op, actual, expected, mine, arguments, determined)
-            assert_same_aliasing(actual, expected, mine[0][0], theirs[0][0])
+def check_values(op, arguments, strided=False):
+    mine, theirs = ours(arguments), copied(arguments)
+    try:
+        expected, determined = run_reference(op, function(torch, op), theirs)
+    except RuntimeError:
+        if strided:
+            # PyTorch needs this operand to be contiguous, so there is nothing to compare with.
+            return
+        raise
+    actual = run(function(tt, op), mine)
+    compare(op, actual, expected, mine, arguments, determined)
+    assert_same_aliasing(actual, expected, mine[0][0], theirs[0][0])
 
 
-def check_forms(op, most=None):
+def form_samples(op, most):
+    dtypes = (torch.float32, torch.int64, torch.complex64)
+    dtype = next((each for each in dtypes if each in op.supported_dtypes("cpu")), None)
+    return () if adapter(CALLS, op) else numbered_samples(op, dtype, most=most)
+
+
+def check_forms(op, arguments):
     """The method, in-place and out= forms, where PyTorch has them and accepts the sample."""
-    if adapter(CALLS, op):
-        return
     names = [name for name in (op.name, f"{op.name}_") if hasattr(torch.Tensor, name)]
-    dtype = next(
-        (d for d in (torch.float32, torch.int64, torch.complex64) if d in op.supported_dtypes("cpu")), None
-    )
-    for arguments in samples(op, dtype, most=most):
-        with reporting(arguments):
-            forms = [
-                (as_method(n), as_method(n), {}) for n in names if isinstance(arguments[0][0], torch.Tensor)
-            ]
-            if op.supports_out and is_function(op):
-                result = run(function(torch, op), copied(arguments))
-                empties = [each.new_empty(0) for each in tensors_in(result)]
-                out = empties[0] if isinstance(result, torch.Tensor) else tuple(empties)
-                forms.append((function(tt, op), function(torch, op), {"out": out}))
-            for our_call, their_call, extra in forms:
-                full = (arguments[0], arguments[1] | extra)
-                mine, theirs = ours(full), copied(full)
-                try:
-                    expected, determined = run_reference(op, their_call, theirs)
-                except (RuntimeError, TypeError, ValueError):
-                    continue
-                actual = run(our_call, mine)
-                if extra:
-                    actual, expected = (tensors_in(each[1]["out"]) for each in (mine, theirs))
-                    if isinstance(result, torch.Tensor):
-                        actual, expected = actual[0], expected[0]
-                elif expected is theirs[0][0]:
-                    assert actual is mine[0][0], "must return the tensor itself"
-                compare(op, actual, expected, ours(arguments), arguments, determined)
+    forms = [(as_method(n), as_method(n), {}) for n in names if isinstance(arguments[0][0], torch.Tensor)]
+    if op.supports_out and is_function(op):
+        result = run(function(torch, op), copied(arguments))
+        empties = [each.new_empty(0) for each in tensors_in(result)]
+        out = empties[0] if isinstance(result, torch.Tensor) else tuple(empties)
+        forms.append((function(tt, op), function(torch, op), {"out": out}))
+    for our_call, their_call, extra in forms:
+        full = (arguments[0], arguments[1] | extra)
+        mine, theirs = ours(full), copied(full)
+        try:
+            expected, determined = run_reference(op, their_call, theirs)
+        except (RuntimeError, TypeError, ValueError):
+            continue
+        actual = run(our_call, mine)
+        if extra:
+            actual, expected = (tensors_in(each[1]["out"]) for each in (mine, theirs))
+            if isinstance(result, torch.Tensor):
+                actual, expected = actual[0], expected[0]
+        elif expected is theirs[0][0]:
+            assert actual is mine[0][0], "must return the tensor itself"
+        compare(op, actual, expected, ours(arguments), arguments, determined)
 
 
 def _gradients(library, outputs, weights, inputs, create_graph):
@@ -182,54 +180,52 @@ def _gradients(library, outputs, weights, inputs, create_graph):
     return [each.detach().new_zeros(each.shape) if each.grad is None else each.grad for each in inputs]
 
 
-def check_gradients(op, dtype, order=1, most=None):
+def gradient_samples(op, most, dtype, order):
+    is_supported = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+    if not is_supported or (order > 1 and not op.supports_gradgrad):
+        return ()
+    return numbered_samples(op, dtype, most=most, requires_grad=True)
+
+
+def check_gradients(op, arguments, order):
     """Compares with PyTorch the gradient of a random weighting of the outputs, then of those gradients."""
-    if not op.supports_autograd or dtype not in op.supported_backward_dtypes("cpu"):
-        return
-    if order > 1 and not op.supports_gradgrad:
-        return
-    for arguments in samples(op, dtype, most=most, requires_grad=True):
-        with reporting(arguments):
-            theirs = mapped(
-                lambda v: copied(v).requires_grad_(v.requires_grad) if isinstance(v, torch.Tensor) else v,
-                arguments,
-            )
-            mine = ours(theirs)
-            our_inputs, inputs = ([t for t in tensors_in(each) if t.requires_grad] for each in (mine, theirs))
-            result, determined = run_reference(op, function(torch, op), theirs)
-            expected = tensors_in(canonical(torch, op, result, theirs))
-            actual = tensors_in(canonical(tt, op, run(function(tt, op), mine), mine))
-            for depth in range(order if inputs else 0):
-                weights = [
-                    torch.randn(each.shape, dtype=each.dtype) if each.requires_grad else 0
-                    for each in expected
-                ]
-                expected = _gradients(torch, expected, weights, inputs, depth + 1 < order)
-                actual = _gradients(tt, actual, ours(weights), our_inputs, depth + 1 < order)
-                assert_same(actual, expected, values=determined)
+    theirs = mapped(
+        lambda v: copied(v).requires_grad_(v.requires_grad) if isinstance(v, torch.Tensor) else v,
+        arguments,
+    )
+    mine = ours(theirs)
+    our_inputs, inputs = ([t for t in tensors_in(each) if t.requires_grad] for each in (mine, theirs))
+    result, determined = run_reference(op, function(torch, op), theirs)
+    expected = tensors_in(canonical(torch, op, result, theirs))
+    actual = tensors_in(canonical(tt, op, run(function(tt, op), mine), mine))
+    for depth in range(order if inputs else 0):
+        weights = [
+            torch.randn(each.shape, dtype=each.dtype) if each.requires_grad else 0 for each in expected
+        ]
+        expected = _gradients(torch, expected, weights, inputs, depth + 1 < order)
+        actual = _gradients(tt, actual, ours(weights), our_inputs, depth + 1 < order)
+        assert_same(actual, expected, values=determined)
 
 
-def check_errors(op):
+def check_errors(op, arguments):
     """What PyTorch refuses gets one of our own errors, or Python's for a call that fits no signature."""
-    for arguments in error_samples(op):
-        with reporting(arguments):
-            try:
-                mine = _sharing(arguments)
-            except tt.TensorError:
-                # Such a tensor cannot even be made.
-                continue
-            try:
-                run(function(torch, op), arguments)
-            except Exception:
-                try:
-                    run(function(tt, op), mine)
-                except tt.TensorError:
-                    continue
-                except TypeError as error:
-                    if "argument" in str(error):
-                        continue
-                    raise
-                raise AssertionError("PyTorch refuses this, and we do not") from None
+    try:
+        mine = _sharing(arguments)
+    except tt.TensorError:
+        # Such a tensor cannot even be made.
+        return
+    try:
+        run(function(torch, op), arguments)
+    except Exception:
+        try:
+            run(function(tt, op), mine)
+        except tt.TensorError:
+            return
+        except TypeError as error:
+            if "argument" in str(error):
+                return
+            raise
+        raise AssertionError("PyTorch refuses this, and we do not") from None
 
 
 def _sharing(arguments):
@@ -248,23 +244,50 @@ def _sharing(arguments):
     return mapped(convert, arguments)
 
 
+class Check(NamedTuple):
+    # `samples(op, most)` gives the arguments of each sample by its position among all of them.
+    samples: Callable
+    compare: Callable
+
+    def failures(self, op, most=None):
+        """What went wrong in each sample, by its position."""
+        found = {}
+        for position, arguments in self.samples(op, most):
+            seed_generators(position)
+            try:
+                with reporting(arguments):
+                    self.compare(op, arguments)
+            except Mismatch as error:
+                found[position] = error
+        return found
+
+
+def values(dtype, strided=False):
+    return Check(
+        lambda op, most: numbered_samples(op, dtype, strided, most), partial(check_values, strided=strided)
+    )
+
+
+def gradients(dtype, order=1):
+    return Check(partial(gradient_samples, dtype=dtype, order=order), partial(check_gradients, order=order))
+
+
 # The checks that the headline figure counts.
 HEADLINE = {
-    "float32": lambda op: check_values(op, torch.float32),
-    "int64": lambda op: check_values(op, torch.int64),
-    "bool": lambda op: check_values(op, torch.bool),
-    "complex64": lambda op: check_values(op, torch.complex64),
-    "gradient": lambda op: check_gradients(op, torch.float64),
-    "errors": check_errors,
+    "float32": values(torch.float32),
+    "int64": values(torch.int64),
+    "bool": values(torch.bool),
+    "complex64": values(torch.complex64),
+    "gradient": gradients(torch.float64),
+    "errors": Check(lambda op, most: enumerate(error_samples(op)), check_errors),
 }
-# These can also be asked for `most` samples.
 FURTHER = {
-    "forms": check_forms,
-    "strided": partial(check_values, dtype=torch.float32, strided=True),
-    "uint8": partial(check_values, dtype=torch.uint8),
-    "float16": partial(check_values, dtype=torch.float16),
-    "bfloat16": partial(check_values, dtype=torch.bfloat16),
-    "complex-gradient": partial(check_gradients, dtype=torch.complex128),
-    "second-gradient": partial(check_gradients, dtype=torch.float64, order=2),
+    "forms": Check(form_samples, check_forms),
+    "strided": values(torch.float32, strided=True),
+    "uint8": values(torch.uint8),
+    "float16": values(torch.float16),
+    "bfloat16": values(torch.bfloat16),
+    "complex-gradient": gradients(torch.complex128),
+    "second-gradient": gradients(torch.float64, order=2),
 }
 CHECKS = HEADLINE | FURTHER

@@ -77,15 +77,19 @@ def canonical(library, op, result, arguments):
     return convert(library, result, arguments) if convert else result
 
 
-def samples(op, dtype, strided=False, most=None, **options):
-    """The arguments of each sample, or of about `most` of them, as (args, kwargs). They never vary."""
+def numbered_samples(op, dtype, strided=False, most=None, **options):
+    """The position and (args, kwargs) of each sample, or of about `most` of them. They never vary."""
     if dtype not in op.supported_dtypes("cpu"):
         return
     seed_generators(0)
-    every = list(op.sample_inputs("cpu", dtype, **options))
-    for sample in every[:: len(every) // most + 1 if most else 1]:
+    every = list(enumerate(op.sample_inputs("cpu", dtype, **options)))
+    for position, sample in every[:: len(every) // most + 1 if most else 1]:
         sample = sample.noncontiguous() if strided else sample
-        yield (sample.input, *sample.args), sample.kwargs
+        yield position, ((sample.input, *sample.args), sample.kwargs)
+
+
+def samples(op, dtype, **options):
+    return (arguments for _, arguments in numbered_samples(op, dtype, **options))
 
 
 def error_samples(op):
