@@ -12,6 +12,7 @@ import typedtensor as tt
 from tests.optional import require
 from tests.oracle import assert_same, ours, torch
 from typedtensor import nn
+from typedtensor.nn.attention.flex_attention import and_masks, create_block_mask, flex_attention
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 without_gpu = pytest.mark.skipif(tt.cuda.is_available(), reason="PyTorch's answers are those for no GPU")
@@ -251,3 +252,23 @@ def test_tensorboard_takes_tensors(tmp_path):
         writer.add_image("the sample", img_tensor=tt.rand(3, 4, 4))
     (log,) = tmp_path.iterdir()
     assert all(name in log.read_bytes() for name in (b"loss", b"weights", b"sample", b"PNG"))
+
+
+def test_flex_attention():
+    tensors = [torch.randn(2, heads, length, 16).double() for heads, length in ((4, 5), (2, 7), (2, 7))]
+    documents, slopes = torch.randint(2, (2, 7)), torch.randn(4).double()
+
+    owners, tilts = ours(documents), ours(slopes)
+    allowed = and_masks(lambda b, h, q, k: q > k, lambda b, h, q, k: owners[b, q] == owners[b, k])
+    found = flex_attention(
+        *ours(tensors),
+        lambda score, b, h, q, k: score.tanh() + tilts[h] * (q - k),
+        create_block_mask(allowed, 2, None, 5, 7),
+        enable_gqa=True,
+    )
+    # PyTorch's own goes through its compiler, which takes many seconds to start.
+    query, key, value = (each.repeat_interleave(4 // each.shape[1], 1) for each in tensors)
+    distance = torch.arange(5)[:, None] - torch.arange(7)
+    scores = (query @ key.mT / 4).tanh() + slopes[:, None, None] * distance
+    hidden = (distance <= 0) | (documents[:, None, :5, None] != documents[:, None, None])
+    assert_same(found, scores.masked_fill(hidden, -torch.inf).softmax(-1).nan_to_num() @ value)

@@ -22,8 +22,6 @@ LEFT_OUT = {
     "there is no C++ core or operator registry. Subclass `autograd.Function` for an operator of your own": """
         ops classes library _C.* utils.cpp_extension utils._python_dispatch overrides.*""",
     "there is no forward mode. Use `func.jvp`": "autograd.forward_ad func.linearize",
-    "it needs a compiler. Use `nn.functional.scaled_dot_product_attention` with a mask": """
-        nn.attention.flex_attention""",
     "it needs kernels for particular GPUs. Use bfloat16, and `bmm` or a loop over the groups": """
         float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz nn.functional.grouped_mm
         nn.functional.scaled_mm""",
