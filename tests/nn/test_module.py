@@ -2,6 +2,7 @@ import copy
 import gc
 import pickle
 import weakref
+from collections import OrderedDict
 
 import pytest
 
@@ -194,3 +195,54 @@ def test_repr_shows_the_tree():
         "  )",
         ")",
     ]
+
+
+class KeepsItsOwnState(nn.Module):
+    """Written as published subclasses are: with short private names, and its own way to be copied."""
+
+    def __init__(self):
+        super().__init__()
+        self._computed, self._hooks, self._compute, self._register = None, [], 1, 2
+        self.register_buffer("total", tt.zeros(2))
+        self.inner = nn.Linear(2, 2)
+
+    def __getstate__(self):
+        return dict(self.__dict__)
+
+    def __setstate__(self, state):
+        self.__dict__.update(state)
+
+    def forward(self, x):
+        return self.inner(x) + self.total
+
+
+def negate(module, arguments, result):
+    return -result
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_a_subclass_with_private_names_and_copying_of_its_own(duplicate):
+    module, x = KeepsItsOwnState(), tt.ones(2)
+    module.register_forward_hook(negate)
+    twin = duplicate(module).double()
+    assert (module.total.dtype, twin.total.dtype) == (tt.float32, tt.float64)
+    assert twin(x.double()).allclose(-module.forward(x).double()) and twin._hooks == []
+    twin._buffers["total"] = None
+    assert twin.total is None and module.total is not None
+
+
+def test_surgery_through_the_dicts_of_members():
+    model = nn.Sequential(OrderedDict(first=nn.Identity(), second=nn.ReLU()))
+    model._modules = OrderedDict(third=nn.Tanh(), second=model._modules.copy()["second"])
+    model._modules.move_to_end("third")
+    assert list(reversed(model._modules)) == ["third", "second"] and not hasattr(model, "first")
+    assert model[1] is model.third and model._modules.popitem()[0] == "third"
+
+
+def test_a_parameter_under_the_name_of_a_property_that_fails():
+    class Curved(nn.Module):
+        k = property(lambda self: self.c * 2)
+
+    module = Curved()
+    module.k = parameter = nn.Parameter(tt.ones(1))
+    assert module.k is parameter

@@ -51,13 +51,13 @@ def build(library, name, options, tensors):
 
 
 def step_both(mine, theirs, skipped):
-    for position, (first, second) in enumerate(zip(mine._parameters(), parameters_of(theirs))):
+    for position, (first, second) in enumerate(zip(mine._grouped_parameters(), parameters_of(theirs))):
         second.grad = None if position == skipped else torch.randn_like(second)
         first.grad = ours(second.grad)
     mine.step()
     theirs.step()
-    assert_same(mine._parameters(), parameters_of(theirs))
-    for first, second in zip(mine._parameters(), parameters_of(theirs)):
+    assert_same(mine._grouped_parameters(), parameters_of(theirs))
+    for first, second in zip(mine._grouped_parameters(), parameters_of(theirs)):
         assert_same(first.grad, second.grad, rtol=0, atol=0)
 
 

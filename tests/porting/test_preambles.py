@@ -272,3 +272,30 @@ def test_flex_attention():
     scores = (query @ key.mT / 4).tanh() + slopes[:, None, None] * distance
     hidden = (distance <= 0) | (documents[:, None, :5, None] != documents[:, None, None])
     assert_same(found, scores.masked_fill(hidden, -torch.inf).softmax(-1).nan_to_num() @ value)
+
+
+def test_futures():
+    def run(futures):
+        first, second = futures.Future(), futures.Future()
+        total = futures.collect_all([first, second]).then(lambda done: sum(futures.wait_all(done.value())))
+        second.set_result(2)
+        was_done = total.done()
+        first.set_result(1)
+        return was_done, total.wait()
+
+    assert run(tt.futures) == run(torch.futures) == (False, 3)
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+def test_the_old_backward_hook_as_saliency_methods_use_it(inplace):
+    state, x = torch.nn.Linear(3, 4).state_dict(), torch.randn(5, 3)
+
+    def run(library, convert):
+        model, seen = library.nn.Sequential(library.nn.Linear(3, 4), library.nn.ReLU(inplace)), []
+        model[0].load_state_dict(convert(state))
+        model[0].register_backward_hook(lambda module, inputs, outputs: seen.append(outputs[0].clone()))
+        model[1].register_backward_hook(lambda module, inputs, outputs: (inputs[0].clamp(min=0),))
+        (model(image := convert(x).clone().requires_grad_()) - 0.5).square().sum().backward()
+        return seen, image.grad
+
+    assert_same(run(tt, ours), run(torch, lambda each: each))

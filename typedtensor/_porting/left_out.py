@@ -18,7 +18,7 @@ LEFT_OUT = {
         distributed.DeviceMesh distributed.init_device_mesh distributed.checkpoint distributed.optim
         distributed.algorithms distributed.pipelining""",
     "processes meet only in the collectives of `distributed`. Start them with `mpiexec`": """distributed.rpc
-        distributed.autograd distributed.elastic distributed.run distributed.launch futures""",
+        distributed.autograd distributed.elastic distributed.run distributed.launch""",
     "there is no C++ core or operator registry. Subclass `autograd.Function` for an operator of your own": """
         ops classes library _C.* utils.cpp_extension utils._python_dispatch overrides.*""",
     "there is no forward mode. Use `func.jvp`": "autograd.forward_ad func.linearize",

@@ -35,10 +35,10 @@ class Adadelta(ElementwiseOptimizer):
         if group["rho"] > 1:
             raise ArgumentError(f"rho must be from 0 to 1, not {group['rho']}")
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("square_avg", "acc_delta")
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count_step(state)
         rate, rho, eps = (float(group[name]) for name in ("lr", "rho", "eps"))
 

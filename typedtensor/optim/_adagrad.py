@@ -34,13 +34,13 @@ class Adagrad(ElementwiseOptimizer):
             for parameter in group["params"]:
                 self.state[parameter] = {"step": scalar(0), "sum": self._new_buffer(group, parameter, "sum")}
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("sum",)
 
     def _new_buffer(self, group: Group, parameter: Tensor, name: str) -> Tensor:
         return filled_like(parameter, group["initial_accumulator_value"])
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         rate = float(group["lr"]) / (1 + (count_step(state) - 1) * float(group["lr_decay"]))
         eps = float(group["eps"])
 

@@ -60,10 +60,10 @@ class Adam(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count, lr = count_step(state), float(group["lr"])
         first, second = map(float, group["betas"])
         # Both bias corrections go into the scalars, which saves a pass over the arrays.

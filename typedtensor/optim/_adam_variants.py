@@ -34,10 +34,10 @@ class Adamax(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_inf")
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         (first, second), eps = pair(group, "betas"), float(group["eps"])
         rate = float(group["lr"]) / (1 - first ** count_step(state))
 
@@ -74,10 +74,10 @@ class NAdam(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq")
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count, (first, second) = count_step(state), pair(group, "betas")
         now, upcoming = (first * (1 - 0.96 ** (t * group["momentum_decay"]) / 2) for t in (count, count + 1))
         product = float(state.setdefault("mu_product", scalar(1)).mul_(now))
@@ -122,10 +122,10 @@ class RAdam(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq")
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count, (first, second) = count_step(state), pair(group, "betas")
         rate, shrink = float(group["lr"]) / (1 - first**count), decoupled_shrink(group)
         # How many gradients the mean square amounts to: in the end, and by now.

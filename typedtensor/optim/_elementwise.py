@@ -23,11 +23,11 @@ Rule: TypeAlias = Callable[..., None]
 class ElementwiseOptimizer(SeparableOptimizer):
     """An optimiser whose state is a few numbers and some buffers of each parameter's shape."""
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         """The buffers that the rule takes."""
         raise NotImplementedError
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         """The next update. It is asked for before any missing buffer is made."""
         raise NotImplementedError
 
@@ -45,10 +45,10 @@ class ElementwiseOptimizer(SeparableOptimizer):
     def _run_rule(
         self, group: Group, parameter: Tensor, gradient: Tensor, scratch: dict[object, Array]
     ) -> None:
-        names = self._buffers(group)
+        names = self._buffer_names(group)
         state = self.state[parameter] if names else {}
         rule = _on_adjusted_gradient(
-            self._rule(group, state), self._decay_in_gradient(group), group["maximize"]
+            self._update_rule(group, state), self._decay_in_gradient(group), group["maximize"]
         )
         for name in names:
             if state.get(name) is None:

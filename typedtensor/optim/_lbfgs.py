@@ -80,26 +80,27 @@ class LBFGS(Optimizer):
         with modes.using(grad=True):
             loss = closure()
         grads = (
-            tt.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in self._parameters()
+            tt.zeros_like(each) if each.grad is None else each.grad.to_dense()
+            for each in self._grouped_parameters()
         )
         return loss, tt.cat([_real(each).reshape(-1) for each in grads])
 
     def _move(self, direction: Tensor, length: float) -> None:
-        weights = [_real(each) for each in self._parameters()]
+        weights = [_real(each) for each in self._grouped_parameters()]
         for weight, part in zip(weights, direction.split([each.numel() for each in weights])):
             weight.add_(part.view(weight.shape), alpha=length)
 
     def _search(
         self, closure: Callable[[], Any], direction: Tensor, start: Trial, budget: int
     ) -> WolfeSearch:
-        origins = [each.clone() for each in self._parameters()]
+        origins = [each.clone() for each in self._grouped_parameters()]
 
         def evaluate(length: float) -> Trial:
             self._move(direction, length)
             try:
                 loss, gradient = self._measure(closure)
             finally:
-                for parameter, origin in zip(self._parameters(), origins):
+                for parameter, origin in zip(self._grouped_parameters(), origins):
                     parameter.copy_(origin)
             return Trial(length, float(loss), gradient, float(gradient.dot(direction)))
 
@@ -107,7 +108,7 @@ class LBFGS(Optimizer):
 
     def step(self, closure: Callable[[], Loss]) -> Loss:  # type: ignore[override]
         """Runs up to `max_iter` iterations. `closure` recomputes the gradients, and returns the loss."""
-        state = self.state[self._parameters()[0]]
+        state = self.state[self._grouped_parameters()[0]]
         with modes.using(grad=False):
             first_loss: Loss
             first_loss, gradient = self._measure(closure)

@@ -52,7 +52,7 @@ class Optimizer:
             cls.step = _with_hooks(vars(cls)["step"])  # type: ignore[method-assign]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_hooks"}
+        return {name: value for name, value in vars(self).items() if name != "_hook_table"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Subclasses extend this to complete an old state, so `load_state_dict` calls it too."""
@@ -60,7 +60,7 @@ class Optimizer:
 
     # Made on demand, since a subclass that wraps another optimiser often skips `__init__`.
     @functools.cached_property
-    def _hooks(self) -> defaultdict[str, Hooks]:
+    def _hook_table(self) -> defaultdict[str, Hooks]:
         return defaultdict(Hooks)
 
     def __repr__(self) -> str:
@@ -80,7 +80,7 @@ class Optimizer:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drops each parameter's gradient, or fills it with zeros."""
-        for parameter in self._parameters():
+        for parameter in self._grouped_parameters():
             if set_to_none:
                 parameter._grad = None
             elif parameter._grad is not None:
@@ -108,7 +108,7 @@ class Optimizer:
         self.param_groups.append(param_group)
 
     def _require_new_leaves(self, parameters: list[Any]) -> None:
-        seen = set(map(id, self._parameters()))
+        seen = set(map(id, self._grouped_parameters()))
         for position, parameter in enumerate(parameters):
             if not isinstance(parameter, Tensor):
                 raise ArgumentTypeError(f"parameter {position} is a {type_name(parameter)}, not a tensor")
@@ -125,14 +125,14 @@ class Optimizer:
     def _check_state(self, parameter: Tensor, state: State) -> None:
         """Refuses a state that does not belong to the parameter."""
 
-    def _parameters(self) -> list[Tensor]:
+    def _grouped_parameters(self) -> list[Tensor]:
         return [parameter for group in self.param_groups for parameter in group["params"]]
 
     def state_dict(self) -> dict[str, Any]:
         """The state and the options, with a number for each parameter. The tensors are not copies."""
-        for hook in self._registered("state_dict_pre"):
+        for hook in self._hooks_for_event("state_dict_pre"):
             hook(self)
-        numbers = {parameter: number for number, parameter in enumerate(self._parameters())}
+        numbers = {parameter: number for number, parameter in enumerate(self._grouped_parameters())}
         result: dict[str, Any] = {
             "state": {numbers.get(key, key): state for key, state in self.state.items()},
             "param_groups": [
@@ -155,7 +155,9 @@ class Optimizer:
             raise ArgumentError(
                 f"the saved groups have {found} parameters, but the optimizer's have {wanted}"
             )
-        parameters = dict(zip((key for group in saved_groups for key in group["params"]), self._parameters()))
+        parameters = dict(
+            zip((key for group in saved_groups for key in group["params"]), self._grouped_parameters())
+        )
         groups = [
             {**group, **copy.deepcopy(saved), "params": group["params"]}
             for group, saved in zip(self.param_groups, saved_groups)
@@ -170,20 +172,22 @@ class Optimizer:
         for group in groups:
             self._check_options(group)
         self.__setstate__({"state": state, "param_groups": groups})
-        for hook in self._registered("load_post"):
+        for hook in self._hooks_for_event("load_post"):
             hook(self)
 
-    def _registered(self, event: str) -> list[Callable[..., Any]]:
-        return list(self._hooks[event].values())
+    def _hooks_for_event(self, event: str) -> list[Callable[..., Any]]:
+        return list(self._hook_table[event].values())
 
     def _passed_through(self, event: str, state_dict: dict[str, Any]) -> dict[str, Any]:
-        for hook in self._registered(event):
+        for hook in self._hooks_for_event(event):
             replacement = hook(self, state_dict)
             state_dict = state_dict if replacement is None else replacement
         return state_dict
 
-    def _register(self, event: str, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
-        hooks = self._hooks[event]
+    def _register_for_event(
+        self, event: str, hook: Callable[..., Any], prepend: bool = False
+    ) -> RemovableHandle:
+        hooks = self._hook_table[event]
         earlier = list(hooks) if prepend else []
         handle = add_hook(hooks, hook)
         for key in earlier:
@@ -192,35 +196,35 @@ class Optimizer:
 
     def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(optimizer, args, kwargs)` before each step. It may return new `args, kwargs`."""
-        return self._register("step_pre", hook)
+        return self._register_for_event("step_pre", hook)
 
     def register_step_post_hook(self, hook: Callable[..., None]) -> RemovableHandle:
         """Calls `hook(optimizer, args, kwargs)` after each step."""
-        return self._register("step_post", hook)
+        return self._register_for_event("step_post", hook)
 
     def register_state_dict_pre_hook(
         self, hook: Callable[..., None], prepend: bool = False
     ) -> RemovableHandle:
         """Calls `hook(optimizer)` before `state_dict`."""
-        return self._register("state_dict_pre", hook, prepend)
+        return self._register_for_event("state_dict_pre", hook, prepend)
 
     def register_state_dict_post_hook(
         self, hook: Callable[..., Any], prepend: bool = False
     ) -> RemovableHandle:
         """Calls `hook(optimizer, state_dict)` after `state_dict`. It may return another dict."""
-        return self._register("state_dict_post", hook, prepend)
+        return self._register_for_event("state_dict_post", hook, prepend)
 
     def register_load_state_dict_pre_hook(
         self, hook: Callable[..., Any], prepend: bool = False
     ) -> RemovableHandle:
         """Calls `hook(optimizer, state_dict)` before `load_state_dict`. It may return another dict."""
-        return self._register("load_pre", hook, prepend)
+        return self._register_for_event("load_pre", hook, prepend)
 
     def register_load_state_dict_post_hook(
         self, hook: Callable[..., None], prepend: bool = False
     ) -> RemovableHandle:
         """Calls `hook(optimizer)` after `load_state_dict`."""
-        return self._register("load_post", hook, prepend)
+        return self._register_for_event("load_post", hook, prepend)
 
 
 def options_of(arguments: dict[str, Any]) -> Group:
@@ -235,10 +239,10 @@ def _with_hooks(step: Callable[..., Any]) -> Any:
         # A step that calls its parent's runs the hooks once.
         if type(optimizer).step is not hooked:
             return step(*args, **kwargs)
-        for hook in optimizer._registered("step_pre"):
+        for hook in optimizer._hooks_for_event("step_pre"):
             args, kwargs = hook(optimizer, args, kwargs) or (args, kwargs)
         loss = step(*args, **kwargs)
-        for hook in optimizer._registered("step_post"):
+        for hook in optimizer._hooks_for_event("step_post"):
             hook(optimizer, args, kwargs)
         return loss
 

@@ -30,11 +30,11 @@ class RMSprop(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         wanted = {"square_avg": True, "momentum_buffer": group["momentum"], "grad_avg": group["centered"]}
         return tuple(name for name, is_wanted in wanted.items() if is_wanted)
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count_step(state)
         rate, alpha, eps, momentum = (float(group[name]) for name in ("lr", "alpha", "eps", "momentum"))
         centered = group["centered"]

@@ -34,13 +34,13 @@ class Rprop(ElementwiseOptimizer):
         if not 0 < shrink < 1 < growth:
             raise ArgumentError(f"etas must be a factor in (0, 1) and one above 1, not {group['etas']}")
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("prev", "step_size")
 
     def _new_buffer(self, group: Group, parameter: Tensor, name: str) -> Tensor:
         return filled_like(parameter, float(group["lr"]) if name == "step_size" else 0)
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count_step(state)
         (shrink, growth), bounds = pair(group, "etas"), pair(group, "step_sizes")
 

@@ -37,10 +37,10 @@ class SGD(ElementwiseOptimizer):
         if group["nesterov"] and (not group["momentum"] or group["dampening"]):
             raise ArgumentError("nesterov needs a momentum and no dampening")
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("momentum_buffer",) if group["momentum"] else ()
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         rate, momentum, nesterov = float(group["lr"]), float(group["momentum"]), group["nesterov"]
         share = 1.0 if state.get("momentum_buffer") is None else 1 - float(group["dampening"])
 
@@ -77,10 +77,10 @@ class ASGD(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, options_of(locals()))
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_names(self, group: Group) -> tuple[str, ...]:
         return ("ax",)
 
-    def _rule(self, group: Group, state: State) -> Rule:
+    def _update_rule(self, group: Group, state: State) -> Rule:
         count, lr, decay = count_step(state), float(group["lr"]), float(group["lambd"])
         # The state holds what the next step is to use.
         rate, share = float(state.setdefault("eta", scalar(lr))), float(state.setdefault("mu", scalar(1)))

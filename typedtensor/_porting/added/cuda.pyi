@@ -9,5 +9,6 @@ from typedtensor._porting.typed_constructors import FloatTensor as FloatTensor
 from typedtensor._porting.typed_constructors import HalfTensor as HalfTensor
 from typedtensor._porting.typed_constructors import IntTensor as IntTensor
 from typedtensor._porting.typed_constructors import LongTensor as LongTensor
+from typedtensor._porting.gpu_state import _initialized as _initialized
 
-__all__ = ['BoolTensor', 'ByteTensor', 'DoubleTensor', 'FloatTensor', 'HalfTensor', 'IntTensor', 'LongTensor']
+__all__ = ['BoolTensor', 'ByteTensor', 'DoubleTensor', 'FloatTensor', 'HalfTensor', 'IntTensor', 'LongTensor', '_initialized']

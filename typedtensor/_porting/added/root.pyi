@@ -12,6 +12,7 @@ import typedtensor.autograd.variable
 import typedtensor.cuda.amp.autocast_mode
 import typedtensor.cuda.amp.grad_scaler
 import typedtensor.functional
+import typedtensor.futures
 import typedtensor.jit.annotations
 import typedtensor.mps
 import typedtensor.nn.common_types
@@ -85,6 +86,7 @@ from typedtensor._porting.helpers import typename as typename
 import typedtensor._C as _C
 import typedtensor._dynamo as _dynamo
 import typedtensor.functional as functional
+import typedtensor.futures as futures
 import typedtensor.mps as mps
 import typedtensor.overrides as overrides
 import typedtensor.return_types as return_types
@@ -92,4 +94,4 @@ import typedtensor.torch_version as torch_version
 import typedtensor.types as types
 import typedtensor.xpu as xpu
 
-__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_shape_as_tensor', 'batch_norm', 'dsmm', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'spmm', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_dynamo', 'functional', 'mps', 'overrides', 'return_types', 'torch_version', 'types', 'xpu']
+__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_shape_as_tensor', 'batch_norm', 'dsmm', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'spmm', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_dynamo', 'functional', 'futures', 'mps', 'overrides', 'return_types', 'torch_version', 'types', 'xpu']

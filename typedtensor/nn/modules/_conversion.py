@@ -60,4 +60,4 @@ def convert_tensors(modules: Iterable[Members], convert: Callable[[Tensor], Tens
             elif buffer is not None:
                 if buffer not in converted:
                     converted[buffer] = convert(buffer)
-                module._buffers[name] = converted[buffer]
+                module._buffers[name] = vars(module)[name] = converted[buffer]

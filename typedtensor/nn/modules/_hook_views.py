@@ -17,17 +17,17 @@ class HookView(MutableMapping[int, Function]):
         self._module, self._event = module, event
 
     def _entries(self) -> dict[int, Hook]:
-        entries: dict[int, Hook] = (self._module._hooks or {}).get(self._event, {})
+        entries: dict[int, Hook] = (self._module._hook_table or {}).get(self._event, {})
         return entries
 
     def __getitem__(self, key: int) -> Function:
         return self._entries()[key].function
 
     def __setitem__(self, key: int, function: Function) -> None:
-        if self._module._hooks is None:
-            self._module._hooks = HookTable()
+        if self._module._hook_table is None:
+            self._module._hook_table = HookTable()
         earlier = self._entries().get(key)
-        self._module._hooks[self._event][key] = (
+        self._module._hook_table[self._event][key] = (
             earlier._replace(function=function) if earlier else Hook(function)
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from ..._core.autograd.hooks import Hooks, RemovableHandle, add_hook
@@ -22,11 +22,28 @@ class Hook(NamedTuple):
     function: Callable[..., Any]
     with_kwargs: bool = False
     always_call: bool = False
+    # Whether a backward hook lets the module's arguments and results be written to, at the cost of copies.
+    copies: bool = False
 
 
 class HookTable(defaultdict[Event, Hooks]):
-    def __init__(self) -> None:
+    def __init__(self, hooks: Iterable[tuple[Event, Hook]] = ()) -> None:
         super().__init__(Hooks)
+        self.__setstate__(hooks)
+
+    def _pairs(self) -> list[tuple[Event, Hook]]:
+        return [(event, hook) for event, hooks in self.items() for hook in hooks.values()]
+
+    def __copy__(self) -> HookTable:
+        return HookTable(self._pairs())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The hooks get new ids, since those of another process could clash with this one's.
+        return HookTable, (), self._pairs()
+
+    def __setstate__(self, hooks: Iterable[tuple[Event, Hook]]) -> None:
+        for event, hook in hooks:
+            self.add(event, hook)
 
     def add(self, event: Event, hook: Hook, prepend: bool = False) -> RemovableHandle:
         if not callable(hook.function):
@@ -42,7 +59,7 @@ class HookTable(defaultdict[Event, Hooks]):
 class Hooked(Protocol):
     """What hooks need of a module."""
 
-    _hooks: HookTable | None
+    _hook_table: HookTable | None
 
     def forward(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -52,7 +69,7 @@ GLOBAL = HookTable()
 
 
 def hooks_of(module: Hooked, event: Event) -> list[Hook]:
-    return GLOBAL.listed(event) + (module._hooks.listed(event) if module._hooks else [])
+    return GLOBAL.listed(event) + (module._hook_table.listed(event) if module._hook_table else [])
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
@@ -67,15 +84,19 @@ class _Relay(Function):
         ctx.callback = callback
         # Zeros for an unused result would become NaN in a gradient that is infinite.
         ctx.set_materialize_grads(False)
+        ctx.constants = [None if each.requires_grad else each.detach() for each in values]
         ctx.mark_non_differentiable(*(each for each in values if not each.requires_grad))
         return values
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Grads:
-        return None, *ctx.callback(grads)
+        filled = (
+            grad if held is None else held.new_zeros(held.shape) for grad, held in zip(grads, ctx.constants)
+        )
+        return None, *ctx.callback(tuple(filled))
 
 
-def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads]) -> tuple[Any, ...]:
+def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads], copies: bool) -> tuple[Any, ...]:
     """`callback` gets a gradient for each tensor among the values, and None for each other one."""
     places = [place for place, each in enumerate(values) if isinstance(each, Tensor)]
     if not any(records(values[place]) for place in places):
@@ -90,7 +111,8 @@ def _relayed(values: Sequence[Any], callback: Callable[[Grads], Grads]) -> tuple
         changed = callback(spread(grads, nothing))
         return tuple(changed[place] for place in places)
 
-    return spread(_Relay.apply(on_grads, *(values[place] for place in places)), values)
+    relayed = _Relay.apply(on_grads, *(values[place] for place in places))
+    return spread([each.clone() for each in relayed] if copies else relayed, values)
 
 
 class _BackwardHooks:
@@ -100,6 +122,7 @@ class _BackwardHooks:
         self.module, self.count = module, len(arguments)
         self.before, self.after = hooks_of(module, "before_backward"), hooks_of(module, "backward")
         self.reaches_inputs = any(isinstance(each, Tensor) and records(each) for each in arguments)
+        self.copies = any(each.copies for each in self.after)
         self.grad_output: Grads | None = None
 
     def _through(self, hooks: list[Hook], grads: Grads, *others: Grads) -> Grads:
@@ -123,11 +146,11 @@ class _BackwardHooks:
 
     def watching(self, result: Any) -> Any:
         if isinstance(result, Tensor):
-            return _relayed((result,), self.at_outputs)[0]
+            return _relayed((result,), self.at_outputs, self.copies)[0]
         if not isinstance(result, tuple):
             warn(f"backward hooks need a tensor or a tuple as the result, not {type(result).__name__}")
             return result
-        items = _relayed(result, self.at_outputs)
+        items = _relayed(result, self.at_outputs, self.copies)
         return type(result)(*items) if hasattr(result, "_fields") else items
 
 
@@ -147,7 +170,7 @@ def call_with_hooks(module: Hooked, args: tuple[Any, ...], kwargs: dict[str, Any
             args, kwargs = changed if hook.with_kwargs else (_as_tuple(changed), kwargs)
         if hooks_of(module, "before_backward") or hooks_of(module, "backward"):
             backward = _BackwardHooks(module, args)
-            args = _relayed(args, backward.at_inputs)
+            args = _relayed(args, backward.at_inputs, backward.copies)
         waiting = hooks_of(module, "forward")
         result = module.forward(*args, **kwargs)
         while waiting:

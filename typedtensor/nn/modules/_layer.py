@@ -74,7 +74,7 @@ class Weighted(Layer):
     weight: Parameter
     bias: Parameter | None
 
-    def _create(
+    def _create_own_tensors(
         self,
         shape: Sequence[int],
         outputs: int,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import ItemsView, Iterable, Iterator, Mapping, MutableMapping, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, MutableMapping, ValuesView
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
@@ -25,7 +25,7 @@ class Registry(MutableMapping[str, V]):
         # A cycle would keep a dropped model's memory until the next garbage collection.
         self._owner = weakref.ref(owner)
         self._items = dict(items)
-        vars(owner).update(items)
+        self._attributes().update(items)
 
     def _attributes(self) -> dict[str, Any]:
         return getattr(self._owner(), "__dict__", {})
@@ -58,6 +58,29 @@ class Registry(MutableMapping[str, V]):
     def items(self) -> ItemsView[str, V]:
         return self._items.items()
 
+    def keys(self) -> KeysView[str]:
+        return self._items.keys()
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._items)
+
+    def copy(self) -> dict[str, V]:
+        return dict(self._items)
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A subclass may copy its `__dict__` as it is, and the copy of this must then serve the new owner.
+        return Registry, (self._owner(), {}), None, None, iter(self._items.items())
+
+    def move_to_end(self, name: str, last: bool = True) -> None:
+        moved = {name: self._items.pop(name)}
+        self._items = self._items | moved if last else moved | self._items
+
+    def popitem(self) -> tuple[str, V]:
+        name = next(reversed(self))
+        return name, self.pop(name)
+
     def clear(self) -> None:
         for name in list(self._items):
             del self[name]
@@ -89,7 +112,7 @@ class Members:
     _buffers: Registry[Tensor | None]
     _modules: Registry[Any]
     _non_persistent_buffers_set: set[str]
-    _computed: Mapping[str, Computed] = MappingProxyType({})
+    _computed_members: Mapping[str, Computed] = MappingProxyType({})
 
     def __init__(self) -> None:
         Members.__setstate__(
@@ -114,42 +137,51 @@ class Members:
         return None
 
     def __getattr__(self, name: str) -> Any:
-        if name in self._computed:
-            return self._computed[name].read(self)
-        # Members are found before this is reached. Asking again keeps the error that a property raised.
+        if name in self._computed_members:
+            return self._computed_members[name].read(self)
+        if name in vars(self):
+            # A member whose name a failing property has too. Others are found before this is reached.
+            return vars(self)[name]
+        # Asking again keeps the error that a property raised.
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         held = self._registry_of(name)
-        if name in self._computed:
-            self._computed[name].write(self, value)
+        if name in self._computed_members:
+            self._computed_members[name].write(self, value)
+        elif name in _REGISTRIES:
+            members = dict(value)
+            vars(self).get(name, {}).clear()
+            vars(self)[name] = Registry(self, members)
         elif isinstance(value, Parameter):
-            self._register("_parameters", name, value, replaces=True)
+            self._register_member("_parameters", name, value, replaces=True)
         elif held is not None and held is self._parameters:
             self.register_parameter(name, value)
         elif isinstance(value, Members) or (held is not None and held is self._modules):
-            self._register("_modules", name, value, replaces=True)
+            self._register_member("_modules", name, value, replaces=True)
         elif is_buffer(value) and not isinstance(getattr(type(self), name, None), property):
-            self._register("_buffers", name, value, replaces=True)
+            self._register_member("_buffers", name, value, replaces=True)
             self.register_buffer(name, value, value.persistent)
         elif held is not None:
-            self._register("_buffers", name, value)
+            self._register_member("_buffers", name, value)
         else:
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        if name in self._computed:
-            self._computed = {other: each for other, each in self._computed.items() if other != name}
+        if name in self._computed_members:
+            self._computed_members = {
+                other: each for other, each in self._computed_members.items() if other != name
+            }
         elif (held := self._registry_of(name)) is None:
             object.__delattr__(self, name)
         else:
             del held[name]
             self._non_persistent_buffers_set.discard(name)
 
-    def _compute(self, name: str, computed: Computed) -> None:
+    def _compute_member(self, name: str, computed: Computed) -> None:
         """Puts `computed` in the place of a member."""
         delattr(self, name)
-        self._computed = {**self._computed, name: computed}
+        self._computed_members = {**self._computed_members, name: computed}
 
     def _require_fit(self, kind: str, name: str, value: object) -> None:
         """Whether `value` may be registered under `name`, whatever else has that name."""
@@ -164,27 +196,26 @@ class Members:
             raise ArgumentTypeError(f"{name!r} must be a {wanted} or None, not {type_name(value)}")
 
     def _require_free(self, kind: str, name: str) -> None:
-        if name not in vars(self)[kind] and (
-            name in vars(self) or name in self._computed or hasattr(type(self), name)
-        ):
+        if name not in vars(self)[kind] and (name in self._computed_members or hasattr(self, name)):
             raise ArgumentError(f"{type(self).__name__} already has an attribute {name!r}")
 
-    def _register(self, kind: str, name: str, value: object, replaces: bool = False) -> None:
+    def _register_member(self, kind: str, name: str, value: object, replaces: bool = False) -> None:
         self._require_fit(kind, name, value)
         registry = vars(self)[kind]
         if isinstance(getattr(type(self), name, None), property) or not replaces:
             self._require_free(kind, name)
         elif name in vars(self) and name not in registry:
             delattr(self, name)
-        registry[name] = value
+        # The registry has another owner if a subclass has taken over that module's `__dict__`.
+        registry[name] = vars(self)[name] = value
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Adds a parameter. None keeps its place, and is left out of `parameters` and `state_dict`."""
-        self._register("_parameters", name, param)
+        self._register_member("_parameters", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Adds state that is converted with the module and, if it is `persistent`, saved with it."""
-        self._register("_buffers", name, tensor)
+        self._register_member("_buffers", name, tensor)
         (set.discard if persistent else set.add)(self._non_persistent_buffers_set, name)
 
 

@@ -84,8 +84,8 @@ def load_tensor(module: Module, name: str, key: str, value: object, options: Map
 def _is_customised(module: Module) -> bool:
     """Whether loading runs the user's code, which cannot be tried out beforehand."""
     return bool(
-        module._overrides("_load_from_state_dict")
-        or module._overrides("set_extra_state")
+        module._overrides_base("_load_from_state_dict")
+        or module._overrides_base("set_extra_state")
         or hooks_of(module, "before_load")
         or hooks_of(module, "load")
     )
@@ -102,7 +102,7 @@ def _undone_on_error(root: Module) -> Iterator[None]:
     extras = [
         (module, copy.deepcopy(module.get_extra_state()))
         for module in modules
-        if module._overrides("get_extra_state") and module._overrides("set_extra_state")
+        if module._overrides_base("get_extra_state") and module._overrides_base("set_extra_state")
     ]
     versions = {tensor: tensor._version for tensor in values}
     try:

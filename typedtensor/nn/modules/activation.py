@@ -26,168 +26,168 @@ if TYPE_CHECKING:
 
 
 class _Plain(Layer):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input)
+        return type(self)._functional_form(input)
 
 
 class _InPlace(Layer):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, inplace: bool = False) -> None:
         super().__init__()
         self.inplace = inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.inplace)
+        return type(self)._functional_form(input, self.inplace)
 
 
 class _WithAlpha(Layer):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__()
         self.alpha, self.inplace = alpha, inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.alpha, self.inplace)
+        return type(self)._functional_form(input, self.alpha, self.inplace)
 
 
 class _Shrink(Layer):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, lambd: float = 0.5) -> None:
         super().__init__()
         self.lambd = lambd
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.lambd)
+        return type(self)._functional_form(input, self.lambd)
 
 
 class _AlongAxis(Layer, Generic[Settings]):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
         self.dim = dim
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.dim)
+        return type(self)._functional_form(input, self.dim)
 
 
 class Sigmoid(_Plain):
     """`1 / (1 + exp(-x))`."""
 
-    _function = staticmethod(F.sigmoid)
+    _functional_form = staticmethod(F.sigmoid)
 
 
 class LogSigmoid(_Plain):
     """`log(sigmoid(x))`."""
 
-    _function = staticmethod(F.logsigmoid)
+    _functional_form = staticmethod(F.logsigmoid)
 
 
 class Tanh(_Plain):
     """The hyperbolic tangent."""
 
-    _function = staticmethod(F.tanh)
+    _functional_form = staticmethod(F.tanh)
 
 
 class Tanhshrink(_Plain):
     """`x - tanh(x)`."""
 
-    _function = staticmethod(F.tanhshrink)
+    _functional_form = staticmethod(F.tanhshrink)
 
 
 class Softsign(_Plain):
     """`x / (1 + abs(x))`."""
 
-    _function = staticmethod(F.softsign)
+    _functional_form = staticmethod(F.softsign)
 
 
 class ReLU(_InPlace):
     """`max(x, 0)`."""
 
-    _function = staticmethod(F.relu)
+    _functional_form = staticmethod(F.relu)
 
 
 class ReLU6(_InPlace):
     """`x` clamped to [0, 6]."""
 
-    _function = staticmethod(F.relu6)
+    _functional_form = staticmethod(F.relu6)
 
 
 class SELU(_InPlace):
     """The scaled ELU that keeps activations normalised."""
 
-    _function = staticmethod(F.selu)
+    _functional_form = staticmethod(F.selu)
 
 
 class SiLU(_InPlace):
     """`x * sigmoid(x)`."""
 
-    _function = staticmethod(F.silu)
+    _functional_form = staticmethod(F.silu)
 
 
 class Mish(_InPlace):
     """`x * tanh(softplus(x))`."""
 
-    _function = staticmethod(F.mish)
+    _functional_form = staticmethod(F.mish)
 
 
 class Hardsigmoid(_InPlace):
     """`relu6(x + 3) / 6`."""
 
-    _function = staticmethod(F.hardsigmoid)
+    _functional_form = staticmethod(F.hardsigmoid)
 
 
 class Hardswish(_InPlace):
     """`x * hardsigmoid(x)`."""
 
-    _function = staticmethod(F.hardswish)
+    _functional_form = staticmethod(F.hardswish)
 
 
 class ELU(_WithAlpha):
     """`x` if it is positive, and otherwise `alpha * (exp(x) - 1)`."""
 
-    _function = staticmethod(F.elu)
+    _functional_form = staticmethod(F.elu)
 
 
 class CELU(_WithAlpha):
     """`x` if it is positive, and otherwise `alpha * (exp(x / alpha) - 1)`."""
 
-    _function = staticmethod(F.celu)
+    _functional_form = staticmethod(F.celu)
 
 
 class Hardshrink(_Shrink):
     """Zeroes what lies within `lambd` of zero."""
 
-    _function = staticmethod(F.hardshrink)
+    _functional_form = staticmethod(F.hardshrink)
 
 
 class Softshrink(_Shrink):
     """Moves each element towards zero by up to `lambd`."""
 
-    _function = staticmethod(F.softshrink)
+    _functional_form = staticmethod(F.softshrink)
 
 
 class Softmax(_AlongAxis[Settings]):
     """Exponentials that add up to 1 along `dim`."""
 
-    _function = staticmethod(F.softmax)
+    _functional_form = staticmethod(F.softmax)
 
 
 class Softmin(_AlongAxis[Settings]):
     """`softmax(-x)`."""
 
-    _function = staticmethod(F.softmin)
+    _functional_form = staticmethod(F.softmin)
 
 
 class LogSoftmax(_AlongAxis[Settings]):
     """`log(softmax(x))`."""
 
-    _function = staticmethod(F.log_softmax)
+    _functional_form = staticmethod(F.log_softmax)
 
 
 class Softmax2d(Layer):

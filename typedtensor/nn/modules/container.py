@@ -21,28 +21,28 @@ Layers = TypeVarTuple("Layers", default=Unpack[tuple[Any, ...]])
 
 
 class _Container(Module):
-    _kind: ClassVar[str] = "_modules"
+    _held_kind: ClassVar[str] = "_modules"
 
     @property
-    def _items(self) -> Registry[Any]:
-        items: Registry[Any] = vars(self)[self._kind]
+    def _held_items(self) -> Registry[Any]:
+        items: Registry[Any] = vars(self)[self._held_kind]
         return items
 
     def _admitted(self, name: str, item: object) -> object:
-        if self._kind == "_parameters" and isinstance(item, Tensor) and not isinstance(item, Parameter):
+        if self._held_kind == "_parameters" and isinstance(item, Tensor) and not isinstance(item, Parameter):
             item = Parameter(item)
-        self._require_fit(self._kind, name, item)
-        self._require_free(self._kind, name)
+        self._require_fit(self._held_kind, name, item)
+        self._require_free(self._held_kind, name)
         return item
 
-    def _put(self, named: Iterable[tuple[str, object]]) -> None:
-        self._items.update([(name, self._admitted(name, item)) for name, item in named])
+    def _put_items(self, named: Iterable[tuple[str, object]]) -> None:
+        self._held_items.update([(name, self._admitted(name, item)) for name, item in named])
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._held_items)
 
     def extra_repr(self) -> str:
-        held = self._parameters.items() if self._kind == "_parameters" else ()
+        held = self._parameters.items() if self._held_kind == "_parameters" else ()
         return "\n".join(
             f"({name}): " + ("None" if each is None else f"Parameter of {each.dtype.name}{show(each.shape)}")
             for name, each in held
@@ -50,7 +50,7 @@ class _Container(Module):
 
 
 class _Listed(_Container, Generic[Item]):
-    def _name(self, index: SupportsIndex) -> str:
+    def _key_of(self, index: SupportsIndex) -> str:
         if not -len(self) <= (place := index.__index__()) < len(self):
             raise IndexError(f"index {place} is out of range for {len(self)} items")
         return self._name_at(place % len(self))
@@ -59,11 +59,11 @@ class _Listed(_Container, Generic[Item]):
         return str(place)
 
     def _refill(self, items: list[Item]) -> None:
-        self._items.clear()
+        self._held_items.clear()
         self.extend(items)
 
-    def _at(self, index: SupportsIndex | slice) -> Any:
-        return self._sliced(index) if isinstance(index, slice) else self._items[self._name(index)]
+    def _item_at(self, index: SupportsIndex | slice) -> Any:
+        return self._sliced(index) if isinstance(index, slice) else self._held_items[self._key_of(index)]
 
     def _sliced(self, index: slice) -> Self:
         cls: Any = type(self)
@@ -71,10 +71,10 @@ class _Listed(_Container, Generic[Item]):
         return part
 
     def __iter__(self) -> Iterator[Item]:
-        return iter(self._items.values())
+        return iter(self._held_items.values())
 
     def __setitem__(self, index: SupportsIndex, item: Item) -> None:
-        self._put([(self._name(index), item)])
+        self._put_items([(self._key_of(index), item)])
 
     def __delitem__(self, index: SupportsIndex | slice) -> None:
         items = list(self)
@@ -90,8 +90,8 @@ class _Listed(_Container, Generic[Item]):
     def extend(self, modules: Iterable[Item]) -> Self:
         if isinstance(modules, Tensor) or not isinstance(modules, Iterable):
             raise ArgumentTypeError(f"expected a collection of items, not one {type(modules).__name__}")
-        free = (name for name in map(str, itertools.count(len(self))) if name not in self._items)
-        self._put(zip(free, modules))
+        free = (name for name in map(str, itertools.count(len(self))) if name not in self._held_items)
+        self._put_items(zip(free, modules))
         return self
 
     def insert(self, index: SupportsIndex, module: Item) -> Self:
@@ -102,7 +102,7 @@ class _Listed(_Container, Generic[Item]):
         return self
 
     def pop(self, key: SupportsIndex | slice = -1) -> Any:
-        item = self._at(key)
+        item = self._item_at(key)
         del self[key]
         return item
 
@@ -114,7 +114,7 @@ class Sequential(_Listed[Any], Generic[*Layers]):
         super().__init__()
         given: tuple[object, ...] = args
         if len(given) == 1 and isinstance(given[0], Mapping):
-            self._put(given[0].items())
+            self._put_items(given[0].items())
         else:
             self.extend(given)
 
@@ -131,7 +131,7 @@ class Sequential(_Listed[Any], Generic[*Layers]):
     @overload
     def __getitem__(self, index: SupportsIndex) -> Any: ...
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
-        return self._at(index)
+        return self._item_at(index)
 
     def __add__(self, other: Sequential) -> Sequential:
         if not isinstance(other, Sequential):
@@ -163,7 +163,7 @@ class ModuleList(_Listed[M], Generic[M]):
     @overload
     def __getitem__(self, index: SupportsIndex) -> M: ...
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
-        return self._at(index)
+        return self._item_at(index)
 
     def __add__(self, other: Iterable[M]) -> ModuleList[M]:
         return ModuleList([*self, *other])
@@ -183,7 +183,7 @@ class ModuleList(_Listed[M], Generic[M]):
 class ParameterList(_Listed[Tensor]):
     """A list whose tensors are registered as parameters."""
 
-    _kind = "_parameters"
+    _held_kind = "_parameters"
 
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
         super().__init__()
@@ -194,48 +194,48 @@ class ParameterList(_Listed[Tensor]):
     @overload
     def __getitem__(self, index: SupportsIndex) -> Parameter: ...
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
-        return self._at(index)
+        return self._item_at(index)
 
 
 class _Keyed(_Container, Generic[Item]):
     def __getitem__(self, key: str) -> Item:
-        item: Item = self._items[key]
+        item: Item = self._held_items[key]
         return item
 
     def __setitem__(self, key: str, item: Item) -> None:
-        self._put([(key, item)])
+        self._put_items([(key, item)])
 
     def __delitem__(self, key: str) -> None:
-        del self._items[key]
+        del self._held_items[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._items)
+        return iter(self._held_items)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._items
+        return key in self._held_items
 
     def keys(self) -> KeysView[str]:
-        return self._items.keys()
+        return self._held_items.keys()
 
     def values(self) -> ValuesView[Item]:
-        return self._items.values()
+        return self._held_items.values()
 
     def items(self) -> ItemsView[str, Item]:
-        return self._items.items()
+        return self._held_items.items()
 
     def pop(self, key: str) -> Item:
-        item: Item = self._items.pop(key)
+        item: Item = self._held_items.pop(key)
         return item
 
     def clear(self) -> None:
-        self._items.clear()
+        self._held_items.clear()
 
     def update(self, items: Mapping[str, Item] | _Keyed[Item] | Iterable[tuple[str, Item]], /) -> None:
         try:
             named = dict(items)
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(f"expected a mapping or pairs of a name and an item: {error}") from None
-        self._put(named.items())
+        self._put_items(named.items())
 
 
 class ModuleDict(_Keyed[M], Generic[M]):
@@ -249,7 +249,7 @@ class ModuleDict(_Keyed[M], Generic[M]):
 class ParameterDict(_Keyed[Tensor]):
     """A dict whose tensors are registered as parameters."""
 
-    _kind = "_parameters"
+    _held_kind = "_parameters"
 
     def __init__(self, parameters: Mapping[str, Tensor] | Iterable[tuple[str, Tensor]] | None = None) -> None:
         super().__init__()
@@ -260,11 +260,11 @@ class ParameterDict(_Keyed[Tensor]):
         super().update(sorted(items.items(), key=lambda pair: str(pair[0])) if type(items) is dict else items)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self._items.get(key, default)
+        return self._held_items.get(key, default)
 
     def setdefault(self, key: str, default: Tensor | None = None) -> Tensor:
         if key not in self:
-            self._put([(key, default)])
+            self._put_items([(key, default)])
         return self[key]
 
     def popitem(self) -> tuple[str, Tensor]:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class _ConvNd(Weighted, Generic[In, Out, Settings]):
     _rank: ClassVar[int]
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
     transposed = False
 
     in_channels: Dim[In]
@@ -72,7 +72,9 @@ class _ConvNd(Weighted, Generic[In, Out, Settings]):
         modes = ("zeros",) if transposed else ("zeros", "reflect", "replicate", "circular")
         self.padding_mode = require_choice(padding_mode, "padding_mode", *modes)
         first, second = (in_channels, out_channels) if transposed else (out_channels, in_channels)
-        self._create((first, second // groups, *self.kernel_size), out_channels, bias, device, dtype)
+        self._create_own_tensors(
+            (first, second // groups, *self.kernel_size), out_channels, bias, device, dtype
+        )
 
 
 class _Conv(_ConvNd[In, Out, Settings]):
@@ -109,7 +111,9 @@ class _Conv(_ConvNd[In, Out, Settings]):
         padding: int | tuple[int, ...] | str = self.padding
         if self.padding_mode != "zeros":
             input, padding = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode), 0
-        return type(self)._function(input, weight, bias, self.stride, padding, self.dilation, self.groups)
+        return type(self)._functional_form(
+            input, weight, bias, self.stride, padding, self.dilation, self.groups
+        )
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.weight, self.bias)
@@ -158,7 +162,7 @@ class _ConvTranspose(_ConvNd[In, Out, Settings]):
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
         extra = self._output_padding(input, output_size)
-        return type(self)._function(
+        return type(self)._functional_form(
             input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation
         )
 
@@ -167,39 +171,39 @@ class Conv1d(_Conv[In, Out, Settings]):
     """A convolution over one spatial axis."""
 
     _rank = 1
-    _function = staticmethod(F.conv1d)
+    _functional_form = staticmethod(F.conv1d)
 
 
 class Conv2d(_Conv[In, Out, Settings]):
     """A convolution over two spatial axes."""
 
     _rank = 2
-    _function = staticmethod(F.conv2d)
+    _functional_form = staticmethod(F.conv2d)
 
 
 class Conv3d(_Conv[In, Out, Settings]):
     """A convolution over three spatial axes."""
 
     _rank = 3
-    _function = staticmethod(F.conv3d)
+    _functional_form = staticmethod(F.conv3d)
 
 
 class ConvTranspose1d(_ConvTranspose[In, Out, Settings]):
     """The transpose of a convolution over one spatial axis."""
 
     _rank = 1
-    _function = staticmethod(F.conv_transpose1d)
+    _functional_form = staticmethod(F.conv_transpose1d)
 
 
 class ConvTranspose2d(_ConvTranspose[In, Out, Settings]):
     """The transpose of a convolution over two spatial axes."""
 
     _rank = 2
-    _function = staticmethod(F.conv_transpose2d)
+    _functional_form = staticmethod(F.conv_transpose2d)
 
 
 class ConvTranspose3d(_ConvTranspose[In, Out, Settings]):
     """The transpose of a convolution over three spatial axes."""
 
     _rank = 3
-    _function = staticmethod(F.conv_transpose3d)
+    _functional_form = staticmethod(F.conv_transpose3d)

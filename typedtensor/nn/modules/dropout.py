@@ -14,14 +14,14 @@ from ._layer import (
 
 
 class _Dropout(Layer):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         super().__init__()
         self.p, self.inplace = require_probability(p, "p"), inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.p, self.training, self.inplace)
+        return type(self)._functional_form(input, self.p, self.training, self.inplace)
 
     def extra_repr(self) -> str:
         return f"p={self.p}, inplace={self.inplace}"
@@ -30,34 +30,34 @@ class _Dropout(Layer):
 class Dropout(_Dropout):
     """Zeroes each element with probability `p`, and scales up the others."""
 
-    _function = staticmethod(F.dropout)
+    _functional_form = staticmethod(F.dropout)
 
 
 class Dropout1d(_Dropout):
     """Drops whole channels of an input with one spatial axis."""
 
-    _function = staticmethod(F.dropout1d)
+    _functional_form = staticmethod(F.dropout1d)
 
 
 class Dropout2d(_Dropout):
     """Drops whole channels of an input with two spatial axes."""
 
-    _function = staticmethod(F.dropout2d)
+    _functional_form = staticmethod(F.dropout2d)
 
 
 class Dropout3d(_Dropout):
     """Drops whole channels of an input with three spatial axes."""
 
-    _function = staticmethod(F.dropout3d)
+    _functional_form = staticmethod(F.dropout3d)
 
 
 class AlphaDropout(_Dropout):
     """Dropout that keeps the mean and variance that SELU gives."""
 
-    _function = staticmethod(F.alpha_dropout)
+    _functional_form = staticmethod(F.alpha_dropout)
 
 
 class FeatureAlphaDropout(_Dropout):
     """`AlphaDropout` of whole channels."""
 
-    _function = staticmethod(F.feature_alpha_dropout)
+    _functional_form = staticmethod(F.feature_alpha_dropout)

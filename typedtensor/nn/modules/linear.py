@@ -48,7 +48,7 @@ class Linear(Weighted, Generic[In, Out, Settings]):
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
-        self._create((out_features, in_features), out_features, bias, device, dtype)
+        self._create_own_tensors((out_features, in_features), out_features, bias, device, dtype)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.linear(input, self.weight, self.bias)
@@ -77,7 +77,9 @@ class Bilinear(Weighted, Generic[In, OtherIn, Out, Settings]):
     ) -> None:
         super().__init__()
         self.in1_features, self.in2_features, self.out_features = in1_features, in2_features, out_features
-        self._create((out_features, in1_features, in2_features), out_features, bias, device, dtype)
+        self._create_own_tensors(
+            (out_features, in1_features, in2_features), out_features, bias, device, dtype
+        )
 
     def _fan_in(self) -> int:
         return self.in1_features

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
@@ -39,6 +40,13 @@ def _no_forward(self: Module, *args: Any, **kwargs: Any) -> Any:
     raise UnsupportedError(f"{type(self).__name__} defines no forward")
 
 
+def _from_first_release(state: dict[str, Any]) -> dict[str, Any]:
+    """The state in a pickle of release 0.1.0, with today's names."""
+    renamed = {"_computed": "_computed_members", "_hooks": "_hook_table"}
+    state = {renamed.get(name, name): value for name, value in state.items()}
+    return state | {"_hook_table": HookTable(state["_hook_table"]) if state.get("_hook_table") else None}
+
+
 def _without_module(hook: Callable[..., Any], module: Module, *arguments: Any) -> Any:
     return hook(*arguments)
 
@@ -46,9 +54,10 @@ def _without_module(hook: Callable[..., Any], module: Module, *arguments: Any) -
 class Module(Members):
     """A function with state. Call `super().__init__()`, assign its parts, and define `forward`."""
 
+    # Users' subclasses take short private names such as `_hooks` or `_compute`, so ours are long.
     training: bool
     forward: Callable[..., Any] = _no_forward
-    _hooks: HookTable | None = None
+    _hook_table: HookTable | None = None
     _forward_pre_hooks, _forward_hooks = HooksFor("before_forward"), HooksFor("forward")
     _backward_pre_hooks, _backward_hooks = HooksFor("before_backward"), HooksFor("backward")
     # The tensors that a state dict may leave out.
@@ -64,28 +73,26 @@ class Module(Members):
             self.training = True
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._hooks is None and not (GLOBAL and any(GLOBAL.values())):
+        if self._hook_table is None and not (GLOBAL and any(GLOBAL.values())):
             return self.forward(*args, **kwargs)
         return call_with_hooks(self, args, kwargs)
 
-    def __getstate__(self) -> dict[str, Any]:
-        hooks = [(event, hook) for event, each in (self._hooks or {}).items() for hook in each.values()]
-        return super().__getstate__() | {"_hooks": hooks}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | {"_hooks": None})
-        # The hooks get new ids, since those of another process could clash with this one's.
-        for event, hook in state["_hooks"]:
-            self._add_hook(event, hook)
+        if type(state["_modules"]) is dict and "_hook_table" not in state:
+            state = _from_first_release(state)
+        super().__setstate__(state)
 
-    def _overrides(self, method: str) -> bool:
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_hook_table": copy.copy(self._hook_table)}
+
+    def _overrides_base(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Module, method)
 
     # The tree of modules
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Adds a child."""
-        self._register("_modules", name, module)
+        self._register_member("_modules", name, module)
 
     register_module = add_module
 
@@ -111,7 +118,7 @@ class Module(Members):
     def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
-    def _named(self, kind: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
+    def _named_of_kind(self, kind: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
         owners = self.named_modules(None, prefix, once) if recurse else [(prefix, self)]
         members = ((path, each) for path, owner in owners for each in vars(owner)[kind].items())
         return distinct(((dotted(path, name), value) for path, (name, value) in members), once)
@@ -119,7 +126,7 @@ class Module(Members):
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        return self._named("_parameters", prefix, recurse, remove_duplicate)
+        return self._named_of_kind("_parameters", prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
@@ -127,12 +134,12 @@ class Module(Members):
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named("_buffers", prefix, recurse, remove_duplicate)
+        return self._named_of_kind("_buffers", prefix, recurse, remove_duplicate)
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def _member(self, kind: str, target: str) -> Any:
+    def _member_at_path(self, kind: str, target: str) -> Any:
         path, _, name = target.rpartition(".")
         members = vars(self.get_submodule(path))[kind]
         if members.get(name) is None:
@@ -141,15 +148,15 @@ class Module(Members):
 
     def get_submodule(self, target: str) -> Module:
         """The module at a dotted path, where the empty path is this one."""
-        module: Module = self._member("_modules", target) if target else self
+        module: Module = self._member_at_path("_modules", target) if target else self
         return module
 
     def get_parameter(self, target: str) -> Parameter:
-        parameter: Parameter = self._member("_parameters", target)
+        parameter: Parameter = self._member_at_path("_parameters", target)
         return parameter
 
     def get_buffer(self, target: str) -> Tensor:
-        buffer: Tensor = self._member("_buffers", target)
+        buffer: Tensor = self._member_at_path("_buffers", target)
         return buffer
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
@@ -251,7 +258,7 @@ class Module(Members):
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         for name, tensor in saved_tensors(self).items():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
-        if self._overrides("get_extra_state"):
+        if self._overrides_base("get_extra_state"):
             destination[prefix + EXTRA_STATE] = self.get_extra_state()
 
     def state_dict(
@@ -286,7 +293,7 @@ class Module(Members):
             hook.function(
                 self, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs
             )
-        own = [*saved_tensors(self), *([EXTRA_STATE] if self._overrides("set_extra_state") else [])]
+        own = [*saved_tensors(self), *([EXTRA_STATE] if self._overrides_base("set_extra_state") else [])]
         for name in own:
             if (key := prefix + name) not in state_dict:
                 missing_keys += [key] if strict and name not in self._optional_state else []
@@ -309,16 +316,16 @@ class Module(Members):
 
     # Hooks
 
-    def _add_hook(self, event: Event, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        if self._hooks is None:
-            self._hooks = HookTable()
-        return self._hooks.add(event, hook, prepend)
+    def _add_module_hook(self, event: Event, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        if self._hook_table is None:
+            self._hook_table = HookTable()
+        return self._hook_table.add(event, hook, prepend)
 
     def register_forward_pre_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
     ) -> RemovableHandle:
         """`hook(module, args[, kwargs])` runs before `forward`, and may return other arguments."""
-        return self._add_hook("before_forward", Hook(hook, with_kwargs), prepend)
+        return self._add_module_hook("before_forward", Hook(hook, with_kwargs), prepend)
 
     def register_forward_hook(
         self,
@@ -329,33 +336,37 @@ class Module(Members):
         always_call: bool = False,
     ) -> RemovableHandle:
         """`hook(module, args[, kwargs], result)` runs after `forward`, and may return another result."""
-        return self._add_hook("forward", Hook(hook, with_kwargs, always_call), prepend)
+        return self._add_module_hook("forward", Hook(hook, with_kwargs, always_call), prepend)
 
     def register_full_backward_pre_hook(
         self, hook: Callable[..., Any], prepend: bool = False
     ) -> RemovableHandle:
         """`hook(module, grad_output)` may return other gradients for the results."""
-        return self._add_hook("before_backward", Hook(hook), prepend)
+        return self._add_module_hook("before_backward", Hook(hook), prepend)
 
     def register_full_backward_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """`hook(module, grad_input, grad_output)` may return other gradients for the positional arguments."""
-        return self._add_hook("backward", Hook(hook), prepend)
+        return self._add_module_hook("backward", Hook(hook), prepend)
+
+    def register_backward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """`register_full_backward_hook`, on copies, so that this layer or the next may work in place."""
+        return self._add_module_hook("backward", Hook(hook, copies=True))
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """`hook(module, prefix, keep_vars)` runs before the module's entries are collected."""
-        return self._add_hook("before_save", Hook(hook))
+        return self._add_module_hook("before_save", Hook(hook))
 
     def register_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """`hook(module, state_dict, prefix, local_metadata)` may change the dict in place."""
-        return self._add_hook("save", Hook(hook))
+        return self._add_module_hook("save", Hook(hook))
 
     def register_load_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """`hook` gets the module and the arguments of `_load_from_state_dict`, and may change the entries."""
-        return self._add_hook("before_load", Hook(hook))
+        return self._add_module_hook("before_load", Hook(hook))
 
     def register_load_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """`hook(module, incompatible_keys)` may edit the lists of keys before `strict` judges them."""
-        return self._add_hook("load", Hook(hook))
+        return self._add_module_hook("load", Hook(hook))
 
     def _register_load_state_dict_pre_hook(
         self, hook: Callable[..., Any], with_module: bool = False

@@ -31,7 +31,7 @@ class _Scaled(Layer):
     weight: Parameter
     bias: Parameter | None
 
-    def _create(
+    def _create_own_tensors(
         self,
         shape: Sequence[int],
         affine: bool,
@@ -68,7 +68,7 @@ class LayerNorm(_Scaled, Generic[Features, Settings]):
         super().__init__()
         self.normalized_shape = _as_shape(normalized_shape)
         self.eps, self.elementwise_affine = eps, elementwise_affine
-        self._create(self.normalized_shape, elementwise_affine, bias, device, dtype)
+        self._create_own_tensors(self.normalized_shape, elementwise_affine, bias, device, dtype)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -88,7 +88,7 @@ class RMSNorm(_Scaled, Generic[Features, Settings]):
         super().__init__()
         self.normalized_shape = _as_shape(normalized_shape)
         self.eps, self.elementwise_affine = eps, elementwise_affine
-        self._create(self.normalized_shape, elementwise_affine, False, device, dtype)
+        self._create_own_tensors(self.normalized_shape, elementwise_affine, False, device, dtype)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
@@ -114,7 +114,7 @@ class GroupNorm(_Scaled, Generic[Features, Settings]):
         require_split(num_channels, "channels", num_groups, "groups")
         self.num_groups, self.num_channels = num_groups, num_channels
         self.eps, self.affine = eps, affine
-        self._create((num_channels,), affine, bias, device, dtype)
+        self._create_own_tensors((num_channels,), affine, bias, device, dtype)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
@@ -167,7 +167,7 @@ class _Tracking(_Scaled, Generic[Features, Settings]):
             self.register_buffer(
                 name, tt.empty(shape, dtype=held, device=device) if track_running_stats else None
             )
-        self._create((num_features,), affine, bias, device, dtype)
+        self._create_own_tensors((num_features,), affine, bias, device, dtype)
 
     def reset_running_stats(self) -> None:
         for buffer, value in ((self.running_mean, 0), (self.running_var, 1), (self.num_batches_tracked, 0)):

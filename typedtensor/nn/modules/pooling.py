@@ -15,7 +15,7 @@ from ._layer import (
 
 
 class _Pool(Layer, Generic[Settings]):
-    _function: ClassVar[Callable[..., Tensor]]
+    _functional_form: ClassVar[Callable[..., Tensor]]
 
 
 class _Windowed(_Pool[Settings]):
@@ -44,7 +44,7 @@ class _MaxPool(_Windowed[Settings]):
         self.dilation, self.return_indices, self.ceil_mode = dilation, return_indices, ceil_mode
 
     def forward(self, input: Tensor) -> Any:
-        return type(self)._function(
+        return type(self)._functional_form(
             input,
             self.kernel_size,
             self.stride,
@@ -57,7 +57,9 @@ class _MaxPool(_Windowed[Settings]):
 
 class _MaxUnpool(_Windowed[Settings]):
     def forward(self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        return type(self)._function(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+        return type(self)._functional_form(
+            input, indices, self.kernel_size, self.stride, self.padding, output_size
+        )
 
 
 class _AvgPool(_Windowed[Settings]):
@@ -76,7 +78,7 @@ class _AvgPool(_Windowed[Settings]):
 
     def forward(self, input: Tensor) -> Tensor:
         options = (self.ceil_mode, self.count_include_pad, self.divisor_override)
-        return type(self)._function(input, self.kernel_size, self.stride, self.padding, *options)
+        return type(self)._functional_form(input, self.kernel_size, self.stride, self.padding, *options)
 
 
 class _LPPool(_Pool[Settings]):
@@ -92,7 +94,9 @@ class _LPPool(_Pool[Settings]):
         self.stride, self.ceil_mode = stride, ceil_mode
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.norm_type, self.kernel_size, self.stride, self.ceil_mode)
+        return type(self)._functional_form(
+            input, self.norm_type, self.kernel_size, self.stride, self.ceil_mode
+        )
 
 
 class _FractionalMaxPool(_Pool[Settings]):
@@ -112,7 +116,7 @@ class _FractionalMaxPool(_Pool[Settings]):
         self.register_buffer("_random_samples", _random_samples)
 
     def forward(self, input: Tensor) -> Any:
-        return type(self)._function(
+        return type(self)._functional_form(
             input,
             self.kernel_size,
             self.output_size,
@@ -128,7 +132,7 @@ class _AdaptiveAvgPool(_Pool[Settings]):
         self.output_size = output_size
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._function(input, self.output_size)
+        return type(self)._functional_form(input, self.output_size)
 
 
 class _AdaptiveMaxPool(_Pool[Settings]):
@@ -137,124 +141,124 @@ class _AdaptiveMaxPool(_Pool[Settings]):
         self.output_size, self.return_indices = output_size, return_indices
 
     def forward(self, input: Tensor) -> Any:
-        return type(self)._function(input, self.output_size, self.return_indices)
+        return type(self)._functional_form(input, self.output_size, self.return_indices)
 
 
 class MaxPool1d(_MaxPool[Settings]):
     """The maximum of each window over one spatial axis."""
 
-    _function = staticmethod(F.max_pool1d)
+    _functional_form = staticmethod(F.max_pool1d)
 
 
 class MaxPool2d(_MaxPool[Settings]):
     """The maximum of each window over two spatial axes."""
 
-    _function = staticmethod(F.max_pool2d)
+    _functional_form = staticmethod(F.max_pool2d)
 
 
 class MaxPool3d(_MaxPool[Settings]):
     """The maximum of each window over three spatial axes."""
 
-    _function = staticmethod(F.max_pool3d)
+    _functional_form = staticmethod(F.max_pool3d)
 
 
 class MaxUnpool1d(_MaxUnpool[Settings]):
     """Puts maxima back where they came from, over one spatial axis."""
 
-    _function = staticmethod(F.max_unpool1d)
+    _functional_form = staticmethod(F.max_unpool1d)
 
 
 class MaxUnpool2d(_MaxUnpool[Settings]):
     """Puts maxima back where they came from, over two spatial axes."""
 
-    _function = staticmethod(F.max_unpool2d)
+    _functional_form = staticmethod(F.max_unpool2d)
 
 
 class MaxUnpool3d(_MaxUnpool[Settings]):
     """Puts maxima back where they came from, over three spatial axes."""
 
-    _function = staticmethod(F.max_unpool3d)
+    _functional_form = staticmethod(F.max_unpool3d)
 
 
 class AvgPool1d(_AvgPool[Settings]):
     """The mean of each window over one spatial axis."""
 
-    _function = staticmethod(F.avg_pool1d)
+    _functional_form = staticmethod(F.avg_pool1d)
 
 
 class AvgPool2d(_AvgPool[Settings]):
     """The mean of each window over two spatial axes."""
 
-    _function = staticmethod(F.avg_pool2d)
+    _functional_form = staticmethod(F.avg_pool2d)
 
 
 class AvgPool3d(_AvgPool[Settings]):
     """The mean of each window over three spatial axes."""
 
-    _function = staticmethod(F.avg_pool3d)
+    _functional_form = staticmethod(F.avg_pool3d)
 
 
 class LPPool1d(_LPPool[Settings]):
     """The norm of each window over one spatial axis."""
 
-    _function = staticmethod(F.lp_pool1d)
+    _functional_form = staticmethod(F.lp_pool1d)
 
 
 class LPPool2d(_LPPool[Settings]):
     """The norm of each window over two spatial axes."""
 
-    _function = staticmethod(F.lp_pool2d)
+    _functional_form = staticmethod(F.lp_pool2d)
 
 
 class LPPool3d(_LPPool[Settings]):
     """The norm of each window over three spatial axes."""
 
-    _function = staticmethod(F.lp_pool3d)
+    _functional_form = staticmethod(F.lp_pool3d)
 
 
 class FractionalMaxPool2d(_FractionalMaxPool[Settings]):
     """The maxima of randomly spaced windows over two spatial axes."""
 
-    _function = staticmethod(F.fractional_max_pool2d)
+    _functional_form = staticmethod(F.fractional_max_pool2d)
 
 
 class FractionalMaxPool3d(_FractionalMaxPool[Settings]):
     """The maxima of randomly spaced windows over three spatial axes."""
 
-    _function = staticmethod(F.fractional_max_pool3d)
+    _functional_form = staticmethod(F.fractional_max_pool3d)
 
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPool[Settings]):
     """Averages one spatial axis down to a given size."""
 
-    _function = staticmethod(F.adaptive_avg_pool1d)
+    _functional_form = staticmethod(F.adaptive_avg_pool1d)
 
 
 class AdaptiveAvgPool2d(_AdaptiveAvgPool[Settings]):
     """Averages two spatial axes down to a given size."""
 
-    _function = staticmethod(F.adaptive_avg_pool2d)
+    _functional_form = staticmethod(F.adaptive_avg_pool2d)
 
 
 class AdaptiveAvgPool3d(_AdaptiveAvgPool[Settings]):
     """Averages three spatial axes down to a given size."""
 
-    _function = staticmethod(F.adaptive_avg_pool3d)
+    _functional_form = staticmethod(F.adaptive_avg_pool3d)
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPool[Settings]):
     """Takes maxima over one spatial axis, down to a given size."""
 
-    _function = staticmethod(F.adaptive_max_pool1d)
+    _functional_form = staticmethod(F.adaptive_max_pool1d)
 
 
 class AdaptiveMaxPool2d(_AdaptiveMaxPool[Settings]):
     """Takes maxima over two spatial axes, down to a given size."""
 
-    _function = staticmethod(F.adaptive_max_pool2d)
+    _functional_form = staticmethod(F.adaptive_max_pool2d)
 
 
 class AdaptiveMaxPool3d(_AdaptiveMaxPool[Settings]):
     """Takes maxima over three spatial axes, down to a given size."""
 
-    _function = staticmethod(F.adaptive_max_pool3d)
+    _functional_form = staticmethod(F.adaptive_max_pool3d)

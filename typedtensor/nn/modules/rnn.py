@@ -48,7 +48,7 @@ class _Recurrent(Layer, Generic[In, Hidden, Settings]):
         super().__init__()
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
 
-    def _shapes(self, inputs: int, outputs: int, chunks: int) -> dict[str, tuple[int, ...]]:
+    def _weight_shapes(self, inputs: int, outputs: int, chunks: int) -> dict[str, tuple[int, ...]]:
         gates = chunks * self.hidden_size
         weights = {"weight_ih": (gates, inputs), "weight_hh": (gates, outputs)}
         return weights | ({"bias_ih": (gates,), "bias_hh": (gates,)} if self.bias else {})
@@ -57,7 +57,9 @@ class _Recurrent(Layer, Generic[In, Hidden, Settings]):
         for parameter in self.parameters():
             init._uniform_for_fan(parameter, self.hidden_size)
 
-    def _states(self, hx: State | None, like: Tensor, leading: Sequence[int], width: int) -> list[Tensor]:
+    def _first_states(
+        self, hx: State | None, like: Tensor, leading: Sequence[int], width: int
+    ) -> list[Tensor]:
         """The hidden state, and an LSTM's cell state. They start at zero."""
         widths = (width, self.hidden_size) if self.mode == "LSTM" else (width,)
         if hx is None:
@@ -119,7 +121,7 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         self._names: list[list[str]] = []
         for layer in range(layers_to_build(num_layers)):
             inputs = self._directions * self._width if layer else input_size
-            shapes = self._shapes(inputs, self._width, _GATES[mode])
+            shapes = self._weight_shapes(inputs, self._width, _GATES[mode])
             shapes |= {} if proj_size == 0 else {"weight_hr": (proj_size, hidden_size)}
             for suffix in ("", "_reverse")[: self._directions]:
                 self._names.append([f"{name}_l{layer}{suffix}" for name in shapes])
@@ -135,7 +137,7 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
     def flatten_parameters(self) -> None:
         """Does nothing: the kernels take the parameters wherever they lie."""
 
-    def _run(
+    def _run_layers(
         self, input: Tensor, batch_sizes: Tensor | None, states: list[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
         built, count = len(self._names), states[0].shape[0]
@@ -156,27 +158,27 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
             each.new_empty(count, *each.shape[1:]) for each in finals
         ] if local.mode.symbolic else finals
 
-    def _forward(self, input: Tensor | PackedSequence, hx: State | None) -> tuple[Any, Any]:
+    def _forward_dense(self, input: Tensor | PackedSequence, hx: State | None) -> tuple[Any, Any]:
         count = self.num_layers * self._directions
         if not isinstance(input, Tensor):
             return self._forward_packed(input, hx, count)
         require_rank(input.shape, 2, 3)
         axis = 0 if self.batch_first else 1
         if input.ndim == 3:
-            output, finals = self._run(
-                input, None, self._states(hx, input, (count, input.shape[axis]), self._width)
+            output, finals = self._run_layers(
+                input, None, self._first_states(hx, input, (count, input.shape[axis]), self._width)
             )
             return output, _as_hx(finals)
-        states = [each.unsqueeze(1) for each in self._states(hx, input, (count,), self._width)]
-        output, finals = self._run(input.unsqueeze(axis), None, states)
+        states = [each.unsqueeze(1) for each in self._first_states(hx, input, (count,), self._width)]
+        output, finals = self._run_layers(input.unsqueeze(axis), None, states)
         return output.squeeze(axis), _as_hx([each.squeeze(1) for each in finals])
 
     def _forward_packed(
         self, input: PackedSequence, hx: State | None, count: int
     ) -> tuple[PackedSequence, Any]:
         data, batch_sizes, order, inverse = require_packed(input)
-        states = self._states(hx, data, (count, int(batch_sizes[0])), self._width)
-        output, finals = self._run(data, batch_sizes, [reordered(each, 1, order) for each in states])
+        states = self._first_states(hx, data, (count, int(batch_sizes[0])), self._width)
+        output, finals = self._run_layers(data, batch_sizes, [reordered(each, 1, order) for each in states])
         return input._replace(data=output), _as_hx([reordered(each, 1, inverse) for each in finals])
 
 
@@ -201,7 +203,7 @@ class RNN(RNNBase[In, Hidden, Settings]):
         self.nonlinearity = nonlinearity
 
     def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
-        return self._forward(input, hx)
+        return self._forward_dense(input, hx)
 
 
 class GRU(RNNBase[In, Hidden, Settings]):
@@ -223,7 +225,7 @@ class GRU(RNNBase[In, Hidden, Settings]):
         super().__init__("GRU", input_size, hidden_size, *options, 0, device, dtype)
 
     def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
-        return self._forward(input, hx)
+        return self._forward_dense(input, hx)
 
 
 class LSTM(RNNBase[In, Hidden, Settings]):
@@ -248,7 +250,7 @@ class LSTM(RNNBase[In, Hidden, Settings]):
     def forward(
         self, input: Tensor | PackedSequence, hx: tuple[Tensor, Tensor] | None = None
     ) -> tuple[Any, tuple[Tensor, Tensor]]:
-        return self._forward(input, hx)
+        return self._forward_dense(input, hx)
 
 
 class RNNCellBase(_Recurrent[In, Hidden, Settings]):
@@ -269,14 +271,14 @@ class RNNCellBase(_Recurrent[In, Hidden, Settings]):
         dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
-        shapes = self._shapes(input_size, hidden_size, num_chunks)
+        shapes = self._weight_shapes(input_size, hidden_size, num_chunks)
         for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"):
             add_parameter(self, name, shapes.get(name, ()), device, dtype, name in shapes)
         self.reset_parameters()
 
-    def _step(self, input: Tensor, hx: State | None) -> Any:
+    def _run_cell(self, input: Tensor, hx: State | None) -> Any:
         require_rank(input.shape, 1, 2)
-        states = self._states(hx, input, input.shape[:-1], self.hidden_size)
+        states = self._first_states(hx, input, input.shape[:-1], self.hidden_size)
         rows, *states = [each.unsqueeze(0) if input.ndim == 1 else each for each in (input, *states)]
         step = getattr(tt, f"{self.mode.lower()}_cell")
         result = step(rows, _as_hx(states), self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
@@ -299,7 +301,7 @@ class RNNCell(RNNCellBase[In, Hidden, Settings]):
         self.mode, self.nonlinearity = _mode_for(nonlinearity), nonlinearity
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return cast(Tensor, self._step(input, hx))
+        return cast(Tensor, self._run_cell(input, hx))
 
 
 class GRUCell(RNNCellBase[In, Hidden, Settings]):
@@ -317,7 +319,7 @@ class GRUCell(RNNCellBase[In, Hidden, Settings]):
         self.mode = "GRU"
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return cast(Tensor, self._step(input, hx))
+        return cast(Tensor, self._run_cell(input, hx))
 
 
 class LSTMCell(RNNCellBase[In, Hidden, Settings]):
@@ -335,5 +337,5 @@ class LSTMCell(RNNCellBase[In, Hidden, Settings]):
         self.mode = "LSTM"
 
     def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, Tensor]:
-        hidden, memory = self._step(input, hx)
+        hidden, memory = self._run_cell(input, hx)
         return hidden, memory

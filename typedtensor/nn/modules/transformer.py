@@ -85,7 +85,7 @@ class _Block(Layer, Generic[Width, Heads, Settings]):
         else:
             self.activation = activation
 
-    def _run(self, x: Tensor, *attentions: Callable[[Tensor], Tensor]) -> Tensor:
+    def _run_branches(self, x: Tensor, *attentions: Callable[[Tensor], Tensor]) -> Tensor:
         for number, branch in enumerate((*attentions, self._ff_block), 1):
             norm = getattr(self, f"norm{number}")
             x = x + branch(norm(x)) if self.norm_first else norm(x + branch(x))
@@ -130,7 +130,7 @@ class TransformerEncoderLayer(_Block[Width, Heads, Settings]):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        return self._run(
+        return self._run_branches(
             src, lambda x: self._sa_block(x, src_mask, src_key_padding_mask, is_causal=is_causal)
         )
 
@@ -154,7 +154,7 @@ class TransformerDecoderLayer(_Block[Width, Heads, Settings]):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        return self._run(
+        return self._run_branches(
             tgt,
             lambda x: self._sa_block(x, tgt_mask, tgt_key_padding_mask, tgt_is_causal),
             lambda x: self._mha_block(x, memory, memory_mask, memory_key_padding_mask, memory_is_causal),
@@ -182,7 +182,7 @@ class _Stack(Layer, Generic[Settings]):
         self.layers = ModuleList(copies)
         self.num_layers, self.norm = num_layers, norm
 
-    def _run(self, x: Tensor, *args: Tensor, **kwargs: object) -> Tensor:
+    def _run_branches(self, x: Tensor, *args: Tensor, **kwargs: object) -> Tensor:
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
         return x if self.norm is None else self.norm(x)
@@ -211,7 +211,7 @@ class TransformerEncoder(_Stack[Settings]):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool | None = None,
     ) -> Tensor:
-        return self._run(
+        return self._run_branches(
             src, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=bool(is_causal)
         )
 
@@ -233,7 +233,7 @@ class TransformerDecoder(_Stack[Settings]):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        return self._run(
+        return self._run_branches(
             tgt,
             memory,
             tgt_mask=tgt_mask,

@@ -96,21 +96,21 @@ def spectral_norm(
     module: M, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
 ) -> M:
     """Replaces a parameter by `<name>_orig` over its spectral norm, as a matrix with `dim` for its rows."""
-    if name in module._computed:
+    if name in module._computed_members:
         raise ArgumentError(f"{name!r} of {type(module).__name__} is already computed from other tensors")
     weight = module.get_parameter(name)
     norm = SpectralNorm(name, weight, n_power_iterations, output_axis(module, dim), eps)
     for each, vector in zip(norm.names[1:], norm._first_vectors(weight)):
         module.register_buffer(each, vector)
     module.register_parameter(norm.names[0], weight)
-    module._compute(name, norm)
+    module._compute_member(name, norm)
     module.register_forward_pre_hook(norm)
     return module
 
 
 def remove_spectral_norm(module: M, name: str = "weight") -> M:
     """Undoes `spectral_norm`, and keeps the normalised weight."""
-    norm = module._computed.get(name)
+    norm = module._computed_members.get(name)
     if not isinstance(norm, SpectralNorm):
         raise ArgumentError(f"{type(module).__name__} has no spectral norm of {name!r}")
     parts = norm._parts(module)

@@ -45,13 +45,13 @@ def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
     weight, normed = module.get_parameter(name), _Normed((f"{name}_g", f"{name}_v"), WeightNorm(dim))
     for each, part in zip(normed.names, normed.norm.right_inverse(weight.detach())):
         module.register_parameter(each, Parameter(part, weight.requires_grad))
-    module._compute(name, normed)
+    module._compute_member(name, normed)
     return module
 
 
 def remove_weight_norm(module: M, name: str = "weight") -> M:
     """Undoes `weight_norm`, and keeps the weight's present value."""
-    normed = module._computed.get(name)
+    normed = module._computed_members.get(name)
     if not isinstance(normed, _Normed):
         raise ArgumentError(f"{type(module).__name__} has no weight norm of {name!r}")
     weight = Parameter(normed.read(module), module.get_parameter(normed.names[1]).requires_grad)

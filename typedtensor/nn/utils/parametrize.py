@@ -114,7 +114,7 @@ class _Parametrized(NamedTuple):
 
 def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
     """Whether that tensor of the module, or any, has a parametrisation."""
-    names = [name for name, each in module._computed.items() if isinstance(each, _Parametrized)]
+    names = [name for name, each in module._computed_members.items() if isinstance(each, _Parametrized)]
     return bool(names) if tensor_name is None else tensor_name in names
 
 
@@ -141,7 +141,7 @@ def register_parametrization(
     if not is_parametrized(module):
         module.add_module("parametrizations", ModuleDict())
     module.parametrizations[tensor_name] = chain
-    module._compute(tensor_name, _Parametrized(tensor_name))
+    module._compute_member(tensor_name, _Parametrized(tensor_name))
     return module
 
 

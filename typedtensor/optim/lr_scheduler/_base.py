@@ -33,9 +33,9 @@ class LRScheduler:
                 )
         self.base_lrs: list[float] = [float(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch
-        self._start()
+        self._take_first_step()
 
-    def _start(self) -> None:
+    def _take_first_step(self) -> None:
         self._step_count, self._is_initial = 0, True
         try:
             self.step()
@@ -43,7 +43,7 @@ class LRScheduler:
             self._is_initial = False
 
     def _rewind(self) -> None:
-        """Takes back the step that `_start` made."""
+        """Takes back the step that `_take_first_step` made."""
         self.last_epoch = max(self.last_epoch - 1, -1)
 
     def get_lr(self) -> list[float]:

@@ -101,7 +101,7 @@ def global_unstructured(
 
 def remove(module: M, name: str) -> M:
     """Makes a pruning permanent: the zeros stay, and the mask goes."""
-    method = module._computed.get(name)
+    method = module._computed_members.get(name)
     if not isinstance(method, BasePruningMethod):
         raise ArgumentError(f"{name!r} of {type(module).__name__} is not pruned")
     method.remove(module)
@@ -110,5 +110,5 @@ def remove(module: M, name: str) -> M:
 
 def is_pruned(module: Module) -> bool:
     """Whether a tensor of the module, or of one below it, has a mask."""
-    computed = (each for owner in module.modules() for each in owner._computed.values())
+    computed = (each for owner in module.modules() for each in owner._computed_members.values())
     return any(isinstance(each, BasePruningMethod) for each in computed)

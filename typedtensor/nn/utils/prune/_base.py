@@ -49,7 +49,7 @@ class BasePruningMethod(ABC):
         cls, module: Module, name: str, *args: Any, importance_scores: Tensor | None = None, **kwargs: Any
     ) -> BasePruningMethod:
         """Prunes a parameter with `cls(*args, **kwargs)`. It becomes `<name>_orig` times `<name>_mask`."""
-        method, earlier = cls(*args, **kwargs), module._computed.get(name)
+        method, earlier = cls(*args, **kwargs), module._computed_members.get(name)
         method._tensor_name = name
         if isinstance(earlier, BasePruningMethod):
             method = PruningContainer(
@@ -61,7 +61,7 @@ class BasePruningMethod(ABC):
             mask = method._mask_for(module.get_parameter(name), None, importance_scores)
             module.register_parameter(f"{name}_orig", module.get_parameter(name))
         module.register_buffer(f"{name}_mask", mask)
-        module._compute(name, method)
+        module._compute_member(name, method)
         module.register_forward_pre_hook(method)
         return method
 
