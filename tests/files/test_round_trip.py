@@ -184,9 +184,10 @@ def test_columns_of_a_large_matrix_take_only_their_own_room():
     assert len(contents) < 10_000 and all(each.is_contiguous() for each in loaded(contents))
 
 
-def test_a_conjugate_is_saved_with_its_values():
+@pytest.mark.parametrize("format", ["safetensors", "torch"])
+def test_a_conjugate_is_saved_with_its_values(format):
     z = tt.tensor([1 + 2j])
-    assert [each.tolist() for each in loaded(saved([z, z.conj(), z.conj().imag]))] == [
+    assert [each.tolist() for each in loaded(saved([z, z.conj(), z.conj().imag], format=format))] == [
         [1 + 2j],
         [1 - 2j],
         [-2],

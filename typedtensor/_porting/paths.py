@@ -43,10 +43,18 @@ PATHS: dict[str, dict[str, str]] = {
     "cuda": {"_porting.typed_constructors": "*", "_porting.gpu_state": "_initialized"},
     "cuda.amp.autocast_mode": {"cuda.amp": "autocast custom_bwd custom_fwd"},
     "cuda.amp.grad_scaler": {"cuda.amp": "GradScaler"},
+    "distributed.distributed_c10d": {
+        "distributed": "*",
+        "distributed._groups": "_get_default_group=default_group",
+    },
     "functional": {"": "Tensor broadcast_tensors cdist einsum meshgrid norm split stft tensordot unique"},
     "futures": {"_porting.futures": "*"},
     "jit.annotations": {_HELPERS: "Dict List Optional Tuple"},
     "mps": {"_porting.absent_devices": "*"},
+    "multiprocessing.spawn": {
+        "multiprocessing": """ProcessContext ProcessExitedException ProcessRaisedException spawn
+            start_processes"""
+    },
     "nn.common_types": {"_porting.common_types": "*"},
     "nn.functional": {_LAYERS: _TUPLES, "_porting.overrides": "has_torch_function"},
     "nn.init": {
@@ -56,7 +64,7 @@ PATHS: dict[str, dict[str, str]] = {
     "nn.modules": {"nn": "*"},
     "nn.modules.activation": {"nn": "MultiheadAttention"},
     "nn.modules.batchnorm": {
-        "nn": _for_each_rank("BatchNorm", "LazyBatchNorm"),
+        "nn": _for_each_rank("BatchNorm", "LazyBatchNorm") + " SyncBatchNorm",
         "nn.modules.normalization": "_BatchNorm _NormBase=_Tracking",
     },
     "nn.modules.channelshuffle": {"nn": "ChannelShuffle"},
@@ -74,6 +82,8 @@ PATHS: dict[str, dict[str, str]] = {
     "nn.modules.transformer": {_LAYERS: "_get_activation_fn _get_clones"},
     "nn.modules.upsampling": {"nn": "Upsample UpsamplingBilinear2d UpsamplingNearest2d"},
     "nn.modules.utils": {_LAYERS: f"{_TUPLES} _ntuple consume_prefix_in_state_dict_if_present"},
+    "nn.parallel.data_parallel": {"nn.parallel": "DataParallel"},
+    "nn.parallel.distributed": {"nn.parallel": "DistributedDataParallel"},
     "nn.utils": {"nn.utils._gradients": "clip_grad_norm=clip_grad_norm_"},
     "nn.utils.clip_grad": {"nn.utils": "clip_grad_norm clip_grad_norm_ clip_grad_value_"},
     "nn.utils.convert_parameters": {"nn.utils": "parameters_to_vector vector_to_parameters"},
@@ -114,11 +124,13 @@ PATHS: dict[str, dict[str, str]] = {
         "utils.data": """ChainDataset ConcatDataset Dataset IterableDataset StackDataset Subset TensorDataset
             random_split"""
     },
+    "utils.data.distributed": {"utils.data": "DistributedSampler"},
     "utils.data.sampler": {
         "utils.data": """BatchSampler RandomSampler Sampler SequentialSampler SubsetRandomSampler
             WeightedRandomSampler"""
     },
     "utils.dlpack": {"": "from_dlpack to_dlpack"},
     "utils.hooks": {"_core.autograd.hooks": "RemovableHandle"},
+    "utils.model_zoo": {"hub": "load_url=load_state_dict_from_url"},
     "xpu": {"_porting.absent_devices": "*"},
 }

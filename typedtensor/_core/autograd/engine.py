@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
@@ -21,6 +22,20 @@ class Anomalies:
     """Whether the backward pass stops at the first NaN. It holds for every thread."""
 
     detected = False
+
+
+class _Finishing(threading.local):
+    # What to call when this thread's outermost pass ends, and in which order. None outside a pass.
+    calls: dict[Callable[[], None], int] | None = None
+
+
+_finishing = _Finishing()
+
+
+def after_backward(call: Callable[[], None], order: int = 0) -> None:
+    """For a hook: has `call` made once, when the pass and any that it runs inside have succeeded."""
+    assert _finishing.calls is not None
+    _finishing.calls[call] = order
 
 
 def run_backward(
@@ -43,6 +58,9 @@ def run_backward(
         walk.relevant = _leading_to(targets, roots)
         walk.arrived = {} if accumulate else dict.fromkeys(targets)
     outer = modes.exchange({"grad": bool(create_graph), "inference": False, "autocast": None})
+    calls: dict[Callable[[], None], int] = {}
+    if is_outermost := _finishing.calls is None:
+        _finishing.calls = calls
     try:
         for root, output, grad in zip(roots, outputs, grads, strict=True):
             seed = _seed(output, grad)
@@ -51,6 +69,11 @@ def run_backward(
         walk.run()
     finally:
         modes.change(**outer)
+        if is_outermost:
+            _finishing.calls = None
+    if calls:
+        for call in sorted(calls, key=calls.__getitem__):
+            call()
     return [walk.arrived.get(node) for node in targets]
 
 

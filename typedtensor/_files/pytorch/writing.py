@@ -183,6 +183,8 @@ class _Pickler:
         return _Call("torch._tensor._rebuild_from_type_v2", parts)
 
     def _tensor(self, tensor: Tensor, trail: Trail) -> _Call:
+        if tensor.is_conj() or tensor.is_neg():
+            tensor = tensor.detach().resolve_conj().requires_grad_(tensor.requires_grad)
         if isinstance(tensor, Special):
             return self._special(tensor, trail)
         if tensor.is_meta:
@@ -194,9 +196,8 @@ class _Pickler:
         return _Call(f"{UTILS}_tensor_v3", (storage, *place, tensor.requires_grad, _NO_HOOKS, tensor.dtype))
 
     def _placed(self, tensor: Tensor, dtype: DType) -> tuple[Any, ...]:
-        values = tensor.detach().resolve_conj().resolve_neg()
-        layout = layout_of(values)
-        return self._storage(values, dtype), layout.offset, tuple(layout.shape), tuple(layout.strides)
+        layout = layout_of(tensor)
+        return self._storage(tensor, dtype), layout.offset, tuple(layout.shape), tuple(layout.strides)
 
     def _storage(self, tensor: Tensor, dtype: DType) -> _Storage:
         """As in PyTorch, a view is saved with all that it is a view of."""

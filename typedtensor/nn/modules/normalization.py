@@ -192,12 +192,17 @@ class _BatchNorm(_Tracking[Features, Settings]):
             momentum = 0.0 if count is None or count.device is META else 1 / (int(count) + 1)
         is_frozen = self.training and not self.track_running_stats
         mean, variance = (None, None) if is_frozen else (self.running_mean, self.running_var)
-        result = F.batch_norm(
-            input, mean, variance, self.weight, self.bias, self.training or mean is None, momentum, self.eps
-        )
+        result = self._normalised(input, mean, variance, momentum)
         if count is not None:
             count.add_(1)
         return result
+
+    def _normalised(
+        self, input: Tensor, mean: Tensor | None, variance: Tensor | None, momentum: float
+    ) -> Tensor:
+        return F.batch_norm(
+            input, mean, variance, self.weight, self.bias, self.training or mean is None, momentum, self.eps
+        )
 
 
 class _InstanceNorm(_Tracking[Features, Settings]):

@@ -11,6 +11,7 @@ from ._datasets import (
     TensorDataset,
     random_split,
 )
+from ._distributed import DistributedSampler
 from ._fetching import get_worker_info
 from ._loader import DataLoader
 from ._samplers import (
@@ -28,6 +29,7 @@ __all__ = [
     "ConcatDataset",
     "DataLoader",
     "Dataset",
+    "DistributedSampler",
     "IterableDataset",
     "RandomSampler",
     "Sampler",

@@ -1,0 +1,6 @@
+"""Wrappers that spread a module's batches over GPUs or processes."""
+
+from ._devices import DataParallel
+from ._processes import DistributedDataParallel
+
+__all__ = ["DataParallel", "DistributedDataParallel"]

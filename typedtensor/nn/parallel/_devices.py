@@ -1,0 +1,80 @@
+"""One process, and a part of the batch on each of its GPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import typedtensor as tt
+
+from ..._backends.cuda import device_count
+from ..._backends.devices import Device, DeviceLike, available
+from ..._core.tensor.base import Tensor
+from ..._core.trees import leaves_of
+from ..._rules.errors import ArgumentTypeError, DeviceError
+from ..modules.module import Module
+from ._inputs import map_tensors, refilled
+
+Wrapped = TypeVar("Wrapped", bound=Module)
+
+
+class DataParallel(Module, Generic[Wrapped]):
+    """Splits each tensor argument along `dim` among the GPUs, if any, and joins the results."""
+
+    def __init__(
+        self,
+        module: Wrapped,
+        device_ids: Sequence[DeviceLike] | None = None,
+        output_device: DeviceLike | None = None,
+        dim: int = 0,
+    ) -> None:
+        super().__init__()
+        self.module, self.dim = module, dim
+        wanted = range(device_count()) if device_ids is None or not device_count() else device_ids
+        self.device_ids = [available(Device(each)).index or 0 for each in wanted]
+        self.output_device = (
+            self.device_ids[0] if self.device_ids and output_device is None else output_device
+        )
+        if len(self.device_ids) == 1:
+            module.to(Device(self.device_ids[0]))
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if not self.device_ids:
+            return self.module(*inputs, **kwargs)
+        first, *others = devices = [Device(each) for each in self.device_ids]
+        state = {**dict(self.module.named_parameters()), **dict(self.module.named_buffers())}
+        if misplaced := [name for name, each in state.items() if each.device is not first]:
+            raise DeviceError(
+                f"the module must be on {first}, but {misplaced[0]} is on {state[misplaced[0]].device}"
+            )
+        arguments = (inputs, kwargs)
+        tensors = [each for each in leaves_of(arguments) if isinstance(each, Tensor)] if others else []
+        chunks = {id(each): each.chunk(len(devices), self.dim) for each in tensors}
+        devices = devices[: min(map(len, chunks.values()), default=1)]
+        # The copies come first, since the first GPU's call may change the buffers.
+        copies = [{name: each.to(device) for name, each in state.items()} for device in devices]
+        results = []
+        for position, (device, copy) in enumerate(zip(devices, copies)):
+
+            def part(tensor: Tensor, position: int = position, device: Device = device) -> Tensor:
+                return (chunks[id(tensor)][position] if chunks else tensor).to(device)
+
+            # A call only queues its kernels, so the GPUs work at once without threads.
+            with tt.cuda.device(device):
+                results.append(tt.func.functional_call(self.module, copy, *map_tensors(part, arguments)))
+        return self._joined(results) if others else results[0]
+
+    def _joined(self, results: list[Any]) -> Any:
+        first = results[0]
+        if isinstance(first, Tensor):
+            parts = [each.to(Device(self.output_device or 0)) for each in results]
+            return tt.cat(parts, self.dim) if first.ndim else tt.stack(parts)
+        if isinstance(first, dict):
+            return refilled(first, [self._joined([each[key] for each in results]) for key in first])
+        if isinstance(first, (list, tuple)):
+            return refilled(first, [self._joined(list(column)) for column in zip(*results, strict=True)])
+        if first is not None:
+            raise ArgumentTypeError(
+                f"results of type {type(first).__name__} cannot be joined; return tensors"
+            )
+        return None
