@@ -194,14 +194,17 @@ from . import backends as backends
 from . import compiler as compiler
 from . import cpu as cpu
 from . import cuda as cuda
+from . import distributed as distributed
 from . import distributions as distributions
 from . import einops as einops
 from . import fft as fft
 from . import func as func
 from . import fx as fx
+from . import hub as hub
 from . import jit as jit
 from . import linalg as linalg
 from . import masked as masked
+from . import multiprocessing as multiprocessing
 from . import nested as nested
 from . import nn as nn
 from . import onnx as onnx

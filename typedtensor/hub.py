@@ -12,7 +12,8 @@ import urllib.request
 import zipfile
 from typing import IO, Any
 
-from ._files.api import FileFormatError, MapLocation, load, naming
+from ._files import api
+from ._files.api import FileFormatError, MapLocation, naming
 from ._files.limits import Budget
 from ._files.replacing import writing
 from ._rules.errors import ArgumentError
@@ -123,8 +124,8 @@ def _load_unzipped(path: str, map_location: MapLocation) -> Any:
                 with naming("load", path):
                     Budget(os.path.getsize(path)).spend(entries[0].file_size, "its only entry")
                 with archive.open(entries[0]) as file:
-                    return load(file, map_location)
+                    return api.load(file, map_location)
     except zipfile.BadZipFile:
         # It is in another format, or `load` will say what is wrong with it.
         pass
-    return load(path, map_location)
+    return api.load(path, map_location)

@@ -20,7 +20,7 @@ def python(*arguments, ranks=None, **variables):
     launcher = [mpiexec, "-launcher", "fork", "-localhost", "127.0.0.1", "-n", str(ranks)] if ranks else []
     settings = environment() | {"UCX_TLS": "self,sm"} | variables
     command = [*launcher, sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True, timeout=60)
 
 
 def run_checks(module):
@@ -28,7 +28,7 @@ def run_checks(module):
     import typedtensor.distributed as dist
 
     dist.init_process_group("gloo")
-    for name, check in vars(module).items():
+    for name, check in list(vars(module).items()):
         if name.startswith("check_"):
             check(dist.get_rank())
             dist.barrier()

@@ -94,10 +94,13 @@ def check_messages(rank):
     if rank == 2:
         dist.isend(tt.ones(1), 0, tag=5)
         dist.send(tt.tensor([7.0]), 0, tag=6)
+        dist.send(tt.ones(3), 0)
     elif rank == 0:
         assert dist.recv(number := tt.zeros(1), tag=6) == 2 and number.item() == 7
         with pytest.raises(dist.DistError, match="sent 4 bytes"):
             dist.recv(tt.zeros(2), 2, tag=5)
+        with pytest.raises(dist.DistError, match="truncated"):
+            dist.recv(tt.zeros(2), 2)
 
 
 def check_groups(rank):

@@ -5,12 +5,12 @@ import sys
 from contextlib import nullcontext
 
 import pytest
-from typedtensor.utils.checkpoint import checkpoint
 
 import typedtensor as tt
 import typedtensor.distributed as dist
 from typedtensor import nn
 from typedtensor.nn.parallel import DistributedDataParallel
+from typedtensor.utils.checkpoint import checkpoint
 from typedtensor.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 from .launching import python, run_checks

@@ -217,7 +217,7 @@ def resolved(group: ProcessGroup | None) -> ProcessGroup:
 
 
 def is_outside(group: ProcessGroup | None, call: str) -> bool:
-    if is_left_out := group == GroupMember.NON_GROUP_MEMBER:
+    if is_left_out := bool(group == GroupMember.NON_GROUP_MEMBER):
         warn(f"{call} does nothing on rank {get_rank()}, which is not in the group")
     return is_left_out
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import time
@@ -19,6 +20,7 @@ from ._rendezvous import Rendezvous
 _EAGER_SECONDS, _NAP_SECONDS = 0.002, 0.0002
 # The time for what a rank sent before it left to arrive.
 LAST_WORDS = 3.0
+_GRACE = 30.0
 
 
 class Job:
@@ -43,6 +45,8 @@ class Job:
         self._left: set[int] = set()
         # An operation that was given up stays pending in MPI, which then cannot finish.
         self._is_broken = False
+        # Python keeps an uncaught exception here. In a notebook, it may be an old one.
+        self._earlier_error = getattr(sys, "last_value", None)
         # Unlike `atexit`, this runs in a child of `multiprocessing` too, and not in this process's forks.
         Finalize(None, self._leave, exitpriority=0)
 
@@ -84,21 +88,29 @@ class Job:
     def _leave(self) -> None:
         if self.mpi.Is_finalized():
             return
-        if self.size > 1 and (self._is_broken or hasattr(sys, "last_value")):
-            flush_output()
-            # The launcher drops what it has not yet passed on, which is the traceback.
-            time.sleep(0.2)
-            self.mpi.COMM_WORLD.Abort(1)
         flush_output()
+        if self.size > 1 and getattr(sys, "last_value", None) is not self._earlier_error:
+            self._abort()
         farewells = [self.everyone.Isend(b"", other) for other in range(self.size) if other != self.rank]
-        while len(self._departed()) < self.size - 1 or not self.mpi.Request.Testall(farewells):
+        # After Ctrl-C, which the program has handled, another rank may be saving its work.
+        deadline = time.monotonic() + (_GRACE if self._is_broken else math.inf)
+        while time.monotonic() < deadline and (
+            len(self._departed()) < self.size - 1 or not self.mpi.Request.Testall(farewells)
+        ):
             time.sleep(0.005)
+        if self._is_broken:
+            self._abort()
         if self._rendezvous:
             self._rendezvous.leaving()
         if self._owns_mpi:
             _starting.finish(self.mpi)
         if self._rendezvous:
             self._rendezvous.left()
+
+    def _abort(self) -> None:
+        # The launcher drops what it has not yet passed on, which is the traceback.
+        time.sleep(0.2)
+        self.mpi.COMM_WORLD.Abort(1)
 
 
 def _given(value: int, variable: str) -> int:

@@ -42,33 +42,45 @@ class Message(Work):
             raise ArgumentError(f"a tag cannot be negative, but is {tag}")
         self._group, self._peer, self._target = group, peer, None if is_sent else tensor
         self._values, mpi = flat(tensor, CPU), group._job.mpi
-        self._status = mpi.Status()
+        self._status, self._fault = mpi.Status(), ""
         start = group._communicator.Isend if is_sent else group._communicator.Irecv
         self._request: Any = start(
             bytes_of(self._values), mpi.ANY_SOURCE if peer is None else peer, tag - INTERNAL
         )
         for earlier in [each for each in self._unfinished if each._target is None]:
-            earlier.is_completed()
+            earlier._is_over()
         self._unfinished.add(self)
 
-    def is_completed(self) -> bool:
-        if self in self._unfinished and self._request.Test(self._status):
+    def _is_over(self) -> bool:
+        try:
+            if self in self._unfinished and self._request.Test(self._status):
+                self._unfinished.discard(self)
+        except self._group._job.mpi.Exception as error:
             self._unfinished.discard(self)
-            if self._target is not None:
-                if (count := self._status.count) != self._values.nbytes:
-                    raise DistError(
-                        f"rank {self.source_rank()} sent {count} bytes for a tensor of {self._values.nbytes}"
-                    )
-                store(self._target, self._values)
+            self._fault = f"a message of {self._values.nbytes} bytes failed: {error}"
         return self not in self._unfinished
+
+    def is_completed(self) -> bool:
+        if not self._is_over():
+            return False
+        if self._fault:
+            raise DistError(self._fault)
+        if self._target is not None:
+            if (count := self._status.count) != self._values.nbytes:
+                raise DistError(
+                    f"rank {self.source_rank()} sent {count} bytes for a tensor of {self._values.nbytes}"
+                )
+            store(self._target, self._values)
+            self._target = None
+        return True
 
     def wait(self, timeout: timedelta | None = None) -> bool:
         group, what = self._group, "send" if self._target is None else "recv"
         others = [rank for rank in group._ranks if rank != group._job.rank]
         peers = others if self._peer is None else [group._ranks[self._peer]]
         seconds = timeout.total_seconds() if timeout else group._seconds
-        group._job.wait(self.is_completed, what, seconds, peers, needs_all=False)
-        return True
+        group._job.wait(self._is_over, what, seconds, peers, needs_all=False)
+        return self.is_completed()
 
     def source_rank(self) -> int:
         """The number in the job of the rank that sent what has been received."""

@@ -97,9 +97,9 @@ class Rendezvous:
         self._deadline = time.monotonic() + seconds
         self._server = self._listen(size) if rank == 0 else None
         self._is_leaving = False
-        descriptor = self._connect(f"rank {rank} of {size}").detach()
+        self._descriptor = self._connect(f"rank {rank} of {size}").detach()
         threading.Thread(target=self._watch, args=(self._connect("lifeline"),), daemon=True).start()
-        self.environment = {"PMI_FD": str(descriptor), "PMI_RANK": str(rank), "PMI_SIZE": str(size)}
+        self.environment = {"PMI_FD": str(self._descriptor), "PMI_RANK": str(rank), "PMI_SIZE": str(size)}
 
     def _listen(self, size: int) -> _Server:
         try:
@@ -138,6 +138,13 @@ class Rendezvous:
         self._is_leaving = True
 
     def left(self) -> None:
+        """MPICH signs off only as the process ends, when no thread is left to answer, so we do it now."""
+        os.write(self._descriptor, b"cmd=finalize\n")
+        answer = os.read(self._descriptor, 64)
+        stand_in, other_end = socket.socketpair()
+        os.dup2(stand_in.detach(), self._descriptor)
+        os.set_blocking(self._descriptor, True)
+        os.write(other_end.detach(), answer)
         if self._server:
             self._server.await_all()
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._core.dispatch.kinds import Special
 from .._core.tensor.base import Tensor
+from .._ops.tensor.shared_memory import send_by_descriptor
 from .._rules.errors import ArgumentError, AutogradError
 
 _strategy = "file_descriptor"
@@ -24,7 +25,8 @@ def _share(pickler: ForkingPickler, value: object) -> Any:
     return NotImplemented
 
 
-# Its table of reducers goes by exact class, and tensors have a class for each dtype, rank and subclass.
+send_by_descriptor()
+# The table of reducers goes by exact class, and tensors have a class for each dtype, rank and subclass.
 ForkingPickler.reducer_override = _share  # type: ignore[assignment, method-assign]
 
 

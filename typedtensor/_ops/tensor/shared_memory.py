@@ -23,10 +23,15 @@ class SharedMemory(mmap.mmap):
         return bytearray, (self[:],)
 
 
-def _map(descriptor: int, length: int) -> SharedMemory:
+def send_by_descriptor() -> None:
+    """Only picklers that are made after this know of it."""
     from multiprocessing import reduction
 
     reduction.register(SharedMemory, _send)
+
+
+def map_shared(descriptor: int, length: int) -> SharedMemory:
+    send_by_descriptor()
     try:
         os.ftruncate(descriptor, length)
         memory = SharedMemory(descriptor, length)
@@ -45,10 +50,10 @@ def _send(memory: SharedMemory) -> tuple[Callable[..., SharedMemory], tuple[Any,
 
 
 def _receive(duplicate: Any, length: int) -> SharedMemory:
-    return _map(duplicate.detach(), length)
+    return map_shared(duplicate.detach(), length)
 
 
-def _nameless_file() -> int:
+def nameless_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("typedtensor")
     import tempfile
@@ -62,6 +67,6 @@ def allocate_shared(length: int) -> SharedMemory:
     if os.name != "posix":
         raise UnsupportedError("sharing memory between processes needs a POSIX system")
     try:
-        return _map(_nameless_file(), max(length, 1))
+        return map_shared(nameless_file(), max(length, 1))
     except OSError as error:
         raise OutOfMemoryError(f"{length} bytes cannot be shared: {error.strerror}") from None

@@ -11,10 +11,12 @@ import typedtensor.autograd.profiler
 import typedtensor.autograd.variable
 import typedtensor.cuda.amp.autocast_mode
 import typedtensor.cuda.amp.grad_scaler
+import typedtensor.distributed.distributed_c10d
 import typedtensor.functional
 import typedtensor.futures
 import typedtensor.jit.annotations
 import typedtensor.mps
+import typedtensor.multiprocessing.spawn
 import typedtensor.nn.common_types
 import typedtensor.nn.modules.batchnorm
 import typedtensor.nn.modules.channelshuffle
@@ -25,6 +27,8 @@ import typedtensor.nn.modules.pixelshuffle
 import typedtensor.nn.modules.sparse
 import typedtensor.nn.modules.upsampling
 import typedtensor.nn.modules.utils
+import typedtensor.nn.parallel.data_parallel
+import typedtensor.nn.parallel.distributed
 import typedtensor.nn.utils.clip_grad
 import typedtensor.nn.utils.convert_parameters
 import typedtensor.nn.utils.spectral_norm
@@ -52,9 +56,11 @@ import typedtensor.utils.data._utils
 import typedtensor.utils.data._utils.collate
 import typedtensor.utils.data.dataloader
 import typedtensor.utils.data.dataset
+import typedtensor.utils.data.distributed
 import typedtensor.utils.data.sampler
 import typedtensor.utils.dlpack
 import typedtensor.utils.hooks
+import typedtensor.utils.model_zoo
 import typedtensor.xpu
 from typedtensor.amp import GradScaler as GradScaler
 from typedtensor.autograd import is_anomaly_enabled as is_anomaly_enabled

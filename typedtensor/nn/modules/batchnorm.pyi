@@ -8,7 +8,8 @@ from typedtensor.nn import BatchNorm3d as BatchNorm3d
 from typedtensor.nn import LazyBatchNorm1d as LazyBatchNorm1d
 from typedtensor.nn import LazyBatchNorm2d as LazyBatchNorm2d
 from typedtensor.nn import LazyBatchNorm3d as LazyBatchNorm3d
+from typedtensor.nn import SyncBatchNorm as SyncBatchNorm
 from typedtensor.nn.modules.normalization import _BatchNorm as _BatchNorm
 from typedtensor.nn.modules.normalization import _Tracking as _NormBase
 
-__all__ = ['BatchNorm1d', 'BatchNorm2d', 'BatchNorm3d', 'LazyBatchNorm1d', 'LazyBatchNorm2d', 'LazyBatchNorm3d', '_BatchNorm', '_NormBase']
+__all__ = ['BatchNorm1d', 'BatchNorm2d', 'BatchNorm3d', 'LazyBatchNorm1d', 'LazyBatchNorm2d', 'LazyBatchNorm3d', 'SyncBatchNorm', '_BatchNorm', '_NormBase']

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from multiprocessing import reduction
 from typing import Any, NamedTuple
 
-from ...._ops.tensor.shared_memory import SharedMemory, _map, _nameless_file
+from ...._ops.tensor.shared_memory import SharedMemory, map_shared, nameless_file
 
 # The bytes from which shared memory is faster than a pipe.
 LARGE = 1 << 17
@@ -61,7 +61,7 @@ def packed(frames: Sequence[memoryview]) -> Message:
 
 def _written(frames: Sequence[memoryview], starts: Sequence[int]) -> int:
     # Writing reports a lack of room as an error, where a store to a mapping would be a bus error.
-    with open(_nameless_file(), "wb") as file:
+    with open(nameless_file(), "wb") as file:
         for frame, start in zip(frames, starts):
             file.write(bytes(start - file.tell()))
             file.write(frame)
@@ -92,7 +92,7 @@ def receive(connection: Any) -> tuple[Any, list[Any]]:
     descriptor = reduction.recv_handle(connection)
     _block_again(connection)
     starts = _starts(sizes)
-    memory = _map(descriptor, starts[-1])
+    memory = map_shared(descriptor, starts[-1])
     _mappings.add(memory)
     frames = [memoryview(memory)[start : start + size] for start, size in zip(starts, sizes)]
     # Labels that a program keeps must not keep their images too.
