@@ -177,11 +177,12 @@ class World:
     def _axes(self, shape: Sequence[int]) -> tuple[Axis, ...]:
         """`shape` with each run that it holds whole put back, and what is left of the others unknown."""
         axes: list[Axis] = [None if is_unknown(size) else size for size in shape]
-        for run, sizes in self.runs.items() if self.shows_runs else ():
+        shown = self.runs if self.shows_runs else {}
+        for run, sizes in shown.items():
             if run.bound is not None and _could_be(shape, sizes):
                 return (run,)
-            for start in reversed(range(len(axes))) if run.bound is None else ():
-                if tuple(axes[start : start + len(sizes)]) == sizes:
+            for start in reversed(range(len(axes))):
+                if run.bound is None and tuple(axes[start : start + len(sizes)]) == sizes:
                     axes[start : start + len(sizes)] = [run]
         return tuple(None if isinstance(axis, int) and _is_from_run(axis) else axis for axis in axes)
 

@@ -1,66 +1,144 @@
-"""Follows the straight-line tensor code at the top of a file."""
+"""Follows one file: as a script, and then from each of its functions."""
 
 from __future__ import annotations
 
 import ast
-import hashlib
-import operator
+import contextlib
+import importlib
 import os
-import tokenize
-from collections.abc import Sequence
-from typing import Any
+import pkgutil
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cache, reduce
+from pathlib import Path
+from typing import Final
 
-import typedtensor
-from typedtensor._core.dispatch.abstract import evaluate
-from typedtensor._rules.errors import DTypeError, ShapeError
+from typedtensor._backends.devices import META
+from typedtensor._core import modes
+from typedtensor._rules.branching import outside_exploration
 
-from ..abstract.values import TensorValue, Value
-from .report import Finding, Report, Span
+from ..abstract import values as described
+from .core.notes import Notes
+from .core.state import Exhausted, Source, run
+from .project import Locate, Project
+from .report import Finding, Loss, Report, Span
+from .starts.functions import Receivers, follow_function
+from .starts.staleness import forget_reassigned_globals
+from .syntax.imports import module_at, run_module
 
-_OPERATORS = {ast.Add: operator.add, ast.Mult: operator.mul, ast.MatMult: operator.matmul}
+SCRIPT_STEPS: Final = 1_000_000
+# Python's frames for the deepest chain of calls that is followed.
+_FRAMES: Final = 3000
+
+
+@cache
+def _declare_models() -> None:
+    for folder in ("library", "annotations", "syntax", "models"):
+        for module in pkgutil.iter_modules([str(Path(__file__).with_name(folder))]):
+            importlib.import_module(f"{__package__}.{folder}.{module.name}")
+
+
+@contextlib.contextmanager
+def _running(project: Project) -> Iterator[None]:
+    _declare_models()
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _FRAMES))
+    run.begin(project)
+    try:
+        with (
+            modes.using(symbolic=True, device=META, grad=False, inference=False, autocast=None),
+            warnings.catch_warnings(action="ignore"),
+            outside_exploration(),
+        ):
+            yield
+    finally:
+        run.end()
+        sys.setrecursionlimit(limit)
 
 
 def follow(
-    path: str | os.PathLike[str], text: str | None = None, roots: Sequence[str | os.PathLike[str]] = ()
+    path: str | os.PathLike[str],
+    text: str | None = None,
+    roots: Sequence[str | os.PathLike[str]] = (),
+    locate: Locate | None = None,
 ) -> Report:
-    """Follows the file at `path`, or `text` in its place. Imports are looked for beside it and in `roots`."""
-    path = os.path.abspath(path)
-    if text is None:
-        with tokenize.open(path) as file:
-            text = file.read()
-    names: dict[str, Any] = {}
-    findings: list[Finding] = []
-    assignments: dict[Span, Value] = {}
+    """Follows the file at `path`, or `text` in its place. One that cannot be read or parsed has no findings.
 
-    def span(node: ast.expr) -> Span:
-        return Span(path, node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+    Imports are looked for around the file and in `roots`, unless `locate` gives the file of a dotted name.
+    """
+    file = Path(os.path.abspath(path))
+    project = Project(file, [Path(os.path.abspath(each)) for each in roots], locate)
+    source = project.main = project.read(file, text)
+    if source is None:
+        return Report(sources=project.digests)
+    with _running(project):
+        script, shaped, plain = _follow(file, source)
+    return _report(project, source, script, shaped, plain)
 
-    def value(node: ast.expr) -> Any:
-        match node:
-            case ast.Constant():
-                return node.value
-            case ast.Name():
-                return names[node.id]
-            case ast.BinOp():
-                return _OPERATORS[type(node.op)](value(node.left), value(node.right))
-            case ast.Call(ast.Attribute(owner, name), arguments, []):
-                function = getattr(value(owner), name)
-                if hasattr(function, "_entry_point"):
-                    return function(*map(value, arguments))
-        raise LookupError
 
-    for statement in ast.parse(text).body:
-        match statement:
-            case ast.Import([ast.alias("torch" | "typedtensor" as name, alias)]):
-                names[alias or name] = typedtensor
-            case ast.Assign([ast.Name(name) as target], source):
-                try:
-                    names[name] = made = evaluate(lambda: value(source))[0]
-                    assignments[span(target)] = TensorValue(frozenset([made.dtype]), tuple(made.shape))
-                except (ShapeError, DTypeError) as error:
-                    code = "tensor-shape" if isinstance(error, ShapeError) else "tensor-dtype"
-                    findings.append(Finding(span(source), code, str(error)))
-                    break
-                except (LookupError, AttributeError):
-                    names.pop(name, None)
-    return Report(tuple(findings), assignments, sources={path: hashlib.sha256(text.encode()).hexdigest()})
+def _follow(file: Path, source: Source) -> tuple[Notes, list[Notes], list[Notes]]:
+    """What the script shows, and what each function does that has shapes in its annotations or has none."""
+    module = module_at(file, "__main__")
+    module.source, script = source, run.notes
+    shaped: list[Notes] = []
+    plain: list[Notes] = []
+    with contextlib.suppress(Exhausted, RecursionError):
+        run_module(module, SCRIPT_STEPS)
+        run.limit = run.steps + SCRIPT_STEPS
+        forget_reassigned_globals(module.scope, source)
+        reached, receivers, done = set(run.reached), Receivers(), set[ast.AST]()
+        # What comes last in a file builds what comes first, and so shows how that is built.
+        while waiting := [node for node in reversed(run.functions) if node not in done]:
+            for node in waiting:
+                done.add(node)
+                function = run.functions[node]
+                run.limit = run.steps + SCRIPT_STEPS
+                if function.has_shapes:
+                    shaped.append(follow_function(function, receivers, node in reached))
+                elif node not in reached and function.scope.kind != "function":
+                    plain.append(follow_function(function, receivers, False))
+    return script, shaped, plain
+
+
+def _report(
+    project: Project, source: Source, script: Notes, shaped: list[Notes], plain: list[Notes]
+) -> Report:
+    findings: dict[tuple[Span, str], Finding] = {}
+    # A function's own terms say most, and of two chains of calls the shorter.
+    for notes in (*shaped, script, *plain):
+        for each in notes.findings():
+            held = findings.setdefault((each.span, each.code), each)
+            if len(each.calls) < len(held.calls):
+                findings[each.span, each.code] = each
+    seen: dict[ast.AST, list[described.Value]] = {}
+    ranks = [
+        [n.own for n in shaped],
+        [script.own, script.others],
+        [n.own for n in plain],
+        [n.others for n in (*shaped, *plain)],
+    ]
+    for rank in ranks:
+        added: dict[ast.AST, list[described.Value]] = {}
+        for node, values in (pair for each in rank for pair in each.items()):
+            added.setdefault(node, []).extend(values)
+        seen = added | seen
+    assignments, expressions = {}, {}
+    for node, found in seen.items():
+        known = [each for each in found if each != described.OPAQUE]
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            if known:
+                assignments[source.span(node)] = known[0]
+        elif len(known) == len(found):
+            expressions[source.span(node)] = reduce(described.join, found)
+    every = (script, *shaped, *plain)
+    losses = {span: reason for notes in reversed(every) for span, reason in notes.losses.items()}
+    return Report(
+        tuple(each for _, each in sorted(findings.items(), key=lambda pair: pair[0])),
+        dict(sorted(assignments.items())),
+        expressions,
+        tuple(Loss(span, reason) for span, reason in sorted(losses.items()) if span.path == source.path),
+        project.digests,
+        frozenset(span for notes in every for span in notes.assumed),
+        tuple(project.faults),
+    )

@@ -35,7 +35,7 @@ class Finding:
     # The innermost place in the project's code, which may be in an imported module.
     span: Span
     # `tensor-shape`, `tensor-dtype`, `tensor-broadcast`, `tensor-reshape`, `tensor-squeeze`, or mypy's own
-    # `attr-defined`, `arg-type`, `return-value` and `assignment`.
+    # `attr-defined`, `arg-type`, `call-arg`, `index`, `return-value` and `assignment`.
     code: str
     message: str
     # The calls that led there, outermost first.
@@ -54,8 +54,13 @@ class Report:
     findings: tuple[Finding, ...] = ()
     # For the followed file alone: each target of an assignment, and each expression, that held a tensor or a
     # size. A value is in the function's own terms where its annotations gave any, and else the script's.
+    # An assignment has the first value that it was seen to have, and an expression one that covers them all.
     assignments: Mapping[Span, Value] = field(default_factory=dict)
     expressions: Mapping[Span, Value] = field(default_factory=dict)
     losses: tuple[Loss, ...] = ()
     # Every file that was read, the followed one included, with the SHA-256 of its text.
     sources: Mapping[str, str] = field(default_factory=dict)
+    # The expressions that passed only by solving for a size, or as a requirement on callers.
+    assumed: frozenset[Span] = frozenset()
+    # Where a bug of the follower's own cut a start short.
+    faults: tuple[Loss, ...] = ()

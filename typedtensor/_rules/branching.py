@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from .errors import TensorError
@@ -41,6 +42,16 @@ def decide(question: Hashable) -> bool:
         raise Undecidable
     depth = len(path.answers)
     return path.answers.setdefault(question, path.script[depth] if depth < len(path.script) else True)
+
+
+@contextmanager
+def outside_exploration() -> Iterator[None]:
+    """For code that a rule calls back, and that makes its own choices."""
+    outer, _current.path = _current.path, None
+    try:
+        yield
+    finally:
+        _current.path = outer
 
 
 def explore(run: Callable[[], T]) -> list[T]:

@@ -17,6 +17,13 @@ class TensorError(RuntimeError):
 class ShapeError(TensorError, ValueError):
     """A rank or size does not fit."""
 
+    # The two sizes that had to be equal, where the rule says which.
+    sizes: tuple[int, int] | None = None
+
+    def between(self, first: int, second: int) -> "ShapeError":
+        self.sizes = first, second
+        return self
+
 
 class AxisError(ShapeError, IndexError):
     """An axis or an index is out of range."""

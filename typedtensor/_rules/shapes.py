@@ -48,7 +48,7 @@ def match(first: int, second: int, where: str = "") -> int:
         return first
     agreed = reconciled(first, second) if is_symbolic(first) and is_symbolic(second) else None
     if agreed is None:
-        raise ShapeError(f"{first} does not match {second}{' ' if where else ''}{where}")
+        raise ShapeError(f"{first} does not match {second}{' ' if where else ''}{where}").between(first, second)
     return agreed
 
 
@@ -267,7 +267,7 @@ def _fitted(shape: Sequence[int], request: Sequence[int]) -> Shape:
         return replaced(request, free[0], size if size * given == total else (a * d) // (b * c))
     elif total % given == 0:
         return replaced(request, free[0], total // given)
-    raise ShapeError(f"{numel(shape)} elements do not fit the shape {show(request)}")
+    raise ShapeError(f"{numel(shape)} elements do not fit the shape {show(request)}").between(total, given)
 
 
 def _agree_as_fractions(first: int, second: int) -> bool:

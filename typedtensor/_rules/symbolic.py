@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import math
 import operator
+import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias, cast
 
@@ -212,6 +214,24 @@ def _less(left: Any, right: Any) -> Any:
     return not provably_less(right, left + 1) and decide(("positive", right - left))
 
 
+class _Watcher(threading.local):
+    pairs: list[Any] | None = None
+
+
+_watcher = _Watcher()
+
+
+@contextmanager
+def unequal_sizes() -> Iterator[list[tuple[int, int]]]:
+    """The sizes that are found to differ inside the block, which tells the checker why a rule has failed."""
+    outer, pairs = _watcher.pairs, list[tuple[int, int]]()
+    _watcher.pairs = pairs
+    try:
+        yield pairs
+    finally:
+        _watcher.pairs = outer
+
+
 class Polynomial:
     """A size that holds at least one symbol. Two are equal only if their normal forms are."""
 
@@ -248,7 +268,11 @@ class Polynomial:
     __index__ = __int__ = __float__ = _needs_value
 
     def __eq__(self, other: object) -> bool:
-        return self.terms == other.terms if type(other) is Polynomial else NotImplemented
+        if type(other) is Polynomial and self.terms == other.terms:
+            return True
+        if _watcher.pairs is not None and _is_size(other):
+            _watcher.pairs.append((self, other))
+        return False if type(other) is Polynomial else NotImplemented
 
     def __hash__(self) -> int:
         return hash(self.terms)

@@ -1,0 +1,113 @@
+"""Notes down failures, losses and values where they happen."""
+
+from __future__ import annotations
+
+import ast
+from itertools import pairwise
+from typing import Any
+
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.spec import Size
+from typedtensor._rules.dtypes import FLOATING
+from typedtensor._rules.symbolic import Polynomial
+from typedtensor._rules.unknown import Unknown
+
+from ...abstract import values as described
+from ..report import CallSite, Finding
+from .exits import Halt, Raised, is_handled
+from .notes import Failure, Place
+from .state import Frame, run
+from .values import NUMBERS, OPAQUE, Many, Opaque, Vague, current, is_followed, tensor_value
+
+# More values than this for one node say nothing that their join does not.
+_MAX_VALUES = 16
+_MAX_ITEMS = 64
+
+
+def users_frames() -> list[Frame]:
+    return [frame for frame in run.stack if frame.source.is_users]
+
+
+def _place() -> Place:
+    return (run.stack[-1].key, id(run.stack[-1].node)) if run.stack else (0, 0)
+
+
+def note_success() -> None:
+    run.notes.passed.add(_place())
+
+
+def report(code: str, message: str, *, is_tentative: bool = False) -> None:
+    frames = users_frames()
+    if run.muted or not frames:
+        return
+    calls = [
+        CallSite(caller.source.span(caller.node), callee.name)
+        for caller, callee in pairwise(frames)
+        if callee.scope.kind != "comprehension"
+    ]
+    finding = Finding(frames[-1].source.span(frames[-1].node), code, message, tuple(calls))
+    run.notes.failures.append(Failure(finding, _place(), is_tentative or bool(run.forks or run.parked)))
+
+
+def fail(exception: BaseException, code: str = "", message: str = "", *, is_tentative: bool = False) -> Any:
+    """An operation raises. Unless the program handles that, it is reported, if it has a code."""
+    if is_handled(exception):
+        raise Raised(exception)
+    if code:
+        report(code, message or str(exception), is_tentative=is_tentative)
+    if run.forks:
+        raise Halt
+    # Going on with an unknown result finds the next mistake too.
+    return OPAQUE
+
+
+def holds_tensor(value: Any, depth: int = 2) -> bool:
+    if depth and type(value) in (list, tuple):
+        return any(holds_tensor(each, depth - 1) for each in value[:8])
+    return isinstance(value, Tensor)
+
+
+def lose(reason: str, *given: Any) -> Any:
+    """An unknown result. If a tensor of known shape was among the `given`, this is where it was lost."""
+    frames = users_frames()
+    if frames and any(map(holds_tensor, given)):
+        run.notes.losses.setdefault(frames[-1].source.span(frames[-1].node), reason)
+    return OPAQUE
+
+
+def note_assumption() -> None:
+    run.notes.assumed.update(frame.source.span(frame.node) for frame in users_frames())
+
+
+def _described(value: Any, depth: int) -> described.Value | None:
+    """None for a value that holds no tensor and no size."""
+    if isinstance(value, (Tensor, Vague)):
+        held = tensor_value(value)
+        is_doubted = run.doubts_precision and not held.dtypes.isdisjoint(FLOATING)
+        return described.TensorValue(held.dtypes.union(FLOATING), held.shape) if is_doubted else held
+    if type(value) is Polynomial:
+        return described.Constant(value)
+    if isinstance(value, Many) and depth and (item := _described(current(value.item), depth - 1)):
+        return (
+            described.Many(list if value.kind is list else tuple, item) if item != described.OPAQUE else item
+        )
+    if isinstance(value, (tuple, list)) and depth and len(value) <= _MAX_ITEMS:
+        parts = [_described(current(each), depth - 1) for each in value]
+        if isinstance(value, Size) or any(each not in (None, described.OPAQUE) for each in parts):
+            kind = tuple if is_followed(type(value)) else type(value)
+            return described.Items(kind, tuple(part or _plain(each) for part, each in zip(parts, value)))
+    return described.OPAQUE if isinstance(value, Opaque) else None
+
+
+def _plain(value: Any) -> described.Value:
+    if type(value) is Unknown:
+        return described.Number(value.kind)
+    return described.Constant(value) if value is None or type(value) in NUMBERS else described.OPAQUE
+
+
+def note_value(frame: Frame, node: ast.AST, value: Any) -> None:
+    if (noted := _described(value, 2)) is None:
+        return
+    is_own = frame.function is run.attempt.function and frame.function is run.stack[0].function
+    held = (run.notes.own if is_own else run.notes.others).setdefault(node, {})
+    held[noted if len(held) < _MAX_VALUES else described.OPAQUE] = None

@@ -1,0 +1,225 @@
+"""What is known of a value, and of the whole state, where two paths meet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from typedtensor._core.dispatch.abstract import abstract_tensor
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
+from typedtensor.nn import Module
+
+from ...abstract import values as described
+from .findings import lose
+from .forgetting import doubt_names, forget, forget_data, is_instance_with_state, replace
+from .journal import Snapshot, contents_of, refill
+from .state import run
+from .values import (
+    ANY_NUMBER,
+    ATOMS,
+    MISSING,
+    OPAQUE,
+    Array,
+    Many,
+    OneOf,
+    Opaque,
+    Routine,
+    current,
+    is_tensor,
+    many,
+    tensor_from,
+    tensor_value,
+)
+
+_MAX_NESTING = 8
+_NUMBER_KINDS = (bool, int, float, complex)
+
+
+def _wider(value: Any) -> Any:
+    run.widened = True
+    return value
+
+
+def same_size(first: Any, second: Any) -> bool:
+    return first is second or (type(first) is type(second) and not is_unknown(first) and first == second)
+
+
+def join(old: Any, new: Any, depth: int = 0) -> Any:
+    """A value that covers both. If `old` does not, `run.widened` is set."""
+    if old is new or new is MISSING:
+        return old
+    if old is MISSING:
+        return _wider(new)
+    old, new = current(old), current(new)
+    run.spend(1)
+    if old is new or (type(old) is type(new) and type(old) in ATOMS and old == new):
+        return old
+    if type(old) is Opaque:
+        forget(new)
+        return OPAQUE
+    if type(old) in ANY_NUMBER and type(new) in ANY_NUMBER:
+        return _join_numbers(old, new)
+    if is_tensor(old) and is_tensor(new):
+        return _join_tensors(old, new)
+    if isinstance(old, Array) and isinstance(new, Array):
+        return Array(tensor=join(old.tensor, new.tensor))
+    if depth < _MAX_NESTING and (joined := _join_containers(old, new, depth + 1)) is not MISSING:
+        return joined
+    return _join_options(old, new)
+
+
+def join_all(values: Iterable[Any]) -> Any:
+    joined = MISSING
+    for value in values:
+        joined = join(joined, value)
+    return joined
+
+
+def _join_numbers(old: Any, new: Any) -> Any:
+    if same_size(old, new):
+        return old
+    kind = max(old.__class__, new.__class__, key=_NUMBER_KINDS.index)
+    if is_unknown(old) and old.kind is kind:
+        # The old one would claim to equal whatever else holds it.
+        return Unknown(kind)
+    return _wider(Unknown(kind))
+
+
+def _join_tensors(old: Any, new: Any) -> Any:
+    forget_data(old)
+    forget_data(new)
+    if isinstance(old, Tensor) and isinstance(new, Tensor) and (old.ndim, old.dtype) == (new.ndim, new.dtype):
+        agree = list(map(same_size, old.shape, new.shape))
+        if all(agree):
+            return old
+        if not all(same or is_unknown(size) for same, size in zip(agree, old.shape)):
+            _wider(lose("a size differs between branches, items or the turns of a loop", old))
+        return abstract_tensor(
+            [n if same else unknown_size() for n, same in zip(old.shape, agree)], old.dtype
+        )
+    joined = described.join(tensor_value(old), tensor_value(new))
+    assert isinstance(joined, described.TensorValue)
+    if joined != tensor_value(old):
+        _wider(lose("the rank or dtype differs between branches, items or the turns of a loop", old))
+    return tensor_from(joined)
+
+
+def _join_containers(old: Any, new: Any, depth: int) -> Any:
+    kind = type(old)
+    if kind is type(new) and isinstance(old, tuple) and len(old) == len(new):
+        return tuple.__new__(kind, [join(a, b, depth) for a, b in zip(old, new)])
+    if kind is type(new) is dict and list(old) == list(new):
+        joined: Any = {key: join(old[key], new[key], depth) for key in old}
+    elif kind is type(new) is list and len(old) == len(new):
+        joined = [join(a, b, depth) for a, b in zip(old, new)]
+    elif (kind := _sequence_kind(old)) and kind is _sequence_kind(new):
+        joined = _stretched(kind, old, new)
+    else:
+        return MISSING
+    if kind is not tuple:
+        # A change through the joined one would be a change to either.
+        replace(old, OPAQUE)
+        replace(new, OPAQUE)
+    return run.journal.born(joined)
+
+
+def _sequence_kind(value: Any) -> Any:
+    if isinstance(value, Many):
+        return value.kind
+    return list if type(value) is list else tuple if isinstance(value, tuple) else None
+
+
+def _stretched(kind: type, old: Any, new: Any) -> Many:
+    """One sequence for two, of which each may be a `Many`."""
+    if not isinstance(old, Many):
+        run.widened = True
+    counts = [each.count if isinstance(each, Many) else len(each) for each in (old, new)]
+    items = [item for each in (old, new) for item in ([each.item] if isinstance(each, Many) else each)]
+    return many(kind, join_all(items), _join_numbers(*counts))
+
+
+def _join_options(old: Any, new: Any) -> Any:
+    held = list(old.options) if isinstance(old, OneOf) else [old]
+    count = len(held)
+    for option in new.options if isinstance(new, OneOf) else [new]:
+        alike = next((i for i, each in enumerate(held) if _are_alike(each, option)), None)
+        if alike is None:
+            held.append(option)
+        else:
+            held[alike] = join(held[alike], option)
+    if len(held) > max(count, run.max_options) or not all(map(_may_be_option, held)):
+        lose("this is a tensor on one path and something else on another", old, new)
+        return _wider(forget(*held))
+    run.widened |= len(held) > count
+    return OneOf(options=tuple(held))
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    if first is second or (is_tensor(first) and is_tensor(second)):
+        return True
+    if type(first) in ANY_NUMBER and type(second) in ANY_NUMBER:
+        return True
+    return type(first) is type(second) is str and first == second
+
+
+def _may_be_option(value: Any) -> bool:
+    if type(value) in ATOMS or type(value) in ANY_NUMBER or is_tensor(value):
+        return True
+    return isinstance(value, (Routine, type)) or is_instance_with_state(value)
+
+
+def merge(mark: int) -> bool:
+    """Widens the present state to cover the one at `mark`. True if that one does not cover the result."""
+    run.widened = False
+    changed = run.journal.since(mark)
+    run.spend(1 + run.journal.work // 16)
+    run.journal.work = 0
+    # Joining forgets some objects, so all that is to be joined is read first.
+    present = [(contents_of(each.target), run.replaced.get(id(each.target))) for each in changed]
+    for snapshot, (contents, replacement) in zip(changed, present):
+        if snapshot.replacement or replacement:
+            _merge_replaced(snapshot, contents, replacement)
+        elif contents is not None:
+            _merge_contents(snapshot, contents)
+    return run.widened
+
+
+def _merge_replaced(snapshot: Snapshot, contents: Any, replacement: Any) -> None:
+    target = snapshot.target
+    old = snapshot.replacement[1] if snapshot.replacement else snapshot.contents
+    new = replacement[1] if replacement else contents
+    if old is new:
+        return
+    if _sequence_kind(old) is list and _sequence_kind(new) is list:
+        stretched = _stretched(list, old, new)
+        for each in (target, *(each for each in (old, new) if isinstance(each, Many))):
+            replace(each, stretched)
+    else:
+        run.widened |= type(old) is not Opaque
+        forget(old, new)
+        replace(target, OPAQUE)
+
+
+def _merge_contents(snapshot: Snapshot, new: Any) -> None:
+    target, old, _, owner = snapshot
+    run.journal.touch(target, owner)
+    if isinstance(old, list):
+        if len(old) == len(new):
+            refill(target, list(map(join, old, new)))
+        elif type(target) is list:
+            replace(target, _stretched(list, old, new))
+        else:
+            _wider(forget(old, target))
+    elif isinstance(old, dict) and (list(old) == list(new) or _may_lack_names(owner)):
+        if old.keys() != new.keys():
+            doubt_names(owner)
+        joined = {key: join(old[key], value) if key in old else value for key, value in new.items()}
+        refill(target, old | joined)
+    elif isinstance(old, dict) or old != new:
+        _wider(forget(old, target, owner))
+
+
+def _may_lack_names(owner: Any) -> bool:
+    """A variable or an attribute that one path lacks is not used on that path. An item does count."""
+    return owner is not None and not (isinstance(owner, Module) and hasattr(type(owner), "__len__"))

@@ -1,0 +1,45 @@
+"""What one pass has seen, and how the passes add up to a report."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...abstract.values import Value
+from ..report import Finding, Span
+
+# An operation, as the chain of calls that led to it and its node.
+Place = tuple[int, int]
+
+
+class Failure(NamedTuple):
+    finding: Finding
+    place: Place
+    # Whether it counts only if no path gets past the place.
+    is_tentative: bool
+
+
+@dataclass
+class Notes:
+    failures: list[Failure] = field(default_factory=list)
+    passed: set[Place] = field(default_factory=set)
+    # The distinct values of each node, in order: in the function that was started at, and in any other.
+    own: dict[ast.AST, dict[Value, None]] = field(default_factory=dict)
+    others: dict[ast.AST, dict[Value, None]] = field(default_factory=dict)
+    losses: dict[Span, str] = field(default_factory=dict)
+    assumed: set[Span] = field(default_factory=set)
+
+    def absorb(self, other: Notes) -> None:
+        self.failures += other.failures
+        self.passed |= other.passed
+        self.losses = other.losses | self.losses
+        self.assumed |= other.assumed
+        for held, added in ((self.own, other.own), (self.others, other.others)):
+            for node, values in added.items():
+                held.setdefault(node, {}).update(values)
+
+    def findings(self) -> list[Finding]:
+        return [
+            each.finding for each in self.failures if not (each.is_tentative and each.place in self.passed)
+        ]

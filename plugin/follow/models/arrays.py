@@ -1,0 +1,372 @@
+"""The dtype and shape of common NumPy calls, which the library's operators work out.
+
+NumPy's own rules differ in places, so a call that fails here is unknown, and never an error.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any, Final
+
+import numpy as np
+
+import typedtensor as tt
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._rules.dtypes import DType
+from typedtensor._rules.unknown import Unknown
+
+from ..core.forgetting import forget_data
+from ..core.natives import NAMES, attribute, method, models, models_class
+from ..core.state import run
+from ..core.values import ANY_NUMBER, MISSING, OPAQUE, Array, Many, Opaque, Rest, Stream, current
+from ..library import tensors
+from ..library.invoking import invoke
+from ..objects.calls import call
+from ..objects.iteration import collect
+from ..objects.lookup import real_class
+from .numbers import product
+
+_SAME_DTYPES: Final = "float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 bool double"
+_DTYPES: Final = {name: getattr(tt, name) for name in _SAME_DTYPES.split()} | {
+    "bool_": tt.bool,
+    "single": tt.float32,
+    "float": tt.float64,
+    "int": tt.int64,
+}
+_REDUCING: Final = "sum prod mean std var argmax argmin any all cumsum cumprod"
+_SCALARS: Final = {bool: tt.bool, int: tt.int64, float: tt.float64, complex: tt.complex128}
+_TO_FLOAT: Final = "sqrt exp log log2 log10 log1p sin cos tan tanh"
+_KEEPING: Final = {
+    "abs": "abs",
+    "absolute": "abs",
+    "floor": "floor",
+    "ceil": "ceil",
+    "round": "round",
+    "square": "square",
+    "sign": "sign",
+}
+_OPERATORS: Final = "add sub mul truediv floordiv mod pow matmul and or"
+
+
+class ScalarType(Opaque):
+    """`np.float32` and its kin."""
+
+    dtype: DType
+
+
+def _dtype(given: Any, default: Any = None) -> Any:
+    if given is None or isinstance(given, ScalarType):
+        return default if given is None else given.dtype
+    found = _DTYPES.get(given) if type(given) is str else _SCALARS.get(real_class(given))
+    if found is None:
+        raise TypeError
+    return found
+
+
+def _quietly(function: Any, *arguments: Any, **keywords: Any) -> Any:
+    with run.using(muted=True, handlers=[], forks=0):
+        result = invoke(function, function.__name__, arguments, keywords)
+    if isinstance(result, Opaque) or result is NotImplemented:
+        raise TypeError
+    return result
+
+
+def _wrapped(result: Any) -> Any:
+    """A result without axes is a plain number, as NumPy's scalars nearly are."""
+    if not isinstance(result, Tensor):
+        return result
+    return Array(tensor=result) if result.ndim else tensors.item(result)
+
+
+def _tensor(value: Any, dtype: Any = None) -> Tensor:
+    value = current(value.tensor) if isinstance(value, Array) else value
+    if isinstance(value, range):
+        value = collect(value)
+    if (
+        type(value) in (list, tuple)
+        and value
+        and all(isinstance(current(each), (Array, Tensor)) for each in value)
+    ):
+        value = _quietly(tt.stack, _promoted(*value))
+    if not isinstance(value, Tensor):
+        with run.using(muted=True, handlers=[], forks=0):
+            made = call(NAMES["torch.tensor"], (value,))
+            is_float = isinstance(made, Tensor) and made.dtype is tt.float32 and not _holds_array(value)
+            value = call(NAMES["torch.tensor"], (value,), {"dtype": tt.float64}) if is_float else made
+    if not isinstance(value, Tensor):
+        raise TypeError
+    return value if dtype in (None, value.dtype) else _quietly(Tensor.to, value, dtype)
+
+
+def _holds_array(value: Any) -> bool:
+    while isinstance(value, Many) or (type(value) in (list, tuple) and value):
+        value = current(value.item if isinstance(value, Many) else value[0])
+    return isinstance(value, (Array, Tensor))
+
+
+def _promoted(*operands: Any, is_inexact: bool = False) -> list[Any]:
+    """The operands in the dtype that NumPy gives their result. A Python number stays as it is."""
+    given = [each if type(each) in ANY_NUMBER else _tensor(each) for each in operands]
+    if not any(isinstance(each, Tensor) for each in given):
+        given[0] = _tensor(given[0])
+    result = np.result_type(
+        *(each.dtype.name if isinstance(each, Tensor) else each.__class__(1) for each in given)
+    )
+    dtype = _dtype("float64" if is_inexact and result.kind in "biu" else result.name)
+    return [_tensor(each, dtype) if isinstance(each, Tensor) else each for each in given]
+
+
+def _operate(name: str, array: Any, other: Any) -> Any:
+    if isinstance(other, Tensor):
+        return NotImplemented
+    return _wrapped(_quietly(getattr(Tensor, name), *_promoted(array, other, is_inexact="truediv" in name)))
+
+
+for _name in [f"__{side}{word}__" for word in _OPERATORS.split() for side in ("", "r")]:
+    method(Array, _name)(partial(_operate, _name))
+for _name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "__ne__"):
+    method(Array, _name)(partial(_operate, _name))
+
+
+@method(Array, " ".join(f"__i{word}__" for word in _OPERATORS.split()) + " __setitem__ fill sort")
+def _write(array: Array, *arguments: Any, **keywords: Any) -> Array:
+    forget_data(array.tensor)
+    return array
+
+
+def _elementwise(name: str, is_inexact: bool, *operands: Any) -> Any:
+    given = _promoted(*operands, is_inexact=is_inexact)
+    return _wrapped(
+        _quietly(
+            getattr(tt, name),
+            *(_tensor(each, next(x.dtype for x in given if isinstance(x, Tensor))) for each in given),
+        )
+    )
+
+
+for _name in _TO_FLOAT.split():
+    models(f"numpy.{_name}")(partial(_elementwise, _name, True))
+for _name, _ours in (
+    _KEEPING
+    | {"maximum": "maximum", "minimum": "minimum", "power": "pow", "matmul": "matmul", "outer": "outer"}
+).items():
+    models(f"numpy.{_name}")(partial(_elementwise, _ours, False))
+method(Array, "__neg__")(partial(_elementwise, "neg", False))
+method(Array, "round")(partial(_elementwise, "round", False))
+
+
+def _sizes(shape: Any) -> Any:
+    found = [shape] if isinstance(shape, int) or type(shape) is Opaque else collect(shape)
+    if isinstance(found, Many) or type(shape) is Opaque:
+        raise TypeError
+    return [Unknown() if isinstance(each, Opaque) else each for each in found]
+
+
+def _filled(function: Any, shape: Any, dtype: Any = None) -> Array:
+    return Array(tensor=_quietly(function, _sizes(shape), dtype=_dtype(dtype, tt.float64)))
+
+
+def _drawn(dtype: Any, place: int, *arguments: Any, size: Any = None, **options: Any) -> Any:
+    """`place` is that of the size among the arguments."""
+    size = arguments[place] if len(arguments) > place else size
+    if size is None and not all(type(each) in ANY_NUMBER for each in (*arguments, *options.values())):
+        raise TypeError
+    dtype = _dtype(options.get("dtype"), dtype)
+    return _wrapped(_quietly(tt.empty, [] if size is None else _sizes(size), dtype=dtype))
+
+
+class Generator(Opaque):
+    """What `np.random.default_rng` gives."""
+
+
+for _name in ("zeros", "ones", "empty"):
+    models(f"numpy.{_name}")(partial(_filled, getattr(tt, _name)))
+    models(f"numpy.{_name}_like")(
+        partial(
+            lambda make, like, dtype=None: Array(tensor=_quietly(make, _tensor(like, _dtype(dtype)))),
+            getattr(tt, f"{_name}_like"),
+        )
+    )
+for _name, _kind, _place in [
+    *[(each, tt.float64, 0) for each in ("random", "random_sample", "standard_normal")],
+    *[(each, tt.float64, 2) for each in ("normal", "uniform")],
+    *[(each, tt.int64, 2) for each in ("randint", "integers")],
+]:
+    _model = models(f"numpy.random.{_name}")(partial(_drawn, _kind, _place))
+    method(Generator, _name)(
+        partial(lambda draw, generator, *arguments, **options: draw(*arguments, **options), _model)
+    )
+models("numpy.random.default_rng numpy.random.RandomState")(lambda *seed, **named: Generator())
+models("numpy.random.rand numpy.random.randn")(lambda *sizes: _drawn(tt.float64, 0, sizes))
+method(Generator, "rand randn")(lambda generator, *sizes: _drawn(tt.float64, 0, sizes))
+models("numpy.random.permutation")(
+    lambda given: (
+        _drawn(tt.int64, 0, given)
+        if isinstance(given, int)
+        else Array(tensor=_quietly(tt.empty_like, _tensor(given)))
+    )
+)
+
+
+@models("numpy.array numpy.asarray numpy.ascontiguousarray numpy.copy")
+@method(Array, "astype copy")
+def _array(data: Any, dtype: Any = None, copy: Any = None) -> Array:
+    return Array(tensor=_tensor(data, _dtype(dtype)))
+
+
+@models("numpy.full")
+def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
+    return Array(
+        tensor=_quietly(
+            tt.full, _sizes(shape), fill_value, dtype=_dtype(dtype, _SCALARS.get(fill_value.__class__))
+        )
+    )
+
+
+@models("numpy.eye")
+def _eye(rows: Any, dtype: Any = None) -> Array:
+    return Array(tensor=_quietly(tt.eye, rows, dtype=_dtype(dtype, tt.float64)))
+
+
+@models("numpy.arange")
+def _arange(*bounds: Any, dtype: Any = None) -> Array:
+    default = tt.int64 if all(isinstance(each, int) for each in bounds) else tt.float64
+    return Array(tensor=_quietly(tt.arange, *bounds, dtype=_dtype(dtype, default)))
+
+
+@models("numpy.linspace")
+def _linspace(start: Any, stop: Any, num: Any = 50) -> Array:
+    if not all(type(each) in ANY_NUMBER for each in (start, stop)):
+        raise TypeError
+    return Array(tensor=_quietly(tt.linspace, start, stop, num, dtype=tt.float64))
+
+
+def _joined(name: str, arrays: Any, axis: Any = 0) -> Array:
+    found = collect(arrays)
+    if isinstance(found, Many):
+        found = Many(kind=list, item=_tensor(current(found.item)), count=found.count)
+    with run.using(muted=True, handlers=[], forks=0):
+        given = found if isinstance(found, Many) else _promoted(*map(_tensor, found))
+        return _array(call(NAMES[f"torch.{name}"], (given, axis)))
+
+
+models("numpy.concatenate")(partial(_joined, "cat"))
+models("numpy.stack")(partial(_joined, "stack"))
+for _name in ("vstack", "hstack", "column_stack"):
+    models(f"numpy.{_name}")(
+        partial(
+            lambda join, arrays: Array(tensor=_quietly(join, _promoted(*map(_tensor, collect(arrays))))),
+            getattr(tt, _name),
+        )
+    )
+
+
+def _reduced(name: str, array: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    is_plain = isinstance(array, (tuple, list)) and all(type(each) in ANY_NUMBER for each in array)
+    if name == "prod" and axis is None and is_plain and array:
+        # Sizes may be symbolic, which no tensor holds.
+        return product(array)
+    (x,) = _promoted(_tensor(array), is_inexact=name in ("mean", "std", "var"))
+    if axis is None:
+        if keepdims is not False:
+            raise TypeError
+        x, axis = _quietly(tt.flatten, x), 0
+    options = {} if name.startswith("cum") else {"keepdim": keepdims}
+    return _wrapped(_quietly(getattr(tt, name), x, dim=axis, **options))
+
+
+for _name, _ours in [*((each, each) for each in _REDUCING.split()), ("max", "amax"), ("min", "amin")]:
+    method(Array, _name)(models(f"numpy.{_name}")(partial(_reduced, _ours)))
+
+
+def _viewed(function: Any, array: Any, *arguments: Any, axis: Any = MISSING) -> Array:
+    return Array(tensor=_quietly(function, _tensor(array), *arguments, *([] if axis is MISSING else [axis])))
+
+
+for _name, _ours in {
+    "reshape": "reshape",
+    "flatten": "flatten",
+    "ravel": "flatten",
+    "squeeze": "squeeze",
+    "swapaxes": "transpose",
+    "expand_dims": "unsqueeze",
+    "moveaxis": "movedim",
+    "tile": "tile",
+    "triu": "triu",
+    "tril": "tril",
+    "clip": "clamp",
+}.items():
+    method(Array, _name)(models(f"numpy.{_name}")(partial(_viewed, getattr(Tensor, _ours))))
+
+
+@attribute(Array, "T")
+@models("numpy.transpose")
+@method(Array, "transpose")
+def _transpose(array: Any, *order: Any, axes: Any = None) -> Array:
+    x = _tensor(array)
+    return _viewed(Tensor.permute, x, *(order or [axes or tuple(reversed(range(x.ndim)))]))
+
+
+@method(Array, "__getitem__")
+def _at(array: Array, index: Any) -> Any:
+    x = _tensor(array)
+    parts = index if type(index) is tuple else (index,)
+    # The library has no negative steps. A reversed axis has its size, and other values.
+    backwards = [
+        type(each) is slice
+        and each.start is None
+        and each.stop is None
+        and type(each.step) is int
+        and each.step == -1
+        for each in parts
+    ]
+    if any(backwards):
+        x = _quietly(tt.flip, x, (0,)) if backwards == [True] else _quietly(tt.empty_like, x)
+    result = _quietly(
+        Tensor.__getitem__,
+        x,
+        tuple(slice(None) if is_reversed else each for each, is_reversed in zip(parts, backwards)),
+    )
+    # A float32 scalar is no Python float: a batch of them is float32.
+    return _wrapped(result) if result.ndim or result.dtype in _SCALARS.values() else Array(tensor=result)
+
+
+@method(Array, "__iter__")
+def _rows(array: Array) -> Stream:
+    rows = tensors.rows(_tensor(array)).source
+    return Stream(
+        each._replace(item=_wrapped(each.item)) if type(each) is Rest else _wrapped(each) for each in rows
+    )
+
+
+attribute(Array, "shape")(lambda array: tuple(_tensor(array).shape))
+attribute(Array, "ndim")(lambda array: _tensor(array).ndim)
+attribute(Array, "size")(lambda array: _tensor(array).shape.numel())
+attribute(Array, "dtype")(lambda array: ScalarType(dtype=_tensor(array).dtype))
+method(Array, "__len__")(lambda array: _tensor(array).shape[0] if _tensor(array).ndim else OPAQUE)
+method(Array, "tolist")(lambda array: tensors.tolist(_tensor(array)))
+method(Array, "item")(lambda array: tensors.item(_tensor(array)))
+models_class(Array, "numpy.ndarray")(lambda *arguments, **keywords: OPAQUE)
+NAMES.update(
+    {f"numpy.{name}": ScalarType(dtype=dtype, path=f"numpy.{name}") for name, dtype in _DTYPES.items()}
+)
+NAMES.update(
+    {
+        "numpy.newaxis": None,
+        "numpy.pi": math.pi,
+        "numpy.e": math.e,
+        "numpy.inf": math.inf,
+        "numpy.nan": math.nan,
+    }
+)
+
+
+@method(ScalarType, "__call__")
+def _cast(kind: ScalarType, value: Any) -> Any:
+    x = _tensor(value, kind.dtype)
+    return Array(tensor=x) if x.ndim or kind.dtype is tt.float32 else tensors.item(x)
+
+
+method((int, float), "item")(lambda number: number)
+method((int, float), "astype")(lambda number, dtype: _cast(ScalarType(dtype=_dtype(dtype)), number))

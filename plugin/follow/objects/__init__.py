@@ -1,0 +1,1 @@
+"""Python's object model on followed values: calls, attributes, operators and iteration."""

@@ -1,0 +1,1 @@
+"""Where following starts: at the top of the file, and at each function."""

@@ -1,0 +1,155 @@
+"""`if`, `assert`, `and`, `or`, `not` and comparisons."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Final
+
+from typedtensor.nn import Module
+
+from ..core.exits import Raised
+from ..core.findings import report
+from ..core.flow import fork
+from ..core.state import Frame, run
+from ..objects.comparing import as_bool, compare, contains, identical, negated, truth
+from .dispatch import evaluate, execute, handles
+from .effects import effects_of
+
+_COMPARISONS: Final = {
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+_OF_TENSORS: Final = re.compile(r"shape|size|n?dims?$|dimension|numel|dtype|rank")
+_OF_KINDS: Final = re.compile(r"len$|isinstance|hasattr|is_|type$")
+
+
+def _mentions(test: ast.AST, pattern: re.Pattern[str]) -> bool:
+    effects = effects_of(test)
+    return any(map(pattern.search, effects.read | effects.attributes))
+
+
+def _undecided(frame: Frame, test: ast.AST, *branches: Callable[[], Any]) -> Any:
+    """A test of a shape may rule a branch out, in a way that was not followed. Its errors are then none."""
+    frame.node = test
+    with run.using(muted=run.muted or _mentions(test, _OF_TENSORS) or _mentions(test, _OF_KINDS)):
+        return fork(*branches)
+
+
+def decide(frame: Frame, test: ast.expr, wanted: bool | None = None) -> bool | None:
+    """`wanted` is the outcome without which the program stops, if there is one."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return negated(decide(frame, test.operand, negated(wanted)))
+    if isinstance(test, ast.BoolOp):
+        is_all = isinstance(test.op, ast.And)
+        return _decide_each(frame, test.values, is_all, wanted if wanted is is_all else None)
+    value = _comparison(frame, test, wanted) if isinstance(test, ast.Compare) else evaluate(frame, test)
+    frame.node = test
+    return truth(value)
+
+
+def _decide_each(frame: Frame, tests: list[ast.expr], is_all: bool, wanted: bool | None) -> bool | None:
+    for place, test in enumerate(tests):
+        answer = decide(frame, test, wanted)
+        if answer is None and (rest := tests[place + 1 :]):
+            with run.using(muted=True):
+                return truth(
+                    fork(lambda: not is_all, lambda: as_bool(_decide_each(frame, rest, is_all, wanted)))
+                )
+        if answer is not is_all:
+            return answer
+    return is_all
+
+
+def branch(frame: Frame, test: ast.expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    answer = decide(frame, test)
+    if answer is None:
+        return _undecided(frame, test, then, otherwise)
+    return then() if answer else otherwise()
+
+
+def _raises(body: list[ast.stmt]) -> bool:
+    return bool(body) and isinstance(body[-1], ast.Raise)
+
+
+def _report_guard(frame: Frame, test: ast.expr, what: str) -> None:
+    """A check of the program's own that is sure to fail, if it is about sizes."""
+    is_of_sizes = _mentions(test, _OF_TENSORS) or isinstance(frame.receiver, Module)
+    tests_none = any(isinstance(each, (ast.Is, ast.IsNot)) for each in ast.walk(test))
+    if run.is_certain and is_of_sizes and not tests_none and not run.handlers:
+        frame.node = test
+        report("tensor-shape", f"{what}: {ast.unparse(test)[:200]}")
+
+
+@handles("If")
+def _if(frame: Frame, node: ast.If) -> None:
+    wanted = None if _raises(node.body) == _raises(node.orelse) else _raises(node.orelse)
+    answer = decide(frame, node.test, wanted)
+    if answer is None:
+        _undecided(frame, node.test, partial(execute, frame, node.body), partial(execute, frame, node.orelse))
+        return
+    if answer and wanted is False:
+        _report_guard(frame, node.test, "this is true, so the program raises")
+    execute(frame, node.body if answer else node.orelse)
+
+
+@handles("IfExp")
+def _either(frame: Frame, node: ast.IfExp) -> Any:
+    return branch(
+        frame, node.test, partial(evaluate, frame, node.body), partial(evaluate, frame, node.orelse)
+    )
+
+
+@handles("Assert")
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    answer = decide(frame, node.test, True)
+    if answer is False:
+        _report_guard(frame, node.test, "this assertion fails")
+        raise Raised(AssertionError())
+    run.unknowns += answer is None
+
+
+@handles("BoolOp")
+def _first_decisive(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
+    for place, each in enumerate(node.values[start:-1], start):
+        value = evaluate(frame, each)
+        answer = truth(value)
+        if answer is None:
+            # A bool that ends an `and` is False, and one that ends an `or` is True.
+            ending = isinstance(node.op, ast.Or) if isinstance(value, bool) else value
+            return _undecided(frame, each, lambda: ending, partial(_first_decisive, frame, node, place + 1))  # noqa: B023
+        if answer == isinstance(node.op, ast.Or):
+            return value
+    return evaluate(frame, node.values[-1])
+
+
+def _link(operator: ast.cmpop, left: Any, right: Any) -> Any:
+    if isinstance(operator, (ast.Is, ast.IsNot, ast.In, ast.NotIn)):
+        answer = (
+            identical(left, right) if isinstance(operator, (ast.Is, ast.IsNot)) else contains(right, left)
+        )
+        return as_bool(answer if isinstance(operator, (ast.Is, ast.In)) else negated(answer))
+    return compare(_COMPARISONS[type(operator)], left, right)
+
+
+@handles("Compare")
+def _comparison(frame: Frame, node: ast.Compare, wanted: bool | None = None) -> Any:
+    def links(left: Any, place: int) -> Any:
+        operator, right = node.ops[place], evaluate(frame, node.comparators[place])
+        frame.node = node
+        if wanted is None or (not wanted and len(node.ops) > 1):
+            result = _link(operator, left, right)
+        else:
+            with run.using(expects_equal=wanted != isinstance(operator, (ast.NotEq, ast.NotIn))):
+                result = _link(operator, left, right)
+        if place + 1 == len(node.ops) or (answer := truth(result)) is False:
+            return result
+        return links(right, place + 1) if answer else fork(lambda: False, partial(links, right, place + 1))
+
+    return links(evaluate(frame, node.left), 0)

@@ -1,0 +1,105 @@
+"""What a piece of code could change, going by its text. That is forgotten when the code is not followed."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from ..core.forgetting import forget
+from ..core.state import Scope, run
+from ..core.values import OPAQUE, Routine
+from .scopes import home_of, write_name
+
+CHANGING_METHODS: Final = frozenset(
+    """append extend insert pop remove clear sort reverse update setdefault popitem add discard appendleft
+    popleft add_module register_buffer register_parameter""".split()  # noqa: SIM905
+)
+_BINDERS: Final = (
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.ExceptHandler,
+    ast.MatchAs,
+    ast.MatchStar,
+)
+
+
+@dataclass
+class Effects:
+    read: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
+    # The names declared `global` or `nonlocal`, each with whether it is global.
+    outer: dict[str, bool] = field(default_factory=dict)
+    # For each place where an object is changed, its variable and the attributes that lead to the change.
+    changed: list[tuple[str, tuple[str, ...], ast.AST]] = field(default_factory=list)
+    attributes: set[str] = field(default_factory=set)
+
+
+def _chain(node: ast.AST) -> tuple[str, tuple[str, ...]]:
+    names: list[str] = []
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        names[:0] = [node.attr] if isinstance(node, ast.Attribute) else []
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else "", tuple(names)
+
+
+def effects_of(tree: ast.AST) -> Effects:
+    found: Effects | None = getattr(tree, "effects", None)
+    if found is not None:
+        return found
+    found = vars(tree)["effects"] = Effects()
+    for node in ast.walk(tree):
+        kind = type(node)
+        if kind is ast.Name:
+            (found.read if isinstance(node.ctx, ast.Load) else found.assigned).add(node.id)  # type: ignore[attr-defined]
+        elif isinstance(node, (ast.Attribute, ast.Subscript)):
+            if not isinstance(node.ctx, ast.Load):
+                found.changed.append((*_chain(node), node))
+            elif isinstance(node, ast.Attribute):
+                found.attributes.add(node.attr)
+                if node.attr in CHANGING_METHODS:
+                    found.changed.append((*_chain(node.value), node))
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            found.outer |= dict.fromkeys(node.names, kind is ast.Global)
+        elif isinstance(node, _BINDERS) and node.name and node is not tree:
+            found.assigned.add(node.name)
+        elif isinstance(node, ast.arg):
+            found.assigned.add(node.arg)
+        elif isinstance(node, ast.alias):
+            found.assigned.add((node.asname or node.name).partition(".")[0])
+    return found
+
+
+def _value(scope: Scope, name: str) -> Any:
+    home = home_of(scope, name)
+    return None if home is None else home.names[name]
+
+
+def forget_effects(scope: Scope, node: ast.AST, *, everything: bool = False) -> None:
+    """For a statement in `scope`. With `everything`, what it merely reads is taken to be changed too."""
+    effects = effects_of(node)
+    run.spend(len(effects.read) // 4)
+    changed = {name for name, _, _ in effects.changed}
+    for name in sorted(effects.read):
+        value = _value(scope, name)
+        if everything or name in changed or isinstance(value, Routine):
+            forget(value)
+    for name in sorted(effects.assigned):
+        write_name(scope, name, OPAQUE)
+
+
+def forget_outer_effects(scope: Scope, node: ast.AST) -> None:
+    """For a function that was defined in `scope`, and that may be called at any time from now on."""
+    effects = effects_of(node)
+    run.spend(len(effects.read) // 4)
+    for name, is_global in effects.outer.items():
+        if (home := scope.module.scope if is_global else home_of(scope, name)) is not None:
+            forget(home.names.get(name))
+            write_name(home, name, OPAQUE)
+            home.volatile |= {name}
+    changed = {name for name, _, _ in effects.changed}
+    for name in sorted(effects.read - effects.assigned):
+        value = _value(scope, name)
+        if name in changed or isinstance(value, Routine):
+            forget(value)
