@@ -116,8 +116,9 @@ class Optimizer:
             if node is not None and type(node) is not Leaf and node.retainer is None:
                 raise ArgumentError(f"parameter {position} is not a leaf tensor, so it gets no gradient")
             if id(parameter) in seen:
-                raise ArgumentError(f"parameter {position} appears twice, and would be updated twice")
-            seen.add(id(parameter))
+                raise ArgumentError(f"parameter {position} is in another group, and would be updated twice")
+        if len(set(map(id, parameters))) < len(parameters):
+            warn("a parameter is listed twice, and will be updated twice in each step")
 
     def _check_options(self, group: Group) -> None:
         """Refuses a group whose options make no sense."""

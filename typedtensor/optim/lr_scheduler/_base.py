@@ -21,6 +21,8 @@ class LRScheduler:
     _unsaved: tuple[str, ...] = ()
     # Whether `get_lr` is being asked for the rates to start with.
     _is_initial = False
+    # Subclasses written for PyTorch warn unless this holds. Here `get_lr` may be called at any time.
+    _get_lr_called_within_step = True
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer = require_optimizer(optimizer)
@@ -33,9 +35,9 @@ class LRScheduler:
                 )
         self.base_lrs: list[float] = [float(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch
-        self._take_first_step()
+        self._initial_step()
 
-    def _take_first_step(self) -> None:
+    def _initial_step(self) -> None:
         self._step_count, self._is_initial = 0, True
         try:
             self.step()
@@ -43,7 +45,7 @@ class LRScheduler:
             self._is_initial = False
 
     def _rewind(self) -> None:
-        """Takes back the step that `_take_first_step` made."""
+        """Takes back the step that `_initial_step` made."""
         self.last_epoch = max(self.last_epoch - 1, -1)
 
     def get_lr(self) -> list[float]:
@@ -58,9 +60,9 @@ class LRScheduler:
         """Moves on by one epoch, or jumps to `epoch`, and sets each group's rate."""
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
-        self._set_rates(self.get_lr() if epoch is None else self._rates_after_jump())
+        self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
 
-    def _rates_after_jump(self) -> list[float]:
+    def _get_closed_form_lr(self) -> list[float]:
         """The rates for `last_epoch`, whatever they were before."""
         return self.get_lr()
 

@@ -51,9 +51,9 @@ class ChainedScheduler(_Combined):
     def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
         super().__init__(schedulers, optimizer)
 
-    def _take_first_step(self) -> None:
+    def _initial_step(self) -> None:
         for scheduler in self._schedulers:
-            scheduler._take_first_step()
+            scheduler._initial_step()
         self._last_lr = self._rates()
 
     def step(self) -> None:  # type: ignore[override]
@@ -84,10 +84,10 @@ class SequentialLR(_Combined):
         # Constructing each schedule has already applied its first step.
         self._return_to_initial_rates()
         self._rewind()
-        self._take_first_step()
+        self._initial_step()
 
-    def _take_first_step(self) -> None:
-        self._schedulers[0]._take_first_step()
+    def _initial_step(self) -> None:
+        self._schedulers[0]._initial_step()
         self._last_lr = self._rates()
 
     def step(self) -> None:  # type: ignore[override]
@@ -98,7 +98,7 @@ class SequentialLR(_Combined):
             scheduler.step()
         elif isinstance(scheduler, _Combined):
             self._return_to_initial_rates()
-            scheduler._take_first_step()
+            scheduler._initial_step()
         else:
             scheduler.step(0)
         self._last_lr = self._rates()

@@ -37,7 +37,7 @@ class CosineAnnealingLR(LRScheduler):
             return [rate + (base - floor) * now for rate, base in zip(self._rates(), self.base_lrs)]
         return [floor + (rate - floor) * now / before for rate in self._rates()]
 
-    def _rates_after_jump(self) -> list[float]:
+    def _get_closed_form_lr(self) -> list[float]:
         return [_cosine(base, self.eta_min, self.last_epoch / self.T_max) for base in self.base_lrs]
 
 

@@ -65,7 +65,7 @@ class _Scaling(LRScheduler):
     def get_lr(self) -> list[float]:
         return [rate * self._change(self.last_epoch) for rate in self._rates()]
 
-    def _rates_after_jump(self) -> list[float]:
+    def _get_closed_form_lr(self) -> list[float]:
         return [rate * self._total(self.last_epoch) for rate in self.base_lrs]
 
 
