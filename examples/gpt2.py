@@ -139,7 +139,7 @@ class GPT2(nn.Module, Generic[V, P, D, H]):
     ) -> FloatTensor3D[B, T, V]:
         """The logits of the next token at each position. With caches, pass only the new tokens."""
         seen = caches[0].keys.size(2) if caches else 0
-        x = self.wte(tokens) + self.wpe(tt.arange(tokens.size(1)) + seen)
+        x = self.wte(tokens) + self.wpe(tt.arange(tokens.size(1), device=tokens.device) + seen)
         for index, block in enumerate(self.h):
             x = block(x, caches[index] if caches else None)
         return F.linear(self.ln_f(x), self.wte.weight)

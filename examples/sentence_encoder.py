@@ -65,7 +65,11 @@ class SentenceEncoder(nn.Module, Generic[V, P, D, H]):
 
     def forward(self, tokens: LongTensor2D[B, T], is_token: BoolTensor2D[B, T]) -> FloatTensor2D[B, D]:
         """One vector of length 1 for each sentence."""
-        x = self.norm(self.words(tokens) + self.positions(tt.arange(tokens.size(1))) + self.segment)
+        x = self.norm(
+            self.words(tokens)
+            + self.positions(tt.arange(tokens.size(1), device=tokens.device))
+            + self.segment
+        )
         for layer in self.layers:
             x = layer(x, src_key_padding_mask=~is_token)
         return F.normalize(average(x, is_token), dim=1)

@@ -12,6 +12,7 @@ from ._core.tensor.hierarchy import CLASSES
 from ._core.tensor.spec import Size
 from ._files import api as _files_api  # noqa: F401
 from ._rules import dtypes, errors, size_types
+from ._verify import api as _verify_api  # noqa: F401
 
 __all__ = ["exports"]
 

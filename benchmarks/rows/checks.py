@@ -1,10 +1,11 @@
-"""The cost of checking a call at run time."""
+"""The cost of checking a call at run time, and of verifying a model."""
 
 import importlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import typedtensor as tt
+from examples import gpt2
 
 from ..measure import Case, rival, row, timer
 
@@ -43,3 +44,18 @@ def checked_call() -> Iterator[Case]:
 def checked_pytorch_call() -> Iterator[Case]:
     """The same with `typedtensor.torch`, on PyTorch's tensors."""
     yield from _cases(rival("torch"), importlib.import_module("typedtensor.torch"))
+
+
+@row("verify", "one forward and backward pass", 30)
+def verifying() -> Iterator[Case]:
+    """`tt.verify` on GPT-2 (124M), with `batch` and `causal`."""
+    model = gpt2.GPT2(gpt2.Config(vocabulary=50257, context=1024, width=768, heads=12, layers=12))
+    tokens = tt.randint(50257, (2, 8))
+
+    def step() -> None:
+        model(tokens).sum().backward()
+        model.zero_grad()
+
+    yield Case(
+        "against 2 x 8 tokens", timer(lambda: tt.verify(model, batch=gpt2.B, causal=gpt2.T)), timer(step)
+    )

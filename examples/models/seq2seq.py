@@ -69,7 +69,7 @@ class Seq2Seq(nn.Module, Generic[V, E, H]):
     ) -> FloatTensor3D[B, T, V]:
         """The decoder reads the target if there is one, and otherwise its own guesses."""
         memory, h, c = self.encoder(source)
-        token = tt.full((source.size(0),), START, dtype=tt.long)
+        token = tt.full((source.size(0),), START, dtype=tt.long, device=source.device)
         outputs = []
         for step in range(length):
             logits, h, c = self.decoder(token, h, c, memory)

@@ -74,12 +74,12 @@ def _wrap(function: Any, position: Position, caller: FrameType | None) -> Any:
     cls = position.owner
     if not annotation_texts(function) and not (cls and parameters_of(cls) and calls_check(function)):
         return function
-    contract = Contract(function, _scope_of(function, cls, caller), cls if position.takes_self else None)
+    contract = Contract(function, scope_of(function, cls, caller), cls if position.takes_self else None)
     constructs = cls if function.__name__ == "__init__" else None
     return wrapper_for(contract, constructs, is_decorated=position.is_decorated)
 
 
-def _scope_of(function: Any, cls: type | None, caller: FrameType | None) -> Scope:
+def scope_of(function: Any, cls: type | None, caller: FrameType | None) -> Scope:
     inner = inspect.unwrap(function)
     local = enclosing_names(cls or function, annotation_texts(function, cls), caller)
     scope = Scope(local=local)

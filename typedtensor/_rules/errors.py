@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from typing import Any
 
 
 class TensorError(RuntimeError):
@@ -59,6 +60,13 @@ class AutogradError(TensorError):
 
 class OutOfMemoryError(TensorError, MemoryError):
     """A result does not fit in memory."""
+
+
+class VerificationError(AssertionError):
+    """`verify` found faults in a model. `findings` has each of them, and `report` the model's table."""
+
+    findings: tuple[Any, ...] = ()
+    report: Any = None
 
 
 def is_pytorch_tensor(value: object) -> bool:
