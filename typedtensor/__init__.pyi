@@ -57,6 +57,7 @@ from typedtensor._rules.errors import RangeError as RangeError
 from typedtensor._rules.errors import ShapeError as ShapeError
 from typedtensor._rules.errors import TensorError as TensorError
 from typedtensor._rules.errors import UnsupportedError as UnsupportedError
+from typedtensor._rules.errors import VerificationError as VerificationError
 from typedtensor._rules.size_types import Add as Add
 from typedtensor._rules.size_types import Dim as Dim
 from typedtensor._rules.size_types import Div as Div
@@ -186,6 +187,7 @@ from typedtensor._static import (
     Unknown,
     ValuesAndIndices,
 )
+from typedtensor._verify.api import verify as verify
 
 from . import accelerator as accelerator
 from . import amp as amp
@@ -398,6 +400,7 @@ __all__ = [
     "UnsignedIntegerTensor6D",
     "UnsupportedError",
     "UntypedStorage",
+    "VerificationError",
     "abs",
     "abs_",
     "absolute",
@@ -1058,6 +1061,7 @@ __all__ = [
     "var",
     "var_mean",
     "vdot",
+    "verify",
     "view_as_complex",
     "view_as_complex_copy",
     "view_as_real",

@@ -15,7 +15,7 @@ from typing_extensions import TypeAliasType
 
 import typedtensor as tt
 from typedtensor import Add, Dim, FloatTensor, FloatTensor1D, FloatTensor2D, Mul
-from typedtensor._checks.contracts import MAX_VERDICTS
+from typedtensor._checks.verdicts import MAX_VERDICTS
 
 from .common import B, Batch, D, H, T, violates, zeros
 
@@ -67,7 +67,7 @@ def test_memory_is_bounded_and_holds_no_tensor():
     for rows in range(MAX_VERDICTS + 10):
         x = zeros(rows, 1)
         project(x, zeros(1, 1))
-    assert len(project._contract._verdicts) <= MAX_VERDICTS
+    assert max(len(project._contract._verdicts), len(project._contract.shortcuts)) <= MAX_VERDICTS
     reference = weakref.ref(x)
     del x
     gc.collect()

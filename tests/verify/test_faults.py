@@ -324,8 +324,8 @@ def dropout_without_training(lib, bug):
 @fault("evaluation")
 def a_branch_that_is_seldom_dropped(lib, bug):
     def run(self, x):
-        is_dropped = (bug or self.training) and lib.api.rand(()) < 0.15
-        return x * (1 if is_dropped else 2)  # here
+        is_dropped = (bug or self.training) and lib.api.rand(()) < 0.15  # here
+        return x * (1 if is_dropped else 2)
 
     return lib.Model(run), [lib.rows], {}
 

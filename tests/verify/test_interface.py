@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import random
+import re
 import sys
 import threading
 from typing import Generic, Literal
@@ -24,15 +25,15 @@ def test_the_table_is_in_the_users_names(lib):
     layers = {"up": nn.Linear(6, 24), "down": nn.Linear(24, 6, bias=False), "pool": nn.MaxPool1d(2)}
     model = lib.Model(run, **layers, flatten=nn.Flatten(0, 1), pad=nn.ZeroPad2d((0, 0, 1, 0)))
     report = lib.verify(model, kwargs={"x": lib.hints.FloatTensor3D[B, T, D]}, batch=B, sizes={T: 10})
-    assert str(report).splitlines()[:8] == [
-        "Model(x: float32[B, T, D]) with B = 3, T = 10, D = 6",
-        "",
-        "module   class      result                                                               parameters",
-        "up       Linear     float32[B, T, 4 * D]                                                        168",
-        "down     Linear     float32[B, T, D]                                                            144",
-        "pool     MaxPool1d  float32[B, D, T // 2]                                                         0",
-        "flatten  Flatten    float32[B * T, 4 * D]                                                         0",
-        "pad      ZeroPad2d  float32[B, T + 1, D]                                                          0",
+    assert [re.split(" {2,}", line) for line in str(report).splitlines()[:8]] == [
+        ["Model(x: float32[B, T, D]) with B = 3, T = 10, D = 6"],
+        [""],
+        ["module", "class", "result", "parameters"],
+        ["up", "Linear", "float32[B, T, 4 * D]", "168"],
+        ["down", "Linear", "float32[B, T, D]", "144"],
+        ["pool", "MaxPool1d", "float32[B, D, T // 2]", "0"],
+        ["flatten", "Flatten", "float32[B * T, 4 * D]", "0"],
+        ["pad", "ZeroPad2d", "float32[B, T + 1, D]", "0"],
     ]
     assert report.rows[-1].parameters == 312 and set(report.skipped) == {"causal", "dtypes"}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections import abc
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from types import CodeType
@@ -15,7 +15,7 @@ from beartype.roar import BeartypeCallHintParamViolation as ParamViolation
 from beartype.roar import BeartypeCallHintReturnViolation as ReturnViolation
 from beartype.roar import BeartypeCallHintViolation
 
-from .._rules.solver import Conflict, Fact, Known, solve
+from .._rules.solver import Conflict, Fact, solve
 from .annotations import (
     collection_pattern,
     field_annotations,
@@ -24,44 +24,15 @@ from .annotations import (
     record_pattern,
     tuple_pattern,
 )
+from .functions import body_of, calls_check, kind_of
 from .instances import Receiver, own_sizes
 from .patterns import ANYTHING, Mismatch, OfClass, Pattern, facts_of
 from .scopes import Scope, annotation_texts, names_in, parameters_of
 from .sizes import unpacked
-
-MAX_VERDICTS = 1024
-# A call with more facts than this, from a long list of tensors, is not remembered.
-MAX_FACTS = 256
+from .verdicts import MAX_FACTS, MAX_VERDICTS, Verdict, is_small
 
 _EMPTY = inspect.Parameter.empty
 _BY_KEYWORD = sys.maxsize
-
-
-class Verdict:
-    """The arguments of a call fit together. `passed` holds the summaries of other values that fit them."""
-
-    __slots__ = ("facts", "known", "passed", "results")
-
-    def __init__(self, facts: list[Fact]) -> None:
-        self.facts = facts
-        self.known: Known = solve(facts)
-        self.passed: set[tuple[Pattern, Any]] = set()
-        # The fingerprints of results that have passed.
-        self.results: set[Any] = set()
-
-    def require(self, pattern: Pattern, value: object, where: str) -> None:
-        """Raises `Conflict` unless `value` fits, together with the arguments."""
-        try:
-            seen = pattern.observe(value)
-        except Mismatch as mismatch:
-            raise Conflict(mismatch.place(where), mismatch.reason, self.known) from None
-        if seen is not None and (pattern, seen) not in self.passed:
-            facts = list(pattern.facts(seen, where))
-            solve(self.facts + facts)
-            if len(self.passed) >= MAX_VERDICTS:
-                self.passed.clear()
-            if len(facts) <= MAX_FACTS:
-                self.passed.add((pattern, seen))
 
 
 class Parameter(NamedTuple):
@@ -104,7 +75,7 @@ class Contract:
     @cached_property
     def body(self) -> list[CodeType]:
         """The function's code, and that of the comprehensions and functions inside it."""
-        return _body_of(self.function)
+        return body_of(self.function)
 
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Verdict:
         steps = self._steps
@@ -141,7 +112,7 @@ class Contract:
 
     def learn_result(self, verdict: Verdict, fingerprint: Any, value: Any) -> Any:
         self.leave(verdict, value)
-        if fingerprint is not None and len(verdict.results) < MAX_VERDICTS and _is_small(fingerprint):
+        if fingerprint is not None and len(verdict.results) < MAX_VERDICTS and is_small(fingerprint):
             verdict.results.add(fingerprint)
         return value
 
@@ -289,40 +260,6 @@ def _variadic_pattern(stars: str, annotation: Any, scope: Scope) -> Pattern:
     return (
         collection_pattern(tuple, [item]) if stars == "*" else collection_pattern(dict, [OfClass(str), item])
     )
-
-
-def _is_small(summary: Any) -> bool:
-    parts = [summary]
-    for part in parts:
-        parts += part if type(part) is tuple else ()
-        if len(parts) > 4 * MAX_FACTS:
-            return False
-    return True
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
-def _body_of(function: Callable[..., Any]) -> list[CodeType]:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return [] if code is None else list(_codes(code))
-
-
-def calls_check(function: Callable[..., Any]) -> bool:
-    """Whether the body may want the sizes of its instance, although the signature does not."""
-    return any("check" in (*code.co_names, *code.co_freevars) for code in _body_of(function))
-
-
-def kind_of(function: Callable[..., Any]) -> str:
-    if inspect.iscoroutinefunction(function):
-        return "coroutine"
-    if inspect.isasyncgenfunction(function):
-        return "async generator"
-    return "generator" if inspect.isgeneratorfunction(function) else "function"
 
 
 def violation(kind: type[BeartypeCallHintViolation], message: str, culprit: object) -> Exception:

@@ -15,11 +15,13 @@ from typing_extensions import is_protocol
 from .._rules.errors import ArgumentTypeError
 from .._rules.solver import Conflict
 from .annotations import is_record, pattern_of
-from .contracts import Contract, Verdict, calls_check, violation
+from .contracts import Contract, violation
 from .decorated import Position, with_checks
+from .functions import calls_check
 from .instances import ATTRIBUTE
 from .patterns import Pattern, describe
 from .scopes import Scope, annotation_texts, by_name, defined_in, enclosing_names, parameters_of
+from .verdicts import Verdict
 from .wrappers import verdict_around, wrapper_for
 
 

@@ -12,10 +12,12 @@ from beartype.roar import BeartypeCallHintViolation
 
 from . import libraries
 from .annotations import is_record
-from .contracts import Contract, Verdict, kind_of
+from .contracts import Contract
+from .functions import kind_of
 from .instances import bindings_from, store
 from .scopes import parameters_of
 from .shortcuts import specialise
+from .verdicts import Verdict
 
 Function: TypeAlias = Callable[..., Any]
 

@@ -11,8 +11,9 @@ from typing import Any, get_args
 from beartype.roar import BeartypeCallHintViolation
 
 from .._checks.annotations import is_record
-from .._checks.contracts import Contract, kind_of
+from .._checks.contracts import Contract
 from .._checks.decorator import scope_of
+from .._checks.functions import kind_of
 from .._checks.hints import Hint
 from .._checks.instances import Instance, own_sizes
 from .._checks.scopes import Scope, parameters_of

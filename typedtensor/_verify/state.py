@@ -123,7 +123,7 @@ class State:
     def _module_parts(self, module: Any, way: Way) -> Iterable[tuple[Any, Put, Way]]:
         way = way._replace(path=self.paths.setdefault(id(module), way.path))
         self.modules.append(module)
-        attributes, caches = vars(module), _assigned_after_construction(type(module))
+        attributes, caches = vars(module), _assigned_after_construction(module.__class__)
         # A lazy module changes its class.
         self._rollbacks.append(functools.partial(object.__setattr__, module, "__class__", type(module)))
         self._rollbacks.append(functools.partial(_refill, attributes, dict(attributes)))

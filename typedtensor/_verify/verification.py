@@ -183,10 +183,12 @@ def _rows(inquiry: Inquiry) -> tuple[Row, ...]:
         for key, call in inquiry.base.calls.items()
         if not key[1] and call.module is not runner.module
     }
+
+    def shape_of(key: Any, path: str, result: Result) -> tuple[int, ...] | None:
+        return results_of(key, result).get(path, ("", None))[1]
+
     sizes = {
-        (key, path): formulas(
-            results, lambda each, key=key, path=path: results_of(key, each).get(path, (0, None))[1]
-        )  # type: ignore[misc]
+        (key, path): formulas(results, functools.partial(shape_of, key, path))
         for key in (*calls, None)
         for path in results_of(key, inquiry.base)
     }
