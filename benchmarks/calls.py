@@ -122,6 +122,24 @@ def _sparse(x: Inputs) -> Any:
     return x.kept(tt.sparse_coo_tensor(x.ids(x.side, 2, x.size // 16), x(x.size // 16), (x.side,) * 2))
 
 
+def _quantized(values: Any) -> Any:
+    return tt.quantize_per_tensor(values, 0.1, 0, tt.qint8)
+
+
+def _quantized_cell(x: Inputs, name: str) -> Arguments:
+    input, state, *weights = _recurrent(x, name.removeprefix("quantized_"))
+    return (
+        input,
+        state,
+        *(each.char() for each in weights),
+        *(x(len(each)) for each in weights),
+        0.1,
+        0.1,
+        0,
+        0,
+    )
+
+
 def _grid(x: Inputs, rank: int) -> Arguments:
     images = x.images(rank)
     return images, x(len(images), *images.shape[2:], rank)
@@ -186,7 +204,7 @@ _TABLE: dict[str, list[Recipe]] = {
         lambda x, _: ("ij,ij->j", x(), x()),
         lambda x, _: ("ij,jk->k", x(), x(x.columns, 4)),
         lambda x, _: ("i,j,ij->", x(x.rows), x(x.columns), x()),
-        lambda x, _: ("ir,jr,kr->ijk", x(64, x.side // 2), x(64, x.side // 2), x(64, x.side // 2)),
+        lambda x, _: ("ir,jr,kr->ijk", x(64, 2 * x.side), x(64, 2 * x.side), x(64, 2 * x.side)),
     ],
     "linalg.multi_dot": [lambda x, _: ([x(x.size // 64, 4), x(4, x.size // 64), x(x.size // 64, 4)],)],
     "chain_matmul": [lambda x, _: (x(x.size // 64, 4), x(4, x.size // 64), x(x.size // 64, 4))],
@@ -246,8 +264,9 @@ _TABLE: dict[str, list[Recipe]] = {
         lambda x, _: (x.images(3), None, 1.5),
         lambda x, _: (x(1, 1, x.size), x.size // 3, None, "area"),
         lambda x, _: (x(1, 1, 4), x.size, None, "linear"),
-        lambda x, _: (x.images(2), 8, None, "bilinear", {"antialias": True}),
+        lambda x, _: (x.images(2), 8, None, "bilinear"),
     ],
+    "F.interpolate": [lambda x, _: (x.images(2), 8, None, "bilinear", {"antialias": True})],
     "F.upsample_.*": [lambda x, _: (x.images(2), None, 2.0)],
     "F.grid_sample": [lambda x, _: _grid(x, 2), lambda x, _: (*_grid(x, 2), "bicubic", "reflection")],
     "grid_sampler.*": [lambda x, name: (*_grid(x, 2 + ("3" in name)), 0, 0, False)],
@@ -349,9 +368,8 @@ _TABLE: dict[str, list[Recipe]] = {
     "ormqr": [lambda x, _: (x(2 * x.side, 16), x(16), x(2 * x.side, 16))],
     "linalg.tensorinv": [lambda x, _: (x.positive_definite(), 1)],
     "matrix_power": [lambda x, _: (x.positive_definite(), 100)],
-    r"(linalg.)?(cholesky(_ex|_inverse)?|ldl_f.*|inv.*|eig.*|.*det|lu|lu_f.*|matrix_exp|cond)|potr[fi]|pstrf|symeig": [
-        lambda x, _: (x.positive_definite(),)
-    ],
+    r"(linalg.)?(cholesky(_ex|_inverse)?|ldl_f.*|inv.*|eig.*|.*det|lu|lu_f.*|matrix_exp|cond)"
+    "|potr[fi]|pstrf|symeig": [lambda x, _: (x.positive_definite(),)],
     r"(linalg.)?(qr|geqrf|svd.+|pca_lowrank|matrix_rank|pinv.*|nuclear_norm)|svd": [
         lambda x, _: (x(x.size // 64, 64),)
     ],
@@ -366,6 +384,22 @@ _TABLE: dict[str, list[Recipe]] = {
     ],
     "quantize_per_tensor": [lambda x, _: (x(), 0.1, 0, tt.qint8)],
     "fake_quantize_per_tensor_affine": [lambda x, _: (x(), 0.1, 0, 0, 255)],
+    "_fake_quantize_learnable_per_tensor_affine": [lambda x, _: (x(), x(1), x(1), 0, 255)],
+    "_?fake_quantize.*channel_affine": [lambda x, _: (x(), x(x.rows), x(x.rows), 0, 0, 255)],
+    "quantize_per_channel": [lambda x, _: (x(), x(x.rows), x.ids(2, x.rows), 0, tt.qint8)],
+    "int_repr|dequantize": [lambda x, _: (_quantized(x()),)],
+    "choose_qparams_optimized": [lambda x, _: (x(x.size // 16), x.size // 16, 20, 0.2, 4)],
+    "_rowwise_prune": [lambda x, _: (x(), x.kept(x.mask()[:, 0].clone()), tt.int32)],
+    "quantized_max_pool.d": [lambda x, name: (_quantized(x.images(_rank(name))), 2)],
+    "quantized_batch_norm": [lambda x, _: (_quantized(x.images(2)), x(4), x(4), x(4), x(4), 1e-5, 0.1, 0)],
+    "quantized_.*_cell": [_quantized_cell],
+    "sspaddmm": [lambda x, _: (x.kept(x(x.side, 16).to_sparse()), _sparse(x), x(x.side, 16))],
+    "T.to_sparse_bs[rc]": [lambda x, _: (x(), (2, 2))],
+    "nested.nested_tensor": [lambda x, _: ([x(), x(2, x.columns)],)],
+    "nested.to_padded_tensor": [lambda x, _: (tt.nested.nested_tensor([x(), x(2, x.columns)]), 0.0)],
+    "movedim": [lambda x, _: (x(), 0, 1)],
+    "mvlgamma": [lambda x, _: (x(), 1)],
+    "_utils._unflatten_dense_tensors": [lambda x, _: (x(x.size), [x()])],
 }
 
 # What a required parameter of this name gets, if it is not a tensor of the usual shape.
@@ -382,20 +416,20 @@ _BY_NAME: dict[str, Callable[[Inputs], Any]] = {
 }
 
 # Operators with no work that grows: they read or set what describes a tensor, or wrap memory that exists.
-# Then those that make a Python object of each element.
+# Then those that make a Python object of each element, and those that need a GPU.
 _WITHOUT_BULK = re.compile(
     r"T\.(item|__(bool|int|float|complex|index)__|(crow_|col_|ccol_|row_|_)?indices|_?values|_nnz|is_coalesced"
-    r"|sparse_(blocksize|resize.*)|qscheme|offsets|refine_names|align_.*|as_subclass|new|_relayout)|is_nonzero"
+    r"|sparse_(blocksize|resize.*)|qscheme|offsets|refine_names|align_.*|as_subclass|new|_relayout|retain_grad)|is_nonzero"
     r"|can_cast|promote_types|set_printoptions|scalar_tensor|from.*|.*empty_.*|broadcast_shapes|align_tensors"
     r"|q_.*|resize_as_sparse_|sparse_.*_tensor|_make_per_.*|nn.attention.bias.*"
-    r"|T\.(tolist|apply_|map2?_)"
+    r"|T\.(tolist|apply_|map2?_|cuda|pin_memory)"
 )
 
 
 def operators() -> dict[str, Any]:
     """One spelling of each public operator, with `F` for `nn.functional` and `T` for `Tensor`."""
     found: dict[Any, tuple[str, Any]] = {}
-    for path, value in PUBLIC.items():
+    for path, value in sorted(PUBLIC.items(), key=lambda item: item[0].startswith("Tensor.")):
         function = getattr(value, "fget", value)
         name = path.replace("nn.functional.", "F.").replace("Tensor.", "T.")
         if entry := getattr(function, "_entry_point", None):

@@ -11,6 +11,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import typedtensor as tt
@@ -21,6 +22,11 @@ from .measure import Figures, memory, tracing
 # Kernels work in blocks of a fixed size, which a small call should not be blamed for.
 SCRATCH = 1 << 20
 SIDE = 1024
+# These read their operands to give far less. Memory that an operand's elements share counts once for them.
+FOLDS = re.compile(
+    "(nan)?(sum|mean)|prod|any|all|count_nonzero|(var|std)(_mean)?|a?(max|min)|aminmax|argm..|logsumexp|norm"
+    "|linalg.vector_norm|topk|kthvalue|mode|histc|v?dot|mv|mm|bmm|addm[mv]|matmul|F.linear|F.embedding(_bag)?"
+)
 
 
 def variants(side: int) -> dict[str, Callable[[], Inputs]]:
@@ -41,21 +47,23 @@ def tensors_in(value: Any) -> Iterator[Any]:
             yield from tensors_in(each)
 
 
-def _stored(value: Any) -> int:
+def _bytes(value: Any, shared_once: bool = False) -> int:
     def size(tensor: Any) -> int:
+        if tensor.is_nested or tensor.is_quantized:
+            return int(tensor.numel() * tensor.element_size())
         if tensor.layout is not tt.strided:
-            return int(tensor._nnz() * (tensor.element_size() + 8 * tensor.sparse_dim()))
+            return int(tensor._values().nbytes + tensor._nnz() * 8 * tensor.sparse_dim())
         span = 1 + sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride()))
-        return int(min(span, tensor.numel()) * tensor.element_size())
+        return int((min(span, tensor.numel()) if shared_once else tensor.numel()) * tensor.element_size())
 
     return sum(map(size, tensors_in(value)))
 
 
-def _forward(call: Callable[[], Any], inputs: list[Any]) -> tuple[int, int]:
+def _forward(call: Callable[[], Any], inputs: list[Any], is_fold: bool) -> tuple[int, int]:
     with tracing():
         result = call()
         peak = tracemalloc.get_traced_memory()[1]
-    return peak, _stored([inputs, result])
+    return peak, _bytes([inputs, result], is_fold)
 
 
 def _backward(call: Callable[[], Any], inputs: list[Any]) -> tuple[int, int]:
@@ -68,9 +76,7 @@ def _backward(call: Callable[[], Any], inputs: list[Any]) -> tuple[int, int]:
         results = [each for each in tensors_in(call()) if each.requires_grad]
         gradients = tt.autograd.grad(results, leaves, seeds, allow_unused=True)
         peak = tracemalloc.get_traced_memory()[1]
-    # A gradient has an element for each of its operand's, even where those overlap.
-    whole = [each.numel() * each.element_size() for each in leaves if each.layout is tt.strided]
-    return peak, _stored([inputs, results, seeds]) + max(sum(whole), _stored(gradients))
+    return peak, _bytes([inputs, results, seeds, gradients])
 
 
 def _writes(name: str) -> bool:
@@ -89,7 +95,10 @@ def footprints(name: str, function: Any, side: int = SIDE) -> Iterator[Figures]:
                 if variant == "float32":
                     # The first call loads modules.
                     call()
-                for title, measure in (("", _forward), (", backward", _backward)):
+                for title, measure in (
+                    ("", partial(_forward, is_fold=bool(FOLDS.fullmatch(name)))),
+                    (", backward", _backward),
+                ):
                     peak, held = measure(call, inputs.made)
                     case = memory(name, peak, held + SCRATCH)
                     case.note = f"call {number}, {variant}{title}"

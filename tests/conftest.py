@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from .seeding import seed_generators
 
 # Tests run in one process per core, so more threads would only contend. NumPy reads these on import.
@@ -13,3 +15,11 @@ def pytest_collectstart():
 
 def pytest_runtest_setup():
     seed_generators()
+
+
+@pytest.fixture
+def tiny_tiles():
+    from .tiling import tiny_tiles
+
+    with tiny_tiles():
+        yield

@@ -11,7 +11,20 @@ from typing import Any
 import typedtensor as tt
 from examples import gpt2, resnet
 
-from ..measure import Case, Figures, Timer, memory, peak_bytes, pytorch_peak_bytes, rival, row, timer, tracing
+from .. import footprint
+from ..measure import (
+    Case,
+    Figures,
+    Timer,
+    Unavailable,
+    memory,
+    peak_bytes,
+    pytorch_peak_bytes,
+    rival,
+    row,
+    timer,
+    tracing,
+)
 from .inference import GPT2_SIZES, classifying, encoding, inferring
 from .training import TASKS, stepping
 
@@ -93,3 +106,14 @@ def attention_memory() -> Iterator[Figures]:
     for name, job in {"16,384 tokens": (16_384, False), "4,096, with gradient": (4096, True)}.items():
         ours, theirs = _attending(tt, *job), _attending(torch, *job)
         yield memory(name, peak_bytes(ours), pytorch_peak_bytes(theirs))
+
+
+@row("operator-memory", "its inputs and outputs", goal=4.0, summary=max)
+def operator_memory() -> Iterator[Figures]:
+    """The peak memory of every operator and its gradient, in five forms, the largest ratio."""
+    cases, uncalled = footprint.worst()
+    if uncalled:
+        raise Unavailable(f"benchmarks/calls.py has no call for {', '.join(uncalled)}")
+    over = sum(case.ratio > 4 for case in cases)
+    cases[0].note += f"; {over} of {len(cases)} operators are over 4x"
+    yield from cases[:20]

@@ -90,7 +90,7 @@ def test_a_result_never_shares_memory_with_an_operand():
 
 
 def test_caches_stay_bounded(monkeypatch):
-    monkeypatch.setattr(operator, "MAX_STEPS", 50)
+    monkeypatch.setattr(operator, "MAX_STEP_BYTES", 200_000)
     monkeypatch.setattr(spec, "MAX_SPECS", 50)
     spec.forget_plans()
     kept, limit = tt.ones(3), spec._limit

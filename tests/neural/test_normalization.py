@@ -1,15 +1,14 @@
 import pytest
 
 import typedtensor as tt
-from typedtensor._ops.normalization import features
 
 from ..oracle import assert_same, ours, torch
 from .comparing import assert_agrees, doubles, functional
 
 
 @pytest.mark.parametrize("shape", [(7, 3, 4), (3, 4), (0, 3, 4)])
-def test_layer_and_rms_norm_in_blocks(shape, monkeypatch):
-    monkeypatch.setattr(features, "BLOCK", 30)
+@pytest.mark.usefixtures("tiny_tiles")
+def test_layer_and_rms_norm_in_blocks(shape):
     input, weight, bias = doubles(shape, (3, 4), (3, 4))
     assert_agrees(lambda library, x, *p: library.layer_norm(x, (3, 4), *p), input, weight, bias, order=2)
     assert_agrees(lambda library, x, *p: library.rms_norm(x, (3, 4), *p), input, weight, order=2)

@@ -2,7 +2,9 @@
 
 import argparse
 import traceback
+from contextlib import nullcontext
 
+from ..tiling import tiny_tiles
 from .checks import CHECKS, HEADLINE
 from .database import matching
 from .exceptions import excused
@@ -11,6 +13,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("patterns", nargs="*", default=[".*"], help="regular expressions for whole OpInfo names")
 parser.add_argument("--checks", default=",".join(CHECKS), help="the checks to run, separated by commas")
 parser.add_argument("--traceback", action="store_true", help="show where each failure was raised")
+parser.add_argument("--tiled", action="store_true", help="take the paths of large tensors")
 options = parser.parse_args()
 
 chosen = matching(options.patterns)
@@ -18,7 +21,8 @@ failed = {name: set() for name in chosen}
 compared = differing = 0
 for name, op in chosen.items():
     for check in options.checks.split(","):
-        failures, known = CHECKS[check].failures(op), excused(name, check)
+        with tiny_tiles() if options.tiled else nullcontext():
+            failures, known = CHECKS[check].failures(op), excused(name, check)
         if check in HEADLINE:
             compared += sum(1 for _ in CHECKS[check].samples(op, None))
             differing += len(failures)

@@ -146,6 +146,12 @@ class Backend(ABC):
         """`array.sum`, giving an array even where no axis is left."""
         return array.sum(axes, keepdims=keepdim)
 
+    def fourier(
+        self, name: str, array: Array, sizes: Sequence[int], axes: Sequence[int], norm: str | None
+    ) -> Array:
+        """One of the transforms of `scipy.fft` over several axes."""
+        return getattr(self.fft, name)(array, sizes, axes, norm)
+
     def on_host(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Calls a NumPy or SciPy function that has no CuPy twin, moving arrays there and back.
 

@@ -16,6 +16,9 @@ _silent.run(np.seterr, all="ignore")
 # `quiet().run(kernel, ...)` silences NumPy's floating-point warnings at a sixth of the cost of `errstate`.
 quiet = _silent.copy
 
+# SciPy keeps the tables of its last 16 transforms of each kind, however long. NumPy keeps none.
+_LONGEST_KEPT_TRANSFORM = 1 << 15
+
 _reduce: Callable[..., Array] = np.add.reduce
 
 
@@ -63,6 +66,12 @@ class NumPyBackend(Backend):
 
     def sum_over(self, array: Array, axes: tuple[int, ...], keepdim: bool) -> Array:
         return _reduce(array, axes, None, out=..., keepdims=keepdim)
+
+    def fourier(
+        self, name: str, array: Array, sizes: Sequence[int], axes: Sequence[int], norm: str | None
+    ) -> Array:
+        library = self.fft if max(sizes) <= _LONGEST_KEPT_TRANSFORM else np.fft
+        return getattr(library, name)(array, sizes, axes, norm)
 
     def assign(self, target: Array, values: Array) -> None:
         target[...] = values

@@ -3,7 +3,7 @@
 """The operators behind the layers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from typing_extensions import TypeVar
 
@@ -521,11 +521,9 @@ if not TYPEDTENSOR_PLUGIN:
     def embedding(
         input: GivesAnyDTypeOneAxisMore[_T],
         weight: Tensor,
-        padding_idx: int | None = None,
-        max_norm: float | None = None,
-        norm_type: float = 2.0,
-        scale_grad_by_freq: bool = False,
-        sparse: bool = False,
+        *,
+        scale_grad_by_freq: Literal[False] = False,
+        sparse: Literal[False] = False,
     ) -> _T: ...
     @overload
     def embedding(
@@ -556,39 +554,27 @@ if not TYPEDTENSOR_PLUGIN:
         input: AbsorbsAndGivesSameDType2D[_Other, _T],
         weight: _Other,
         *,
-        max_norm: float | None = None,
-        norm_type: float = 2,
-        scale_grad_by_freq: bool = False,
-        mode: str = "mean",
-        sparse: bool = False,
-        include_last_offset: bool = False,
-        padding_idx: int | None = None,
+        scale_grad_by_freq: Literal[False] = False,
+        sparse: Literal[False] = False,
+        include_last_offset: Literal[False] = False,
     ) -> _T: ...
     @overload
     def embedding_bag(
         input: _Other,
         weight: AbsorbsAndGivesSameDType2D[_Other, _T],
         *,
-        max_norm: float | None = None,
-        norm_type: float = 2,
-        scale_grad_by_freq: bool = False,
-        mode: str = "mean",
-        sparse: bool = False,
-        include_last_offset: bool = False,
-        padding_idx: int | None = None,
+        scale_grad_by_freq: Literal[False] = False,
+        sparse: Literal[False] = False,
+        include_last_offset: Literal[False] = False,
     ) -> _T: ...
     @overload
     def embedding_bag(
         input: Tensor,
         weight: Tensor,
         *,
-        max_norm: float | None = None,
-        norm_type: float = 2,
-        scale_grad_by_freq: bool = False,
-        mode: str = "mean",
-        sparse: bool = False,
-        include_last_offset: bool = False,
-        padding_idx: int | None = None,
+        scale_grad_by_freq: Literal[False] = False,
+        sparse: Literal[False] = False,
+        include_last_offset: Literal[False] = False,
     ) -> AnyTensor2D[Unknown, Unknown]: ...
     @overload
     def embedding_bag(
@@ -949,8 +935,8 @@ def linear_cross_entropy(
     label_smoothing: float = 0.0,
     options: LinearCrossEntropyOptions | None = None,
 ) -> AnyTensor:
-    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are
-    given.
+    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, chunked if large or given
+    `options`.
 
     The weight is [classes, ..., features]. Chunks need a matrix, class indices and no
     smoothing."""
@@ -1241,12 +1227,7 @@ def nll_loss(
 if not TYPEDTENSOR_PLUGIN:
     @overload
     def normalize(
-        input: GivesSameDTypeSameShape[_T],
-        p: float = 2.0,
-        dim: int = 1,
-        eps: float = 1e-12,
-        *,
-        axis: int = ...,
+        input: GivesSameDTypeSameShape[_T], *, dim: int = 1, eps: float = 1e-12, axis: int = ...
     ) -> _T: ...
     @overload
     def normalize(

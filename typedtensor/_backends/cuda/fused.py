@@ -17,6 +17,8 @@ _ELEMENT_THREADS = 256
 _MOST_ELEMENT_BLOCKS = 1 << 16
 _MOST_ROW_THREADS = 512
 _MOST_ROWS = (1 << 31) - 1
+# A thread adds its share of a row in order, which drifts if that is long.
+_WIDEST_ROW = 1 << 18
 # CuPy passes a scalar by value, so this is a null pointer.
 _NULL = np.uintp(0)
 
@@ -45,7 +47,7 @@ def _launch(xp: Backend, name: str, blocks: int, threads: int, out: Array, *argu
 
 def _fits(out: Array, width: int | None = None) -> bool:
     has_kernel = out.dtype.char in "fd" and out.size and out.flags.c_contiguous
-    return bool(has_kernel and (width is None or out.size // width <= _MOST_ROWS))
+    return bool(has_kernel and (width is None or (width <= _WIDEST_ROW and out.size // width <= _MOST_ROWS)))
 
 
 def _on_rows(xp: Backend, name: str, width: int, out: Array, *arguments: Any) -> None:

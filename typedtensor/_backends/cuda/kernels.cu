@@ -53,19 +53,22 @@ extern "C" __global__ void softmax_gradient(
 }
 
 struct Moments {
-    T mean, scale;
+    // `rest` is what rounding left of the mean, which matters where that dwarfs the deviations.
+    T mean, rest, scale;
+    __device__ T deviation(T value) const { return (value - mean) - rest; }
 };
 
-// Two passes, since the mean square less the squared mean cancels.
+// Several passes, since the mean square less the squared mean cancels.
 __device__ Moments moments_of(const T* x, long long width, T eps, bool centered) {
-    T total = 0, squares = 0;
+    T total = 0, left = 0, squares = 0;
+    Moments moments = {0, 0, 0};
     if (centered) {
         ALONG_ROW(i) total += x[i];
-        total = over_block(total, Sum());
+        moments.mean = over_block(total, Sum()) / width;
+        ALONG_ROW(i) left += x[i] - moments.mean;
+        moments.rest = over_block(left, Sum()) / width;
     }
-    Moments moments;
-    moments.mean = total / width;
-    ALONG_ROW(i) squares += (x[i] - moments.mean) * (x[i] - moments.mean);
+    ALONG_ROW(i) squares += moments.deviation(x[i]) * moments.deviation(x[i]);
     moments.scale = 1 / sqrt(over_block(squares, Sum()) / width + eps);
     return moments;
 }
@@ -76,7 +79,7 @@ extern "C" __global__ void layer_norm(
     out += ROW_START, x += ROW_START;
     Moments moments = moments_of(x, width, eps, centered);
     ALONG_ROW(i) {
-        T value = (x[i] - moments.mean) * moments.scale;
+        T value = moments.deviation(x[i]) * moments.scale;
         if (weight) value *= weight[i];
         out[i] = bias ? value + bias[i] : value;
     }
@@ -90,13 +93,13 @@ extern "C" __global__ void layer_norm_gradient(
     T along = 0, shift = 0;
     ALONG_ROW(i) {
         T inner = weight ? grad[i] * weight[i] : grad[i];
-        along += inner * ((x[i] - moments.mean) * moments.scale);
+        along += inner * (moments.deviation(x[i]) * moments.scale);
         shift += inner;
     }
     along = over_block(along, Sum()) / width;
     shift = centered ? over_block(shift, Sum()) / width : T(0);
     ALONG_ROW(i) {
-        T inner = weight ? grad[i] * weight[i] : grad[i], standard = (x[i] - moments.mean) * moments.scale;
+        T inner = weight ? grad[i] * weight[i] : grad[i], standard = moments.deviation(x[i]) * moments.scale;
         out[i] = (inner - standard * along - shift) * moments.scale;
         for_weight[i] = grad[i] * standard;
     }

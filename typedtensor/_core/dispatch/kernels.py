@@ -1,4 +1,4 @@
-"""What goes around a kernel: converting its operands, and making its result what the plan promised."""
+"""What goes around a kernel: converting and tiling its operands, and making its result what was planned."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ import numpy as np
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import Device, backend_of
+from ..._backends.tiles import fill, is_large, is_wasteful, overlaps, reduce_tiles
 from ..._rules.dtypes import DType, widened
+from ..._rules.shapes import numel, reduced
 from ..tensor.base import Tensor
+from ..tensor.spec import Spec
 from .plan import Plan, Plans
 
 Conversion: TypeAlias = Callable[[Any], Any]
@@ -73,7 +76,61 @@ def _conversion(xp: Backend, plan: Plan | Plans, device: Device, operand: Any) -
     if operand.device is not device:
         source = backend_of(operand.device)
         return lambda array: convert(xp.from_host(source.to_host(array)), target)
-    return None if operand.dtype._numpy == target else lambda array: convert(array, target)
+    if operand.dtype._numpy == target:
+        return None
+    if plan.tiling is None and is_large(xp, numel(operand.shape)):
+        return lambda array: _converted_once(xp, array, target)
+    return lambda array: convert(array, target)
+
+
+def _converted_once(xp: Backend, array: Array, dtype: np.dtype[Any]) -> Array:
+    """An expanded array stays expanded."""
+    if 0 not in array.strides:
+        return xp.convert(array, dtype)
+    distinct = array[tuple(slice(None if step else 1) for step in array.strides)]
+    return xp.expand(xp.convert(distinct, dtype), array.shape)
+
+
+def tiled(
+    xp: Backend,
+    plan: Plan | Plans,
+    specs: Sequence[Spec],
+    kernel: Callable[..., Any],
+    operands: Sequence[Any],
+) -> Callable[..., Any]:
+    """`kernel`, which converts its operands, run in tiles if the plan allows it and it saves memory."""
+    tiling, tensors = plan.tiling, [each for each in operands if isinstance(each, Tensor)]
+    if tiling is None or not tensors:
+        return kernel
+    shape = np.broadcast_shapes(*(each.shape for each in tensors))
+    if not is_large(xp, numel(shape)):
+        return kernel
+    device, is_narrowed = specs[0].device, plan.widen and widened(specs[0].dtype) is not specs[0].dtype
+    large = [each for each in tensors if is_large(xp, numel(each.shape))]
+    always = is_wasteful(xp, tiling.temporaries * numel(shape)) or is_narrowed
+    always |= any(_conversion(xp, plan, device, each) for each in large)
+    if not (always or tiling.axes):
+        return kernel
+
+    def allocated(spec: Spec, arrays: Sequence[Any]) -> Array:
+        if isinstance(plan, Plan) and plan.keep_order:
+            for each in arrays:
+                if getattr(each, "shape", None) == shape and not overlaps(each):
+                    return xp.empty_like(each, spec.dtype._numpy)
+        return xp.empty(spec.shape, spec.dtype._numpy)
+
+    def run(*arrays: Any, **out: Any) -> Any:
+        if out or not (always or overlaps(arrays[0])):
+            return kernel(*arrays, **out)
+        if tiling.merge:
+            merged = reduce_tiles(xp, kernel, arrays, tiling.axes, specs[0].dtype._numpy, tiling.merge)
+            return merged.reshape(specs[0].shape)
+        results, kept = [allocated(spec, arrays) for spec in specs], reduced(shape, tiling.axes, True)
+        aligned = [each if each.ndim == len(shape) else each.reshape(kept) for each in results]
+        fill(xp, aligned, kernel, arrays, tiling.axes)
+        return results if isinstance(plan, Plans) else results[0]
+
+    return run
 
 
 def finisher(xp: Backend, dtype: DType, keep_order: bool) -> Callable[[Any, Sequence[Any]], Array]:

@@ -16,10 +16,15 @@ from ..._rules.shapes import show
 from ..._rules.unknown import Unknown, unknown_size
 from .. import modes
 from ..tensor.base import Tensor, wrap
+from ..tensor.spec import forget_plans
 from .arguments import Converter, converter, holds_tensors
 from .step import Step, tensors_in
 
-MAX_STEPS = 2048
+# The memory that all steps may take; about what one takes, and each listed item in it.
+MAX_STEP_BYTES = 1 << 25
+_STEP_BYTES = 4000
+_ITEM_BYTES = 250
+_kept_bytes = 0
 
 # Under autocast, floating operands are cast to the lower precision, to float32, or to the widest of them.
 Autocast: TypeAlias = Literal["lower", "float32", "widest"]
@@ -70,8 +75,7 @@ class Operator:
         stand_ins = {name: _stand_in(arguments[name]) for name in self.operand_names}
         step = Step(self.name, self.definition(**arguments | stand_ins), stand_ins)
         if not modes.local.mode.symbolic:
-            if len(steps) >= MAX_STEPS:
-                steps.clear()
+            _make_room(len(step.specs) + sum(len(each) for each in values if type(each) is tuple))
             steps[key] = step
         return step
 
@@ -118,6 +122,16 @@ class Operator:
         separator = f" {self.symbol} " if self.symbol and len(shown) == 2 else ", "
         error.context = f"{name}: {separator.join(shown)}" if shown else name
         return error
+
+
+def _make_room(items: int) -> None:
+    """Counts one more step. If there would be too many, they all go."""
+    global _kept_bytes
+    size = _STEP_BYTES + _ITEM_BYTES * items
+    if _kept_bytes + size > MAX_STEP_BYTES:
+        forget_plans()
+        _kept_bytes = 0
+    _kept_bytes += size
 
 
 def _stand_in(value: Any) -> Any:

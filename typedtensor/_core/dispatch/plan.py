@@ -8,6 +8,7 @@ from typing import Any, Literal, NoReturn, TypeAlias
 
 from ..._backends.backend import Backend
 from ..._backends.devices import Device
+from ..._backends.tiles import Merge
 from ..._rules.dtypes import DType
 from ..._rules.errors import UnsupportedError
 
@@ -21,6 +22,23 @@ class Prepared:
     # contiguous unless the plan keeps its order.
     exact: bool = False
 
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """Says that a kernel gives the right part of the result for any tile of its broadcast operands.
+
+    A large job then runs in tiles, which spares converted operands, copies of overlaps and temporaries.
+    """
+
+    # The axes that the kernel works along.
+    axes: Sequence[int] = ()
+    # For a reduction that can take its lines in pieces, what merges their results.
+    merge: Merge | None = None
+    # About how many times an operand's size the kernel's own temporaries take.
+    temporaries: int = 0
+
+
+EACH_ELEMENT = Tiling()
 
 # `kernel(xp, *arrays)` takes one argument for each parameter that can hold tensors, in order.
 # A string names a ufunc of `xp` that gives the result as it is.
@@ -61,6 +79,7 @@ class Plan:
     keep_order: bool = False
     # Where the result lives, if not with the operands.
     device: Device | None = None
+    tiling: Tiling | None = None
 
 
 @dataclass(slots=True)
@@ -79,3 +98,4 @@ class Plans:
     device: Device | None = None
     # The positions of floating results that have no gradient.
     constant: Sequence[int] = ()
+    tiling: Tiling | None = None

@@ -17,7 +17,7 @@ from ..modes import local
 from ..tensor.base import Tensor
 from ..tensor.spec import Spec, spec_of
 from .derivative import Derivative
-from .kernels import converting, finisher
+from .kernels import converting, finisher, tiled
 from .plan import Kernel, Plan, Plans, Prepared
 
 # No machine addresses more, and NumPy's own arithmetic overflows not far above.
@@ -120,7 +120,9 @@ class Step:
         spec, is_ufunc = self.spec, isinstance(plan.kernel, str)
         kernel = _on_backend(xp, plan.kernel)
         if not self.view:
-            kernel = converting(xp, plan, spec.device, kernel, operands)
+            kernel = tiled(
+                xp, plan, self.specs, converting(xp, plan, spec.device, kernel, operands), operands
+            )
         self.run = xp.bind(kernel)
         self.dtype = spec.dtype._numpy
         is_exact = isinstance(plan.kernel, Prepared) and plan.kernel.exact

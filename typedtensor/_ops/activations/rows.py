@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..pointwise.fusion import Formula, blocks
-from ..reductions.summation import ones
+from ..reductions.summation import ones, total
 
 # NumPy's reductions pay a fixed cost for each row, which outweighs the work on rows shorter than these.
 _SHORT_ROW = 512
@@ -91,6 +91,6 @@ def row_max(xp: Backend, block: Array, axis: int = 1) -> Array:
 def row_sum(xp: Backend, block: Array, axis: int = 1) -> Array:
     rows = _as_rows(xp, block, axis, _LONGEST_DOT)
     if rows is None:
-        return block.sum(axis, keepdims=True)
+        return total(xp, block, (axis,), True)
     sums = rows.dot(ones(xp, rows.shape[1], rows.dtype))
     return sums.reshape(block.shape[:axis] + (1,) * (block.ndim - axis))

@@ -10,7 +10,7 @@ from inspect import unwrap
 from ..._backends.backend import Array, Backend, replaceable
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records
-from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.dispatch.plan import Plan, Prepared, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import warn
@@ -72,7 +72,7 @@ def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, a
 
 @primitive()
 def _fused_gradient(output: Tensor, grad: Tensor, axis: int, formula: Formula) -> Plan:
-    return Plan(output.shape, output.dtype, along_axis(formula, axis))
+    return Plan(output.shape, output.dtype, along_axis(formula, axis), tiling=Tiling((axis,)))
 
 
 @primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax")
@@ -91,7 +91,10 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
             return result * (grad - (grad * result).sum(axis, keepdim=True))
         return _fused_gradient(result, grad, axis, _softmax_gradient)
 
-    return Plan(shape, dtype, Prepared(kernel, exact=True), gradient, operands=dtype, widen=False)
+    tiling = Tiling((axis,), temporaries=0 if dtype is wide else 4)
+    return Plan(
+        shape, dtype, Prepared(kernel, exact=True), gradient, operands=dtype, widen=False, tiling=tiling
+    )
 
 
 @primitive()
@@ -103,7 +106,13 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
             return grad - result.exp() * grad.sum(axis, keepdim=True)
         return _fused_gradient(result, grad, axis, _log_softmax_gradient)
 
-    return Plan(input.shape, FLOATING.require(input.dtype), along_axis(_log_softmax_formula, axis), gradient)
+    return Plan(
+        input.shape,
+        FLOATING.require(input.dtype),
+        along_axis(_log_softmax_formula, axis),
+        gradient,
+        tiling=Tiling((axis,)),
+    )
 
 
 @composite(BOTH | OUT | EVERYDAY, "log_softmax special.log_softmax")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
 from ..._core.dispatch.mutation import records
@@ -14,8 +15,11 @@ from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, broadcast, is_literal, numel, require_broadcasts_to, show
-from ..random.dropout import dropout
-from ..views.reshaping import reshape_to
+from ..creation.ranges import arange
+from ..pieces import Job, Result, by_pieces, dwarfs
+from ..products.matmul import summed_product
+from ..random.dropout import dropout, dropout_from_seed
+from ..views.reshaping import reshape_to, with_rank
 from . import kernels
 from .causal import CausalBias
 
@@ -55,8 +59,8 @@ def _through_weights(
     along = (grad.unsqueeze(-2) @ weights.unsqueeze(-1)).squeeze(-1)
     scores = (grad - along) * weights
     return (
-        scores @ key.to(weights.dtype) * factor if needs[0] else None,
-        scores.mT @ query.to(weights.dtype) * factor if needs[1] else None,
+        summed_product(scores, key.to(weights.dtype), query.shape) * factor if needs[0] else None,
+        summed_product(scores.mT, query.to(weights.dtype), key.shape) * factor if needs[1] else None,
         scores,
     )
 
@@ -94,7 +98,7 @@ def _in_blocks(
         weights = attention_weights(query, key, mask, diagonal, scale)
         grad, value = grad.to(weights.dtype), value.to(weights.dtype)
         for_query, for_key, for_mask = _through_weights(grad @ value.mT, query, key, weights, scale, needs)
-        return for_query, for_key, weights.mT @ grad, for_mask
+        return for_query, for_key, summed_product(weights.mT, grad, value.shape), for_mask
 
     return Plan(
         shape,
@@ -116,8 +120,24 @@ def _gradients_in_blocks(
     diagonal: int | None,
     scale: float | None,
 ) -> Plans:
-    results = [((*grad.shape[:-2], *each.shape[-2:]), widened(grad.dtype)) for each in (query, key, value)]
+    results = [(each.shape, widened(grad.dtype)) for each in (query, key, value)]
     return Plans(results, partial(kernels.gradients, diagonal=diagonal, scale=scale))
+
+
+def _attend_piece(
+    seeds: Tensor, places: Tensor, query: Tensor, key: Tensor, value: Tensor, *rest: Any
+) -> Tensor:
+    """Attention for the queries at `places`. Its dropout is the same when the gradient runs it again."""
+    *masks, diagonal, scale, dropout_p = rest
+    key, value = key.squeeze(-3), value.squeeze(-3)
+    if diagonal is not None:
+        diagonal += int(places[0])
+        seen = slice(max(diagonal + len(places), 0))
+        key, value, masks = key[..., seen, :], value[..., seen, :], [each[..., seen] for each in masks]
+    weights = attention_weights(query, key, next(iter(masks), None), diagonal, scale)
+    if dropout_p:
+        weights = dropout_from_seed(weights, dropout_p, seeds[(0,) * seeds.ndim])
+    return weights @ value.to(weights.dtype)
 
 
 def _attend(
@@ -132,10 +152,20 @@ def _attend(
     keeps = records(query, key, value, mask) and at_most(
         numel(query.shape[:-1]) * key.shape[-2], KEPT_WEIGHTS
     )
-    if dropout_p == 0 and not keeps:
+    if dropout_p == 0 and not (keeps or records(mask)):
         return _in_blocks(query, key, value, mask, diagonal, scale)
+    shape = _result_shape(_scores_shape(query, key, mask), key, value)
+    # Each score has a weight, and under dropout a mask and their product.
+    cost, operands = 3 * key.shape[-2], [query, key, value, *([] if mask is None else [mask])]
+    if dwarfs(numel(shape[:-1]) * cost, operands, numel(shape)):
+        seeds = query.new_empty(shape[:-1], dtype=dtypes.int64)
+        operands[1:3] = key.unsqueeze(-3), value.unsqueeze(-3)
+        operands[3:] = [with_rank(each, 1) for each in operands[3:]]
+        cores, results = (0, 0, 1, 2, 2, 1)[: 2 + len(operands)], (Result(shape, query.dtype, 1),)
+        job = Job(_attend_piece, cores, results, cost, (diagonal, scale, dropout_p))
+        places = arange(shape[-2], device=query.device)
+        return by_pieces([seeds.random_() if dropout_p else seeds, places, *operands], job)[0]
     weights = attention_weights(query, key, mask, diagonal, scale)
-    _result_shape(weights.shape, key, value)
     return (dropout(weights, dropout_p) @ value.to(weights.dtype)).to(query.dtype)
 
 

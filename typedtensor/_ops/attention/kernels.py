@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import Key, block_size, key_for, tiles
 from ..._rules.shapes import Shape, numel
 from ..activations.rows import is_moderate, row_max
-from ..normalization.statistics import row_sums
-from ..spatial.blocking import block_size
+from ..reductions.summation import row_sums, total
 
 # The scores that are held at once, unless `ROWS` queries of one head have more.
 BLOCK = 1 << 17
 # Enough queries for an efficient product, and few enough to skip most of what a causal mask hides.
 ROWS = 128
-
-Key: TypeAlias = tuple[slice, ...]
 
 
 def _factor(query: Array, scale: float | None) -> float:
@@ -60,19 +56,11 @@ def weights(
     return terms
 
 
-def _batch_blocks(batch: Shape, limit: int) -> Iterator[Key]:
-    """Keys that cut the batch axes into blocks of at most `limit` matrices."""
-    steps = [max(limit // numel(batch[axis + 1 :]), 1) for axis in range(len(batch))]
-    return itertools.product(
-        *([slice(i, i + step) for i in range(0, size, step)] for size, step in zip(batch, steps))
-    )
-
-
 def _part(array: Array, key: Key, whole_axes: int = 2) -> Array:
     """The part of `array` that broadcasts to `key` of the whole. The last `whole_axes` never broadcast."""
-    own, spreads = key[len(key) - array.ndim :], array.shape[: array.ndim - whole_axes]
-    leading = [slice(None) if size == 1 else each for size, each in zip(spreads, own)]
-    return array[(*leading, *own[len(leading) :])]
+    own = key[len(key) - array.ndim :]
+    cut = array.ndim - whole_axes
+    return array[(*key_for(array.shape[:cut], own[:cut]), *own[cut:])]
 
 
 def _in_blocks(
@@ -83,13 +71,14 @@ def _in_blocks(
     batch: Shape,
     diagonal: int | None,
     scale: float | None,
+    least_rows: int = 1,
 ) -> Iterator[tuple[Key, Key, tuple[Array, Array]]]:
     """For a few queries at a time: where they are, where the keys that they see are, and `_exponentials`."""
     queries, keys, block, whole = query.shape[-2], key.shape[-2], block_size(xp, BLOCK), slice(None)
     if not (numel(batch) and queries and keys):
         return
     step = min(queries, ROWS if diagonal is not None else max(block // keys, ROWS))
-    for heads in _batch_blocks(batch, block // (step * keys)):
+    for heads in tiles(batch, block // (max(step, least_rows) * keys)):
         for start in range(0, queries, step):
             rows = slice(start, start + step)
             columns = slice(keys if diagonal is None else max(start + step + diagonal, 0))
@@ -140,18 +129,28 @@ def gradients(
     diagonal: int | None,
     scale: float | None,
 ) -> list[Array]:
-    """The gradients of query, key and value in the whole batch. Each block's weights are computed again."""
+    """The gradients of query, key and value. Each block's weights are computed again."""
     batch, factor = grad.shape[:-2], _factor(query, scale)
-    results = [xp.zeros((*batch, *each.shape[-2:]), grad.dtype) for each in (query, key, value)]
+    results = [xp.zeros(each.shape, grad.dtype) for each in (query, key, value)]
     for_query, for_key, for_value = results
-    for asking, seen, (terms, sums) in _in_blocks(xp, query, key, mask, batch, diagonal, scale):
+
+    def add(gradient: Array, where: Key, found: Array) -> None:
+        target = _part(gradient, where)
+        if target.size < found.size:
+            own = (1,) * (found.ndim - target.ndim) + target.shape
+            found = total(xp, found, tuple(axis for axis, size in enumerate(own) if size == 1))
+        target += found.reshape(target.shape)
+
+    # A block's gradients of the keys are as large as its scores would be with a row for each feature.
+    features = max(key.shape[-1], value.shape[-1])
+    for asking, seen, (terms, sums) in _in_blocks(xp, query, key, mask, batch, diagonal, scale, features):
         # Dividing the few gradients by the sums spares dividing the many terms.
         incoming = grad[asking] / sums
-        for_value[seen] += xp.matmul(terms.swapaxes(-1, -2), incoming)
+        add(for_value, seen, xp.matmul(terms.swapaxes(-1, -2), incoming))
         scores = xp.matmul(incoming, _part(value, seen).swapaxes(-1, -2))
         scores -= row_sums(xp, scores, terms)[..., None] / sums
         scores *= terms
-        for_query[asking] = xp.matmul(scores, _part(key, seen)) * factor
-        for_key[seen] += xp.matmul(scores.swapaxes(-1, -2), _part(query, asking) * factor)
+        add(for_query, asking, xp.matmul(scores, _part(key, seen)) * factor)
+        add(for_key, seen, xp.matmul(scores.swapaxes(-1, -2), _part(query, asking) * factor))
         del terms, scores
     return results

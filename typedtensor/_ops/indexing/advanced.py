@@ -11,6 +11,7 @@ from typing import ParamSpec
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
+from ..._backends.tiles import working_dtype
 from ..._core.dispatch.declare import (
     BOTH,
     DISJOINT,
@@ -31,17 +32,15 @@ from ..._core.tensor.overlap import require_apart
 from ..._rules import dtypes
 from ..._rules.errors import DeviceError
 from ..._rules.promotion import same_dtype
-from ..._rules.shapes import contiguous_strides, match, require_broadcasts_to
+from ..._rules.shapes import match, require_broadcasts_to
 from ..._rules.unknown import unknown_size
 from ..views.reshaping import reshape_to
-from .selections import ArrayKey, OnAxes, Selection, flat_offsets
+from .accumulating import add_at
+from .selections import ArrayKey, OnAxes, Selection
 
 P = ParamSpec("P")
 
 STRICT_OUT: Form = OUT | DISJOINT | EXACT_OUT
-
-# From this many elements on, `add.at` gains more from a flat index than it costs to make one.
-_FLATTEN_FROM = 1024
 
 
 @primitive()
@@ -72,18 +71,10 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
 
 
 def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate: bool) -> None:
-    if not accumulate:
+    if accumulate:
+        add_at(xp, target, key, values)
+    else:
         xp.set_at(target, key, values)
-        return
-    has_mask = any(not isinstance(index, slice) and index.dtype.kind == "b" for index in key)
-    if target.ndim > 1 and values.size >= _FLATTEN_FROM and target.flags.c_contiguous and not has_mask:
-        offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
-        target, key, values = (
-            target.ravel(),
-            (offsets.ravel(),),
-            xp.broadcast_to(values, offsets.shape).ravel(),
-        )
-    xp.add_at(target, key, values)
 
 
 @primitive()
@@ -91,12 +82,18 @@ def spread(input: Tensor, indices: Sequence[Tensor], selection: Selection, shape
     """Zeros with `input` added at the selection."""
 
     def kernel(xp: Backend, values: Array, arrays: Sequence[Array]) -> Array:
-        result = xp.zeros(shape, values.dtype)
         is_mask = all(each.dtype.kind == "b" for each in arrays)
+        result = xp.zeros(shape, values.dtype if is_mask else working_dtype(values))
         _write(xp, *selection.locate(xp, result, arrays), values, accumulate=not is_mask)
         return result
 
-    return Plan(shape, input.dtype, kernel, {"input": lambda grad, indices: taken(grad, indices, selection)})
+    return Plan(
+        shape,
+        input.dtype,
+        kernel,
+        {"input": lambda grad, indices: taken(grad, indices, selection)},
+        widen=False,
+    )
 
 
 @primitive()
@@ -104,7 +101,7 @@ def _written(
     input: Tensor, indices: Sequence[Tensor], values: Tensor, selection: Selection, accumulate: bool
 ) -> Plan:
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
-        result = array.copy()
+        result = xp.convert(array.copy(), working_dtype(array) if accumulate else array.dtype)
         _write(xp, *selection.locate(xp, result, arrays), new, accumulate)
         return result
 
@@ -114,7 +111,7 @@ def _written(
         else lambda grad, indices: _written(grad, indices, grad.new_zeros(()), selection, False),
         "values": lambda grad, indices: taken(grad, indices, selection),
     }
-    return Plan(input.shape, input.dtype, kernel, gradients, widen=accumulate)
+    return Plan(input.shape, input.dtype, kernel, gradients, widen=False)
 
 
 @dataclass(slots=True)

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from ..._backends.backend import Array, Backend
 from ..._core import modes
 from ..._core.dispatch.declare import EVERYDAY, FUNCTION, PUBLIC, composite, primitive
+from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan
 from ..._core.dispatch.step import MAX_BYTES
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64, widened
-from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError, UnsupportedError
-from ..._rules.promotion import FLOATING, require_dtype, require_index, same_dtype
-from ..._rules.shapes import at_most, is_literal, match_shapes, require_rank, wrap_index
+from ..._rules.errors import ArgumentError, OutOfMemoryError
+from ..._rules.promotion import FLOATING, require_dtype, require_index
+from ..._rules.shapes import at_most, is_literal, require_rank, wrap_index
 from ..._rules.unknown import unknown_size
-from ..views.padding import constant_pad_nd
 from ..views.reshaping import flatten, unsqueeze
-from .advanced import Write, read, spread, taken
-from .gathering import gather
-from .scattering import index_reduce
+from .advanced import Write, mask_positions, read, spread, taken
 from .selections import Along, OnAxes
 
-_ROWS = OnAxes((0,), negatives=False)
+ROWS = OnAxes((0,), negatives=False)
+
+
+def frequencies(indices: Tensor, count: int) -> Tensor:
+    """How often each index, which is below `count`, occurs."""
+    return taken(spread(indices.new_ones(indices.shape), (indices,), ROWS, (count,)), (indices,), ROWS)
 
 
 @primitive()
@@ -43,9 +44,8 @@ def _rows(
 
     def gradient(grad: Tensor, indices: Tensor) -> Tensor:
         if scale_grad_by_freq:
-            counts = spread(indices.new_ones(indices.shape), (indices,), _ROWS, shape[:1])
-            grad = grad / unsqueeze(taken(counts, (indices,), _ROWS), -1)
-        result = spread(grad, (indices,), _ROWS, shape)
+            grad = grad / unsqueeze(frequencies(indices, shape[0]), -1)
+        result = spread(grad, (indices,), ROWS, shape)
         if padding_idx is not None:
             result[padding_idx] = 0
         return result
@@ -53,13 +53,13 @@ def _rows(
     return Plan(
         (*indices.shape, shape[1]),
         weight.dtype,
-        lambda xp, table, index: read(*_ROWS.locate(xp, table, (index,))),
+        lambda xp, table, index: read(*ROWS.locate(xp, table, (index,))),
         {"weight": sparse_gradient if sparse else gradient},
         widen=False,
     )
 
 
-def _padding_row(weight: Tensor, padding_idx: int | None) -> int | None:
+def padding_row_of(weight: Tensor, padding_idx: int | None) -> int | None:
     require_rank(weight.shape, 2, what="weight")
     return None if padding_idx is None else wrap_index(padding_idx, weight.shape[0], 0)
 
@@ -71,6 +71,9 @@ def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type
     FLOATING.require(input.dtype, "weight")
     require_index(indices.dtype, "the indices")
     selection, index = OnAxes((0,)), flatten(indices)
+    if index._data is not None and index.shape[0] > input.shape[0]:
+        counts = spread(index.new_ones(()).expand(index.shape), (index,), selection, input.shape[:1])
+        index = flatten(mask_positions(counts))
     rows = taken(input, (index,), selection).to(widened(input.dtype))
     norms = rows.norm(norm_type, 1, keepdim=True)
     scales = ((norms + 1e-7).reciprocal() * max_norm).masked_fill(~(norms > max_norm), 1)
@@ -88,9 +91,9 @@ def embedding(
     sparse: bool = False,
 ) -> Tensor:
     """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes `weight`."""
-    if sparse and scale_grad_by_freq:
+    if sparse and scale_grad_by_freq and records(weight):
         raise ArgumentError("a sparse gradient cannot be scaled by frequency")
-    padding_row = _padding_row(weight, padding_idx)
+    padding_row = padding_row_of(weight, padding_idx)
     if max_norm is not None:
         with modes.using(grad=False):
             embedding_renorm_(weight, input, max_norm, norm_type)
@@ -108,96 +111,6 @@ def _embedding_of_weight(
     """`nn.functional.embedding` with the table first, where a negative `padding_idx` means none."""
     padding_row = padding_idx if at_most(0, padding_idx) else None
     return embedding(indices, weight, padding_row, scale_grad_by_freq=scale_grad_by_freq, sparse=sparse)
-
-
-@primitive()
-def _bag_numbers(input: Tensor, offsets: Tensor) -> Plan:
-    """For each index, the last bag that starts at it or before it."""
-    require_rank(offsets.shape, 1, what="offsets")
-    require_index(offsets.dtype, "offsets")
-
-    def kernel(xp: Backend, indices: Array, starts: Array) -> Array:
-        if starts.size and (starts[0] != 0 or starts[-1] > indices.size or (starts[1:] < starts[:-1]).any()):
-            raise ArgumentError(f"offsets must start at 0, never fall, and stay within {indices.size}")
-        return (
-            xp.searchsorted(starts, xp.arange(indices.size), "right") - 1
-            if starts.size
-            else xp.zeros_like(indices)
-        )
-
-    return Plan(input.shape, int64, kernel)
-
-
-@primitive()
-def _positions(input: Tensor, per_number: int) -> Plan:
-    """0, 1, 2, ... for the elements of a vector, each of them `per_number` times."""
-    return Plan(
-        input.shape, int64, lambda xp, array: xp.arange(array.size) // max(per_number, 1), widen=False
-    )
-
-
-def _bags(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> tuple[Tensor, int]:
-    """The bag of each index and the number of bags. An index that is in none has that number."""
-    require_rank(input.shape, 1, 2)
-    if (offsets is None) != (input.ndim == 2):
-        raise ArgumentError("a 1D input needs offsets, and a 2D input takes none")
-    if offsets is None:
-        return _positions(flatten(input), input.shape[1]), input.shape[0]
-    bags = _bag_numbers(input, offsets)
-    if include_last_offset and not at_most(1, offsets.shape[0]):
-        raise ShapeError("with include_last_offset, offsets must not be empty")
-    return bags, offsets.shape[0] - include_last_offset
-
-
-def _first_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
-    """The largest value of each bag in each column. The first row that holds it gets its gradient."""
-    values, (length, width) = rows.detach(), rows.shape
-    peaks = index_reduce(values.new_zeros(count, width), 0, bags, values, "amax", include_self=False)
-    is_peak = (values == peaks.index_select(0, bags)) | (values != values)
-    candidates = unsqueeze(_positions(bags, 1), 1).masked_fill(~is_peak, length)
-    first = index_reduce(bags.new_full((count, width), length), 0, bags, candidates, "amin")
-    return gather(constant_pad_nd(rows, (0, 0, 0, 1)), 0, first)
-
-
-@composite(FUNCTION | EVERYDAY, "nn.functional.embedding_bag")
-def embedding_bag(
-    input: Tensor,
-    weight: Tensor,
-    offsets: Tensor | None = None,
-    max_norm: float | None = None,
-    norm_type: float = 2,
-    scale_grad_by_freq: bool = False,
-    mode: Literal["sum", "mean", "max"] = "mean",
-    sparse: bool = False,
-    per_sample_weights: Tensor | None = None,
-    include_last_offset: bool = False,
-    padding_idx: int | None = None,
-) -> Tensor:
-    """The sum, mean or maximum of the rows of each bag: a row of `input`, or a run between two offsets."""
-    dtype, padding_row = FLOATING.require(weight.dtype, "weight"), _padding_row(weight, padding_idx)
-    if mode == "max" and (scale_grad_by_freq or sparse):
-        raise ArgumentError("the mode 'max' takes neither scale_grad_by_freq nor sparse")
-    if per_sample_weights is not None:
-        if mode != "sum":
-            raise UnsupportedError(f"per_sample_weights needs the mode 'sum', not {mode!r}")
-        same_dtype(weight, per_sample_weights)
-        match_shapes(per_sample_weights.shape, input.shape, "per_sample_weights")
-    (bags, count), indices = _bags(input, offsets, include_last_offset), flatten(input)
-    rows = embedding(indices, weight, padding_row, max_norm, norm_type, scale_grad_by_freq, sparse)
-    rows = rows.to(widened(dtype))
-    # Padding goes to one more bag, which is dropped.
-    if padding_row is not None:
-        bags = bags.masked_fill(indices == padding_row, count)
-    if per_sample_weights is not None:
-        rows = rows * unsqueeze(flatten(per_sample_weights), 1)
-    if mode == "max":
-        result = _first_maxima(rows, bags, count + 1)
-    else:
-        result = spread(rows, (bags,), _ROWS, (count + 1, weight.shape[1]))
-    if mode == "mean":
-        sizes = spread(bags.new_ones(bags.shape), (bags,), _ROWS, (count + 1,))
-        result = result / unsqueeze(sizes.masked_fill(sizes == 0, 1), 1)
-    return result.narrow(0, 0, count).to(dtype, copy=True)
 
 
 @primitive(FUNCTION | EVERYDAY, "nn.functional.one_hot")

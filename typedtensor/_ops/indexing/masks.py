@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import META
+from ..._backends.tiles import block_size, tiles, wide
 from ..._core.dispatch.declare import (
     BOTH,
     EVERYDAY,
@@ -124,11 +125,18 @@ def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Plan:
     shape = require_sizes((size, input.ndim))
 
     def kernel(xp: Backend, array: Array) -> Array:
-        result, found = xp.full(shape, fill_value, "int64"), xp.argwhere(array)[:size]
-        result[: len(found)] = found
+        result, filled = xp.full(shape, fill_value, "int64"), 0
+        for key in tiles(array.shape, block_size(xp)):
+            found = xp.argwhere(wide(xp, array[(*key, ...)]))[: size - filled]
+            result[filled : filled + len(found)] = found + xp.asarray(
+                [cut.start or 0 for cut in key], "int64"
+            )
+            filled += len(found)
+            if filled == size:
+                break
         return result
 
-    return Plan(shape, int64, kernel)
+    return Plan(shape, int64, kernel, widen=False)
 
 
 @composite(FUNCTION)

@@ -9,15 +9,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import wide
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.mutation import overwrite, records
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, bool_, int64, widened
 from ..._rules.promotion import NUMERIC, REAL, Number, is_inexact
-from ..._rules.shapes import contiguous_strides
+from ..._rules.shapes import numel
+from .accumulating import Places, accumulator_dtype
 from .advanced import Write, taken
-from .selections import Selection, flat_offsets
+from .selections import Selection
 
 _UFUNCS = {"prod": "multiply", "amax": "maximum", "amin": "minimum"}
 
@@ -31,10 +33,11 @@ def _combined(
 
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
         target, key = selection.locate(xp, array, arrays)
-        offsets = flat_offsets(xp, target.shape, contiguous_strides(target.shape), key)
-        sent = xp.broadcast_to(new, offsets.shape).ravel()
-        result = target.flatten()
-        xp.combine_at(_UFUNCS[reduce], result, offsets.ravel(), sent)
+        places, result = Places(xp, target.shape, key), wide(xp, target.flatten())
+        if reduce == "prod":
+            result = xp.convert(result, accumulator_dtype(result, numel(places.shape), places.picks))
+        for offsets, sent in places.with_values(new, result.dtype):
+            xp.combine_at(_UFUNCS[reduce], result, offsets, sent)
         return result.reshape(array.shape)
 
     def gradient(
@@ -45,7 +48,7 @@ def _combined(
         kept, given = _product_shares(write) if reduce == "prod" else _extreme_shares(write, result)
         return grad * kept.conj(), None, taken(grad, indices, selection) * given.conj()
 
-    return Plan(input.shape, input.dtype, kernel, gradient)
+    return Plan(input.shape, input.dtype, kernel, gradient, widen=False)
 
 
 def _total(write: Write, kept: Tensor, given: Tensor) -> Tensor:
@@ -54,8 +57,8 @@ def _total(write: Write, kept: Tensor, given: Tensor) -> Tensor:
 
 def _extreme_shares(write: Write, result: Tensor) -> tuple[Tensor, Tensor]:
     """Ties share equally."""
-    kept = (write.target == result).to(result.dtype)
-    given = (write.values == taken(result, write.indices, write.selection)).to(result.dtype)
+    kept = (write.target == result).to(widened(result.dtype))
+    given = (write.values == taken(result, write.indices, write.selection)).to(kept.dtype)
     ties = _total(write, kept, given)
     return kept / ties, given / taken(ties, write.indices, write.selection)
 
@@ -115,8 +118,8 @@ class Reduction(Write):
             return _combined(start, self.indices, self.values, self.selection, self.reduce)
         if self.reduce == "sum":
             return _total(self, start, self.values)
-        wide = widened(NUMERIC.require(dtype))
-        total = _total(self, start.to(wide), self.values.to(wide))
+        working = widened(NUMERIC.require(dtype))
+        total = _total(self, start.to(working), self.values.to(working))
         counts = start.new_full(start.shape, int(self.include_self), dtype=int64)
         counts = _total(self, counts, counts.new_ones(()))
         counts = counts.masked_fill(counts == 0, 1)

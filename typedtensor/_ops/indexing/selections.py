@@ -13,7 +13,6 @@ from ..._rules.dtypes import bool_
 from ..._rules.errors import AxisError, ShapeError
 from ..._rules.shapes import Shape, at_most, broadcast, match_shapes, wrap_index
 from ..._rules.unknown import unknown_size
-from ..views.strided import grid_offsets
 
 # Whole slices, index arrays and masks.
 ArrayKey: TypeAlias = tuple[Any, ...]
@@ -40,7 +39,7 @@ def _require_within(index: Array, size: int, axis: int, negatives: bool) -> None
     wrap_index(int(index.max()), size, axis)
 
 
-def _arranged(shape: Sequence[int], covered: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+def arranged(shape: Sequence[int], covered: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
     """The sizes of the axes without an index that come before the indexed ones in the result, and after."""
     rest = [size for axis, size in enumerate(shape) if axis not in covered]
     place = covered[0] if covered[-1] - covered[0] < len(covered) else 0
@@ -67,7 +66,7 @@ class OnAxes(Selection):
             picked = broadcast(*picks) if len(picks) > 1 else picks[0]
         except ShapeError as error:
             raise AxisError(*error.args) from None
-        before, after = _arranged(source, covered)
+        before, after = arranged(source, covered)
         return (*before, *picked, *after)
 
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
@@ -121,16 +120,3 @@ class Flat(Selection):
             return array.reshape(-1), (index,)
         places = xp.unravel_index(index.ravel().astype("int64") % array.size, array.shape)
         return array, tuple(each.reshape(index.shape) for each in places)
-
-
-def flat_offsets(xp: Backend, shape: Shape, strides: Shape, key: ArrayKey) -> Array:
-    """Where each selected element lies, for a key without masks whose indices are in range."""
-    covered = [axis for axis, index in enumerate(key) if not isinstance(index, slice)]
-    picked = xp.asarray(
-        sum(key[axis].astype("int64") % max(shape[axis], 1) * strides[axis] for axis in covered)
-    )
-    before, after = (
-        grid_offsets(xp, *pair) for pair in zip(_arranged(shape, covered), _arranged(strides, covered))
-    )
-    outer = before.reshape((*before.shape, *[1] * picked.ndim)) + picked
-    return outer.reshape((*outer.shape, *[1] * after.ndim)) + after

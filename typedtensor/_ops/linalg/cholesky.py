@@ -11,6 +11,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import require_index
 from ..._rules.shapes import match_shapes
+from ..products.matmul import summed_product
 from . import host
 from .matrices import (
     SINGULAR,
@@ -86,7 +87,9 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Plan:
         grad: Tensor, input2: Tensor, result: Tensor, needs: list[bool]
     ) -> tuple[Tensor, Tensor | None]:
         grad = cholesky_solve(grad, input2, upper)
-        return grad, _factor_gradient(-grad @ result.mH, input2, upper) if needs[1] else None
+        return grad, _factor_gradient(summed_product(-grad, result.mH, input2.shape), input2, upper) if needs[
+            1
+        ] else None
 
     def kernel(xp: Backend, sides: Array, factor: Array) -> Array:
         return _substitute_twice(xp, factor, sides, upper)

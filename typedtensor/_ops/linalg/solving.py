@@ -14,6 +14,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.shapes import match, numel, require_min_rank
+from ..products.matmul import summed_product
 from ..views.reshaping import reshape_to
 from . import host
 from .matrices import (
@@ -59,7 +60,7 @@ def _solve(A: Tensor, B: Tensor, check: bool) -> Plans:
         grad: Sequence[Tensor], A: Tensor, result: Sequence[Tensor], needs: list[bool]
     ) -> tuple[Tensor | None, Tensor]:
         solved = _solve(A.mH, grad[0], False)[0]
-        return -solved @ result[0].mH if needs[0] else None, solved
+        return summed_product(-solved, result[0].mH, A.shape) if needs[0] else None, solved
 
     return Plans([(solution_shape(A, B), A.dtype), (batch, dtypes.int32)], kernel, gradient)
 

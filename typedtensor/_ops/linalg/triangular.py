@@ -11,6 +11,7 @@ from ..._backends.backend import Array, Backend, replaceable
 from ..._core.dispatch.declare import BOTH, EXACT_OUT, OUT, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
+from ..products.matmul import summed_product
 from . import host
 from .matrices import (
     SINGULAR,
@@ -63,7 +64,7 @@ def _solve_triangular(A: Tensor, B: Tensor, upper: bool, unit: bool) -> Plan:
         grad = _solve_triangular(A.mH, grad, not upper, unit)
         if not needs[0]:
             return None, grad
-        full = -grad @ result.mH
+        full = summed_product(-grad, result.mH, A.shape)
         return full.triu(int(unit)) if upper else full.tril(-int(unit)), grad
 
     return Plan(solution_shape(A, B), A.dtype, partial(substitute, upper=upper, unit=unit), gradient)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.dispatch.plan import Gradient, Plan, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
-from ..._rules.promotion import FLOATING, same_dtype
+from ..._rules.promotion import FLOATING, result_type, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
 from ..activations.smooth import log1p_exp_of_negative, logsigmoid
 from ..pointwise.fusion import fused
@@ -41,7 +43,9 @@ def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
         ),
         "target": lambda grad, input: -grad * input.logit(),
     }
-    return pointwise((input, target), kernel, gradients, kinds=FLOATING)
+    return replace(
+        pointwise((input, target), kernel, gradients, kinds=FLOATING), tiling=Tiling(temporaries=4)
+    )
 
 
 @composite(FUNCTION | OUT, "nn.functional.binary_cross_entropy", autocast="float32")
@@ -145,6 +149,11 @@ def kl_div(
     FLOATING.require(input.dtype)
     FLOATING.require(target.dtype, "target")
     batch = input.shape[0] if input.ndim else 1
-    input, target = broadcast_pair(input, target)
+    dtype = result_type(input, target)
+    input, target = broadcast_pair(widen(input), widen(target))
     losses = target.exp() * (target - input) if log_target else target.xlogy(target) - target * input
-    return losses.sum() / batch if reduction == "batchmean" else reduce_loss(losses, reduction)
+    return (
+        (losses.sum() / batch).to(dtype)
+        if reduction == "batchmean"
+        else reduce_loss(losses, reduction, dtype)
+    )

@@ -12,6 +12,7 @@ from ..._rules.errors import ArgumentError, AutogradError, warn
 from ..._rules.shapes import broadcast, show
 from ..._rules.suspicion import suspect
 from ..._rules.unknown import is_unknown
+from ..pointwise.rules import widen
 
 
 def _provably_differ(first: Sequence[int], second: Sequence[int]) -> bool:
@@ -49,7 +50,7 @@ def reduce_loss(
 ) -> Tensor:
     """Reduces the losses and rounds them to `dtype`. A mean divides by the sum of any `weights`."""
     if reduction == "mean":
-        losses = losses.mean() if weights is None else losses.sum() / weights.sum()
+        losses = losses.mean() if weights is None else losses.sum() / widen(weights).sum()
     elif reduction == "sum":
         losses = losses.sum()
     return losses if dtype is None or dtype is losses.dtype else losses.to(dtype)

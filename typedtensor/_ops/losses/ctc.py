@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -17,6 +18,9 @@ from ..pointwise.rules import no_gradient, widen
 from ..pointwise.selection import zeroed
 from .classes import require_classes
 from .common import choose_reduction, reduce_loss
+
+# The states of all frames and samples that are held at once, unless the square root of the frames needs more.
+_BLOCK = 1 << 17
 
 
 class _Lattice:
@@ -32,43 +36,80 @@ class _Lattice:
         self.last_state = 2 * counts
         self.classes = xp.full((len(counts), 2 * labels.shape[1] + 1), blank, xp.int64)
         self.classes[:, 1::2] = labels
-        self.emissions = log_probs[:, self.samples[:, None], self.classes].astype(xp.float64)
+        self.log_probs = log_probs
+        self.skip_cost = xp.where(self.classes[:, 3::2] != self.classes[:, 1:-2:2], 0, -math.inf)
+        longest = int(self.frames.max())
+        step = max(block_size(xp, _BLOCK) // self.classes.size, math.isqrt(longest), 1)
+        self.stretches = [range(start, min(start + step, longest)) for start in range(0, longest or 1, step)]
 
-    def _arrivals(self, classes: Array, emissions: Array) -> Array:
-        """For each frame and one more, the log-probability of reaching each state, before it emits."""
+    def _emissions(self, stretch: range) -> Array:
+        return self.log_probs[stretch.start : stretch.stop, self.samples[:, None], self.classes]
+
+    def _arrivals(self, first: Array, emissions: Array) -> Array:
+        """For each frame of a stretch and one more, the log-probability of reaching each state."""
         xp = self.xp
-        arrivals = xp.full((len(emissions) + 1, *classes.shape), -math.inf)
-        arrivals[0, :, :2] = 0
-        skip_cost = xp.where(classes[:, 2:] != classes[:, :-2], 0, -math.inf)
-        for frame in range(int(self.frames.max())):
+        arrivals = xp.empty((len(emissions) + 1, *first.shape))
+        arrivals[0] = first
+        for frame in range(len(emissions)):
             held, reached = arrivals[frame] + emissions[frame], arrivals[frame + 1]
             reached[:, 0] = held[:, 0]
             xp.logaddexp(held[:, 1:], held[:, :-1], out=reached[:, 1:])
-            reached[:, 3::2] = xp.logaddexp(reached[:, 3::2], held[:, 1:-2:2] + skip_cost[:, 1::2])
+            reached[:, 3::2] = xp.logaddexp(reached[:, 3::2], held[:, 1:-2:2] + self.skip_cost)
         return arrivals
 
-    def _log_likelihood(self, arrivals: Array) -> Array:
-        return arrivals[self.frames, self.samples, self.last_state]
+    def _forward(self) -> tuple[Array, list[Array], Array]:
+        """The log-likelihoods, the arrivals at the start of each stretch, and all those of the last."""
+        xp = self.xp
+        totals, starts = xp.zeros(len(self.samples)), [xp.full(self.classes.shape, -math.inf)]
+        starts[0][:, :2] = 0
+        for stretch in self.stretches:
+            arrivals = self._arrivals(starts[-1], self._emissions(stretch))
+            ends = (self.frames - stretch.start).clip(0, len(stretch))
+            totals = xp.where(
+                self.frames >= stretch.start, arrivals[ends, self.samples, self.last_state], totals
+            )
+            starts.append(arrivals[-1].copy())
+        return totals, starts, arrivals
 
     def losses(self) -> Array:
-        return -self._log_likelihood(self._arrivals(self.classes, self.emissions))
+        return -self._forward()[0]
 
-    def slopes(self, log_probs: Array, zero_infinity: bool) -> Array:
+    def _departures(self, following: Array, emissions: Array, stretch: range) -> tuple[Array, Array]:
+        """The log-probability of emitting in each state and then finishing, at all frames and the first."""
+        xp, states = self.xp, self.xp.arange(self.classes.shape[1])
+        to_go = self.last_state[:, None] - states
+        at_end, exists = xp.where((to_go == 0) | (to_go == 1), 0, -math.inf), to_go >= 0
+        departures = xp.empty(emissions.shape)
+        for frame in reversed(range(len(stretch))):
+            onward = following.copy()
+            xp.logaddexp(following[:, :-1], following[:, 1:], out=onward[:, :-1])
+            onward[:, 1:-2:2] = xp.logaddexp(onward[:, 1:-2:2], following[:, 3::2] + self.skip_cost)
+            onward = xp.where((self.frames == stretch[frame] + 1)[:, None], at_end, onward)
+            departures[frame] = following = xp.where(exists, onward + emissions[frame], -math.inf)
+        return departures, following
+
+    def slopes(self, zero_infinity: bool) -> Array:
         """The gradient of each loss, given that the log-probabilities come from `log_softmax`."""
         xp, samples = self.xp, self.samples[:, None]
-        frames, states = xp.arange(len(log_probs))[:, None, None], xp.arange(self.classes.shape[1])
-        frames_left, states_left = self.frames[:, None] - 1 - frames, self.last_state[:, None] - states
-        # What follows a state is what precedes it when both time and labels run backwards.
-        mirror = xp.maximum(frames_left, 0), samples, xp.maximum(states_left, 0)
-        before = self._arrivals(self.classes, self.emissions)
-        after = self._arrivals(self.classes[mirror[1:]], self.emissions[mirror])[mirror]
-        total = self._log_likelihood(before)[:, None]
-        occupancy = zeroed(xp, xp.exp(before[:-1] + self.emissions + after - total), states_left >= 0)
-        slopes = xp.exp(log_probs)
-        xp.add_at(slopes, (frames, samples, self.classes), -occupancy.astype(slopes.dtype))
-        impossible = total == -math.inf
-        counted = (frames_left >= 0) & ~impossible if zero_infinity else frames_left >= 0
-        return zeroed(xp, xp.where(impossible, math.nan, slopes), counted)
+        (totals, starts, arrivals), following = self._forward(), xp.full(self.classes.shape, -math.inf)
+        slopes, exists = xp.exp(self.log_probs), xp.arange(self.classes.shape[1]) <= self.last_state[:, None]
+        for number, stretch in reversed(list(enumerate(self.stretches))):
+            emissions = self._emissions(stretch)
+            if stretch is not self.stretches[-1]:
+                arrivals = self._arrivals(starts[number], emissions)
+            logs, following = self._departures(following, emissions, stretch)
+            logs += arrivals[:-1] - totals[:, None]
+            occupancy = zeroed(xp, xp.exp(logs).astype(slopes.dtype), exists)
+            xp.add_at(
+                slopes,
+                (xp.arange(stretch.start, stretch.stop)[:, None, None], samples, self.classes),
+                -occupancy,
+            )
+        impossible = (totals == -math.inf)[:, None]
+        counted = xp.arange(len(slopes))[:, None, None] < self.frames[:, None]
+        return zeroed(
+            xp, xp.where(impossible, math.nan, slopes), counted & ~impossible if zero_infinity else counted
+        )
 
 
 def _require_lengths(lengths: Array, limit: int, what: str) -> None:
@@ -97,7 +138,7 @@ def _ctc_slopes(
     log_probs: Tensor, targets: Tensor, frames: Tensor, counts: Tensor, blank: int, zero_infinity: bool
 ) -> Plan:
     def kernel(xp: Backend, *arrays: Array) -> Array:
-        return _Lattice(xp, blank, *arrays).slopes(arrays[0], zero_infinity)
+        return _Lattice(xp, blank, *arrays).slopes(zero_infinity)
 
     return Plan(log_probs.shape, log_probs.dtype, kernel, no_gradient("the second derivative of ctc_loss"))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.plan import Plans
+from ..._core.dispatch.plan import Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
@@ -102,10 +102,11 @@ def triplet_margin_with_distance_loss(
     if not margin > 0:
         raise ArgumentError(f"margin must be positive, not {margin}")
     _require_one_rank(anchor=anchor, positive=positive, negative=negative)
-    distance = distance_function or pairwise_distance
-    near, far = distance(anchor, positive), distance(anchor, negative)
+    if distance_function is None:
+        return triplet_margin_loss(anchor, positive, negative, margin, swap=swap, reduction=reduction)
+    near, far = distance_function(anchor, positive), distance_function(anchor, negative)
     if swap:
-        far = far.minimum(distance(positive, negative))
+        far = far.minimum(distance_function(positive, negative))
     return reduce_loss((margin + near - far).clamp(min=0), reduction)
 
 
@@ -127,11 +128,11 @@ def triplet_margin_loss(
         anchor,
         positive,
         negative,
-        distance_function=lambda a, b: pairwise_distance(a, b, p, eps),
+        distance_function=lambda a, b: pairwise_distance(widen(a), widen(b), p, eps),
         margin=margin,
         swap=swap,
         reduction=choose_reduction(reduction, size_average, reduce),
-    )
+    ).to(to_inexact(result_type(anchor, positive, negative)).to_real())
 
 
 def _as_batch(input: Tensor) -> Tensor:
@@ -193,7 +194,13 @@ def _ranking_shortfall(scores: Tensor, labels: Tensor) -> Plans:
         return zeroed(xp, slopes * keys, slopes != 0).sum(1), slopes
 
     results = [(scores.shape[:1], scores.dtype), (scores.shape, scores.dtype)]
-    return Plans(results, kernel, lambda grad, result: grad[0].unsqueeze(1) * result[1], constant=(1,))
+    return Plans(
+        results,
+        kernel,
+        lambda grad, result: grad[0].unsqueeze(1) * result[1],
+        constant=(1,),
+        tiling=Tiling((1,), temporaries=16),
+    )
 
 
 @composite(FUNCTION | OUT, "nn.functional.multilabel_margin_loss", autocast="float32")

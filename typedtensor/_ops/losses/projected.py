@@ -11,6 +11,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, warn
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import match_shapes, numel, require_min_rank, require_rank
+from ..pieces import dwarfs
 from ..pointwise.rules import widen
 from ..products.affine import linear
 from ..views.joining import cat
@@ -81,7 +82,7 @@ def linear_cross_entropy(
     label_smoothing: float = 0.0,
     options: LinearCrossEntropyOptions | None = None,
 ) -> Tensor:
-    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, in chunks if `options` are given.
+    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`, chunked if large or given `options`.
 
     The weight is [classes, ..., features]. Chunks need a matrix, class indices and no smoothing.
     """
@@ -99,10 +100,11 @@ def linear_cross_entropy(
     if ignore_index is not None and target.dtype.is_floating_point:
         raise ArgumentError("ignore_index needs class indices as the target, not probabilities")
     ignored, shape = IGNORED if ignore_index is None else ignore_index, (*input.shape[:-1], *outputs)
-    if options and linear_weight.ndim == 2 and target.ndim < input.ndim and not label_smoothing:
+    is_large = input.dtype is linear_weight.dtype and dwarfs(numel(shape), (input, linear_weight))
+    if (options or is_large) and linear_weight.ndim == 2 and target.ndim < input.ndim and not label_smoothing:
         dtype = FLOATING.require(same_dtype(input, linear_weight, linear_bias))
         index, weights = look_up_classes(input.new_empty(()).expand(shape), target, weight, ignored)
-        batch, size = numel(index.shape), options.batch_chunk_size
+        batch, size = numel(index.shape), options.batch_chunk_size if options else None
         rows, bias = (
             reshape_to(widen(input), (batch, features)),
             None if linear_bias is None else widen(linear_bias),

@@ -9,7 +9,7 @@ from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
-from ..._rules.promotion import FLOATING, result_type
+from ..._rules.promotion import FLOATING, result_type, to_inexact
 from ..._rules.shapes import is_literal, match_shapes, replaced
 from ..pointwise.arithmetic import sub
 from ..pointwise.rules import pointwise, widen
@@ -56,7 +56,11 @@ def l1_loss(
     """The absolute error."""
     reduction = choose_reduction(reduction, size_average, reduce)
     losses = sub(*broadcast_pair(input, target)).abs()
-    return reduce_loss(_weighted(losses, weight, input), reduction, weights=weight)
+    if weight is None or not losses.dtype.is_floating_point:
+        return reduce_loss(_weighted(losses, weight, input), reduction, weights=weight)
+    return reduce_loss(
+        _weighted(widen(losses), weight, input), reduction, result_type(losses, weight), weight
+    )
 
 
 @primitive()
@@ -113,12 +117,13 @@ def poisson_nll_loss(
 ) -> Tensor:
     """The negative log-likelihood of counts under a Poisson rate. `full` adds Stirling's `log(target!)`."""
     reduction = choose_reduction(reduction, size_average, reduce)
-    input, target = broadcast_pair(input, target)
+    dtype = to_inexact(result_type(input, target))
+    input, target = broadcast_pair(widen(input), widen(target))
     losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
         losses = losses + masked(stirling, ~(target <= 1))
-    return reduce_loss(losses, reduction)
+    return reduce_loss(losses, reduction, dtype)
 
 
 @primitive()
@@ -159,7 +164,7 @@ def gaussian_nll_loss(
     """The negative log-likelihood of `target` under a normal distribution. `full` adds the constant term."""
     reduction = choose_reduction(reduction)
     var = _aligned_variance(var, input) if isinstance(var, Tensor) else input.new_full((), var)
-    var = _floored_variance(var, eps)
-    input, target = broadcast_pair(input, target)
+    dtype, var = result_type(input, target, var), _floored_variance(widen(var), eps)
+    input, target = broadcast_pair(widen(input), target)
     losses = (var.log() + (input - target).square() / var) * 0.5
-    return reduce_loss(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction)
+    return reduce_loss(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction, dtype)

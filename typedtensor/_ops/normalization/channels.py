@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import TILE
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records, require_writable
 from ..._core.dispatch.plan import Plan, Plans
@@ -14,9 +15,10 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, AutogradError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_min_rank, show
+from ..reductions.summation import row_sums
 from ..views.reshaping import reshape_to
 from .features import layer_norm, mean_and_scale
-from .statistics import check_parameters, row_sums, standardizing_gradients
+from .statistics import check_parameters, is_far_off, standardizing_gradients
 
 # Planes smaller than this make loops too short to be worth running one by one.
 SHORT = 16
@@ -36,6 +38,13 @@ def _spread(planes: Array, values: Array) -> Array:
     """One value for each channel, laid out to make long loops when it is broadcast against `planes`."""
     batch, channels, area = planes.shape
     return values.repeat(area).reshape(channels, area) if batch >= 4 else values[:, None]
+
+
+def _recentre(xp: Backend, deviations: Array) -> Array:
+    """Takes what rounding left of each channel's mean from its deviations, and returns that."""
+    rest = _channel_sums(xp, deviations) / max(len(deviations) * deviations.shape[2], 1)
+    deviations -= _spread(deviations, rest)
+    return rest
 
 
 def _per_channel(values: Tensor, input: Tensor) -> Tensor:
@@ -59,7 +68,11 @@ def _moments(input: Tensor) -> Plans:
         planes = _planes(array)
         mean = _channel_sums(xp, planes) / max(count, 1)
         deviations = planes - _spread(planes, mean)
-        return mean, _channel_sums(xp, deviations, deviations) / max(count, 1)
+        variance = _channel_sums(xp, deviations, deviations) / max(count, 1)
+        if is_far_off(xp, mean, variance**-0.5):
+            mean += xp.nan_to_num(_recentre(xp, deviations))
+            variance = _channel_sums(xp, deviations, deviations) / max(count, 1)
+        return mean, variance
 
     return Plans([(input.shape[1:2], widened(input.dtype))] * 2, kernel)
 
@@ -76,10 +89,17 @@ def _normalize(
 ) -> Plan:
     def kernel(xp: Backend, array: Array, weight: Array, bias: Array, mean: Array, variance: Array) -> Array:
         planes, scale = _planes(array), (variance + eps) ** -0.5
-        if weight is not None:
-            scale *= weight
-        result = planes * _spread(planes, scale)
-        result += _spread(planes, -mean * scale if bias is None else bias - mean * scale)
+        factors = scale if weight is None else scale * weight
+        if is_far_off(xp, mean, scale):
+            result, shift = planes - _spread(planes, mean), bias
+            if own_moments:
+                _recentre(xp, result)
+            result *= _spread(planes, factors)
+        else:
+            result = planes * _spread(planes, factors)
+            shift = -mean * factors if bias is None else bias - mean * factors
+        if shift is not None:
+            result += _spread(planes, shift)
         return result.reshape(array.shape)
 
     def gradient(
@@ -116,7 +136,12 @@ def _gradients(
     ) -> tuple[Array, ...]:
         incoming, scale = _planes(grad), (variance + eps) ** -0.5
         result = _planes(array) - _spread(incoming, mean)
+        if own_moments and is_far_off(xp, mean, scale):
+            _recentre(xp, result)
         for_weight, for_bias = _channel_sums(xp, incoming, result) * scale, _channel_sums(xp, incoming)
+        if own_moments and count > TILE:
+            # The deviations should sum to zero, and so many of them magnify what they miss by.
+            for_weight -= _channel_sums(xp, result) * scale * (for_bias / count)
         if own_moments:
             result *= _spread(incoming, for_weight * scale / -count)
             result -= _spread(incoming, for_bias / count)

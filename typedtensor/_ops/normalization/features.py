@@ -7,21 +7,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend, replaceable
+from ..._backends.tiles import block_size, in_double
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
 from ..._core.dispatch.mutation import records
-from ..._core.dispatch.plan import Plan, Plans
+from ..._core.dispatch.plan import Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT
 from ..._rules.shapes import Shape, match_shapes, numel, show
 from ..activations.rows import broadcast_in_place
-from ..reductions.summation import ones
-from ..spatial.blocking import block_size
-from .statistics import check_parameters, moments, row_sums, standardizing_gradients
+from ..reductions.summation import column_sums, ones, row_sums
+from .statistics import check_parameters, is_far_off, moments, standardizing_gradients
 
-# The elements that go through all the passes together, while they are in cache.
-BLOCK = 1 << 16
+# Up to this many blocks, or elements of a lone vector, are added without regard to the order.
+_FEW_BLOCKS = 16
+_SHORT_VECTOR = 1 << 13
 
 
 def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
@@ -38,19 +39,28 @@ def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
 def _row_blocks(xp: Backend, width: int, *arrays: Array) -> Iterator[list[Array]]:
     if arrays[0].size:
         broadcast_in_place(xp, arrays[0], width)
-        matrices, step = [each.reshape(-1, width) for each in arrays], max(block_size(xp, BLOCK) // width, 1)
+        matrices, step = [each.reshape(-1, width) for each in arrays], max(block_size(xp) // width, 1)
         for start in range(0, len(matrices[0]), step):
             yield [each[start : start + step] for each in matrices]
 
 
+def _means(xp: Backend, rows: Array, other: Array | None = None) -> Array:
+    """The mean of each row, or of its products with another's, shaped to broadcast."""
+    width = rows.shape[-1]
+    if rows.ndim == 2:
+        return row_sums(xp, rows, other)[:, None] / width
+    return rows.dot(ones(xp, width, rows.dtype) if other is None else other) / width
+
+
 def _standardize(xp: Backend, rows: Array, out: Array, eps: float, centered: bool) -> Array:
     """Writes the standardised rows, or lone vector, to `out`, and returns the factor that scaled each."""
-    width, is_matrix = rows.shape[-1], rows.ndim == 2
     if centered:
-        mean = rows.dot(ones(xp, width, rows.dtype)) / width
-        rows = xp.subtract(rows, mean[:, None] if is_matrix else mean, out=out)
-    squares = row_sums(xp, rows, rows)[:, None] if is_matrix else rows.dot(rows)
-    scale = (squares / width + eps) ** -0.5
+        mean = _means(xp, rows)
+        rows = xp.subtract(rows, mean, out=out)
+    scale = (_means(xp, rows, rows) + eps) ** -0.5
+    if centered and is_far_off(xp, mean, scale):
+        rows -= _means(xp, rows)
+        scale = (_means(xp, rows, rows) + eps) ** -0.5
     xp.multiply(rows, scale, out=out)
     return scale
 
@@ -67,7 +77,7 @@ def _normalized(
 ) -> Array:
     result = xp.empty(array.shape, array.dtype)
     # The statistics of one token are scalars, whose arithmetic is ten times quicker than an array's.
-    is_one = 0 < array.size == width
+    is_one = 0 < array.size == width <= _SHORT_VECTOR
     for rows, out in [(array.ravel(), result.ravel())] if is_one else _row_blocks(xp, width, array, result):
         _standardize(xp, rows, out, eps, centered)
         if weight is not None:
@@ -83,17 +93,20 @@ def _normalized_gradients(
 ) -> tuple[Array, Array, Array]:
     """The gradient of the input, and the flat ones of the weight and the bias."""
     result = xp.empty(array.shape, array.dtype)
-    for_weight, for_bias = xp.zeros(width, array.dtype), xp.zeros(width, array.dtype)
+    has_many_blocks = array.size > _FEW_BLOCKS * max(block_size(xp), width)
+    for_weight, for_bias = (
+        xp.zeros(width, in_double(array.dtype) if has_many_blocks else array.dtype) for _ in range(2)
+    )
     factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
     for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
         scale = _standardize(xp, rows, out, eps, centered)
-        unit, scratch = ones(xp, len(rows), array.dtype), incoming * out
-        for_weight += unit @ scratch
-        for_bias += unit @ incoming
-        out *= (scratch @ factors / -width)[:, None]
+        scratch = incoming * out
+        for_weight += column_sums(xp, scratch)
+        for_bias += column_sums(xp, incoming)
+        out *= (row_sums(xp, scratch, factors) / -width)[:, None]
         out += xp.multiply(incoming, factors, out=scratch)
         if centered:
-            out -= (incoming @ factors / width)[:, None]
+            out -= (row_sums(xp, scratch) / width)[:, None]
         out *= scale
     return result, for_weight, for_bias
 
@@ -109,7 +122,7 @@ def _plan(input: Tensor, axes: Shape, eps: float, centered: bool) -> Plan:
             return standardizing_gradients(grad, input, weight, axes, eps, centered)
         return _gradients(grad, input, weight, axes[0], eps, centered)
 
-    return Plan(input.shape, input.dtype, kernel, gradient)
+    return Plan(input.shape, input.dtype, kernel, gradient, tiling=Tiling(axes))
 
 
 @primitive()

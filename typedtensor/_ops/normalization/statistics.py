@@ -11,7 +11,10 @@ from ..._rules.dtypes import DType, widened
 from ..._rules.errors import DTypeError, ShapeError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import show
-from ..reductions.summation import ones
+from ..reductions.moments import centered as less_mean
+
+# Within this many standard deviations of zero, a mean is as good as exact.
+_NEAR = 8
 
 
 def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor | None) -> DType:
@@ -30,16 +33,19 @@ def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor |
     return dtype or input.dtype
 
 
-def row_sums(xp: Backend, array: Array, other: Array | None = None) -> Array:
-    """The sums along the last axis of `array`, or of `array * other`, by BLAS and with no temporary."""
-    if other is None:
-        return xp.matmul(array, ones(xp, array.shape[-1], array.dtype))
-    return xp.matmul(array[..., None, :], other[..., None])[..., 0, 0]
+def is_far_off(xp: Backend, mean: Array, scale: Array) -> bool:
+    """Whether the rounding of a mean shows in what it standardises. A GPU is not made to wait for that."""
+    if not xp.reads_at_once:
+        return True
+    distances = abs(mean * scale)
+    if distances.ndim:
+        distances = distances.item(distances.argmax()) if distances.size else 0
+    return not distances <= _NEAR
 
 
 def moments(input: Tensor, axes: Sequence[int], centered: bool = True) -> tuple[Tensor, Tensor]:
     """`input` less its mean, and the mean square of that."""
-    deviations = input - input.mean(axes, keepdim=True) if centered else input
+    deviations = less_mean(input, axes) if centered else input
     return deviations, (deviations * deviations).mean(axes, keepdim=True)
 
 

@@ -14,7 +14,7 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Gradient, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
@@ -135,7 +135,7 @@ def _with_factor(operands: tuple[Tensor, ...], value: Operand, ufunc: str, gradi
         base, left, right, factor = (fitted(xp, each, working) for each in arrays)
         return base + getattr(xp, ufunc)(factor * left, right)
 
-    return Plan(common_shape(*operands), dtype, kernel, gradient, keep_order=True)
+    return Plan(common_shape(*operands), dtype, kernel, gradient, keep_order=True, tiling=EACH_ELEMENT)
 
 
 @composite(EVERY_FORM | ELEMENTWISE)

@@ -17,7 +17,7 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan
 from ..._core.dispatch.step import common_device
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
@@ -87,7 +87,7 @@ def isclose(
         distance = abs(left - right)
         return close | (xp.isfinite(distance) & (distance <= atol + rtol * abs(right)))
 
-    return Plan(common_shape(input, other), dtypes.bool_, kernel, keep_order=True)
+    return Plan(common_shape(input, other), dtypes.bool_, kernel, keep_order=True, tiling=EACH_ELEMENT)
 
 
 @composite(BOTH)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._core.dispatch.declare import ELEMENTWISE, EVERY_FORM, EVERYDAY, primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import INTEGER, INTEGRAL
@@ -11,7 +11,14 @@ from .rules import common_shape, pointwise, with_tensor
 
 
 def _logical(ufunc: str, *operands: Tensor) -> Plan:
-    return Plan(common_shape(*operands), dtypes.bool_, ufunc, operands=dtypes.bool_, keep_order=True)
+    return Plan(
+        common_shape(*operands),
+        dtypes.bool_,
+        ufunc,
+        operands=dtypes.bool_,
+        keep_order=True,
+        tiling=EACH_ELEMENT,
+    )
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)

@@ -13,7 +13,7 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Gradient, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
@@ -81,7 +81,7 @@ def pow(input: Operand, exponent: Operand) -> Plan:
         return _integer_power(xp, base, power) if integral else xp.power(base, power)
 
     gradients: Gradient = {"input": _base_gradient, "exponent": _exponent_gradient}
-    return Plan(common_shape(input, exponent), dtype, kernel, gradients, keep_order=True)
+    return Plan(common_shape(input, exponent), dtype, kernel, gradients, keep_order=True, tiling=EACH_ELEMENT)
 
 
 @composite(EVERY_FORM | ELEMENTWISE | EVERYDAY)

@@ -16,7 +16,7 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Gradient, Kernel, Plan, Plans
+from ..._core.dispatch.plan import EACH_ELEMENT, Gradient, Kernel, Plan, Plans
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, is_inexact, result_type, to_inexact
@@ -125,7 +125,9 @@ def _scaled_by_exponent(input: Tensor, other: Tensor) -> Plan:
         return xp.ldexp(x, xp.clip(exponent.astype(xp.int64), -4096, 4096).astype(xp.int32))
 
     gradient = {"input": lambda grad, other: _scaled_by_exponent(grad, other)}
-    return Plan(common_shape(input, other), input.dtype, kernel, gradient, keep_order=True)
+    return Plan(
+        common_shape(input, other), input.dtype, kernel, gradient, keep_order=True, tiling=EACH_ELEMENT
+    )
 
 
 @composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 from ..._backends.backend import Array, Backend
-from ..._core.dispatch.plan import Gradient, Kernel, Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Gradient, Kernel, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
@@ -39,7 +39,15 @@ def pointwise(
 ) -> Plan:
     """Computes in the operands' common dtype."""
     dtype = kinds.require(result_type(*operands))
-    return Plan(common_shape(*operands), result or dtype, kernel, gradient, operands=dtype, keep_order=True)
+    return Plan(
+        common_shape(*operands),
+        result or dtype,
+        kernel,
+        gradient,
+        operands=dtype,
+        keep_order=True,
+        tiling=EACH_ELEMENT,
+    )
 
 
 def inexact(
@@ -51,14 +59,18 @@ def inexact(
 ) -> Plan:
     """Like `pointwise`, but integers and booleans become floating."""
     dtype = to_inexact(kinds.require(result_type(*operands)))
-    return Plan(common_shape(*operands), dtype, kernel, gradient, operands=dtype, keep_order=True)
+    return Plan(
+        common_shape(*operands), dtype, kernel, gradient, operands=dtype, keep_order=True, tiling=EACH_ELEMENT
+    )
 
 
 def predicate(operands: tuple[Operand, ...], kernel: Kernel, *, kinds: Kinds = ANY) -> Plan:
     """Gives booleans. A number is rounded to the tensor's own precision first, so halves are not widened."""
     dtype = kinds.require(result_type(*operands))
     shape, widen = common_shape(*operands), dtype is dtypes.complex32
-    return Plan(shape, dtypes.bool_, kernel, operands=dtype, widen=widen, keep_order=True)
+    return Plan(
+        shape, dtypes.bool_, kernel, operands=dtype, widen=widen, keep_order=True, tiling=EACH_ELEMENT
+    )
 
 
 def conjugate(operand: OperandT) -> OperandT:

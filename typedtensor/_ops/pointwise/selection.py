@@ -17,7 +17,7 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError
@@ -175,7 +175,9 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
             return xp.clip(array, low, high)
         return xp.minimum(xp.maximum(array, low), high)
 
-    return Plan(common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True)
+    return Plan(
+        common_shape(input, min, max), dtype, kernel, _clamp_gradient, keep_order=True, tiling=EACH_ELEMENT
+    )
 
 
 @composite(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)

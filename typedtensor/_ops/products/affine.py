@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import wide
 from ..._core.dispatch.declare import (
     EVERY_FORM,
     EXACT_OUT,
@@ -17,10 +18,11 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import DTypeError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type, same_dtype, scalar_dtype
-from ..._rules.shapes import match, numel, require_broadcasts_to, require_min_rank, require_rank
+from ..._rules.shapes import at_most, match, numel, require_broadcasts_to, require_min_rank, require_rank
 from ..activations.rows import broadcast_in_place
 from ..views.reshaping import reshape_to
-from .matmul import MatrixProduct, matmul, require_batches, require_ranks
+from .kernels import UNCUT_TERMS, needs_care
+from .matmul import MatrixProduct, large_product, matmul, require_batches, require_ranks
 
 
 @primitive(FUNCTION | OUT | EXACT_OUT, "nn.functional.linear", autocast="lower")
@@ -32,11 +34,16 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     outputs = weight.shape[:-1]
     shape, rows = (*batch, *outputs), numel(batch)
     folded = (rows, match(width, weight.shape[-1]))
+    is_large = needs_care(width, input.shape, weight.shape)
+    is_plain = dtypes.widened(input.dtype) is input.dtype and at_most(width, UNCUT_TERMS)
     if bias is not None:
         require_broadcasts_to(bias.shape, shape)
 
     def kernel(xp: Backend, array: Array, matrix: Array, offset: Array | None) -> Array:
-        result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
+        if is_large and not (is_plain and array.flags.c_contiguous and matrix.flags.c_contiguous):
+            result, offset = large_product(xp, array, matrix.T), None if offset is None else wide(xp, offset)
+        else:
+            result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
         if offset is not None:
             broadcast_in_place(xp, result, len(matrix) if outputs else 0)
             result += offset
@@ -50,7 +57,9 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
         return matmul(grad.mT if outputs else grad, reshape_to(input, folded).conj())
 
     gradients: Gradient = {"input": input_gradient, "weight": weight_gradient, "bias": lambda grad: grad}
-    return Plan(shape, NUMERIC.require(same_dtype(input, weight, bias)), kernel, gradients)
+    return Plan(
+        shape, NUMERIC.require(same_dtype(input, weight, bias)), kernel, gradients, widen=not is_large
+    )
 
 
 def _scaled(grad: Tensor, factor: Number) -> Tensor:
@@ -66,7 +75,7 @@ def _add_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha
         raise DTypeError(f"beta and alpha cannot be complex for a {dtype.name} result")
 
     def kernel(xp: Backend, addend: Array, *factors: Array) -> Array:
-        result = multiply(xp, *factors)
+        result, addend = multiply(xp, *factors), wide(xp, addend)
         if alpha != 1:
             result *= xp.scalar(alpha, result.dtype)
         if beta != 0:
@@ -78,7 +87,7 @@ def _add_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha
         "left": lambda grad, right: product.left_gradient(_scaled(grad, alpha), right),
         "right": lambda grad, left: product.right_gradient(_scaled(grad, alpha), left),
     }
-    return Plan(product.shape, dtype, kernel, gradients)
+    return Plan(product.shape, dtype, kernel, gradients, widen=not product.is_large)
 
 
 def _add_numeric_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha: Number) -> Tensor:

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from typing import Any
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import wide, working_dtype
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.promotion import NUMERIC, promote_types, same_dtype, to_accumulator
 from ..._rules.shapes import Shape, is_literal, match, numel
 from ..._rules.unknown import is_unknown, unknown_size
+from ..pieces import Job, Result, by_pieces, dwarfs
+from ..reductions.summation import total_of
 from ..views.reshaping import reshape_to
+from .kernels import needs_care
+from .kernels import product as careful_product
 from .subscripts import describe
 
 
@@ -44,23 +50,32 @@ def _sizes(shapes: Sequence[Shape], terms: Sequence[str]) -> dict[str, int]:
     return sizes
 
 
-def _arranger(term: str, groups: Sequence[str], sizes: Mapping[str, int]) -> Callable[[Array], Array]:
+def _arranger(
+    term: str, groups: Sequence[str], sizes: Mapping[str, int]
+) -> Callable[[Backend, Array], Array]:
     """What gives an array one axis for each group of its subscripts, and sums over those in no group."""
     kept = "".join(groups)
     shape = [sizes[each] for each in term]
     summed = tuple(axis for axis, each in enumerate(term) if each not in kept)
     order = [_among(term, kept).index(each) for each in kept]
-    grouped = [numel([sizes[each] for each in group]) for group in groups]
-    if summed:
-        return lambda array: array.reshape(shape).sum(summed, array.dtype).transpose(order).reshape(grouped)
-    return lambda array: array.reshape(shape).transpose(order).reshape(grouped)
+    grouped = [_count(group, sizes) for group in groups]
+
+    def arrange(xp: Backend, array: Array) -> Array:
+        array = array.reshape(shape)
+        if summed:
+            array = xp.convert(total_of(xp, xp.asarray, summed, False, array), working_dtype(array))
+        return array.transpose(order).reshape(grouped)
+
+    return arrange
 
 
-def _kernel(first: str, second: str, output: str, sizes: Mapping[str, int]) -> Callable[..., Array]:
+def _kernel(
+    first: str, second: str, output: str, sizes: Mapping[str, int], is_large: bool
+) -> Callable[..., Array]:
     rows, columns = (_among(output, _outside(*pair)) for pair in ((first, second), (second, first)))
     if rows and columns and output.index(columns[-1]) < output.index(rows[-1]):
         # The other way round, the product is more likely to need no reordering.
-        swapped = _kernel(second, first, output, sizes)
+        swapped = _kernel(second, first, output, sizes, is_large)
         return lambda xp, left, right: swapped(xp, right, left)
     shared = _among(first, second)
     batch, inner = _among(output, shared), _outside(shared, output)
@@ -71,7 +86,12 @@ def _kernel(first: str, second: str, output: str, sizes: Mapping[str, int]) -> C
     as_output = _arranger(product, [_among(each, product) for each in output], sizes)
 
     def kernel(xp: Backend, left: Array, right: Array) -> Array:
-        return as_output((xp.matmul if inner else xp.multiply)(as_left(left), as_right(right)))
+        left, right = as_left(xp, left), as_right(xp, right)
+        if not is_large:
+            return as_output(xp, (xp.matmul if inner else xp.multiply)(left, right))
+        if inner:
+            return as_output(xp, careful_product(xp, left, right))
+        return as_output(xp, wide(xp, left) * wide(xp, right))
 
     return kernel
 
@@ -100,7 +120,9 @@ def contract_pair(left: Tensor, right: Tensor, first: str, second: str, output: 
         "right": lambda grad, left: gradient(grad, left, second, first, shapes[1]),
     }
     shape = [sizes[each] for each in output]
-    return Plan(shape, dtype, _kernel(*varying, output, sizes), gradients, operands=dtype)
+    is_large = needs_care(_count(_outside(_among(*varying), output), sizes), *shapes)
+    kernel = _kernel(*varying, output, sizes, is_large)
+    return Plan(shape, dtype, kernel, gradients, operands=dtype, widen=not is_large)
 
 
 @lru_cache(maxsize=1024)
@@ -117,7 +139,7 @@ def _schedule(
         return first, second, kept if len(pending) > 2 else output
 
     def growth(pair: Sequence[int]) -> int:
-        first, second, product = (numel([sizes[each] for each in term]) for term in equation(pair))
+        first, second, product = (_count(term, sizes) for term in equation(pair))
         return product - first - second
 
     while len(pending) > 1:
@@ -128,13 +150,46 @@ def _schedule(
     return steps
 
 
-def contract(operands: Sequence[Tensor], terms: Sequence[str], output: str) -> Tensor:
+def contract(operands: Sequence[Tensor], terms: Sequence[str], output: str, may_slice: bool = True) -> Tensor:
     """`contract_pair` for two operands or more."""
     if len(operands) == 2:
         return contract_pair(operands[0], operands[1], terms[0], terms[1], output)
     # The order does not change the result's type, so a size that is not known may count as 1.
     shapes = tuple(tuple(size if type(size) is int else 1 for size in each.shape) for each in operands)
+    steps, sizes = _schedule(shapes, tuple(terms), output), _sizes(shapes, terms)
+    largest = max((equation[-1] for *_, equation in steps), key=lambda term: _count(term, sizes))
+    if may_slice and largest and dwarfs(_count(largest, sizes), operands, _count(output, sizes)):
+        return _sliced(operands, terms, output, largest, sizes)
     pending = list(operands)
-    for first, second, equation in _schedule(shapes, tuple(terms), output):
+    for first, second, equation in steps:
         pending[first] = contract_pair(pending[first], pending.pop(second), *equation)
     return pending[0]
+
+
+def _count(term: str, sizes: Mapping[str, int]) -> int:
+    return numel([sizes[each] for each in term])
+
+
+def _in_front(subscript: str, term: str) -> str:
+    return _among(subscript, term) + _outside(term, subscript)
+
+
+def _contract_piece(*arguments: Any) -> Tensor:
+    *operands, terms, output = arguments
+    return contract(operands, terms, output, may_slice=False)
+
+
+def _sliced(
+    operands: Sequence[Tensor], terms: Sequence[str], output: str, largest: str, sizes: Mapping[str, int]
+) -> Tensor:
+    """`contract`, for a few values at a time of one subscript of the `largest` intermediate."""
+    cut = max(largest, key=sizes.__getitem__)
+    *moved, result = (_in_front(cut, term) for term in (*terms, output))
+    cores = [len(_outside(term, cut)) for term in (*moved, result)]
+    dtype = reduce(promote_types, [each.dtype for each in operands])
+    whole = Result(tuple(sizes[each] for each in result), dtype, cores.pop())
+    job = Job(
+        _contract_piece, tuple(cores), (whole,), _count(_outside(largest, cut), sizes), (tuple(moved), result)
+    )
+    turned = [each.permute(tuple(map(term.index, new))) for each, term, new in zip(operands, terms, moved)]
+    return by_pieces(turned, job)[0].permute(tuple(map(result.index, output))).contiguous()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import overlaps
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.dispatch.plan import Kernel, Plan, Prepared
 from ..._core.tensor.base import Tensor
@@ -20,8 +21,33 @@ from ..._rules.shapes import (
     require_rank,
 )
 from ..views.reshaping import reshape_to
+from .contraction import contract_pair
+from .kernels import needs_care
+from .kernels import product as careful_product
+from .subscripts import unnamed
 
 _SMALL_RESULT = 4096
+
+
+def large_product(xp: Backend, left: Array, right: Array) -> Array:
+    if left.ndim > 2 and right.ndim <= 2 and not overlaps(left):
+        rows = left.reshape(numel(left.shape[:-1]), left.shape[-1])
+        return careful_product(xp, rows, right).reshape((*left.shape[:-1], *right.shape[1:]))
+    return careful_product(xp, left, right)
+
+
+def summed_product(left: Tensor, right: Tensor, shape: Shape) -> Tensor:
+    """`left @ right` as the gradient of matrices of `shape`: it is summed over the batch that they lack."""
+    if left._spec.shape[:-2] == right._spec.shape[:-2] == shape[:-2]:
+        return matmul(left, right)
+    batch = broadcast(left.shape[:-2], right.shape[:-2])
+    if numel(batch) == numel(shape[:-2]):
+        return matmul(left, right)
+    axes = unnamed(len(batch))
+    first, second, own = (axes[len(axes) - len(each[:-2]) :] for each in (left.shape, right.shape, shape))
+    kept = "".join(each for each, size in zip(own, shape) if size != 1)
+    found = contract_pair(left, right, f"{first}ik", f"{second}kj", f"{kept}ij")
+    return reshape_to(found, (*shape[:-2], *found.shape[-2:]))
 
 
 class MatrixProduct:
@@ -36,12 +62,16 @@ class MatrixProduct:
         self.shape = (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *self.columns)
         # A batch against one matrix is a single large product, which BLAS does faster than many small ones.
         self.folds = len(left) > 2 and len(right) <= 2
+        # The kernel then takes halves as they are.
+        self.is_large = needs_care(self.inner, left, right) and not is_literal(self.inner, 1)
 
     def kernel(self) -> Callable[[Backend, Array, Array], Array]:
         shape, folded = self.shape, (numel(self.left[:-1]), self.inner)
         if is_literal(self.inner, 1) and min(len(self.left), len(self.right)) > 1:
             # NumPy does not hand a column times a row to BLAS.
             return lambda xp, left, right: left * right
+        if self.is_large:
+            return large_product
         if self.folds:
             return lambda xp, left, right: xp.matmul(left.reshape(folded), right).reshape(shape)
         return lambda xp, left, right: xp.matmul(left, right)
@@ -51,13 +81,16 @@ class MatrixProduct:
         return grad.unsqueeze(-2) if len(self.left) == 1 else grad
 
     def left_gradient(self, grad: Tensor, right: Tensor) -> Tensor:
-        return matmul(self._as_matrices(grad), (right.unsqueeze(-1) if right.ndim == 1 else right).mH)
+        matrices = right.unsqueeze(-1) if right.ndim == 1 else right
+        return summed_product(self._as_matrices(grad), matrices.mH, self.left)
 
     def right_gradient(self, grad: Tensor, left: Tensor) -> Tensor:
         if self.folds:
             rows = numel(self.left[:-1])
             return matmul(reshape_to(left, (rows, self.inner)).mH, reshape_to(grad, (rows, *self.columns)))
-        product = matmul((left.unsqueeze(0) if left.ndim == 1 else left).mH, self._as_matrices(grad))
+        product = summed_product(
+            (left.unsqueeze(0) if left.ndim == 1 else left).mH, self._as_matrices(grad), self.right
+        )
         return product.squeeze(-1) if len(self.right) == 1 else product
 
 
@@ -71,11 +104,11 @@ def matmul(input: Tensor, other: Tensor) -> Plan:
     }
     dtype = NUMERIC.require(same_dtype(input, other))
     kernel: Kernel = product.kernel()
-    if input.ndim == other.ndim == 2 and not is_literal(product.inner, 1):
+    if input.ndim == other.ndim == 2 and not (product.is_large or is_literal(product.inner, 1)):
         # `dot` starts sooner, but clears its result first.
         is_small = at_most(numel(product.shape), _SMALL_RESULT)
         kernel = Prepared(lambda xp: xp.ndarray.dot, exact=True) if is_small else "matmul"
-    return Plan(product.shape, dtype, kernel, gradients)
+    return Plan(product.shape, dtype, kernel, gradients, widen=not product.is_large)
 
 
 def require_ranks(*ranks: int, **tensors: Tensor) -> None:

@@ -11,14 +11,15 @@ from ..._rules.promotion import INEXACT, NUMERIC, same_dtype, to_accumulator
 from ..._rules.shapes import (
     broadcast,
     match,
-    reduced,
-    reduction_axes,
     require_min_rank,
     require_rank,
     wrap_axis,
 )
 from ..views.reshaping import reshape_to
+from .contraction import contract_pair
+from .kernels import needs_care, product
 from .matmul import require_ranks
+from .subscripts import unnamed
 
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="widest")
@@ -30,7 +31,8 @@ def dot(input: Tensor, tensor: Tensor) -> Plan:
         "input": lambda grad, tensor: grad * tensor.conj(),
         "tensor": lambda grad, input: grad * input.conj(),
     }
-    return Plan((), NUMERIC.require(same_dtype(input, tensor)), "dot", gradients)
+    dtype, is_long = NUMERIC.require(same_dtype(input, tensor)), needs_care(input.shape[0])
+    return Plan((), dtype, product if is_long else "dot", gradients, widen=not is_long)
 
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
@@ -40,21 +42,20 @@ def vdot(input: Tensor, other: Tensor) -> Tensor:
     return dot(input.conj(), other)
 
 
-@primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "linalg.vecdot", autocast="lower")
-def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Plan:
+def products_along(x: Tensor, y: Tensor, dim: int) -> Tensor:
+    """`(x * y).sum(dim)`, without the products."""
+    rank = len(broadcast(x.shape, y.shape))
+    axes, summed = unnamed(rank), wrap_axis(dim, rank)
+    return contract_pair(
+        x, y, axes[rank - x.ndim :], axes[rank - y.ndim :], axes[:summed] + axes[summed + 1 :]
+    )
+
+
+@composite(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "linalg.vecdot", autocast="lower")
+def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
     """`vdot` along `dim`, broadcast over the other axes."""
-    shape = broadcast(x.shape, y.shape)
-    axes = reduction_axes(dim, len(shape))
-    kept = reduced(shape, axes, keepdim=True)
-
-    def kernel(xp: Backend, left: Array, right: Array) -> Array:
-        return (left.conj() * right).sum(axes)
-
-    gradients = {
-        "x": lambda grad, y: (reshape_to(grad, kept).conj() * y).expand(shape),
-        "y": lambda grad, x: (reshape_to(grad, kept) * x).expand(shape),
-    }
-    return Plan(reduced(shape, axes, keepdim=False), INEXACT.require(same_dtype(x, y)), kernel, gradients)
+    INEXACT.require(same_dtype(x, y))
+    return products_along(x.conj(), y, dim)
 
 
 @composite(BOTH | OUT | EVERYDAY, "outer ger")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
+from ..._backends.tiles import block_size, tiles
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
 from ..._core.dispatch.step import common_device
 from ..._core.tensor.base import Tensor
@@ -179,20 +180,27 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
 
 
 def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array, replacement: bool) -> Array:
+    rows = block_size(xp) // max(weights.shape[-1], size[-1])
+    if weights.ndim == 2 and len(weights) > max(rows, 1):
+        parts = [weights[key] for key in tiles(weights.shape[:1], rows)]
+        return xp.concatenate(
+            [_categories(xp, rng, (len(each), size[-1]), dtype, each, replacement) for each in parts]
+        )
     require_all(xp.isfinite(weights) & (weights >= 0), "the weights must be finite and not negative")
     largest = weights.max(-1, keepdims=True)
     require_all(largest > 0, "the weights of a distribution must not all be zero")
     scaled, count = weights / largest.astype(np.float64), size[-1]
     if not replacement:
         # The categories race with exponential times; one of no weight comes last.
-        times = xp.log(rng.standard_exponential(weights.shape)) - xp.log(scaled)
+        times = xp.log(rng.standard_exponential(weights.shape))
+        times -= xp.log(scaled, out=scaled)
         first = xp.argpartition(times, count - 1, -1)[..., :count]
         return xp.take_along_axis(first, xp.take_along_axis(times, first, -1).argsort(-1), -1)
     totals = scaled.cumsum(-1)
     totals /= totals[..., -1:]
     points = rng.random(size)
-    if weights.ndim == 1:
-        return totals.searchsorted(points, "right")
+    if weights.size == weights.shape[-1]:
+        return totals.ravel().searchsorted(points, "right")
     # Complex numbers sort by their real part first, which lets one search serve every row.
     rows = xp.arange(len(weights))[:, None]
     found = (rows + 1j * totals).ravel().searchsorted(rows + 1j * points, "right")

@@ -20,6 +20,7 @@ from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape, require_min_rank, require_rank
 from .discrete import coin_flips
 from .drawing import Rng, draw
+from .generator import Generator
 
 # What SELU tends to for very negative inputs, and so what alpha dropout sets a dropped element to.
 _SELU_FLOOR = -1.7580993408473766
@@ -27,6 +28,14 @@ _SELU_FLOOR = -1.7580993408473766
 
 def _scaled_mask(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: float) -> Array:
     return xp.multiply(coin_flips(xp, rng, size, dtype, 1 - p), 1 / (1 - p), dtype=widened(dtype)._numpy)
+
+
+def dropout_from_seed(input: Tensor, p: float, seed: Tensor) -> Tensor:
+    """`dropout` that drops the same elements for the same seed."""
+    if p == 1:
+        return input * input.new_zeros(())
+    generator = Generator(input.device).manual_seed(int(seed))
+    return input * draw(_scaled_mask, input.shape, input.dtype, input.device, generator, p)
 
 
 def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, alpha: bool) -> Tensor:

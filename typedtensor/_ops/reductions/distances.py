@@ -6,14 +6,32 @@ import math
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, tiles
 from ..._core.dispatch.declare import BOTH, FUNCTION, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, require_dtype, result_type, same_dtype
-from ..._rules.shapes import broadcast, match, require_min_rank, require_rank
+from ..._rules.shapes import (
+    broadcast,
+    is_literal,
+    match,
+    numel,
+    reduced,
+    require_min_rank,
+    require_rank,
+    wrap_axis,
+)
+from ..pieces import Job, Result, dwarfs, in_pieces
+from ..pointwise.rules import widen
+from ..pointwise.selection import zeroed
+from ..products.kernels import product
+from ..products.matmul import summed_product
+from ..products.vectors import products_along
+from ..views.reshaping import reshape_to
 from .norms import array_norm, norm_slope, vector_norm
+from .summation import row_sums
 
 # How many differences are held at a time.
 _BLOCK = 1 << 18
@@ -23,53 +41,84 @@ _FEW_COORDINATES = 16
 _FEW_POINTS = 25
 
 
-def _fill_distances(xp: Backend, result: Array, first: Array, second: Array, order: float) -> None:
-    """Writes the norms of `first - second` along the last axis, a block at a time."""
-    if first.size > _BLOCK and result.size > 1:
-        rows = _BLOCK * len(first) // first.size
-        for start in range(0, len(first), rows or 1):
-            part = slice(start, start + rows) if rows else (start, ...)
-            _fill_distances(xp, result[part], first[part], second[part], order)
-        return
-    axis = 0 if first.shape[-1] < _FEW_COORDINATES else first.ndim - 1
-    first, second = xp.moveaxis(first, -1, axis), xp.moveaxis(second, -1, axis)
-    differences = xp.subtract(first, second, out=xp.empty(first.shape, first.dtype))
-    result[...] = array_norm(xp, differences, order, (axis,))
-
-
 def _all_distances(xp: Backend, first: Array, second: Array, order: float) -> Array:
     first, second = xp.broadcast_arrays(first[..., None, :], second[..., None, :, :])
-    result = xp.empty(first.shape[:-1], first.dtype)
-    _fill_distances(xp, result, first, second, order)
+    result, last = xp.empty(first.shape[:-1], first.dtype), first.ndim - 1
+    axis = 0 if first.shape[-1] < _FEW_COORDINATES else last
+    for key in tiles(first.shape, block_size(xp, _BLOCK), [last]):
+        left, right = xp.moveaxis(first[key], -1, axis), xp.moveaxis(second[key], -1, axis)
+        differences = xp.subtract(left, right, out=xp.empty(left.shape, left.dtype))
+        result[key[:-1]] = array_norm(xp, differences, order, (axis,))
     return result
 
 
+def _nearest_corner(xp: Backend, first: Array, second: Array) -> Array:
+    """The point of the box around two sets of points that is nearest the origin.
+
+    Measured from there no coordinate is larger, and an offset that all share no longer swamps their squares.
+    """
+    if not (first.size and second.size):
+        return xp.zeros(first.shape[-1], first.dtype)
+    low, high = (
+        [getattr(each, end)(tuple(range(each.ndim - 1))) for each in (first, second)]
+        for end in ("min", "max")
+    )
+    corner = xp.maximum(xp.minimum(*low), 0) + xp.minimum(xp.maximum(*high), 0)
+    return zeroed(xp, corner, xp.isfinite(corner))
+
+
+@primitive()
+def _origin(first: Tensor, second: Tensor) -> Plan:
+    return Plan(first.shape[-1:], first.dtype, _nearest_corner)
+
+
 def _euclidean_by_product(xp: Backend, first: Array, second: Array) -> Array:
-    squares = first @ second.swapaxes(-1, -2)
+    origin = _nearest_corner(xp, first, second)
+    if not xp.reads_at_once or origin.any():
+        first, second = first - origin, second - origin
+    squares = product(xp, first, second.swapaxes(-1, -2))
     squares *= -2
-    squares += xp.einsum("...i,...i->...", first, first)[..., None]
-    squares += xp.einsum("...i,...i->...", second, second)[..., None, :]
+    squares += row_sums(xp, first, first)[..., None]
+    squares += row_sums(xp, second, second)[..., None, :]
     return xp.sqrt(xp.maximum(squares, 0, out=squares), out=squares)
 
 
-def _distance_gradients(
-    grad: Tensor, first: Tensor, second: Tensor, distances: Tensor, order: float, by_product: bool = False
+def _gradients_by_product(
+    grad: Tensor, first: Tensor, second: Tensor, distances: Tensor
 ) -> tuple[Tensor, Tensor]:
-    if order == 0:
-        return first.new_zeros(first.shape), second.new_zeros(second.shape)
-    if by_product:
-        ratios = grad / distances.masked_fill(distances == 0, math.inf)
-        return (
-            first * ratios.sum(-1).unsqueeze(-1) - ratios @ second,
-            second * ratios.sum(-2).unsqueeze(-1) - ratios.mT @ first,
-        )
-    differences, norms = first.unsqueeze(-2) - second.unsqueeze(-3), distances.unsqueeze(-1)
+    ratios, origin = grad / distances.masked_fill(distances == 0, math.inf), _origin(first, second)
+    first, second = first - origin, second - origin
+
+    def pulled(own: Tensor, others: Tensor, ratios: Tensor) -> Tensor:
+        weights = ratios.sum(-1, keepdim=True).sum_to_size((*own.shape[:-1], 1))
+        return own * weights - reshape_to(summed_product(ratios, others, own.shape), own.shape)
+
+    return pulled(first, second, ratios), pulled(second, first, ratios.mT)
+
+
+def _pulls(
+    grad: Tensor, first: Tensor, second: Tensor, distances: Tensor, order: float
+) -> tuple[Tensor, Tensor]:
+    """The gradients of pairs of vectors, given those of their distances."""
+    differences, norms = first - second, distances.unsqueeze(-1)
     if order == math.inf:
         slopes = differences.sign() * (differences.abs() == norms)
     else:
         slopes = norm_slope(differences, norms, order)
     pulls = grad.unsqueeze(-1) * slopes
-    return pulls.sum(-2), -pulls.sum(-3)
+    return pulls.sum_to_size(first.shape), -pulls.sum_to_size(second.shape)
+
+
+def _distance_gradients(
+    grad: Tensor, first: Tensor, second: Tensor, distances: Tensor, order: float
+) -> tuple[Tensor, Tensor]:
+    if order == 0:
+        return first.new_zeros(first.shape), second.new_zeros(second.shape)
+    pairs = first.unsqueeze(-2), second.unsqueeze(-3)
+    results = tuple(Result(tuple(each.shape), each.dtype, 1) for each in pairs)
+    job = Job(_pulls, (0, 1, 1, 0), results, 3 * first.shape[-1], (order,))
+    for_first, for_second = in_pieces(job, grad, *pairs, distances)
+    return for_first.squeeze(-2), for_second.squeeze(-3)
 
 
 def _require_metric(points: Tensor, order: float) -> None:
@@ -99,11 +148,16 @@ def cdist(
             return max(shape[-2:]) > _FEW_POINTS
         return p == 2 and compute_mode == "use_mm_for_euclid_dist"
 
+    def gradient(grad: Tensor, x1: Tensor, x2: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
+        if by_product():
+            return _gradients_by_product(grad, x1, x2, result)
+        return _distance_gradients(grad, x1, x2, result, p)
+
     return Plan(
         shape,
         same_dtype(x1, x2),
         lambda xp, a, b: _euclidean_by_product(xp, a, b) if by_product() else _all_distances(xp, a, b, p),
-        lambda grad, x1, x2, result: _distance_gradients(grad, x1, x2, result, p, by_product()),
+        gradient,
     )
 
 
@@ -137,7 +191,14 @@ def pdist(input: Tensor, p: float = 2.0) -> Plan:
 @composite(BOTH)
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """The `p`-norm of `input - other`."""
+    if 0 < p < math.inf and dwarfs(numel(broadcast(input.shape, other.shape)), (input, other)):
+        dtype = result_type(input, other).to_real()
+        return vector_norm(pairwise_distance(widen(input), widen(other), p, 0), p).to(dtype)
     return vector_norm(input - other, p)
+
+
+def _distance(x1: Tensor, x2: Tensor, order: float, eps: float, keepdim: bool) -> Tensor:
+    return vector_norm(x1 - x2 + eps, order, -1, keepdim)
 
 
 @composite(FUNCTION, "pairwise_distance nn.functional.pairwise_distance")
@@ -145,7 +206,13 @@ def pairwise_distance(
     x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
 ) -> Tensor:
     """The `p`-norm of `x1 - x2 + eps` along the last axis."""
-    return vector_norm(x1 - x2 + eps, p, -1, keepdim)
+    if x1._spec is x2._spec or not (x1.ndim and x2.ndim):
+        return _distance(x1, x2, p, eps, keepdim)
+    shape = broadcast(x1.shape, x2.shape)
+    result = Result(
+        reduced(shape, [len(shape) - 1], keepdim), result_type(x1, x2, eps).to_real(), int(keepdim)
+    )
+    return in_pieces(Job(_distance, (1, 1), (result,), 2 * shape[-1], (p, eps, keepdim)), x1, x2)[0]
 
 
 @composite(FUNCTION, "cosine_similarity nn.functional.cosine_similarity")
@@ -155,8 +222,16 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     if eps < 0:
         raise ArgumentError(f"eps is negative: {eps}")
 
-    def direction(vectors: Tensor) -> Tensor:
-        vectors = vectors.to(dtypes.widened(dtype)).expand(shape)
-        return vectors / vector_norm(vectors, 2, dim, True).clamp(min=eps)
+    axis = wrap_axis(dim, len(shape))
 
-    return (direction(x1) * direction(x2)).sum(dim).to(dtype)
+    def direction(vectors: Tensor) -> Tensor:
+        if vectors.ndim < len(shape):
+            vectors = reshape_to(vectors, (*[1] * (len(shape) - vectors.ndim), *vectors.shape))
+        vectors = vectors.to(dtypes.widened(dtype))
+        lengths = vector_norm(vectors, 2, dim, True)
+        if shape and is_literal(vectors.shape[axis], 1) and type(shape[axis]) is int:
+            # The one element stands for a whole vector.
+            lengths = lengths * math.sqrt(shape[axis])
+        return vectors / lengths.clamp(min=eps)
+
+    return products_along(direction(x1), direction(x2), dim).to(dtype)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import TILE, block_size, tiles, wide, working_dtype
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.dispatch.plan import Plan, Plans
+from ..._core.dispatch.plan import Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentTypeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
-from ..._rules.shapes import reduced, reduction_axes, wrap_axis
+from ..._rules.shapes import at_most, numel, reduced, reduction_axes, wrap_axis
 from .rules import (
     Dims,
     ValuesAndIndices,
@@ -45,6 +46,7 @@ def _extreme(input: Tensor, dim: Dims, keepdim: bool, end: End, *, nan_wins: boo
         REAL.require(input.dtype),
         lambda xp, array: getattr(array, end)(axes, keepdims=keepdim),
         gradient,
+        tiling=Tiling(axes, f"{end}imum"),
     )
 
 
@@ -68,7 +70,9 @@ def _overall(input: Tensor, end: End) -> Plan:
 @primitive()
 def _along(input: Tensor, dim: int, keepdim: bool, end: End) -> Plans:
     axis, method = wrap_axis(dim, input.ndim), f"arg{end}"
-    return picking_one(input, axis, keepdim, lambda xp, array: getattr(array, method)(axis, keepdims=True))
+    return picking_one(
+        input, axis, keepdim, lambda xp, array: getattr(array, method)(axis, keepdims=True), temporaries=0
+    )
 
 
 def _overloaded(
@@ -108,16 +112,36 @@ def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> 
     return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))
 
 
+def _flat_position(xp: Backend, array: Array, method: str) -> Array:
+    if array.flags.c_contiguous and array.dtype is working_dtype(array):
+        return getattr(array, method)()
+    positions, values, start = [], [], 0
+    for key in tiles(array.shape, block_size(xp)):
+        run = wide(xp, array[key]).ravel()
+        position = getattr(run, method)(keepdims=True)
+        positions.append(position + start)
+        values.append(run[position])
+        start += run.size
+    return xp.concatenate(positions)[getattr(xp.concatenate(values), method)(keepdims=True)]
+
+
 def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Plan:
     REAL_NUMERIC.require(input.dtype)
     axes = reduction_axes(dim, input.ndim)
     require_elements(input.shape, axes)
-    axis = axes[0] if len(axes) == 1 else None
+    shape, axis = reduced(input.shape, axes, keepdim), axes[0] if len(axes) == 1 else None
+    if len(axes) == input.ndim and not at_most(numel(input.shape), TILE):
+        return Plan(
+            shape,
+            dtypes.int64,
+            lambda xp, array: _flat_position(xp, array, method).reshape(shape),
+            widen=False,
+        )
 
     def kernel(xp: Backend, array: Array) -> Array:
         return getattr(array, method)(axis, keepdims=keepdim)
 
-    return Plan(reduced(input.shape, axes, keepdim), dtypes.int64, kernel)
+    return Plan(shape, dtypes.int64, kernel, tiling=None if axis is None else Tiling(axes))
 
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)

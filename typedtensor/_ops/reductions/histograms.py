@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, part, tiles, wide
 from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan, refused_gradient
 from ..._core.dispatch.step import MAX_BYTES
@@ -36,6 +37,10 @@ class GridHistogram(NamedTuple):
 def _tally(xp: Backend, bins: Array, weights: Array | None, length: int) -> Array:
     # CuPy's bincount refuses an empty array.
     return xp.bincount(bins, weights, length or 1) if bins.size else xp.zeros(length)
+
+
+def _extremes(array: Array) -> tuple[float, float]:
+    return float(array.min()), float(array.max())
 
 
 def _require_bins(bins: int) -> int:
@@ -82,25 +87,30 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Pla
     """Counts in equal bins from `min` to `max` or, if those are equal, over the range of the data."""
 
     def kernel(xp: Backend, array: Array) -> Array:
-        limits = (float(array.min()), float(array.max())) if min == max and array.size else (min, max)
+        limits = _extremes(array) if min == max and array.size else (min, max)
         low, high = _finite_range(*limits, margin=1)
-        inside = array[(array >= low) & (array <= high)]
-        # Single precision decides the bin of a value on an edge as PyTorch does, unless it overflows.
-        wide = inside if (high - low) * bins < float(xp.finfo(array.dtype).max) else inside.astype(xp.float64)
-        width = wide.dtype.type(high) - wide.dtype.type(low)
-        places = ((wide - low) * bins / width).astype(xp.int64)
-        return _tally(xp, places.clip(0, bins - 1), None, bins)
+        counts = xp.zeros(bins, xp.int64)
+        for key in tiles(array.shape, block_size(xp) + bins, like=array):
+            values = wide(xp, array[(*key, ...)])
+            inside = values[(values >= low) & (values <= high)]
+            # Single precision decides the bin of a value on an edge as PyTorch does, unless it overflows.
+            if (high - low) * bins >= float(xp.finfo(inside.dtype).max):
+                inside = inside.astype(xp.float64)
+            width = inside.dtype.type(high) - inside.dtype.type(low)
+            places = ((inside - low) * bins / width).astype(xp.int64)
+            counts = counts + _tally(xp, places.clip(0, bins - 1), None, bins)
+        return counts
 
-    return Plan((_require_bins(bins),), FLOATING.require(input.dtype), kernel)
+    return Plan((_require_bins(bins),), FLOATING.require(input.dtype), kernel, widen=False)
 
 
 @primitive()
 def _even_edges(values: Tensor, bins: int, limits: Sequence[float] | None) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
-        low, high = limits or ((float(array.min()), float(array.max())) if array.size else (0, 1))
+        low, high = limits or (_extremes(array) if array.size else (0, 1))
         return xp.linspace(*_finite_range(low, high, margin=0.5), bins + 1)
 
-    return Plan((_require_bins(bins) + 1,), values.dtype, kernel, refused_gradient("histogram"))
+    return Plan((_require_bins(bins) + 1,), values.dtype, kernel, refused_gradient("histogram"), widen=False)
 
 
 @primitive()
@@ -112,19 +122,24 @@ def _fill_grid(points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, d
     if weight is not None:
         match_shapes(weight.shape, points.shape[:-1], "weight")
 
-    def kernel(xp: Backend, array: Array, borders: list[Array], weights: Array | None) -> Array:
+    def tally(xp: Backend, array: Array, borders: list[Array], weights: Array | None) -> Array:
         cells, inside = xp.zeros(array.shape[:-1], xp.int64), xp.ones(array.shape[:-1], bool)
         for values, border, bins in zip(xp.moveaxis(array, -1, 0), borders, shape):
             inside &= (values >= border[0]) & (values <= border[-1])
             cells = cells * bins + xp.minimum(xp.searchsorted(border, values, "right"), bins) - 1
-        counts = _tally(xp, cells[inside], None if weights is None else weights[inside], numel(shape))
+        return _tally(xp, cells[inside], None if weights is None else wide(xp, weights[inside]), numel(shape))
+
+    def kernel(xp: Backend, array: Array, borders: list[Array], weights: Array | None) -> Array:
+        borders = [wide(xp, each) for each in borders]
+        keys = tiles(array.shape[:-1], block_size(xp) + numel(shape))
+        counts: Array = sum(tally(xp, wide(xp, array[key]), borders, part(weights, key)) for key in keys)
         result = counts.reshape(shape) / counts.sum() if density else counts.reshape(shape)
         if density:
             for widths in xp.ix_(*map(xp.diff, borders)):
                 result /= widths
         return result
 
-    return Plan(shape, points.dtype, kernel, refused_gradient("histogram"))
+    return Plan(shape, points.dtype, kernel, refused_gradient("histogram"), widen=False)
 
 
 def _grid(

@@ -48,7 +48,10 @@ def _variance(
 ) -> Tensor:
     dtype = to_inexact(dtype or input.dtype)
     input = input.to(dtypes.widened(dtype))
-    deviations = _filled(input - mean(input, dim, keepdim=True, mask=mask), mask, 0)
+    # The second pass removes what rounding left of the mean.
+    for _ in range(2):
+        input = input - mean(input, dim, keepdim=True, mask=mask)
+    deviations = _filled(input, mask, 0)
     freedom = _count(input, mask, dim, keepdim).to(input.dtype.to_real()) - correction_of(
         unbiased, correction
     )

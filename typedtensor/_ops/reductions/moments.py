@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import fill, in_double, is_large, needs_tiles, reduce_tiles, wide, working_dtype
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -14,25 +17,63 @@ from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
 from ..._rules.promotion import FLOATING, INEXACT, INTEGER, NUMERIC, result_type, to_inexact
 from ..._rules.shapes import match, reduced, reduction_axes, require_rank
+from ..pointwise.rules import widen
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, with_kept_axes
-from .summation import in_double, total, total_of_squares
+from .summation import total, total_of, total_of_squares
 from .sums import mean
 
 # A lone bool in the place of the dims is `unbiased`.
 DimsOrUnbiased: TypeAlias = int | Sequence[int] | bool | None
+# Lines are taken whole if a few tiles hold this many of them.
+_LINES = 64
 
 
 def _warn_of_no_freedom() -> None:
     warnings.warn("the correction leaves no degrees of freedom", UserWarning, stacklevel=2)
 
 
-def _squared_deviations(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool) -> Array:
+def _centered(xp: Backend, array: Array, axes: tuple[int, ...]) -> Array:
     count = count_over(array.shape, axes)
-    centered = xp.asarray(array - total(xp, array, axes, True) / count)
+    deviations = xp.asarray(array - total(xp, array, axes, True) / count)
     # The first mean was rounded, which matters where it dwarfs the deviations.
-    centered -= total(xp, centered, axes, True) / count
-    return total_of_squares(xp, centered, axes, keepdim)
+    deviations -= total(xp, deviations, axes, True) / count
+    return deviations
+
+
+@primitive()
+def centered(input: Tensor, axes: Sequence[int]) -> Plan:
+    """`input` less its mean over `axes`, in at least single precision."""
+    return Plan(
+        input.shape,
+        widened(input.dtype),
+        lambda xp, array: _centered(xp, array, tuple(axes)),
+        lambda grad: centered(grad, axes),
+    )
+
+
+def _squared_deviations(xp: Backend, array: Array, axes: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Their sums, with `axes` kept, computed in `dtype`."""
+
+    def whole_lines(lines: Array) -> Array:
+        return total_of_squares(xp, _centered(xp, xp.convert(lines, dtype), axes), axes, True)
+
+    if not needs_tiles(xp, array):
+        return whole_lines(array)
+    real, count = np.finfo(dtype).dtype, count_over(array.shape, axes)
+    if not is_large(xp, count * _LINES):
+        result = xp.empty(reduced(array.shape, axes, True), real)
+        fill(xp, [result], whole_lines, [array], axes)
+        return result
+
+    def squares(tile: Array, mean: Array, rest: Array) -> Array:
+        deviations = wide(xp, tile) - mean
+        deviations -= rest
+        return total_of_squares(xp, deviations, axes, True)
+
+    mean = total_of(xp, lambda tile: xp.convert(tile, dtype), axes, True, array) / count
+    rest = total_of(xp, xp.subtract, axes, True, array, mean) / count
+    return reduce_tiles(xp, squares, [array, mean, rest], axes, real)
 
 
 @primitive()
@@ -43,21 +84,24 @@ def _dispersion(input: Tensor, dim: Dims, keepdim: bool, correction: float, root
         return max(count_over(shape, axes) - correction, 0)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        summed = _squared_deviations(xp, array, axes, keepdim)
+        summed = _squared_deviations(xp, array, axes, working_dtype(array))
         if not xp.isfinite(summed).all():
-            summed = _squared_deviations(xp, array.astype(in_double(array)), axes, keepdim)
+            summed = _squared_deviations(xp, array, axes, in_double(array.dtype))
+        summed = summed if keepdim else summed.squeeze(axes)
         if summed.size and not freedom():
             _warn_of_no_freedom()
         return xp.sqrt(summed / freedom()) if root else summed / freedom()
 
     def gradient(grad: Tensor, input: Tensor) -> Tensor:
-        return with_kept_axes(grad * 2 / freedom(), shape, axes) * (input - mean(input, axes, True))
+        return with_kept_axes(widen(grad) * 2 / freedom(), shape, axes) * centered(input, axes)
 
     def root_gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
-        return gradient((grad / (result * 2)).masked_fill(result == 0, 0), input)
+        return gradient((widen(grad) / result / 2).masked_fill(result == 0, 0), input)
 
     dtype = INEXACT.require(input.dtype).to_real()
-    return Plan(reduced(shape, axes, keepdim), dtype, kernel, root_gradient if root else gradient)
+    return Plan(
+        reduced(shape, axes, keepdim), dtype, kernel, root_gradient if root else gradient, widen=False
+    )
 
 
 def correction_of(unbiased: bool | None, correction: float | None) -> float:
@@ -169,8 +213,10 @@ def cov(
     dtype, mass = to_inexact(result_type(rows, aweights)), weights.sum()
     lost = correction if aweights is None else correction * (weights * aweights).sum() / mass
     rows = rows.to(widened(dtype))
-    centered = rows - (rows * weights).sum(1, keepdim=True) / mass
-    result = ((centered * weights) @ centered.mH / (mass - lost).clamp(min=0)).to(dtype)
+    # The second pass removes what rounding left of the mean.
+    for _ in range(2):
+        rows = rows - (rows * weights).sum(1, keepdim=True) / mass
+    result = ((rows * weights) @ rows.mH / (mass - lost).clamp(min=0)).to(dtype)
     return reshape_to(result, ()) if rows.shape[0] == 1 else result
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import Merge
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, PUBLIC, composite, primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Plan, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
@@ -31,6 +32,15 @@ def array_norm(
     if math.isinf(order):
         return (sizes.max if order > 0 else sizes.min)(axes, keepdims=keepdim)
     return total(xp, sizes**order, axes, keepdim) ** (1 / order)
+
+
+def _merging(order: float) -> Merge:
+    """What gives the norm of a vector from those of two pieces of it."""
+    if order in (0, 1):
+        return "add"
+    if math.isinf(order):
+        return "maximum" if order > 0 else "minimum"
+    return lambda first, second: (first**order + second**order) ** (1 / order)
 
 
 def norm_slope(vectors: Tensor, norms: Tensor, order: float) -> Tensor:
@@ -74,6 +84,7 @@ def vector_norm(
         lambda xp, array: array_norm(xp, array, ord, axes, keepdim),
         gradient,
         operands=dtype,
+        tiling=Tiling(axes, _merging(ord), temporaries=2 * (ord != 2)),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, DISJOINT, EVERYDAY, EXACT_OUT, OUT, composite, primitive
+from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan, Plans
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
@@ -121,6 +122,12 @@ def _fractions(q: Tensor) -> Plan:
     return Plan(q.shape, q.dtype, kernel, lambda grad: grad)
 
 
+@primitive()
+def _in_order(input: Tensor) -> Plan:
+    """The values of `sort` along the last axis, without the indices that a gradient needs."""
+    return Plan(input.shape, input.dtype, lambda xp, array: xp.sort(array, -1))
+
+
 def _quantile(
     input: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, method: Interpolation, skip_nan: bool
 ) -> Tensor:
@@ -130,7 +137,8 @@ def _quantile(
     q = _fractions(q if isinstance(q, Tensor) else input.new_full((), q))
     same_dtype(input, q)
     axes = reduction_axes(dim, input.ndim)
-    ordered = sort(input.movedim(axes[0], -1) if len(axes) == 1 else input.flatten()).values
+    lines = input.movedim(axes[0], -1) if len(axes) == 1 else input.flatten()
+    ordered = sort(lines).values if records(input) else _in_order(lines)
     is_number = ordered == ordered
     numbers = is_number.sum(-1, keepdim=True)
     last = (numbers - 1).clamp(min=0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
-from ..._core.dispatch.plan import Plans
+from ..._core.dispatch.plan import Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import AxisError
@@ -15,6 +15,7 @@ from ..._rules.shapes import Shape, is_literal, numel, reduced
 from ..views.reshaping import reshape_to
 
 Dims: TypeAlias = int | Sequence[int] | None
+Finder: TypeAlias = Callable[[Backend, Array], Array]
 
 
 class ValuesAndIndices(NamedTuple):
@@ -59,28 +60,31 @@ def take_along(xp: Backend, array: Array, indices: Array, axis: int) -> Array:
     return array.take(indices + xp.arange(0, array.size, array.shape[-1]).reshape(*array.shape[:-1], 1))
 
 
-def picking(input: Tensor, axis: int, shape: Shape, find: Callable[[Backend, Array], Array]) -> Plans:
+def picking(input: Tensor, axis: int, shape: Shape, find: Finder, temporaries: int = 8) -> Plans:
     """Values and indices of the given shape. `find` gives the indices, keeping the axis."""
     before = input.shape
     lined = before or (1,)
 
     def kernel(xp: Backend, array: Array) -> tuple[Array, Array]:
-        array = array.reshape(lined)
+        array = array if before else array.reshape(1)
         indices = find(xp, array)
         values = take_along(xp, array, indices, axis)
-        return (values, indices) if values.shape == shape else (values.reshape(shape), indices.reshape(shape))
+        return (
+            (values, indices) if len(shape) == len(lined) else (values.squeeze(axis), indices.squeeze(axis))
+        )
 
     def gradient(grad: tuple[Tensor, None], result: tuple[Tensor, Tensor]) -> Tensor:
         source, indices = (t if t.ndim == len(lined) else t.unsqueeze(axis) for t in (grad[0], result[1]))
         return reshape_to(source.new_zeros(lined).scatter_add(axis, indices, source), before)
 
-    return Plans([(shape, REAL.require(input.dtype)), (shape, dtypes.int64)], kernel, gradient)
+    results = [(shape, REAL.require(input.dtype)), (shape, dtypes.int64)]
+    return Plans(results, kernel, gradient, tiling=Tiling((axis,), temporaries=temporaries))
 
 
-def picking_one(input: Tensor, axis: int, keepdim: bool, find: Callable[[Backend, Array], Array]) -> Plans:
+def picking_one(input: Tensor, axis: int, keepdim: bool, find: Finder, temporaries: int = 8) -> Plans:
     """`picking` for one element of each line."""
     require_elements(input.shape, (axis,))
-    return picking(input, axis, reduced(input.shape, (axis,), keepdim), find)
+    return picking(input, axis, reduced(input.shape, (axis,), keepdim), find, temporaries)
 
 
 def sharing_ties(grad: Tensor, winners: Tensor, axes: Sequence[int]) -> Tensor:

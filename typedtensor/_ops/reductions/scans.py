@@ -3,26 +3,55 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, in_double, is_large, part, tiles
 from ..._core.dispatch.declare import BOTH, EVERY_FORM, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.dispatch.plan import Gradient, Plan, Plans
+from ..._core.dispatch.mutation import records
+from ..._core.dispatch.plan import Gradient, Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
-from ..._rules.dtypes import DType
+from ..._rules.dtypes import DType, widened
 from ..._rules.promotion import INEXACT, to_accumulator
 from ..._rules.shapes import replaced, wrap_axis
 from ..views.joining import cat
 from .rules import ValuesAndIndices, picking, positions_along
-from .summation import in_double
+
+# An axis up to this long is never cut, so the values that are carried from tile to tile are few.
+_SHORT_AXIS = 64
+
+
+def _scanned(
+    xp: Backend, array: Array, axis: int, dtype: DType, ufunc: str, scan: Callable[[Array], Array]
+) -> Array:
+    """`scan` of an array that counts as `dtype`. Each step rounds, so the running value is kept in double."""
+    working, precise = widened(dtype)._numpy, in_double(dtype._numpy)
+
+    def scanned(tile: Array) -> Array:
+        return scan(xp.convert(xp.convert(tile, working), precise))
+
+    if not is_large(xp, array.size):
+        return scanned(array) if array.ndim else array
+    result, last = xp.empty(array.shape, dtype._numpy), (*[slice(None)] * axis, slice(-1, None))
+    is_short = array.shape[axis] <= _SHORT_AXIS
+    reached = None if is_short else xp.empty(replaced(array.shape, axis, 1), precise)
+    for key in tiles(array.shape, block_size(xp), [axis] * is_short, array):
+        running = scanned(array[key])
+        if key[axis].start:
+            running = getattr(xp, ufunc)(running, part(reached, key))
+        if reached is not None:
+            part(reached, key)[...] = running[last]
+        result[key] = xp.convert(running, result.dtype)
+    return result
 
 
 def _running(input: Tensor, axis: int, dtype: DType | None, method: str, gradient: Gradient) -> Plan:
-    def kernel(xp: Backend, array: Array) -> Array:
-        # Each step rounds, so the running value is kept in double precision.
-        return getattr(array, method)(axis, in_double(array)) if array.ndim else array
+    dtype, ufunc = dtype or to_accumulator(input.dtype), "add" if method == "cumsum" else "multiply"
 
-    gradient = gradient if input.ndim else lambda grad: grad
-    return Plan(input.shape, dtype or to_accumulator(input.dtype), kernel, gradient, operands=dtype)
+    def kernel(xp: Backend, array: Array) -> Array:
+        return _scanned(xp, array, axis, dtype, ufunc, lambda tile: getattr(tile, method)(axis))
+
+    return Plan(input.shape, dtype, kernel, gradient if input.ndim else lambda grad: grad, widen=False)
 
 
 def _suffix_sums(values: Tensor, axis: int) -> Tensor:
@@ -95,28 +124,50 @@ def _running_log_add_complex(xp: Backend, terms: Array) -> Array:
     return sums
 
 
+@primitive()
+def _log_scan_gradient(grad: Tensor, input: Tensor, axis: int) -> Plan:
+    """The gradient of `logcumsumexp`, from running sums in double precision."""
+
+    def kernel(xp: Backend, incoming: Array, array: Array) -> Array:
+        terms, result = xp.flip(array, axis).astype(xp.float64), xp.zeros(array.shape, array.dtype)
+        logs = xp.flip(xp.accumulate("logaddexp", xp.flip(terms, axis), axis), axis)
+        logs[logs == -math.inf] = 0
+        for sign in (1, -1):
+            shares = xp.maximum(xp.flip(incoming, axis) * sign, 0).astype(xp.float64)
+            xp.log(shares, out=shares)
+            shares -= logs
+            shares = xp.accumulate("logaddexp", shares, axis)
+            shares += terms
+            result += xp.flip(xp.exp(shares, out=shares), axis).astype(result.dtype) * sign
+        return result
+
+    return Plan(input.shape, input.dtype, kernel, tiling=Tiling((axis,), temporaries=12))
+
+
 @primitive(BOTH | OUT | EVERYDAY)
 def logcumsumexp(input: Tensor, dim: int) -> Plan:
     """`log(cumsum(exp(input)))` along `dim`, without overflow."""
-    axis = wrap_axis(dim, input.ndim)
+    axis, dtype = wrap_axis(dim, input.ndim), INEXACT.require(input.dtype)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        if not array.ndim:
-            return array
-        wide = array.astype(in_double(array))
-        if array.dtype.kind == "c":
-            return xp.moveaxis(_running_log_add_complex(xp, xp.moveaxis(wide, axis, 0)), 0, axis)
-        return xp.accumulate("logaddexp", wide, axis)
+        if array.ndim and dtype.is_complex:
+            terms = xp.moveaxis(xp.convert(array, in_double(array.dtype)), axis, 0)
+            return xp.moveaxis(_running_log_add_complex(xp, terms), 0, axis)
+        return _scanned(
+            xp, array, axis, dtype, "logaddexp", lambda tile: xp.accumulate("logaddexp", tile, axis)
+        )
 
     def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
         if not (input.ndim and input.numel()):
             return grad
+        if not (dtype.is_complex or records(grad, input)):
+            return _log_scan_gradient(grad, input, axis)
         # Each factor is the share that one running sum has in the next, so none overflows.
         logs = result.masked_fill(result.real == -math.inf, 0)
         factors = _shifted((_shifted(result, axis, 1, -math.inf) - logs).exp(), axis, -1, 0)
         return (input - logs).exp().conj() * _discounted_sums(grad, factors.conj(), axis)
 
-    return Plan(input.shape, INEXACT.require(input.dtype), kernel, gradient)
+    return Plan(input.shape, dtype, kernel, gradient, widen=False)
 
 
 @primitive()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.dispatch.plan import Plan, Plans
+from ..._core.dispatch.plan import Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ShapeError
@@ -65,7 +65,7 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
     def kernel(xp: Backend, array: Array) -> Array:
         return stable_order(xp, array, axis, descending) if shape else xp.zeros((), xp.int64)
 
-    return Plan(shape, dtypes.int64, kernel)
+    return Plan(shape, dtypes.int64, kernel, tiling=Tiling((axis,), temporaries=8))
 
 
 @composite(BOTH | OUT | EVERYDAY)
@@ -96,7 +96,13 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
         order = stable_order(xp, take_along(xp, array, chosen, axis), axis, largest)
         return take_along(xp, chosen, order, axis)
 
-    return picking(input, axis, replaced(input.shape, axis, k) if input.ndim else (), find)
+    return picking(
+        input,
+        axis,
+        replaced(input.shape, axis, k) if input.ndim else (),
+        find,
+        0 if k == 1 and largest else 2,
+    )
 
 
 @composite(BOTH | OUT | EXACT_OUT)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, in_double, needs_tiles, overlaps, reduce_tiles, wide
 from ..._rules.dtypes import DType, widened
 from ..._rules.shapes import Shape, numel, reduced
 from .rules import count_over
@@ -39,7 +40,12 @@ def ones(xp: Backend, length: int, dtype: np.dtype[Any]) -> Array:
 
 def summing(xp: Backend, shape: Shape, dtype: DType, axes: Shape, keepdim: bool) -> Callable[[Array], Array]:
     """`total` for arrays of one shape and dtype. A few floats go to BLAS, which starts sooner."""
-    if xp.sums_by_blas and dtype.is_floating_point and axes and 0 < numel(shape) <= _MAX_TERMS:
+    if (
+        xp.sums_by_blas
+        and dtype.is_floating_point
+        and axes
+        and 0 < numel(shape) <= min(_MAX_TERMS, block_size(xp))
+    ):
         unit = xp.ones(count_over(shape, axes), widened(dtype)._numpy)
         if len(axes) == len(shape) and not keepdim:
             asarray = xp.asarray
@@ -63,21 +69,17 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
         return xp.sum_over(array, axes, keepdim)
     shape = array.shape
     if axes == (0,) and _has_wide_rows(xp, array):
-        return _column_sums(xp, array).reshape((1,) * keepdim + shape[1:])
+        return _sums_of_wide_rows(xp, array).reshape((1,) * keepdim + shape[1:])
     if _is_trailing(array, axes) or count_over(shape, axes) <= _MAX_TERMS:
         return xp.sum_over(array, axes, keepdim)
-    run = _adjacent_axes(array, axes)
+    # Where two axes have one stride, NumPy may loop over either innermost.
+    run = () if overlaps(array) else _adjacent_axes(array, axes)
     if count_over(shape, run) >= _MIN_RUN:
         partial = xp.sum_over(array, run, True)
     else:
         longest = max((axis for axis in axes if axis not in run), key=shape.__getitem__)
         partial = _folded(xp, array, longest)
-    return partial.sum(axes, in_double(array), keepdims=keepdim).astype(array.dtype)
-
-
-def in_double(array: Array) -> str | None:
-    """The double-precision dtype for a floating or complex array."""
-    return {"f": "float64", "c": "complex128"}.get(array.dtype.kind)
+    return partial.sum(axes, in_double(array.dtype), keepdims=keepdim).astype(array.dtype)
 
 
 def _is_trailing(array: Array, axes: tuple[int, ...]) -> bool:
@@ -89,14 +91,14 @@ def _has_wide_rows(xp: Backend, array: Array) -> bool:
     return bool(xp.sums_by_blas and is_packed and len(array) > 1 and array.size >= _MIN_RUN * len(array))
 
 
-def _column_sums(xp: Backend, array: Array) -> Array:
+def _sums_of_wide_rows(xp: Backend, array: Array) -> Array:
     """The flat sums along the first axis. BLAS adds runs of rows, and those are added in double precision."""
     rows = array.reshape(len(array), -1)
     unit = ones(xp, min(len(rows), _MAX_TERMS), array.dtype)
     if len(rows) == len(unit):
         return unit @ rows
     runs, left = divmod(len(rows), len(unit))
-    sums = (unit @ rows[left:].reshape(runs, len(unit), -1)).sum(0, in_double(array))
+    sums = (unit @ rows[left:].reshape(runs, len(unit), -1)).sum(0, in_double(array.dtype))
     sums += unit[:left] @ rows[:left]
     return sums.astype(array.dtype)
 
@@ -125,20 +127,56 @@ def _folded(xp: Backend, array: Array, axis: int) -> Array:
     return partial
 
 
+def total_of(
+    xp: Backend, terms: Callable[..., Array], axes: tuple[int, ...], keepdim: bool, *arrays: Array
+) -> Array:
+    """`total` of `terms(*arrays)`, which never all exist. The first array has their shape."""
+    first = arrays[0]
+
+    def summed(*parts: Array, keepdim: bool = True) -> Array:
+        return total(xp, xp.asarray(terms(*[wide(xp, each) for each in parts])), axes, keepdim)
+
+    if not needs_tiles(xp, first):
+        return summed(*arrays, keepdim=keepdim)
+    dtype = summed(*[each[(slice(1),) * each.ndim] for each in arrays]).dtype
+    sums = reduce_tiles(xp, summed, arrays, axes, dtype)
+    return sums.reshape(reduced(first.shape, axes, keepdim))
+
+
+def row_sums(xp: Backend, array: Array, other: Array | None = None) -> Array:
+    """The sums along the last axis of `array`, or of `array * other`. BLAS adds them with no temporary."""
+    width = array.shape[-1]
+    if width > _MAX_TERMS:
+        arrays = [array] if other is None else [array, other]
+        if not (xp.sums_by_blas and array.strides[-1] == arrays[-1].strides[-1] == array.itemsize):
+            terms = xp.asarray if other is None else xp.multiply
+            return total_of(xp, terms, (array.ndim - 1,), False, *arrays)
+        if width > _DOT_LENGTH:
+            left = width % _DOT_LENGTH
+            pieces = [
+                each[..., left:].reshape(*each.shape[:-1], width // _DOT_LENGTH, _DOT_LENGTH)
+                for each in arrays
+            ]
+            return row_sums(xp, *pieces).sum(-1) + row_sums(xp, *[each[..., :left] for each in arrays])
+    if other is None or other.ndim == 1:
+        vector = ones(xp, width, array.dtype) if other is None else other
+        return array.dot(vector) if array.ndim == 2 else xp.matmul(array, vector)
+    return xp.matmul(array[..., None, :], other[..., None])[..., 0, 0]
+
+
+def column_sums(xp: Backend, matrix: Array) -> Array:
+    if xp.sums_by_blas and len(matrix) <= _MAX_TERMS:
+        return ones(xp, len(matrix), matrix.dtype) @ matrix
+    return total(xp, matrix, (0,))
+
+
 def total_of_squares(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = False) -> Array:
-    """The sum of squared magnitudes. Long lines of adjacent elements need no copy."""
+    """The sum of squared magnitudes."""
     if array.dtype.kind == "c":
-        return total_of_squares(xp, array.real, axes, keepdim) + total_of_squares(
-            xp, array.imag, axes, keepdim
-        )
-    if array.size <= _DOT_LENGTH or not _is_trailing(array, axes) or count_over(array.shape, axes) < _MIN_RUN:
+        return sum(total_of_squares(xp, each, axes, keepdim) for each in (array.real, array.imag))
+    if array.size <= _DOT_LENGTH:
         return total(xp, array * array, axes, keepdim)
+    if not _is_trailing(array, axes) or count_over(array.shape, axes) < _MIN_RUN:
+        return total_of(xp, xp.square, axes, keepdim, array)
     lines = array.reshape(*array.shape[: axes[0]], -1)
-    pieces = lines.shape[-1] // _DOT_LENGTH
-    whole = lines[..., : pieces * _DOT_LENGTH].reshape(*lines.shape[:-1], pieces, _DOT_LENGTH)
-    result = _self_dots(whole).sum(-1) + _self_dots(lines[..., pieces * _DOT_LENGTH :])
-    return result.reshape(reduced(array.shape, axes, keepdim))
-
-
-def _self_dots(lines: Array) -> Array:
-    return (lines[..., None, :] @ lines[..., None])[..., 0, 0]
+    return row_sums(xp, lines, lines).reshape(reduced(array.shape, axes, keepdim))

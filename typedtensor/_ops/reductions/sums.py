@@ -7,19 +7,24 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import in_double
 from ..._core.dispatch.arguments import Spread
 from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, OUT, composite, primitive
-from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.dispatch.plan import Plan, Prepared, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import INEXACT, REAL, is_inexact, to_accumulator, to_inexact
 from ..._rules.shapes import is_literal, reduced, reduction_axes, require_broadcasts_to
+from ..pointwise.rules import widen
+from ..pointwise.selection import masked, zeroed
 from ..views.reshaping import reshape_to
 from .rules import Dims, count_over, require_elements, with_kept_axes
 from .scans import products_of_others
 from .summation import summing, total
+
+_FEW_FACTORS = 1024
 
 
 @primitive(BOTH | OUT | EVERYDAY)
@@ -33,6 +38,7 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
         Prepared(lambda xp: summing(xp, shape, result_dtype, axes, keepdim)),
         lambda grad: with_kept_axes(grad, shape, axes).expand(shape),
         operands=dtype,
+        tiling=Tiling(axes, "add"),
     )
 
 
@@ -54,6 +60,7 @@ def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType
         Prepared(kernel),
         lambda grad: with_kept_axes(grad / count, shape, axes).expand(shape),
         operands=dtype,
+        tiling=Tiling(axes, "add"),
     )
 
 
@@ -67,9 +74,10 @@ def _sum_to_size(input: Tensor, size: Sequence[int]) -> Plan:
 
     def kernel(xp: Backend, array: Array) -> Array:
         result = total(xp, array, axes, keepdim)
-        return result if result.ndim == len(size) else result.reshape(size)
+        return result if result.ndim == len(size) else result.reshape(result.shape[result.ndim - len(size) :])
 
-    return Plan(size, to_accumulator(input.dtype), kernel, lambda grad: grad.expand(shape))
+    dtype = to_accumulator(input.dtype)
+    return Plan(size, dtype, kernel, lambda grad: grad.expand(shape), tiling=Tiling(axes, "add"))
 
 
 @composite(METHOD | EVERYDAY)
@@ -78,12 +86,35 @@ def sum_to_size(input: Tensor, size: Spread) -> Tensor:
     return input if size and size == input.shape else _sum_to_size(input, size)
 
 
-@composite(BOTH | OUT | EVERYDAY)
-def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Tensor:
+@primitive(BOTH | OUT | EVERYDAY)
+def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """`sum`, with NaN counted as zero."""
-    if REAL.require(input.dtype).is_floating_point:
-        input = input.masked_fill(input.isnan(), 0)
-    return sum(input, dim, keepdim, dtype=dtype)
+    shape, axes = input.shape, reduction_axes(dim, input.ndim)
+    result_dtype = dtype or to_accumulator(input.dtype)
+    REAL.require(input.dtype)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        numbers = zeroed(xp, array, array == array)
+        return total(xp, xp.convert(numbers, dtypes.widened(result_dtype)._numpy), axes, keepdim)
+
+    return Plan(
+        reduced(shape, axes, keepdim),
+        result_dtype,
+        kernel,
+        lambda grad, input: masked(with_kept_axes(grad, shape, axes), input == input),
+        tiling=Tiling(axes, "add", temporaries=1),
+    )
+
+
+@primitive()
+def _count_numbers(input: Tensor, dim: Dims, keepdim: bool) -> Plan:
+    axes = reduction_axes(dim, input.ndim)
+    return Plan(
+        reduced(input.shape, axes, keepdim),
+        dtypes.int64,
+        lambda xp, array: xp.sum_over(xp.asarray(array == array), axes, keepdim),
+        tiling=Tiling(axes, "add", temporaries=1),
+    )
 
 
 @composite(BOTH | OUT | EVERYDAY)
@@ -92,7 +123,7 @@ def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DT
     INEXACT.require(input.dtype)
     dtype = INEXACT.require(dtype or input.dtype, "dtype")
     summed = nansum(input, dim, keepdim, dtype=dtypes.widened(dtype))
-    return (summed / sum(input == input, dim, keepdim)).to(dtype)
+    return (summed / _count_numbers(input, dim, keepdim)).to(dtype)
 
 
 @primitive(BOTH | OUT | EVERYDAY, autocast="float32")
@@ -100,6 +131,11 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
     result_dtype = dtype or to_accumulator(input.dtype)
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        # Each factor adds its rounding error to the whole product.
+        is_long = count_over(shape, axes) > _FEW_FACTORS and is_inexact(result_dtype)
+        return array.prod(axes, in_double(array.dtype) if is_long else None, keepdims=keepdim)
 
     def gradient(grad: Tensor, input: Tensor) -> Tensor:
         lines = input.to(result_dtype) if len(axes) == 1 else input.to(result_dtype).flatten()
@@ -109,9 +145,10 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     return Plan(
         reduced(shape, axes, keepdim),
         result_dtype,
-        lambda xp, array: array.prod(axes, keepdims=keepdim),
+        kernel,
         gradient,
         operands=dtype,
+        tiling=Tiling(axes, "multiply"),
     )
 
 
@@ -127,12 +164,17 @@ def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) ->
         peak = array.real.max(axes, keepdims=True)
         peak = xp.where(xp.isinf(peak), peak.dtype.type(0), peak)
         shifted = xp.asarray(array - peak)
-        return (xp.log(total(xp, xp.exp(shifted, out=shifted), axes, True)) + peak).reshape(after)
+        logs = xp.log(total(xp, xp.exp(shifted, out=shifted), axes, True)) + peak
+        return logs if keepdim else logs.squeeze(axes)
 
     def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
-        return with_kept_axes(grad, shape, axes) * (input - with_kept_axes(result, shape, axes)).exp().conj()
+        shares = (widen(input) - with_kept_axes(result, shape, axes)).exp()
+        # They should sum to 1, and miss by as much as the result was rounded.
+        sums = sum(shares, axes, True)
+        return (with_kept_axes(grad, shape, axes) / sums.where(sums.real > 0, 1).conj()) * shares.conj()
 
-    return Plan(after, dtype, kernel, gradient, operands=dtype)
+    tiling = Tiling(axes, None if dtype.is_complex else "logaddexp", temporaries=1)
+    return Plan(after, dtype, kernel, gradient, operands=dtype, tiling=tiling)
 
 
 def _truth(input: Tensor, dim: Dims, keepdim: bool, method: str) -> Plan:
@@ -142,6 +184,7 @@ def _truth(input: Tensor, dim: Dims, keepdim: bool, method: str) -> Plan:
         reduced(input.shape, axes, keepdim),
         dtypes.uint8 if input.dtype is dtypes.uint8 else dtypes.bool_,
         lambda xp, array: getattr(array, method)(axes, keepdims=keepdim),
+        tiling=Tiling(axes, "logical_or" if method == "any" else "logical_and"),
     )
 
 
@@ -162,7 +205,12 @@ def count_nonzero(input: Tensor, dim: Dims = None) -> Plan:
     """The number of nonzero elements, over `dim` or over everything."""
     axes = reduction_axes(dim, input.ndim)
     axis = None if len(axes) == input.ndim else axes
-    return Plan(reduced(input.shape, axes, False), dtypes.int64, lambda xp, a: xp.count_nonzero(a, axis))
+    return Plan(
+        reduced(input.shape, axes, False),
+        dtypes.int64,
+        lambda xp, array: xp.count_nonzero(array, axis),
+        tiling=Tiling(axes, "add"),
+    )
 
 
 @primitive(BOTH | OUT | EVERYDAY)
@@ -177,4 +225,10 @@ def hash_tensor(input: Tensor, dim: Dims = None, *, keepdim: bool = False, mode:
         return xp.on_host(np.bitwise_xor.reduce, array.view(np.uint64), axes, keepdims=keepdim)
 
     wide = dtypes.float64 if is_inexact(REAL.require(input.dtype)) else dtypes.int64
-    return Plan(reduced(input.shape, axes, keepdim), dtypes.uint64, kernel, operands=wide)
+    return Plan(
+        reduced(input.shape, axes, keepdim),
+        dtypes.uint64,
+        kernel,
+        operands=wide,
+        tiling=Tiling(axes, "bitwise_xor"),
+    )

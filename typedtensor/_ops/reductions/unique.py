@@ -13,6 +13,8 @@ from ..._rules.shapes import is_literal, replaced, wrap_axis
 from ..._rules.unknown import unknown_size
 from .sorting import stable_order
 
+_KEYS = 128
+
 
 def _run_starts(xp: Backend, items: Array) -> Array:
     starts = xp.ones(len(items), bool)
@@ -24,7 +26,22 @@ def _run_starts(xp: Backend, items: Array) -> Array:
 def _item_order(xp: Backend, items: Array) -> Array:
     if items.ndim == 1:
         return stable_order(xp, items, 0)
-    return xp.lexsort(items.reshape(len(items), -1).T[::-1]) if len(items) > 1 else xp.arange(len(items))
+    if len(items) < 2:
+        return xp.arange(len(items))
+    rows = items.reshape(len(items), -1)
+    if rows.shape[1] <= _KEYS:
+        return xp.lexsort(rows.T[::-1])
+    order, groups = xp.arange(len(rows)), xp.zeros(len(rows), xp.int64)
+    # `lexsort` takes kilobytes for each key, so the columns are sorted a few at a time, while any rows tie.
+    for start in range(0, rows.shape[1], _KEYS):
+        keys = rows[order, start : start + _KEYS]
+        finer = xp.lexsort(keys.T[::-1])
+        finer = finer[stable_order(xp, groups[finer], 0)]
+        order, keys = order[finer], keys[finer]
+        groups = (_run_starts(xp, keys) | _run_starts(xp, groups)).cumsum()
+        if groups[-1] == len(rows):
+            break
+    return order
 
 
 @primitive()

@@ -20,16 +20,16 @@ from .resampling import HostArray, Resampling, Taps, resample
 from .sliding import RANKS, per_axis, scaled_size, spatial_size
 
 
-def _even_windows(inputs: int, outputs: int) -> tuple[HostArray, HostArray]:
+def _even_windows(inputs: int, outputs: int, run: range | None = None) -> tuple[HostArray, HostArray]:
     """A row of positions for each window, as long as the longest window, and where each really ends."""
-    numbers = np.arange(outputs)[:, None]
+    numbers = (np.arange(outputs) if run is None else np.arange(run.start, run.stop))[:, None]
     starts, ends = numbers * inputs // outputs, -(-(numbers + 1) * inputs // outputs)
     return starts + np.arange((ends - starts).max(initial=1)), ends
 
 
 class _Means(Resampling):
-    def taps(self) -> Taps:
-        positions, ends = _even_windows(self.inputs, self.outputs)
+    def taps(self, run: range) -> Taps:
+        positions, ends = _even_windows(self.inputs, self.outputs, run)
         inside = positions < ends
         return Taps(np.where(inside, positions, -1), inside / inside.sum(1, keepdims=True))
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, in_double
 from ..._rules.shapes import Shape, numel
-from .blocking import block_size
+from ..products.kernels import product as careful_product
 from .sliding import Sliding, reach
 
 # The elements of the windows that are copied out at once.
@@ -16,6 +17,8 @@ BLOCK = 1 << 19
 MIN_COLUMNS = 640
 # Fewer images than this are slow to interleave.
 MIN_INTERLEAVED = 8
+# A sum over more parts than this is kept in double precision.
+MANY_PARTS = 64
 
 
 class Convolution:
@@ -131,10 +134,12 @@ class Convolution:
         result = xp.zeros(self.weight_shape, input.dtype)
         if not (input.size and output.size):
             return result
+        if output.size // self.weight_shape[0] > MANY_PARTS * self._columns(xp):
+            result = xp.convert(result, in_double(result.dtype))
         for images, outputs in self._blocks(xp, input, output):
             for some, windows, part in self._parts(xp, self._windows(xp, images), outputs):
                 total = self._grouped(result)[some]
                 left, right = (self._matrices(xp, each, len(total)) for each in (part, windows))
-                products = xp.matmul(left, right.swapaxes(2, 3))
+                products = careful_product(xp, left, right.swapaxes(2, 3))
                 total += products[0] if len(products) == 1 else products.sum(0)
         return result

@@ -19,6 +19,7 @@ from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import at_most, numel, require_rank, show
 from ..creation.ranges import arange
+from ..pieces import Job, Result, by_pieces, dwarfs
 from ..views.joining import cat
 from ..views.reshaping import reshape_to
 from .interpolation import cubic_weights
@@ -87,6 +88,11 @@ def _sample(input: Tensor, grid: Tensor, mode: Mode, padding: Padding, align_cor
     return total.reshape(channels, *grid.shape[:-1]).transpose(0, 1).contiguous()
 
 
+def _sample_piece(input: Tensor, points: Tensor, mode: Mode, padding: Padding, align_corners: bool) -> Tensor:
+    """`_sample` from [batch, 1, channels, *spatial] at [batch, points, coordinates]. Channels come last."""
+    return _sample(input.squeeze(1), points.to(input.dtype), mode, padding, align_corners).mT
+
+
 @composite(FUNCTION, "nn.functional.grid_sample", autocast="float32")
 def grid_sample(
     input: Tensor,
@@ -106,7 +112,19 @@ def grid_sample(
     wide = widened(FLOATING.require(same_dtype(input, grid)))
     if local.mode.symbolic:
         return input.new_empty((*input.shape[:2], *grid.shape[1:-1]))
-    return _sample(input.to(wide), grid.to(wide), mode, padding_mode, bool(align_corners)).to(input.dtype)
+    options, channels, points = (
+        (mode, padding_mode, bool(align_corners)),
+        input.shape[1],
+        numel(grid.shape[1:-1]),
+    )
+    # Each corner has a value for each channel, an index and a weight.
+    cost = {"nearest": 1, "bilinear": 2, "bicubic": 4}[mode] ** rank * (channels + 3)
+    if not dwarfs(len(grid) * points * cost, (input, grid), len(grid) * points * channels):
+        return _sample(input.to(wide), grid.to(wide), *options).to(input.dtype)
+    result = Result((len(grid), points, channels), input.dtype, 1)
+    job = Job(_sample_piece, (rank + 1, 1), (result,), cost, options)
+    (sampled,) = by_pieces([input.to(wide).unsqueeze(1), grid.reshape(len(grid), points, rank)], job)
+    return reshape_to(sampled.mT.contiguous(), (*input.shape[:2], *grid.shape[1:-1]))
 
 
 def _numbered(choices: Sequence[Choice], number: int, name: str) -> Choice:

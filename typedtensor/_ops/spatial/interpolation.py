@@ -70,7 +70,7 @@ class _Interpolation(Resampling):
     antialias: bool
     dtype: DType
 
-    def taps(self) -> Taps:
+    def taps(self, run: range) -> Taps:
         # Coordinates round as PyTorch's do, since that decides which neighbour is nearest.
         is_smooth_byte = self.dtype is dtypes.uint8 and self.mode in _SMOOTH
         real: Any = np.float64 if self.dtype is dtypes.float64 or is_smooth_byte else np.float32
@@ -78,7 +78,7 @@ class _Interpolation(Resampling):
             step = real(self.inputs - 1) / real(max(self.outputs - 1, 1)) * (self.outputs > 1)
         else:
             step = real(1 / self.factor) if self.factor else real(self.inputs) / real(self.outputs)
-        numbers = np.arange(self.outputs, dtype=real)
+        numbers = np.arange(run.start, run.stop).astype(real)
         corners, centers = numbers * step, (numbers + 0.5) * step
         if self.mode not in _SMOOTH:
             sources = (corners if self.mode == "nearest" else centers).astype(np.int64)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, part, tiles
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -26,20 +27,31 @@ def argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
     """
     rank = len(axes)
     size, count = array.shape[-rank:], [each.shape[1] for each in axes]
-    places: Array = 0
+    planes, taps = array.reshape(-1, *size), numel([each.shape[2] for each in axes])
+    result = xp.empty((len(planes), *count), xp.int64)
+    spread = []
     for axis, positions in enumerate(axes):
         shape = [len(positions), *[1] * (2 * rank)]
         shape[1 + axis], shape[1 + rank + axis] = positions.shape[1:]
-        places = places * size[axis] + positions.reshape(shape)
-    planes = array.reshape(-1, numel(size))
-    taps = numel([each.shape[2] for each in axes])
-    table = xp.reshape(places, (max(map(len, axes)), numel(count), taps))
-    windows = planes[xp.arange(len(planes))[:, None, None], table]
+        spread.append(positions.reshape(shape))
+    for key in tiles(result.shape, block_size(xp) // taps) if result.size else ():
+        coordinates = [part(each, (*key, *[slice(None)] * rank)) for each in spread]
+        result[key] = _first_of_largest(xp, planes[key[0]], coordinates)
+    return result.reshape(*array.shape[:-rank], *count)
+
+
+def _first_of_largest(xp: Backend, planes: Array, coordinates: Sequence[Array]) -> Array:
+    """`argmax_among` for coordinates that broadcast to [planes or 1, *windows, *kernel]."""
+    rank, places = len(coordinates), 0
+    for size, each in zip(planes.shape[1:], coordinates):
+        places = places * size + each
+    count = xp.asarray(places).shape[1 : 1 + rank]
+    table = xp.reshape(places, (max(map(len, coordinates)), numel(count), -1))
+    windows = planes.reshape(len(planes), -1)[xp.arange(len(planes))[:, None, None], table]
     best, is_nan = windows.argmax(2), xp.isnan(windows)
     if is_nan.any():
         best = xp.where(is_nan.any(2), xp.where(is_nan, table, -1).argmax(2), best)
-    chosen = xp.take_along_axis(xp.broadcast_to(table, windows.shape), best[..., None], 2)
-    return chosen.reshape(*array.shape[:-rank], *count)
+    return xp.take_along_axis(xp.broadcast_to(table, windows.shape), best[..., None], 2).reshape(-1, *count)
 
 
 @primitive()

@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -15,7 +16,7 @@ from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import REAL_NUMERIC, require_dtype
 from ..._rules.shapes import Shape, at_most, match_shapes, numel, show
-from .blocking import block_size
+from ..reductions.summation import total
 from .planes import argmax_among, put_in_planes
 from .sliding import RANKS, PerAxis, Sliding, per_axis, slide, spatial_size
 
@@ -50,8 +51,8 @@ def _pooled_shape(shape: Shape, sliding: Sliding) -> Shape:
     return (*shape[: -sliding.rank], *sliding.count)
 
 
-def _pool(xp: Backend, array: Array, sliding: Sliding, fill: float, pairwise: str, whole: str) -> Array:
-    """Reduces each window, one axis at a time, with the ufunc `pairwise` or the reduction `whole`."""
+def _pool(xp: Backend, array: Array, sliding: Sliding, fill: float, pairwise: str) -> Array:
+    """Reduces each window, one axis at a time, with the ufunc `pairwise`: "add" or "maximum"."""
     planes = array.reshape(-1, 1, *sliding.size)
     result = xp.empty((len(planes), 1, *sliding.count), array.dtype)
     combine, step = getattr(xp, pairwise), max(block_size(xp, BLOCK) // numel(sliding.size), 1)
@@ -62,14 +63,17 @@ def _pool(xp: Backend, array: Array, sliding: Sliding, fill: float, pairwise: st
             shape, strides = [k, *part.shape], [part.strides[axis] * d, *part.strides]
             shape[axis + 1], strides[axis + 1] = n, part.strides[axis] * s
             taps = xp.lib.stride_tricks.as_strided(part, shape, strides)
-            part = reduce(combine, taps) if k <= MAX_PASSES else getattr(xp, whole)(taps, 0)
+            if k <= MAX_PASSES:
+                part = reduce(combine, taps)
+            else:
+                part = total(xp, taps, (0,)) if pairwise == "add" else taps.max(0)
         result[start : start + step] = part
     return result.reshape(_pooled_shape(array.shape, sliding))
 
 
 def _maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
     lowest = -np.inf if array.dtype.kind == "f" else np.iinfo(array.dtype).min
-    return _pool(xp, array, sliding, lowest, "maximum", "max")
+    return _pool(xp, array, sliding, lowest, "maximum")
 
 
 def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
@@ -142,7 +146,7 @@ def average(input: Tensor, sliding: Sliding, with_padding: bool, override: int |
         raise ArgumentError("divisor_override must not be 0")
 
     def kernel(xp: Backend, array: Array) -> Array:
-        sums = _pool(xp, array, sliding, 0, "add", "sum")
+        sums = _pool(xp, array, sliding, 0, "add")
         divisors = _divisors(xp, sliding, with_padding, override, array)
         return sums / divisors if array.dtype.kind == "f" else (sums - xp.fmod(sums, divisors)) // divisors
 

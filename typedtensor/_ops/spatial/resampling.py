@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, in_double
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.shapes import numel, replaced
-from .blocking import block_size
+from ..reductions.summation import total
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 
 # The elements that are gathered at once, unless one tap alone has more.
 BLOCK = 1 << 16
+# The inputs or outputs along an axis that one table of taps covers.
+RUN = 1 << 14
+# A sum over more passes than this is kept in double precision.
+MANY_PASSES = 32
+# The most memory that tables take while they wait for the next call.
+KEPT_BYTES = 1 << 24
 
 
 class Taps(NamedTuple):
@@ -29,13 +35,18 @@ class Taps(NamedTuple):
     # None where each output is a copy of one input.
     weights: HostArray | None
 
-    def transposed(self, inputs: int) -> Taps:
+    def inputs(self) -> slice:
+        """The run of inputs that is read."""
+        read = self.positions[self.positions >= 0]
+        return slice(int(read.min()), int(read.max()) + 1) if read.size else slice(0, 0)
+
+    def transposed(self, inputs: slice) -> Taps:
         outputs, columns = np.nonzero(self.positions >= 0)
-        sources = self.positions[outputs, columns]
+        sources = self.positions[outputs, columns] - inputs.start
         order = np.argsort(sources, kind="stable")
         outputs, columns, sources = outputs[order], columns[order], sources[order]
         ranks = np.arange(len(sources)) - np.searchsorted(sources, sources)
-        positions = np.full((inputs, ranks.max(initial=0) + 1), -1)
+        positions = np.full((inputs.stop - inputs.start, ranks.max(initial=0) + 1), -1)
         weights = np.zeros(positions.shape)
         positions[sources, ranks] = outputs
         weights[sources, ranks] = 1 if self.weights is None else self.weights[outputs, columns]
@@ -51,16 +62,19 @@ class Taps(NamedTuple):
         weights = xp.from_host(self.weights.astype(array.real.dtype))
         weights = weights.reshape(*weights.shape, *[1] * (array.ndim - axis - 1))
         before, step = (slice(None),) * axis, max(block_size(xp, BLOCK) // numel(shape), 1)
-        total = None
+        sums, passes = None, positions.shape[1] // step
         for start in range(0, positions.shape[1], step):
             some = slice(start, start + step)
             terms = array.take(positions[:, some], axis)
             terms *= weights[:, some]
             if self.positions[:, some].min() < 0:
                 terms[(*before, positions[:, some] < 0)] = 0
-            part = terms.reshape(shape) if terms.shape[axis + 1] == 1 else terms.sum(axis + 1)
-            total = part if total is None else xp.add(total, part, out=total)
-        return total
+            part = terms.reshape(shape) if terms.shape[axis + 1] == 1 else total(xp, terms, (axis + 1,))
+            if sums is None:
+                sums = xp.convert(part, in_double(part.dtype)) if passes > MANY_PASSES else part
+            else:
+                sums += part
+        return sums
 
 
 @dataclass(frozen=True)
@@ -71,18 +85,74 @@ class Resampling(ABC):
     outputs: int
 
     @abstractmethod
-    def taps(self) -> Taps: ...
+    def taps(self, run: range) -> Taps:
+        """The taps of a run of the outputs."""
+
+    def runs(self) -> list[range]:
+        step = max(RUN * min(self.outputs, self.inputs) // max(self.inputs, 1), 1)
+        return [range(start, min(start + step, self.outputs)) for start in range(0, self.outputs, step)]
+
+
+class _Tables:
+    """The tables that were used lately, which all go once they take too much memory."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Resampling, range, bool], tuple[Taps, slice]] = {}
+        self._bytes = 0
+
+    def of(self, resampling: Resampling, run: range, adjoint: bool) -> tuple[Taps, slice]:
+        """The taps of a run of outputs or those of its adjoint, and the inputs that the run reads."""
+        key = resampling, run, adjoint
+        if found := self._kept.get(key):
+            return found
+        taps = resampling.taps(run)
+        inputs = taps.inputs() if adjoint else slice(None)
+        taps = taps.transposed(inputs) if adjoint else taps
+        # The entry itself takes about a kilobyte.
+        size = 1024 + sum(each.nbytes for each in taps if each is not None)
+        if self._bytes + size > KEPT_BYTES:
+            self._kept, self._bytes = {}, 0
+        if size <= KEPT_BYTES:
+            self._kept[key] = taps, inputs
+            self._bytes += size
+        return taps, inputs
+
+
+_tables = _Tables()
 
 
 @primitive()
 def resample(input: Tensor, axis: int, resampling: Resampling, adjoint: bool = False) -> Plan:
-    @cache
-    def taps() -> Taps:
-        return resampling.taps().transposed(resampling.inputs) if adjoint else resampling.taps()
+    shape = replaced(input.shape, axis, resampling.inputs if adjoint else resampling.outputs)
+    before = (slice(None),) * axis
+
+    def forward(xp: Backend, array: Array) -> Array:
+        runs = resampling.runs()
+        if len(runs) == 1:
+            return _tables.of(resampling, runs[0], False)[0].apply(xp, array, axis)
+        # `take` would make this copy for each run.
+        result, array = xp.empty(shape, array.dtype), xp.ascontiguousarray(array)
+        for run in runs:
+            taps = _tables.of(resampling, run, False)[0]
+            result[(*before, slice(run.start, run.stop))] = taps.apply(xp, array, axis)
+        return result
+
+    def backward(xp: Backend, array: Array) -> Array:
+        runs, result = resampling.runs(), None
+        for run in runs:
+            taps, inputs = _tables.of(resampling, run, True)
+            found = taps.apply(xp, array[(*before, slice(run.start, run.stop))], axis)
+            if len(runs) == 1 and found.shape == shape:
+                return found
+            if result is None:
+                is_long = resampling.outputs > MANY_PASSES * RUN * resampling.inputs
+                result = xp.zeros(shape, in_double(array.dtype) if is_long else array.dtype)
+            result[(*before, inputs)] += found
+        return xp.zeros(shape, array.dtype) if result is None else result
 
     return Plan(
-        replaced(input.shape, axis, resampling.inputs if adjoint else resampling.outputs),
+        shape,
         input.dtype,
-        lambda xp, array: taps().apply(xp, array, axis),
+        backward if adjoint else forward,
         lambda grad: resample(grad, axis, resampling, not adjoint),
     )

@@ -120,6 +120,10 @@ class Sliding:
         axes = zip(self.count, self.kernel, self.dilation, self.stride)
         if all(n == 1 or reach(k, d) <= s for n, k, d, s in axes):
             target += values
+        elif numel(count := target.shape[2 + self.rank :][: self.rank]) < numel(self.kernel):
+            for window in itertools.product(*[[slice(None)]] * (2 + self.rank), *map(range, count)):
+                part = target[window]
+                part += values[window]
         else:
             for tap in self.taps():
                 part = target[tap]

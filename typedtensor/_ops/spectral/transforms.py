@@ -70,7 +70,7 @@ def transform(
     def kernel(xp: Backend, array: Array) -> Array:
         if not array.size:
             return xp.zeros(shape)
-        return getattr(xp.fft, name)(array, sizes, axes, norm) if axes else array
+        return xp.fourier(name, array, sizes, axes, norm) if axes else array
 
     def gradient(grad: Tensor) -> Tensor:
         adjoint: Transform = "rfftn" if name == "irfftn" else "fftn" if name == "ifftn" else "ifftn"

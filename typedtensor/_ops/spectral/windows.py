@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
+from ..._backends.tiles import block_size
 from ..._core.dispatch.declare import CREATES, FUNCTION, primitive
 from ..._core.dispatch.plan import Plan
 from ..._rules import dtypes
@@ -20,11 +21,17 @@ Curve: TypeAlias = Callable[[Backend, Array, float], Array]
 
 
 def _window(curve: Curve, length: int, symmetric: bool, dtype: DType | None, device: Device | None) -> Plan:
+    kind = FLOATING.require(dtype or default_dtype(), "dtype")
+
     def kernel(xp: Backend) -> Array:
         radius = (length - 1 if length == 1 or (symmetric and length) else length) / 2
-        return curve(xp, xp.arange(length) - radius, radius)
+        result, step = xp.empty(length, kind._numpy), block_size(xp)
+        for start in range(0, length, step):
+            offsets = xp.arange(start, min(start + step, length)) - radius
+            result[start : start + step] = curve(xp, offsets, radius)
+        return result
 
-    return Plan((length,), FLOATING.require(dtype or default_dtype(), "dtype"), kernel, device=device)
+    return Plan((length,), kind, kernel, device=device)
 
 
 def _signal_window(curve: Curve, length: int, sym: bool, dtype: DType | None, device: Device | None) -> Plan:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ..._backends.backend import Array, Backend
+from ..._backends.tiles import block_size, tiles, working_dtype
 from ..._core.autograd.graph import Window, node_of
 from ..._core.dispatch.declare import BOTH, INPLACE_FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
 from ..._core.dispatch.execution import wrap_view
@@ -38,6 +39,16 @@ def grid_offsets(xp: Backend, shape: Sequence[int], strides: Sequence[int], star
     return offsets
 
 
+def _add_overlapping(xp: Backend, elements: Array, window: Layout, values: Array) -> None:
+    sums = xp.convert(elements, working_dtype(elements))
+    for key in tiles(window.shape, block_size(xp)):
+        start = window.offset + sum((cut.start or 0) * step for cut, step in zip(key, window.strides))
+        tile = xp.convert(values[(*key, ...)], sums.dtype)
+        xp.add_at(sums, grid_offsets(xp, tile.shape, window.strides, start).ravel(), tile.ravel())
+    if sums is not elements:
+        elements[...] = xp.convert(sums, elements.dtype)
+
+
 @primitive(names="Tensor._relayout")
 def relayout(input: Tensor, source: Layout, target: Layout, cleared: Layout | None = None) -> Plan:
     """Adds `input` into zeroed storage at `source`, zeroes `cleared`, and reads `target`.
@@ -56,10 +67,7 @@ def relayout(input: Tensor, source: Layout, target: Layout, cleared: Layout | No
     def kernel(xp: Backend, array: Array) -> Array:
         memory = xp.zeros(length + -length % _ALIGNMENT, "uint8")
         if array.size and written.may_overlap:
-            offsets = grid_offsets(xp, written.shape, written.strides, written.offset)
-            xp.add_at(
-                memory.view(array.dtype), offsets.ravel(), xp.broadcast_to(array, written.shape).ravel()
-            )
+            _add_overlapping(xp, memory.view(array.dtype), written, xp.broadcast_to(array, written.shape))
         else:
             written.over(memory, device)[...] = array
         for each in zeroed:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...._backends.backend import Array, Backend
 from ...._core.dispatch.declare import ELEMENTWISE, FUNCTION, OUT, primitive
-from ...._core.dispatch.plan import Plan
+from ...._core.dispatch.plan import Plan, Tiling
 from ...._core.tensor.base import Operand
 from ...._rules.promotion import REAL
 from ..rules import inexact, with_tensor
@@ -24,7 +26,7 @@ def _polynomial(x: Operand, n: Operand, name: str, *, previous: int = 0, shifted
             value = value + previous * on_host(xp, name, degree - 1, at)
         return xp.where(degree == 0, defined, value)
 
-    return inexact(with_tensor(x, n), kernel, kinds=REAL)
+    return replace(inexact(with_tensor(x, n), kernel, kinds=REAL), tiling=Tiling(temporaries=16))
 
 
 @primitive(FUNCTION | OUT | ELEMENTWISE, "special.chebyshev_polynomial_t")
