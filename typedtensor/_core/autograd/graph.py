@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..tensor.base import Tensor
-from ..tensor.nodes import Leaf, Node, Refusal, rank_of
+from ..tensor.nodes import Leaf, Node, Refusal
 from ..tensor.spec import Spec
 from ..tensor.storage import Layout, alias, base_of, layout_of, storage_of
 
@@ -86,13 +86,22 @@ class WindowWrite(Window):
         )
 
 
+def _keeps_history(view: Tensor, base: Tensor) -> bool:
+    """Whether the base's node has changed without a write since the view's was worked out."""
+    now = storage_of(base).version
+    if view._base_node is None:
+        # As in PyTorch, the views of a buffer that has been filled in place follow it when it becomes a leaf.
+        return type(base._node) is Leaf and not (now or hasattr(base, "_written"))
+    then, ranks = base._relinked
+    return then == now and view._base_node.rank in ranks
+
+
 def node_of(tensor: Tensor) -> Node | None:
     """A tensor's node. A view's is worked out anew if its base has been written to."""
     base = tensor._base
     if base is None or base._node is tensor._base_node or base_of(tensor) is not base:
         return tensor._node
-    version, ranks = base._relinked
-    if rank_of(tensor._base_node) in ranks and storage_of(base).version == version:
+    if _keeps_history(tensor, base):
         return tensor._node
     was_unrecorded = tensor._node is None and tensor._base_node is not None
     tensor._base_node = source = base._node
@@ -107,14 +116,11 @@ def node_of(tensor: Tensor) -> Node | None:
 
 
 def relink(tensor: Tensor, node: Node | None) -> None:
-    """Changes a tensor's history without a write. Its views keep theirs until there is one.
-
-    As in PyTorch, the views of a buffer that has been filled in place do follow it when it becomes a leaf.
-    """
-    if tensor._base is None and tensor._node is not node:
+    """Changes a tensor's history without a write. Its views keep theirs until there is one."""
+    old = tensor._node
+    if old is not None and old is not node and tensor._base is None:
         (then, ranks), now = tensor._relinked, tensor._version
-        if tensor._node is not None or not (now or hasattr(tensor, "_written")):
-            tensor._relinked = now, frozenset((rank_of(tensor._node), *(ranks if then == now else ())))
+        tensor._relinked = now, frozenset((old.rank, *(ranks if then == now else ())))
     tensor._node = node
 
 

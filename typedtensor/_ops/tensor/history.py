@@ -21,7 +21,7 @@ def _requires_grad(input: Tensor) -> bool:
 @composite(METHOD)
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
     """Turns recording on or off for a leaf tensor."""
-    base = base_of(input)
+    base = None if input._base is None else base_of(input)
     if requires_grad and input._node is None and base is not None and type(base._node) is Leaf:
         # It may be older than its base's history, and is then a leaf in its own right.
         input._base_node = base._node
