@@ -12,6 +12,7 @@ from mypy.options import Options
 from mypy.plugin import (
     AnalyzeTypeContext,
     AttributeContext,
+    ClassDefContext,
     FunctionContext,
     FunctionSigContext,
     MethodContext,
@@ -25,7 +26,19 @@ import typedtensor
 from typedtensor._core.tensor.base import Tensor
 
 from . import names
-from .hooks import calls, containers, einops_calls, integers, modules, narrowing, operators, type_analysis
+from .hooks import (
+    calls,
+    containers,
+    einops_calls,
+    findings,
+    integers,
+    marker,
+    modules,
+    narrowing,
+    operators,
+    pytorch,
+    type_analysis,
+)
 from .hooks.guard import Hook, guarded
 from .translate import symbols
 from .translate.layers import layer_class
@@ -35,6 +48,11 @@ _BUILTINS: dict[str, Hook] = {
     "builtins.len": operators.length,
     "builtins.isinstance": narrowing.instance_test,
     **dict.fromkeys(("builtins.min", "builtins.max", "builtins.sum"), integers.choice),
+}
+_ANNOTATIONS: dict[str, Hook] = {
+    marker.OPENING_TYPE: marker.opening,
+    names.DIM_ALIAS: type_analysis.dim,
+    names.TENSOR_OF: type_analysis.tensor_of,
 }
 _SHAPE_METHODS = ("__getitem__", "__add__", "__radd__", "numel")
 _CONTAINERS = names.SEQUENTIAL.rpartition(".")[0]
@@ -87,6 +105,8 @@ def _library_function(fullname: str) -> Hook | None:
     if isinstance(node, TypeInfo):
         if fullname in names.DECLARED:
             return partial(operators.constructor_call, getattr(typedtensor, node.name))
+        if fullname in names.FOR_PYTORCH:
+            return pytorch.construction
         if fullname == names.PARAMETER:
             return operators.parameter_call
         if node.module_name == _CONTAINERS and node.type_vars:
@@ -138,13 +158,18 @@ class TypedTensorPlugin(Plugin):
         return None if ctx.path.endswith(".pyi") or names.is_library(ctx.id) else _fingerprint()
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
-        if fullname == names.DIM_ALIAS:
-            return type_analysis.dim
+        if fullname in _ANNOTATIONS:
+            return _ANNOTATIONS[fullname]
         node = symbols.find(fullname)
+        if info := pytorch.tensor_class(node):
+            return partial(pytorch.annotation, info)
         if isinstance(node, TypeAlias) and type_analysis.has_arithmetic(node):
             return partial(type_analysis.sized_alias, fullname)
         is_sized = fullname in names.DECLARED or fullname in names.ARITHMETIC
         return partial(type_analysis.sized_class, node) if is_sized and isinstance(node, TypeInfo) else None
+
+    def get_base_class_hook(self, fullname: str) -> Callable[[ClassDefContext], None] | None:
+        return pytorch.without_protocol if fullname.startswith(f"{names.PYTORCH}.") else None
 
     def get_function_signature_hook(
         self, fullname: str
@@ -159,6 +184,8 @@ class TypedTensorPlugin(Plugin):
         return guarded(hook, "default_signature")
 
     def get_function_hook(self, fullname: str) -> Callable[[FunctionContext], Type] | None:
+        if fullname.endswith(marker.NAME):
+            return guarded(findings.report, "default_return_type")
         if fullname in einops_calls.FUNCTIONS:
             return guarded(partial(einops_calls.call, fullname), "default_return_type")
         hook = _BUILTINS.get(fullname) or (
@@ -199,6 +226,8 @@ class TypedTensorPlugin(Plugin):
             return None if is_taken else partial(integers.arithmetic, member)
         if info.fullname in (names.DIM, names.SHAPE) and member in narrowing.COMPARISONS:
             return narrowing.comparison
+        if member == "__call__" and info.has_base(names.TORCH_MODULE):
+            return pytorch.module_call if symbols.find(names.TENSOR) else None
         if fullname == "builtins.float.__rpow__":
             return integers.float_power
         if fullname == f"{names.SEQUENTIAL}.__getitem__":
@@ -222,7 +251,9 @@ class TypedTensorPlugin(Plugin):
         hook: Hook | None = None
         if info is None:
             return None
-        if info.fullname == names.METHODS or info.fullname in names.TENSOR_CLASSES:
+        if info.fullname == names.TORCH_MODULE and info.get(member) is None:
+            hook = pytorch.registered_member
+        elif info.fullname == names.METHODS or info.fullname in names.TENSOR_CLASSES:
             hook = (
                 operators.gradient_access if member == "grad" else partial(operators.property_access, member)
             )

@@ -28,6 +28,10 @@ DEVICE = "typedtensor._backends.devices.Device"
 SIZE_TYPES = "typedtensor._rules.size_types"
 DIM_ALIAS = f"{SIZE_TYPES}.Dim"
 ADD, SUB, MUL, DIV = ARITHMETIC = tuple(f"{SIZE_TYPES}.{name}" for name in ("Add", "Sub", "Mul", "Div"))
+TENSOR_OF = "typedtensor.TensorOf"
+PYTORCH = "typedtensor.torch"
+TORCH_TENSOR = "torch._tensor.Tensor"
+TORCH_MODULE = "torch.nn.modules.module.Module"
 
 EVERY_DTYPE = FAMILIES[0]
 # The families in which a parameter keeps its dtype and shape.
@@ -60,6 +64,7 @@ def parameter_name(family: Family, rank: int) -> str:
 
 
 DECLARED = {declared_name(f, rank): TensorClass(f, rank) for f in FAMILIES for rank in (None, *RANKS)}
+FOR_PYTORCH = frozenset(f"{PYTORCH}.{class_name(each.family.name, each.rank)}" for each in DECLARED.values())
 PARAMETERS = {parameter_name(f, rank): TensorClass(f, rank) for f in PARAMETER_FAMILIES for rank in RANKS}
 TENSOR_CLASSES = {
     **DECLARED,

@@ -16,7 +16,7 @@ from .tags import SIZES, declared, dtype_classes, every_tag, own_tags, result_cl
 _ANY_SHAPE = "*tuple[Any, ...]"
 _SHARED_DUNDERS = "add radd sub rsub mul rmul truediv pow neg abs lt le gt ge bool int float index hash"
 _INT_DUNDERS = f"{_SHARED_DUNDERS} floordiv mod divmod rdivmod pos round trunc ceil floor"
-_TENSOR_DUNDERS = f"{_SHARED_DUNDERS} len iter reversed contains getitem complex array dlpack"
+TENSOR_DUNDERS = f"{_SHARED_DUNDERS} len iter reversed contains getitem complex array dlpack"
 
 
 def type_variables(module: Module) -> list[str]:
@@ -28,7 +28,17 @@ def type_variables(module: Module) -> list[str]:
     ]
 
 
-def _applied(name: str, rank: int | None) -> str:
+def dtype_alias(module: Module, tensor: str) -> list[str]:
+    """Without the plugin, a `TensorOf` is a tensor of which nothing is known."""
+    variable, alias = (module.refer("typing_extensions", name) for name in ("TypeVar", "TypeAliasType"))
+    return [
+        f'_Family = {variable}("_Family")',
+        f'_Axes = {module.refer("typing_extensions", "TypeVarTuple")}("_Axes")',
+        f'TensorOf = {alias}("TensorOf", {tensor}, type_params=(_Family, _Axes))',
+    ]
+
+
+def applied(name: str, rank: int | None) -> str:
     """A class of the given rank, or a class of any rank used at that rank."""
     if rank is None:
         return f"{name}[*_Sizes]"
@@ -74,10 +84,10 @@ def _members(module: Module, family: Family, rank: int | None) -> list[str]:
 
 
 def tensor_classes(module: Module) -> list[str]:
-    lines = type_variables(module)
+    lines = [*type_variables(module), *dtype_alias(module, module.qualified(names.ANY_TENSOR))]
     for family, rank in list(names.DECLARED.values())[1:]:
         name = class_name(family.name, rank)
-        bases = ", ".join(_applied(base, rank) for base in base_names(family, rank))
+        bases = ", ".join(applied(base, rank) for base in base_names(family, rank))
         tags = declared(own_tags(module, name))
         body = [*_members(module, family, rank), *unless_plugin(module, tags)]
         lines += [f"class {name}({bases}):", *docstring(CLASSES[name].__doc__), *indented(body)]
@@ -105,7 +115,7 @@ class Shape(Size, Generic[*_Sizes]):
 '''
 
 
-def _protocol_members(name: str, words: str, *attributes: str) -> list[str]:
+def protocol_members(name: str, words: str, *attributes: str) -> list[str]:
     members = [*(f"__{word}__" for word in words.split()), *attributes]
     doc = "mypy passes a protocol class to another protocol only if it lists that one's members."
     return stub_class(name, ["Protocol"], doc, [f"{member}: Any" for member in members])
@@ -132,12 +142,12 @@ def _unknown_classes(module: Module) -> list[str]:
     """Each is assignable to every class that it could be, and as a protocol takes each of those in turn."""
     lines, anything = [], names.EVERY_DTYPE
     for rank in RANKS:
-        exact = [_applied(names.declared_name(each, rank), rank) for each in _exact(anything)]
-        every = _applied(f"_Every{class_name(anything.name, rank)}", rank)
+        exact = [applied(names.declared_name(each, rank), rank) for each in _exact(anything)]
+        every = applied(f"_Every{class_name(anything.name, rank)}", rank)
         lines += _every(module, anything, rank, exact)
         lines += stub_class(
             names.any_dtype_name(rank),
-            [every, "_TensorProtocols", _applied("Protocol", rank) if rank else "Protocol"],
+            [every, "_TensorProtocols", applied("Protocol", rank) if rank else "Protocol"],
             f"A tensor of rank {rank} whose dtype is not known.",
             ["_spec: Any", *_rank_tag(rank)],
         )
@@ -174,7 +184,7 @@ def _parameter_classes(module: Module) -> list[str]:
         for rank in RANKS
         for line in stub_class(
             names.parameter_name(family, rank),
-            [_applied(names.declared_name(family, rank), rank), "_Parameter"],
+            [applied(names.declared_name(family, rank), rank), "_Parameter"],
             f"A parameter that is a {class_name(family.name, rank)}.",
             [],
         )
@@ -192,8 +202,8 @@ def static_types(module: Module) -> list[str]:
         f"{names.PLUGIN_FLAG}: bool",
         *(f"{name}: TypeAlias = {module.parameter(members)}" for name, members in ALIASES.items()),
         *type_variables(module),
-        *_protocol_members("_IntProtocols", _INT_DUNDERS),
-        *_protocol_members("_TensorProtocols", _TENSOR_DUNDERS, "shape", "dtype", "ndim"),
+        *protocol_members("_IntProtocols", _INT_DUNDERS),
+        *protocol_members("_TensorProtocols", TENSOR_DUNDERS, "shape", "dtype", "ndim"),
         _SIZE_CLASSES,
         *_unknown_classes(module),
         *tag_protocols(module),

@@ -27,6 +27,7 @@ from .functions import definition, member
 from .inference.rules import EXACT_FAMILIES
 from .layout import docstring, indented, unless_plugin
 from .overloads import type_variables
+from .pytorch_classes import DOC, pytorch_classes
 from .pytorch_paths import additions_module
 from .tags import base_tags, dtype_class
 
@@ -89,7 +90,7 @@ def _namespace(runtime: ModuleType, results: dict[str, type]) -> str:
     if runtime is typedtensor:
         lines += [f"__version__: {module.result(Version)}", *tensor_classes(module)]
     for name in public:
-        if name not in children and (name == "Tensor" or name not in CLASSES):
+        if name not in children and (name == "Tensor" or name not in (*CLASSES, "TensorOf")):
             lines += _entry(module, name, getattr(runtime, name))
     module.imports.discard(
         "from typedtensor._core.tensor.base import Tensor" if runtime is typedtensor else ""
@@ -130,7 +131,10 @@ def stub_files() -> dict[Path, str]:
     static = importlib.import_module(names.STATIC)
     module = Module(names.STATIC, (), results)
     texts[static] = _assembled(module, static.__doc__, static_types(module))
-    return {
+    files = {
         Path(str(each.__file__)).relative_to(PACKAGE).with_suffix(".pyi"): text
         for each, text in texts.items()
     }
+    # Writing this one needs no PyTorch.
+    module = Module(names.PYTORCH, (), results)
+    return files | {Path("torch", "__init__.pyi"): _assembled(module, DOC, pytorch_classes(module))}

@@ -59,7 +59,7 @@ def _carriers(module: Module, form: Form, swapped: bool) -> dict[Role, str]:
         )
     if Role.DTYPE not in roles:
         return {Role.SUBJECT: f"{protocol}[_T]"}
-    ranked = f"{module.static('TensorOf')}[{module.result(str)}, {_value(module, Exactly((form.rank,)))}]"
+    ranked = f"{module.static('KnownTensor')}[{module.result(str)}, {_value(module, Exactly((form.rank,)))}]"
     return {Role.DTYPE: f"{protocol}[_T]"} | ({} if form.rank is None else {Role.SUBJECT: ranked})
 
 

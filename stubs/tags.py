@@ -32,7 +32,7 @@ _DTypes = TypeVar("_DTypes", covariant=True)
 _Ranks = TypeVar("_Ranks", covariant=True)
 
 @type_check_only
-class TensorOf(Protocol[_DTypes, _Ranks]):
+class KnownTensor(Protocol[_DTypes, _Ranks]):
     """A tensor that is known to have one of some dtypes and one of some ranks."""
     @property
     def _dtype_name(self) -> _DTypes: ...
@@ -108,7 +108,7 @@ def _tags(module: Module, family: Family, rank: int | None) -> dict[str, str]:
     return {
         "_dtype_name": text if is_any else _one_of(module, (each.name for each in family.dtypes)),
         "_rank_number": number if rank is None else _one_of(module, [rank]),
-        "_absorbs": f"{module.static('Absorbs')}[{module.static('TensorOf')}[{dtypes}, {ranks}]]",
+        "_absorbs": f"{module.static('Absorbs')}[{module.static('KnownTensor')}[{dtypes}, {ranks}]]",
         **{_attribute(rule): result_class(module, rule, family, rank) for rule in _rules()},
         **{name: result_class(module, rule, family, rank) for name, rule in _properties().items()},
     }

@@ -12,7 +12,7 @@ from types import EllipsisType
 from typing import Any, Literal, Never, SupportsInt, overload
 
 import numpy as np
-from typing_extensions import TypeVar, TypeVarTuple, Unpack
+from typing_extensions import TypeAliasType, TypeVar, TypeVarTuple, Unpack
 
 import typedtensor._backends.devices
 import typedtensor._core.tensor.formats
@@ -20,7 +20,6 @@ import typedtensor._core.tensor.spec
 import typedtensor._kinds.quantized.schemes
 import typedtensor._ops.random.generator
 import typedtensor._rules.dtypes
-import typedtensor._static
 from typedtensor._api.autograd.grad_mode import enable_grad as enable_grad
 from typedtensor._api.autograd.grad_mode import inference_mode as inference_mode
 from typedtensor._api.autograd.grad_mode import no_grad as no_grad
@@ -31,7 +30,6 @@ from typedtensor._api.settings.autocast import autocast as autocast
 from typedtensor._backends.devices import Device, DeviceLike
 from typedtensor._checks.api import check as check
 from typedtensor._checks.api import checked as checked
-from typedtensor._checks.hints import TensorOf as TensorOf
 from typedtensor._core.tensor.base import Tensor as Tensor
 from typedtensor._core.tensor.formats import MemoryFormat, TensorLayout
 from typedtensor._core.tensor.spec import Size as Size
@@ -175,6 +173,7 @@ from typedtensor._static import (
     IntoSignedInteger,
     IntoUnsignedInteger,
     Ints,
+    KnownTensor,
     LongDType,
     MinAndMax,
     Operand,
@@ -1085,6 +1084,9 @@ _S3 = TypeVar("_S3", covariant=True, default=Any)
 _S4 = TypeVar("_S4", covariant=True, default=Any)
 _S5 = TypeVar("_S5", covariant=True, default=Any)
 _Sizes = TypeVarTuple("_Sizes", default=Unpack[tuple[Any, ...]])
+_Family = TypeVar("_Family")
+_Axes = TypeVarTuple("_Axes")
+TensorOf = TypeAliasType("TensorOf", AnyTensor, type_params=(_Family, _Axes))
 
 class Tensor0D(Tensor[()]):
     """A tensor of any dtype, of rank 0."""
@@ -1094,7 +1096,7 @@ class Tensor0D(Tensor[()]):
     def _sizes_0d(self) -> tuple[()]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[0]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0]]]
         _any_dtype_one_axis_less: AnyTensor0D
         _any_dtype_one_axis_more: AnyTensor1D[Unknown]
         _any_dtype_same_rank: AnyTensor0D
@@ -1156,7 +1158,7 @@ class Tensor1D(Tensor[_S0]):
     def _sizes_1d(self) -> tuple[_S0]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[1]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1]]]
         _any_dtype_one_axis_less: AnyTensor0D
         _any_dtype_one_axis_more: AnyTensor2D[Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor1D[Unknown]
@@ -1218,7 +1220,7 @@ class Tensor2D(Tensor[_S0, _S1]):
     def _sizes_2d(self) -> tuple[_S0, _S1]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[2]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2]]]
         _any_dtype_one_axis_less: AnyTensor1D[Unknown]
         _any_dtype_one_axis_more: AnyTensor3D[Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor2D[Unknown, Unknown]
@@ -1280,7 +1282,7 @@ class Tensor3D(Tensor[_S0, _S1, _S2]):
     def _sizes_3d(self) -> tuple[_S0, _S1, _S2]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[3]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3]]]
         _any_dtype_one_axis_less: AnyTensor2D[Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor3D[Unknown, Unknown, Unknown]
@@ -1342,7 +1344,7 @@ class Tensor4D(Tensor[_S0, _S1, _S2, _S3]):
     def _sizes_4d(self) -> tuple[_S0, _S1, _S2, _S3]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[4]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4]]]
         _any_dtype_one_axis_less: AnyTensor3D[Unknown, Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -1404,7 +1406,7 @@ class Tensor5D(Tensor[_S0, _S1, _S2, _S3, _S4]):
     def _sizes_5d(self) -> tuple[_S0, _S1, _S2, _S3, _S4]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[5]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4, 5]]]
         _any_dtype_one_axis_less: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -1466,7 +1468,7 @@ class Tensor6D(Tensor[_S0, _S1, _S2, _S3, _S4, _S5]):
     def _sizes_6d(self) -> tuple[_S0, _S1, _S2, _S3, _S4, _S5]: ...
     if not TYPEDTENSOR_PLUGIN:
         _rank_number: Literal[6]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[str, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _any_dtype_one_axis_less: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_shape: AnyTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -1524,7 +1526,7 @@ class ComplexFloatingTensor(Tensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankComplexFloatingTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex32", "complex64", "complex128"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, _int]]
         _inexact_any_rank: AnyRankComplexFloatingTensor
         _inexact_one_axis_less: AnyRankComplexFloatingTensor
         _inexact_same_rank: AnyRankComplexFloatingTensor
@@ -1577,7 +1579,7 @@ class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0]]]
         _inexact_one_axis_less: ComplexFloatingTensor0D
         _inexact_same_rank: ComplexFloatingTensor0D
         _inexact_same_shape: ComplexFloatingTensor0D
@@ -1615,7 +1617,7 @@ class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1]]]
         _inexact_one_axis_less: ComplexFloatingTensor0D
         _inexact_same_rank: ComplexFloatingTensor1D[Unknown]
         _inexact_same_shape: ComplexFloatingTensor1D[_S0]
@@ -1653,7 +1655,7 @@ class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1, 2]]]
         _inexact_one_axis_less: ComplexFloatingTensor1D[Unknown]
         _inexact_same_rank: ComplexFloatingTensor2D[Unknown, Unknown]
         _inexact_same_shape: ComplexFloatingTensor2D[_S0, _S1]
@@ -1691,7 +1693,7 @@ class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: ComplexFloatingTensor2D[Unknown, Unknown]
         _inexact_same_rank: ComplexFloatingTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: ComplexFloatingTensor3D[_S0, _S1, _S2]
@@ -1729,7 +1731,7 @@ class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: ComplexFloatingTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]
@@ -1769,7 +1771,7 @@ class ComplexFloatingTensor5D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: ComplexFloatingTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -1811,7 +1813,7 @@ class ComplexFloatingTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoComplexFloating, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: ComplexFloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: ComplexFloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -1850,7 +1852,7 @@ class FloatingTensor(Tensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankFloatingTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float16", "bfloat16", "float32", "float64"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, _int]]
         _inexact_any_rank: AnyRankFloatingTensor
         _inexact_one_axis_less: AnyRankFloatingTensor
         _inexact_same_rank: AnyRankFloatingTensor
@@ -1903,7 +1905,7 @@ class FloatingTensor0D(FloatingTensor[()], Tensor0D):
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0]]]
         _inexact_one_axis_less: FloatingTensor0D
         _inexact_same_rank: FloatingTensor0D
         _inexact_same_shape: FloatingTensor0D
@@ -1941,7 +1943,7 @@ class FloatingTensor1D(FloatingTensor[_S0], Tensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1]]]
         _inexact_one_axis_less: FloatingTensor0D
         _inexact_same_rank: FloatingTensor1D[Unknown]
         _inexact_same_shape: FloatingTensor1D[_S0]
@@ -1979,7 +1981,7 @@ class FloatingTensor2D(FloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1, 2]]]
         _inexact_one_axis_less: FloatingTensor1D[Unknown]
         _inexact_same_rank: FloatingTensor2D[Unknown, Unknown]
         _inexact_same_shape: FloatingTensor2D[_S0, _S1]
@@ -2017,7 +2019,7 @@ class FloatingTensor3D(FloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: FloatingTensor2D[Unknown, Unknown]
         _inexact_same_rank: FloatingTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatingTensor3D[_S0, _S1, _S2]
@@ -2055,7 +2057,7 @@ class FloatingTensor4D(FloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: FloatingTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatingTensor4D[_S0, _S1, _S2, _S3]
@@ -2093,7 +2095,7 @@ class FloatingTensor5D(FloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: FloatingTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -2131,7 +2133,7 @@ class FloatingTensor6D(FloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloating, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: FloatingTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatingTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -2170,7 +2172,7 @@ class IntegralTensor(Tensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankIntegralTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8", "int16", "int32", "int64", "uint8", "bool"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, _int]]
         _inexact_any_rank: AnyRankFloatTensor
         _inexact_one_axis_less: AnyRankFloatTensor
         _inexact_same_rank: AnyRankFloatTensor
@@ -2223,7 +2225,7 @@ class IntegralTensor0D(IntegralTensor[()], Tensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0]]]
         _inexact_one_axis_less: FloatTensor0D
         _inexact_same_rank: FloatTensor0D
         _inexact_same_shape: FloatTensor0D
@@ -2261,7 +2263,7 @@ class IntegralTensor1D(IntegralTensor[_S0], Tensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1]]]
         _inexact_one_axis_less: FloatTensor0D
         _inexact_same_rank: FloatTensor1D[Unknown]
         _inexact_same_shape: FloatTensor1D[_S0]
@@ -2299,7 +2301,7 @@ class IntegralTensor2D(IntegralTensor[_S0, _S1], Tensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1, 2]]]
         _inexact_one_axis_less: FloatTensor1D[Unknown]
         _inexact_same_rank: FloatTensor2D[Unknown, Unknown]
         _inexact_same_shape: FloatTensor2D[_S0, _S1]
@@ -2337,7 +2339,7 @@ class IntegralTensor3D(IntegralTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: FloatTensor2D[Unknown, Unknown]
         _inexact_same_rank: FloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor3D[_S0, _S1, _S2]
@@ -2375,7 +2377,7 @@ class IntegralTensor4D(IntegralTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: FloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor4D[_S0, _S1, _S2, _S3]
@@ -2413,7 +2415,7 @@ class IntegralTensor5D(IntegralTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: FloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -2451,7 +2453,7 @@ class IntegralTensor6D(IntegralTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoIntegral, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -2490,7 +2492,7 @@ class SignedIntegerTensor(IntegralTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankSignedIntegerTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8", "int16", "int32", "int64"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, _int]]
         _numeric_same_shape: AnyRankSignedIntegerTensor
         _real_0d: SignedIntegerTensor0D
         _real_any_rank: AnyRankSignedIntegerTensor
@@ -2532,7 +2534,7 @@ class SignedIntegerTensor0D(SignedIntegerTensor[()], IntegralTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0]]]
         _numeric_same_shape: SignedIntegerTensor0D
         _real_one_axis_less: SignedIntegerTensor0D
         _real_one_axis_more: SignedIntegerTensor1D[Unknown]
@@ -2563,7 +2565,7 @@ class SignedIntegerTensor1D(SignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1]]]
         _numeric_same_shape: SignedIntegerTensor1D[_S0]
         _real_one_axis_less: SignedIntegerTensor0D
         _real_one_axis_more: SignedIntegerTensor2D[Unknown, Unknown]
@@ -2594,7 +2596,7 @@ class SignedIntegerTensor2D(SignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1, 2]]]
         _numeric_same_shape: SignedIntegerTensor2D[_S0, _S1]
         _real_one_axis_less: SignedIntegerTensor1D[Unknown]
         _real_one_axis_more: SignedIntegerTensor3D[Unknown, Unknown, Unknown]
@@ -2625,7 +2627,7 @@ class SignedIntegerTensor3D(SignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: SignedIntegerTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: SignedIntegerTensor2D[Unknown, Unknown]
         _real_one_axis_more: SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -2656,7 +2658,7 @@ class SignedIntegerTensor4D(SignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTen
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: SignedIntegerTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: SignedIntegerTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -2689,7 +2691,7 @@ class SignedIntegerTensor5D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: SignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -2722,7 +2724,7 @@ class SignedIntegerTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoSignedInteger, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: SignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: SignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -2754,7 +2756,7 @@ class UnsignedIntegerTensor(IntegralTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankUnsignedIntegerTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["uint8", "bool"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, _int]]
         _real_0d: UnsignedIntegerTensor0D
         _real_any_rank: AnyRankUnsignedIntegerTensor
         _real_one_axis_less: AnyRankUnsignedIntegerTensor
@@ -2791,7 +2793,7 @@ class UnsignedIntegerTensor0D(UnsignedIntegerTensor[()], IntegralTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0]]]
         _real_one_axis_less: UnsignedIntegerTensor0D
         _real_one_axis_more: UnsignedIntegerTensor1D[Unknown]
         _real_same_rank: UnsignedIntegerTensor0D
@@ -2819,7 +2821,7 @@ class UnsignedIntegerTensor1D(UnsignedIntegerTensor[_S0], IntegralTensor1D[_S0])
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1]]]
         _real_one_axis_less: UnsignedIntegerTensor0D
         _real_one_axis_more: UnsignedIntegerTensor2D[Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor1D[Unknown]
@@ -2847,7 +2849,7 @@ class UnsignedIntegerTensor2D(UnsignedIntegerTensor[_S0, _S1], IntegralTensor2D[
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1, 2]]]
         _real_one_axis_less: UnsignedIntegerTensor1D[Unknown]
         _real_one_axis_more: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor2D[Unknown, Unknown]
@@ -2875,7 +2877,7 @@ class UnsignedIntegerTensor3D(UnsignedIntegerTensor[_S0, _S1, _S2], IntegralTens
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1, 2, 3]]]
         _real_one_axis_less: UnsignedIntegerTensor2D[Unknown, Unknown]
         _real_one_axis_more: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
@@ -2905,7 +2907,7 @@ class UnsignedIntegerTensor4D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4]]]
         _real_one_axis_less: UnsignedIntegerTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -2935,7 +2937,7 @@ class UnsignedIntegerTensor5D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4, 5]]]
         _real_one_axis_less: UnsignedIntegerTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -2967,7 +2969,7 @@ class UnsignedIntegerTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _real_one_axis_less: UnsignedIntegerTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: UnsignedIntegerTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_shape: UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -2996,7 +2998,7 @@ class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankCHalfTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex32"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, _int]]
         _inexact_any_rank: AnyRankCHalfTensor
         _inexact_one_axis_less: AnyRankCHalfTensor
         _inexact_same_rank: AnyRankCHalfTensor
@@ -3045,7 +3047,7 @@ class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0]]]
         _inexact_one_axis_less: CHalfTensor0D
         _inexact_same_rank: CHalfTensor0D
         _inexact_same_shape: CHalfTensor0D
@@ -3081,7 +3083,7 @@ class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1]]]
         _inexact_one_axis_less: CHalfTensor0D
         _inexact_same_rank: CHalfTensor1D[Unknown]
         _inexact_same_shape: CHalfTensor1D[_S0]
@@ -3117,7 +3119,7 @@ class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1, 2]]]
         _inexact_one_axis_less: CHalfTensor1D[Unknown]
         _inexact_same_rank: CHalfTensor2D[Unknown, Unknown]
         _inexact_same_shape: CHalfTensor2D[_S0, _S1]
@@ -3153,7 +3155,7 @@ class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: CHalfTensor2D[Unknown, Unknown]
         _inexact_same_rank: CHalfTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: CHalfTensor3D[_S0, _S1, _S2]
@@ -3189,7 +3191,7 @@ class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: CHalfTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CHalfTensor4D[_S0, _S1, _S2, _S3]
@@ -3225,7 +3227,7 @@ class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: CHalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CHalfTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -3263,7 +3265,7 @@ class CHalfTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCHalf, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: CHalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CHalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CHalfTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3300,7 +3302,7 @@ class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankCFloatTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex64"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, _int]]
         _inexact_any_rank: AnyRankCFloatTensor
         _inexact_one_axis_less: AnyRankCFloatTensor
         _inexact_same_rank: AnyRankCFloatTensor
@@ -3349,7 +3351,7 @@ class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0]]]
         _inexact_one_axis_less: CFloatTensor0D
         _inexact_same_rank: CFloatTensor0D
         _inexact_same_shape: CFloatTensor0D
@@ -3385,7 +3387,7 @@ class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1]]]
         _inexact_one_axis_less: CFloatTensor0D
         _inexact_same_rank: CFloatTensor1D[Unknown]
         _inexact_same_shape: CFloatTensor1D[_S0]
@@ -3421,7 +3423,7 @@ class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1, 2]]]
         _inexact_one_axis_less: CFloatTensor1D[Unknown]
         _inexact_same_rank: CFloatTensor2D[Unknown, Unknown]
         _inexact_same_shape: CFloatTensor2D[_S0, _S1]
@@ -3457,7 +3459,7 @@ class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: CFloatTensor2D[Unknown, Unknown]
         _inexact_same_rank: CFloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: CFloatTensor3D[_S0, _S1, _S2]
@@ -3493,7 +3495,7 @@ class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: CFloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CFloatTensor4D[_S0, _S1, _S2, _S3]
@@ -3529,7 +3531,7 @@ class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTenso
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: CFloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CFloatTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -3567,7 +3569,7 @@ class CFloatTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCFloat, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: CFloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CFloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CFloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3604,7 +3606,7 @@ class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankCDoubleTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex128"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, _int]]
         _inexact_any_rank: AnyRankCDoubleTensor
         _inexact_one_axis_less: AnyRankCDoubleTensor
         _inexact_same_rank: AnyRankCDoubleTensor
@@ -3653,7 +3655,7 @@ class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0]]]
         _inexact_one_axis_less: CDoubleTensor0D
         _inexact_same_rank: CDoubleTensor0D
         _inexact_same_shape: CDoubleTensor0D
@@ -3689,7 +3691,7 @@ class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1]]]
         _inexact_one_axis_less: CDoubleTensor0D
         _inexact_same_rank: CDoubleTensor1D[Unknown]
         _inexact_same_shape: CDoubleTensor1D[_S0]
@@ -3725,7 +3727,7 @@ class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1, 2]]]
         _inexact_one_axis_less: CDoubleTensor1D[Unknown]
         _inexact_same_rank: CDoubleTensor2D[Unknown, Unknown]
         _inexact_same_shape: CDoubleTensor2D[_S0, _S1]
@@ -3761,7 +3763,7 @@ class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: CDoubleTensor2D[Unknown, Unknown]
         _inexact_same_rank: CDoubleTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: CDoubleTensor3D[_S0, _S1, _S2]
@@ -3797,7 +3799,7 @@ class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: CDoubleTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CDoubleTensor4D[_S0, _S1, _S2, _S3]
@@ -3835,7 +3837,7 @@ class CDoubleTensor5D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: CDoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CDoubleTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -3873,7 +3875,7 @@ class CDoubleTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoCDouble, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: CDoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: CDoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: CDoubleTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -3910,7 +3912,7 @@ class HalfTensor(FloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankHalfTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float16"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, _int]]
         _inexact_any_rank: AnyRankHalfTensor
         _inexact_one_axis_less: AnyRankHalfTensor
         _inexact_same_rank: AnyRankHalfTensor
@@ -3959,7 +3961,7 @@ class HalfTensor0D(HalfTensor[()], FloatingTensor0D):
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0]]]
         _inexact_one_axis_less: HalfTensor0D
         _inexact_same_rank: HalfTensor0D
         _inexact_same_shape: HalfTensor0D
@@ -3995,7 +3997,7 @@ class HalfTensor1D(HalfTensor[_S0], FloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1]]]
         _inexact_one_axis_less: HalfTensor0D
         _inexact_same_rank: HalfTensor1D[Unknown]
         _inexact_same_shape: HalfTensor1D[_S0]
@@ -4031,7 +4033,7 @@ class HalfTensor2D(HalfTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1, 2]]]
         _inexact_one_axis_less: HalfTensor1D[Unknown]
         _inexact_same_rank: HalfTensor2D[Unknown, Unknown]
         _inexact_same_shape: HalfTensor2D[_S0, _S1]
@@ -4067,7 +4069,7 @@ class HalfTensor3D(HalfTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: HalfTensor2D[Unknown, Unknown]
         _inexact_same_rank: HalfTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: HalfTensor3D[_S0, _S1, _S2]
@@ -4103,7 +4105,7 @@ class HalfTensor4D(HalfTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: HalfTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: HalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: HalfTensor4D[_S0, _S1, _S2, _S3]
@@ -4139,7 +4141,7 @@ class HalfTensor5D(HalfTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: HalfTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: HalfTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -4175,7 +4177,7 @@ class HalfTensor6D(HalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoHalf, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: HalfTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: HalfTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: HalfTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4212,7 +4214,7 @@ class BFloat16Tensor(FloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankBFloat16Tensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["bfloat16"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, _int]]
         _inexact_any_rank: AnyRankBFloat16Tensor
         _inexact_one_axis_less: AnyRankBFloat16Tensor
         _inexact_same_rank: AnyRankBFloat16Tensor
@@ -4261,7 +4263,7 @@ class BFloat16Tensor0D(BFloat16Tensor[()], FloatingTensor0D):
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0]]]
         _inexact_one_axis_less: BFloat16Tensor0D
         _inexact_same_rank: BFloat16Tensor0D
         _inexact_same_shape: BFloat16Tensor0D
@@ -4297,7 +4299,7 @@ class BFloat16Tensor1D(BFloat16Tensor[_S0], FloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1]]]
         _inexact_one_axis_less: BFloat16Tensor0D
         _inexact_same_rank: BFloat16Tensor1D[Unknown]
         _inexact_same_shape: BFloat16Tensor1D[_S0]
@@ -4333,7 +4335,7 @@ class BFloat16Tensor2D(BFloat16Tensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1, 2]]]
         _inexact_one_axis_less: BFloat16Tensor1D[Unknown]
         _inexact_same_rank: BFloat16Tensor2D[Unknown, Unknown]
         _inexact_same_shape: BFloat16Tensor2D[_S0, _S1]
@@ -4369,7 +4371,7 @@ class BFloat16Tensor3D(BFloat16Tensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: BFloat16Tensor2D[Unknown, Unknown]
         _inexact_same_rank: BFloat16Tensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: BFloat16Tensor3D[_S0, _S1, _S2]
@@ -4405,7 +4407,7 @@ class BFloat16Tensor4D(BFloat16Tensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: BFloat16Tensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: BFloat16Tensor4D[_S0, _S1, _S2, _S3]
@@ -4441,7 +4443,7 @@ class BFloat16Tensor5D(BFloat16Tensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: BFloat16Tensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: BFloat16Tensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -4479,7 +4481,7 @@ class BFloat16Tensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBFloat16, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: BFloat16Tensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: BFloat16Tensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: BFloat16Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4516,7 +4518,7 @@ class FloatTensor(FloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankFloatTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float32"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, _int]]
         _inexact_any_rank: AnyRankFloatTensor
         _inexact_one_axis_less: AnyRankFloatTensor
         _inexact_same_rank: AnyRankFloatTensor
@@ -4565,7 +4567,7 @@ class FloatTensor0D(FloatTensor[()], FloatingTensor0D):
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0]]]
         _inexact_one_axis_less: FloatTensor0D
         _inexact_same_rank: FloatTensor0D
         _inexact_same_shape: FloatTensor0D
@@ -4601,7 +4603,7 @@ class FloatTensor1D(FloatTensor[_S0], FloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1]]]
         _inexact_one_axis_less: FloatTensor0D
         _inexact_same_rank: FloatTensor1D[Unknown]
         _inexact_same_shape: FloatTensor1D[_S0]
@@ -4637,7 +4639,7 @@ class FloatTensor2D(FloatTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1, 2]]]
         _inexact_one_axis_less: FloatTensor1D[Unknown]
         _inexact_same_rank: FloatTensor2D[Unknown, Unknown]
         _inexact_same_shape: FloatTensor2D[_S0, _S1]
@@ -4673,7 +4675,7 @@ class FloatTensor3D(FloatTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2])
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: FloatTensor2D[Unknown, Unknown]
         _inexact_same_rank: FloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor3D[_S0, _S1, _S2]
@@ -4709,7 +4711,7 @@ class FloatTensor4D(FloatTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: FloatTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor4D[_S0, _S1, _S2, _S3]
@@ -4745,7 +4747,7 @@ class FloatTensor5D(FloatTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: FloatTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -4783,7 +4785,7 @@ class FloatTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoFloat, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: FloatTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: FloatTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: FloatTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -4820,7 +4822,7 @@ class DoubleTensor(FloatingTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankDoubleTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float64"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, _int]]
         _inexact_any_rank: AnyRankDoubleTensor
         _inexact_one_axis_less: AnyRankDoubleTensor
         _inexact_same_rank: AnyRankDoubleTensor
@@ -4869,7 +4871,7 @@ class DoubleTensor0D(DoubleTensor[()], FloatingTensor0D):
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0]]]
         _inexact_one_axis_less: DoubleTensor0D
         _inexact_same_rank: DoubleTensor0D
         _inexact_same_shape: DoubleTensor0D
@@ -4905,7 +4907,7 @@ class DoubleTensor1D(DoubleTensor[_S0], FloatingTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1]]]
         _inexact_one_axis_less: DoubleTensor0D
         _inexact_same_rank: DoubleTensor1D[Unknown]
         _inexact_same_shape: DoubleTensor1D[_S0]
@@ -4941,7 +4943,7 @@ class DoubleTensor2D(DoubleTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1, 2]]]
         _inexact_one_axis_less: DoubleTensor1D[Unknown]
         _inexact_same_rank: DoubleTensor2D[Unknown, Unknown]
         _inexact_same_shape: DoubleTensor2D[_S0, _S1]
@@ -4977,7 +4979,7 @@ class DoubleTensor3D(DoubleTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1, 2, 3]]]
         _inexact_one_axis_less: DoubleTensor2D[Unknown, Unknown]
         _inexact_same_rank: DoubleTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_shape: DoubleTensor3D[_S0, _S1, _S2]
@@ -5013,7 +5015,7 @@ class DoubleTensor4D(DoubleTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1, 2, 3, 4]]]
         _inexact_one_axis_less: DoubleTensor3D[Unknown, Unknown, Unknown]
         _inexact_same_rank: DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: DoubleTensor4D[_S0, _S1, _S2, _S3]
@@ -5049,7 +5051,7 @@ class DoubleTensor5D(DoubleTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1, 2, 3, 4, 5]]]
         _inexact_one_axis_less: DoubleTensor4D[Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: DoubleTensor5D[_S0, _S1, _S2, _S3, _S4]
@@ -5087,7 +5089,7 @@ class DoubleTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoDouble, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _inexact_one_axis_less: DoubleTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_rank: DoubleTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _inexact_same_shape: DoubleTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
@@ -5124,7 +5126,7 @@ class CharTensor(SignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankCharTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, _int]]
         _numeric_same_shape: AnyRankCharTensor
         _real_0d: CharTensor0D
         _real_any_rank: AnyRankCharTensor
@@ -5162,7 +5164,7 @@ class CharTensor0D(CharTensor[()], SignedIntegerTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0]]]
         _numeric_same_shape: CharTensor0D
         _real_one_axis_less: CharTensor0D
         _real_one_axis_more: CharTensor1D[Unknown]
@@ -5191,7 +5193,7 @@ class CharTensor1D(CharTensor[_S0], SignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1]]]
         _numeric_same_shape: CharTensor1D[_S0]
         _real_one_axis_less: CharTensor0D
         _real_one_axis_more: CharTensor2D[Unknown, Unknown]
@@ -5220,7 +5222,7 @@ class CharTensor2D(CharTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1, 2]]]
         _numeric_same_shape: CharTensor2D[_S0, _S1]
         _real_one_axis_less: CharTensor1D[Unknown]
         _real_one_axis_more: CharTensor3D[Unknown, Unknown, Unknown]
@@ -5249,7 +5251,7 @@ class CharTensor3D(CharTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: CharTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: CharTensor2D[Unknown, Unknown]
         _real_one_axis_more: CharTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -5278,7 +5280,7 @@ class CharTensor4D(CharTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: CharTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: CharTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5307,7 +5309,7 @@ class CharTensor5D(CharTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: CharTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: CharTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5338,7 +5340,7 @@ class CharTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoChar, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: CharTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: CharTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: CharTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5368,7 +5370,7 @@ class ShortTensor(SignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankShortTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int16"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, _int]]
         _numeric_same_shape: AnyRankShortTensor
         _real_0d: ShortTensor0D
         _real_any_rank: AnyRankShortTensor
@@ -5406,7 +5408,7 @@ class ShortTensor0D(ShortTensor[()], SignedIntegerTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0]]]
         _numeric_same_shape: ShortTensor0D
         _real_one_axis_less: ShortTensor0D
         _real_one_axis_more: ShortTensor1D[Unknown]
@@ -5435,7 +5437,7 @@ class ShortTensor1D(ShortTensor[_S0], SignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1]]]
         _numeric_same_shape: ShortTensor1D[_S0]
         _real_one_axis_less: ShortTensor0D
         _real_one_axis_more: ShortTensor2D[Unknown, Unknown]
@@ -5464,7 +5466,7 @@ class ShortTensor2D(ShortTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1, 2]]]
         _numeric_same_shape: ShortTensor2D[_S0, _S1]
         _real_one_axis_less: ShortTensor1D[Unknown]
         _real_one_axis_more: ShortTensor3D[Unknown, Unknown, Unknown]
@@ -5493,7 +5495,7 @@ class ShortTensor3D(ShortTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: ShortTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: ShortTensor2D[Unknown, Unknown]
         _real_one_axis_more: ShortTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -5522,7 +5524,7 @@ class ShortTensor4D(ShortTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: ShortTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: ShortTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5551,7 +5553,7 @@ class ShortTensor5D(ShortTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: ShortTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: ShortTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5582,7 +5584,7 @@ class ShortTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoShort, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: ShortTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: ShortTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: ShortTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5612,7 +5614,7 @@ class IntTensor(SignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankIntTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int32"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, _int]]
         _numeric_same_shape: AnyRankIntTensor
         _real_0d: IntTensor0D
         _real_any_rank: AnyRankIntTensor
@@ -5650,7 +5652,7 @@ class IntTensor0D(IntTensor[()], SignedIntegerTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0]]]
         _numeric_same_shape: IntTensor0D
         _real_one_axis_less: IntTensor0D
         _real_one_axis_more: IntTensor1D[Unknown]
@@ -5679,7 +5681,7 @@ class IntTensor1D(IntTensor[_S0], SignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1]]]
         _numeric_same_shape: IntTensor1D[_S0]
         _real_one_axis_less: IntTensor0D
         _real_one_axis_more: IntTensor2D[Unknown, Unknown]
@@ -5708,7 +5710,7 @@ class IntTensor2D(IntTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1, 2]]]
         _numeric_same_shape: IntTensor2D[_S0, _S1]
         _real_one_axis_less: IntTensor1D[Unknown]
         _real_one_axis_more: IntTensor3D[Unknown, Unknown, Unknown]
@@ -5737,7 +5739,7 @@ class IntTensor3D(IntTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: IntTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: IntTensor2D[Unknown, Unknown]
         _real_one_axis_more: IntTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -5766,7 +5768,7 @@ class IntTensor4D(IntTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: IntTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: IntTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5795,7 +5797,7 @@ class IntTensor5D(IntTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0,
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: IntTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: IntTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5826,7 +5828,7 @@ class IntTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoInt, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: IntTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: IntTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: IntTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -5856,7 +5858,7 @@ class LongTensor(SignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankLongTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int64"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, _int]]
         _numeric_same_shape: AnyRankLongTensor
         _real_0d: LongTensor0D
         _real_any_rank: AnyRankLongTensor
@@ -5894,7 +5896,7 @@ class LongTensor0D(LongTensor[()], SignedIntegerTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0]]]
         _numeric_same_shape: LongTensor0D
         _real_one_axis_less: LongTensor0D
         _real_one_axis_more: LongTensor1D[Unknown]
@@ -5923,7 +5925,7 @@ class LongTensor1D(LongTensor[_S0], SignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1]]]
         _numeric_same_shape: LongTensor1D[_S0]
         _real_one_axis_less: LongTensor0D
         _real_one_axis_more: LongTensor2D[Unknown, Unknown]
@@ -5952,7 +5954,7 @@ class LongTensor2D(LongTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1, 2]]]
         _numeric_same_shape: LongTensor2D[_S0, _S1]
         _real_one_axis_less: LongTensor1D[Unknown]
         _real_one_axis_more: LongTensor3D[Unknown, Unknown, Unknown]
@@ -5981,7 +5983,7 @@ class LongTensor3D(LongTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: LongTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: LongTensor2D[Unknown, Unknown]
         _real_one_axis_more: LongTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -6010,7 +6012,7 @@ class LongTensor4D(LongTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: LongTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: LongTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6039,7 +6041,7 @@ class LongTensor5D(LongTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: LongTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: LongTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6070,7 +6072,7 @@ class LongTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoLong, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: LongTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: LongTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: LongTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6100,7 +6102,7 @@ class ByteTensor(UnsignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankByteTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["uint8"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, _int]]
         _numeric_same_shape: AnyRankByteTensor
         _real_0d: ByteTensor0D
         _real_any_rank: AnyRankByteTensor
@@ -6142,7 +6144,7 @@ class ByteTensor0D(ByteTensor[()], UnsignedIntegerTensor0D):
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0]]]
         _numeric_same_shape: ByteTensor0D
         _real_one_axis_less: ByteTensor0D
         _real_one_axis_more: ByteTensor1D[Unknown]
@@ -6173,7 +6175,7 @@ class ByteTensor1D(ByteTensor[_S0], UnsignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1]]]
         _numeric_same_shape: ByteTensor1D[_S0]
         _real_one_axis_less: ByteTensor0D
         _real_one_axis_more: ByteTensor2D[Unknown, Unknown]
@@ -6204,7 +6206,7 @@ class ByteTensor2D(ByteTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1, 2]]]
         _numeric_same_shape: ByteTensor2D[_S0, _S1]
         _real_one_axis_less: ByteTensor1D[Unknown]
         _real_one_axis_more: ByteTensor3D[Unknown, Unknown, Unknown]
@@ -6235,7 +6237,7 @@ class ByteTensor3D(ByteTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: ByteTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: ByteTensor2D[Unknown, Unknown]
         _real_one_axis_more: ByteTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -6266,7 +6268,7 @@ class ByteTensor4D(ByteTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: ByteTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: ByteTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6297,7 +6299,7 @@ class ByteTensor5D(ByteTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: ByteTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: ByteTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6330,7 +6332,7 @@ class ByteTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoByte, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: ByteTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: ByteTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: ByteTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6362,7 +6364,7 @@ class BoolTensor(UnsignedIntegerTensor[*_Sizes]):
     def __iter__(self) -> Iterator[AnyRankBoolTensor]: ...
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["bool"]
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, _int]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, _int]]
         _numeric_same_shape: AnyRankLongTensor
         _real_0d: BoolTensor0D
         _real_any_rank: AnyRankBoolTensor
@@ -6404,7 +6406,7 @@ class BoolTensor0D(BoolTensor[()], UnsignedIntegerTensor0D):
     def tolist(self) -> _bool:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0]]]
         _numeric_same_shape: LongTensor0D
         _real_one_axis_less: BoolTensor0D
         _real_one_axis_more: BoolTensor1D[Unknown]
@@ -6435,7 +6437,7 @@ class BoolTensor1D(BoolTensor[_S0], UnsignedIntegerTensor1D[_S0]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor0D]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1]]]
         _numeric_same_shape: LongTensor1D[_S0]
         _real_one_axis_less: BoolTensor0D
         _real_one_axis_more: BoolTensor2D[Unknown, Unknown]
@@ -6466,7 +6468,7 @@ class BoolTensor2D(BoolTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor1D[_S1]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1, 2]]]
         _numeric_same_shape: LongTensor2D[_S0, _S1]
         _real_one_axis_less: BoolTensor1D[Unknown]
         _real_one_axis_more: BoolTensor3D[Unknown, Unknown, Unknown]
@@ -6497,7 +6499,7 @@ class BoolTensor3D(BoolTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor2D[_S1, _S2]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1, 2, 3]]]
         _numeric_same_shape: LongTensor3D[_S0, _S1, _S2]
         _real_one_axis_less: BoolTensor2D[Unknown, Unknown]
         _real_one_axis_more: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -6528,7 +6530,7 @@ class BoolTensor4D(BoolTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor3D[_S1, _S2, _S3]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1, 2, 3, 4]]]
         _numeric_same_shape: LongTensor4D[_S0, _S1, _S2, _S3]
         _real_one_axis_less: BoolTensor3D[Unknown, Unknown, Unknown]
         _real_one_axis_more: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6559,7 +6561,7 @@ class BoolTensor5D(BoolTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor4D[_S1, _S2, _S3, _S4]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1, 2, 3, 4, 5]]]
         _numeric_same_shape: LongTensor5D[_S0, _S1, _S2, _S3, _S4]
         _real_one_axis_less: BoolTensor4D[Unknown, Unknown, Unknown, Unknown]
         _real_one_axis_more: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -6592,7 +6594,7 @@ class BoolTensor6D(
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
     if not TYPEDTENSOR_PLUGIN:
-        _absorbs: Absorbs[typedtensor._static.TensorOf[IntoBool, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _numeric_same_shape: LongTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
         _real_one_axis_less: BoolTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _real_same_rank: BoolTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -9279,7 +9281,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[0]],
+        input: KnownTensor[str, Literal[0]],
         *,
         dtype: GivesSameDType0D[_T],
         device: DeviceLike | None = None,
@@ -9289,7 +9291,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[1]],
+        input: KnownTensor[str, Literal[1]],
         *,
         dtype: GivesSameDType1D[_T],
         device: DeviceLike | None = None,
@@ -9299,7 +9301,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[2]],
+        input: KnownTensor[str, Literal[2]],
         *,
         dtype: GivesSameDType2D[_T],
         device: DeviceLike | None = None,
@@ -9309,7 +9311,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[3]],
+        input: KnownTensor[str, Literal[3]],
         *,
         dtype: GivesSameDType3D[_T],
         device: DeviceLike | None = None,
@@ -9319,7 +9321,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[4]],
+        input: KnownTensor[str, Literal[4]],
         *,
         dtype: GivesSameDType4D[_T],
         device: DeviceLike | None = None,
@@ -9329,7 +9331,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[5]],
+        input: KnownTensor[str, Literal[5]],
         *,
         dtype: GivesSameDType5D[_T],
         device: DeviceLike | None = None,
@@ -9339,7 +9341,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def empty_like(
-        input: typedtensor._static.TensorOf[str, Literal[6]],
+        input: KnownTensor[str, Literal[6]],
         *,
         dtype: GivesSameDType6D[_T],
         device: DeviceLike | None = None,
@@ -12740,7 +12742,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[0]],
+        input: KnownTensor[str, Literal[0]],
         *,
         dtype: GivesSameDType0D[_T],
         device: DeviceLike | None = None,
@@ -12750,7 +12752,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[1]],
+        input: KnownTensor[str, Literal[1]],
         *,
         dtype: GivesSameDType1D[_T],
         device: DeviceLike | None = None,
@@ -12760,7 +12762,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[2]],
+        input: KnownTensor[str, Literal[2]],
         *,
         dtype: GivesSameDType2D[_T],
         device: DeviceLike | None = None,
@@ -12770,7 +12772,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[3]],
+        input: KnownTensor[str, Literal[3]],
         *,
         dtype: GivesSameDType3D[_T],
         device: DeviceLike | None = None,
@@ -12780,7 +12782,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[4]],
+        input: KnownTensor[str, Literal[4]],
         *,
         dtype: GivesSameDType4D[_T],
         device: DeviceLike | None = None,
@@ -12790,7 +12792,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[5]],
+        input: KnownTensor[str, Literal[5]],
         *,
         dtype: GivesSameDType5D[_T],
         device: DeviceLike | None = None,
@@ -12800,7 +12802,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def ones_like(
-        input: typedtensor._static.TensorOf[str, Literal[6]],
+        input: KnownTensor[str, Literal[6]],
         *,
         dtype: GivesSameDType6D[_T],
         device: DeviceLike | None = None,
@@ -16628,7 +16630,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[0]],
+        input: KnownTensor[str, Literal[0]],
         *,
         dtype: GivesSameDType0D[_T],
         device: DeviceLike | None = None,
@@ -16638,7 +16640,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[1]],
+        input: KnownTensor[str, Literal[1]],
         *,
         dtype: GivesSameDType1D[_T],
         device: DeviceLike | None = None,
@@ -16648,7 +16650,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[2]],
+        input: KnownTensor[str, Literal[2]],
         *,
         dtype: GivesSameDType2D[_T],
         device: DeviceLike | None = None,
@@ -16658,7 +16660,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[3]],
+        input: KnownTensor[str, Literal[3]],
         *,
         dtype: GivesSameDType3D[_T],
         device: DeviceLike | None = None,
@@ -16668,7 +16670,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[4]],
+        input: KnownTensor[str, Literal[4]],
         *,
         dtype: GivesSameDType4D[_T],
         device: DeviceLike | None = None,
@@ -16678,7 +16680,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[5]],
+        input: KnownTensor[str, Literal[5]],
         *,
         dtype: GivesSameDType5D[_T],
         device: DeviceLike | None = None,
@@ -16688,7 +16690,7 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> _T: ...
     @overload
     def zeros_like(
-        input: typedtensor._static.TensorOf[str, Literal[6]],
+        input: KnownTensor[str, Literal[6]],
         *,
         dtype: GivesSameDType6D[_T],
         device: DeviceLike | None = None,

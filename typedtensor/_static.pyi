@@ -267,7 +267,7 @@ class _EveryTensor0D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[0]
-        _absorbs: Absorbs[TensorOf[str, Literal[0]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0]]]
         _any_dtype_one_axis_less: AnyTensor0D
         _any_dtype_one_axis_more: AnyTensor1D[Unknown]
         _any_dtype_same_rank: AnyTensor0D
@@ -369,7 +369,7 @@ class _EveryTensor1D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[1]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1]]]
         _any_dtype_one_axis_less: AnyTensor0D
         _any_dtype_one_axis_more: AnyTensor2D[Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor1D[Unknown]
@@ -471,7 +471,7 @@ class _EveryTensor2D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[2]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1, 2]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2]]]
         _any_dtype_one_axis_less: AnyTensor1D[Unknown]
         _any_dtype_one_axis_more: AnyTensor3D[Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor2D[Unknown, Unknown]
@@ -573,7 +573,7 @@ class _EveryTensor3D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[3]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1, 2, 3]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3]]]
         _any_dtype_one_axis_less: AnyTensor2D[Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor3D[Unknown, Unknown, Unknown]
@@ -675,7 +675,7 @@ class _EveryTensor4D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[4]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1, 2, 3, 4]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4]]]
         _any_dtype_one_axis_less: AnyTensor3D[Unknown, Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
@@ -777,7 +777,7 @@ class _EveryTensor5D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[5]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1, 2, 3, 4, 5]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4, 5]]]
         _any_dtype_one_axis_less: AnyTensor4D[Unknown, Unknown, Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_same_rank: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -881,7 +881,7 @@ class _EveryTensor6D(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: Literal[6]
-        _absorbs: Absorbs[TensorOf[str, Literal[0, 1, 2, 3, 4, 5, 6]]]
+        _absorbs: Absorbs[KnownTensor[str, Literal[0, 1, 2, 3, 4, 5, 6]]]
         _any_dtype_one_axis_less: AnyTensor5D[Unknown, Unknown, Unknown, Unknown, Unknown]
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor6D[Unknown, Unknown, Unknown, Unknown, Unknown, Unknown]
@@ -984,7 +984,7 @@ class _EveryBoolTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["bool"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoBool, int]]
+        _absorbs: Absorbs[KnownTensor[IntoBool, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1086,7 +1086,7 @@ class _EveryByteTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["uint8"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoByte, int]]
+        _absorbs: Absorbs[KnownTensor[IntoByte, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1188,7 +1188,7 @@ class _EveryLongTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int64"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoLong, int]]
+        _absorbs: Absorbs[KnownTensor[IntoLong, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1290,7 +1290,7 @@ class _EveryIntTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int32"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoInt, int]]
+        _absorbs: Absorbs[KnownTensor[IntoInt, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1392,7 +1392,7 @@ class _EveryShortTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int16"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoShort, int]]
+        _absorbs: Absorbs[KnownTensor[IntoShort, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1494,7 +1494,7 @@ class _EveryCharTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoChar, int]]
+        _absorbs: Absorbs[KnownTensor[IntoChar, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1596,7 +1596,7 @@ class _EveryDoubleTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float64"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoDouble, int]]
+        _absorbs: Absorbs[KnownTensor[IntoDouble, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1697,7 +1697,7 @@ class _EveryFloatTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float32"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoFloat, int]]
+        _absorbs: Absorbs[KnownTensor[IntoFloat, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1798,7 +1798,7 @@ class _EveryBFloat16Tensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["bfloat16"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoBFloat16, int]]
+        _absorbs: Absorbs[KnownTensor[IntoBFloat16, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -1899,7 +1899,7 @@ class _EveryHalfTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float16"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoHalf, int]]
+        _absorbs: Absorbs[KnownTensor[IntoHalf, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2000,7 +2000,7 @@ class _EveryCDoubleTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex128"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoCDouble, int]]
+        _absorbs: Absorbs[KnownTensor[IntoCDouble, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2101,7 +2101,7 @@ class _EveryCFloatTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex64"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoCFloat, int]]
+        _absorbs: Absorbs[KnownTensor[IntoCFloat, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2202,7 +2202,7 @@ class _EveryCHalfTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex32"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoCHalf, int]]
+        _absorbs: Absorbs[KnownTensor[IntoCHalf, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2290,7 +2290,7 @@ class _EveryUnsignedIntegerTensor(_EveryByteTensor, _EveryBoolTensor):
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["uint8", "bool"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoUnsignedInteger, int]]
+        _absorbs: Absorbs[KnownTensor[IntoUnsignedInteger, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2378,7 +2378,7 @@ class _EverySignedIntegerTensor(_EveryCharTensor, _EveryShortTensor, _EveryIntTe
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8", "int16", "int32", "int64"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoSignedInteger, int]]
+        _absorbs: Absorbs[KnownTensor[IntoSignedInteger, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2468,7 +2468,7 @@ class _EveryIntegralTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["int8", "int16", "int32", "int64", "uint8", "bool"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoIntegral, int]]
+        _absorbs: Absorbs[KnownTensor[IntoIntegral, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2555,7 +2555,7 @@ class _EveryFloatingTensor(_EveryHalfTensor, _EveryBFloat16Tensor, _EveryFloatTe
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["float16", "bfloat16", "float32", "float64"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoFloating, int]]
+        _absorbs: Absorbs[KnownTensor[IntoFloating, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2642,7 +2642,7 @@ class _EveryComplexFloatingTensor(_EveryCHalfTensor, _EveryCFloatTensor, _EveryC
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: Literal["complex32", "complex64", "complex128"]
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[IntoComplexFloating, int]]
+        _absorbs: Absorbs[KnownTensor[IntoComplexFloating, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2743,7 +2743,7 @@ class _EveryTensor(
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: int
-        _absorbs: Absorbs[TensorOf[str, int]]
+        _absorbs: Absorbs[KnownTensor[str, int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -2829,7 +2829,7 @@ _DTypes = TypeVar("_DTypes", covariant=True)
 _Ranks = TypeVar("_Ranks", covariant=True)
 
 @type_check_only
-class TensorOf(Protocol[_DTypes, _Ranks]):
+class KnownTensor(Protocol[_DTypes, _Ranks]):
     """A tensor that is known to have one of some dtypes and one of some ranks."""
     @property
     def _dtype_name(self) -> _DTypes: ...

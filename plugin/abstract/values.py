@@ -98,6 +98,10 @@ def as_size(value: object) -> int | None:
     return value.value if isinstance(value, Constant) and value.kind is int else None
 
 
+def shape_axes(value: Items) -> tuple[Axis, ...]:
+    return tuple(item if isinstance(item, Run) else as_size(item) for item in value.items)
+
+
 def _join_shapes(first: tuple[Axis, ...], second: tuple[Axis, ...]) -> tuple[Axis, ...]:
     pairs = list(zip(first, second))
     if len(first) != len(second) or any(a != b and Run in (type(a), type(b)) for a, b in pairs):

@@ -1,86 +1,54 @@
-"""Checks one file with mypy and the plugin, whatever the project's own configuration."""
+"""Follows one file, and sorts what was found by line."""
 
 from __future__ import annotations
 
+import ast
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from mypy import build, nodes
-from mypy.errors import CompileError
-from mypy.main import process_options
-from mypy.server.subexpr import get_subexpressions
-from mypy.types import Type
-
-from ..main import TypedTensorPlugin
-from ..translate.scopes import statements
+from ..chains import notes_for, spans_in
+from ..follow import Span, follow
 from .labels import label, together
-from .listing import Failure, Findings
-
-_FLAGS = [
-    "--config-file=",
-    "--allow-redefinition",
-    "--check-untyped-defs",
-    "--follow-imports=silent",
-    "--ignore-missing-imports",
-]
-# These hold none of our tensors, and would take most of the time.
-_UNREAD = "cupy huggingface_hub jax matplotlib pandas scipy sklearn tensorflow torch transformers"
-_ERROR = re.compile(r".*?:(\d+): error: (.*  \[([a-z-]+)\])")
-# mypy's own checks find a tensor of the wrong type in these places.
-_MISMATCHES = ("arg-type", "assignment", "return-value", "list-item", "misc")
+from .listing import Findings
 
 
-def _assigned(tree: nodes.MypyFile) -> Iterator[tuple[int, nodes.Expression]]:
-    """The line of each assignment, and an expression that has the type assigned."""
-    for statement in statements(tree.defs):
-        if isinstance(statement, nodes.AssignmentStmt) and not isinstance(statement.rvalue, nodes.TempNode):
-            yield statement.line, statement.rvalue
-        elif isinstance(statement, nodes.OperatorAssignmentStmt):
-            yield statement.line, statement.lvalue
-    for expression in get_subexpressions(tree):
-        if isinstance(expression, nodes.AssignmentExpr):
-            yield expression.line, expression.value
+def _names_in(target: ast.expr) -> list[ast.expr]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        return [name for each in target.elts for name in _names_in(each)]
+    return _names_in(target.value) if isinstance(target, ast.Starred) else [target]
 
 
-def _label(value: nodes.Expression, types: Mapping[nodes.Expression, Type]) -> str | None:
-    if isinstance(value, nodes.TupleExpr):
-        return together([_label(each, types) for each in value.items])
-    return label(types.get(value))
+def _targets(tree: ast.Module) -> Iterator[ast.expr]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign):
+            yield node.targets[0]
+        elif isinstance(node, (ast.AugAssign, ast.AnnAssign, ast.For)):
+            yield node.target
+        elif isinstance(node, ast.NamedExpr):
+            yield node
 
 
-def _cache() -> str:
-    """Reading NumPy's stubs and ours is most of a first run."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "typedtensor")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return os.devnull
-    return str(folder) if os.access(folder, os.W_OK) else os.devnull
+def analyse(file: Path, source: str, tree: ast.Module, *, with_losses: bool) -> Findings:
+    path = os.path.abspath(file)
+    report, findings = follow(path, source, roots=[os.getcwd()]), Findings()
+    values = {**report.expressions, **report.assignments}
 
+    def span(node: ast.expr) -> Span:
+        return Span(path, node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
 
-def _is_about_tensors(message: str, code: str) -> bool:
-    return code.startswith("tensor-") or (code in _MISMATCHES and bool(re.search(r"Tensor|Dim\[", message)))
-
-
-def analyse(path: Path, source: str) -> Findings:
-    [target], options = process_options([*_FLAGS, f"--cache-dir={_cache()}", str(path.absolute())])
-    options.export_types = options.preserve_asts = True
-    skipped: dict[str, object] = {"follow_imports": "skip", "follow_imports_for_stubs": True}
-    options.per_module_options = {f"{name}.*": skipped for name in _UNREAD.split()}
-    options.per_module_options["typedtensor.*"] = {"preserve_asts": False}
-    # Given as text, the file is checked again even if the cache has it.
-    target.text = source
-    try:
-        result = build.build([target], options, extra_plugins=[TypedTensorPlugin(options)])
-    except CompileError as error:
-        raise Failure(error.messages[0].removeprefix("mypy: ")) from None
-    findings = Findings()
-    for line, value in _assigned(result.files[target.module]):
-        if text := _label(value, result.types):
-            findings.labels.setdefault(line, []).append(text)
-    for found in filter(None, map(_ERROR.fullmatch, result.errors)):
-        if _is_about_tensors(found[2], found[3]):
-            findings.errors.setdefault(int(found[1]), []).append(found[2])
+    for target in sorted(_targets(tree), key=span):
+        if text := together([label(values.get(span(each))) for each in _names_in(target)]):
+            findings.labels.setdefault(target.lineno, []).append(text)
+    for finding in report.findings:
+        for place in spans_in(finding, path)[:1]:
+            lines = [f"^ {finding.message}  [{finding.code}]", *(f"  {n}" for n in notes_for(finding, path))]
+            findings.errors.setdefault(place.line, []).extend(lines)
+    remarks = [(place, f"{reason}  [tensor-unknown]") for place, reason in report.losses if with_losses]
+    remarks += [
+        (place, f"typedtensor failed here with {fault}; please report it") for place, fault in report.faults
+    ]
+    for place, remark in remarks:
+        if place.path == path:
+            findings.remarks.setdefault(place.line, []).append(f"^ {remark}")
     return findings

@@ -1,10 +1,9 @@
-"""Reads the command line and the file. Nothing here needs mypy, so that its absence can be reported."""
+"""Reads the command line and the file."""
 
 from __future__ import annotations
 
 import argparse
 import ast
-import importlib.util
 import io
 import os
 import sys
@@ -12,25 +11,25 @@ import tokenize
 import warnings
 from pathlib import Path
 
+from .analysis import analyse
 from .listing import Failure, listing
 
 _SHAPES = "Print a file with the dtype and shape of each assignment in the margin, without running it."
 _STATUS = "The exit status is 1 if the file has a tensor error, and 2 if it could not be checked."
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> tuple[str, ast.Module]:
     try:
         with tokenize.open(path) as file:
             source = file.read()
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
+            return source, ast.parse(source)
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}") from None
     except SyntaxError as error:
         raise Failure(f"{path}{f':{error.lineno}' if error.lineno else ''}: {error.msg}") from None
     except (ValueError, RecursionError, MemoryError) as error:
         raise Failure(f"{path}: cannot be read as Python: {error}") from None
-    return source
 
 
 def _wants_colour() -> bool:
@@ -48,13 +47,9 @@ def _print(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _shapes(path: Path) -> int:
-    source = _read(path)
-    if importlib.util.find_spec("mypy") is None:
-        raise Failure("mypy is not installed; install typedtensor with its `mypy` extra")
-    from .analysis import analyse
-
-    findings = analyse(path, source)
+def _shapes(path: Path, *, with_losses: bool) -> int:
+    source, tree = _read(path)
+    findings = analyse(path, source, tree, with_losses=with_losses)
     _print(listing(source, findings, colour=_wants_colour()))
     return 1 if findings.errors else 0
 
@@ -64,8 +59,10 @@ def run() -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     shapes = commands.add_parser("shapes", help=_SHAPES, description=_SHAPES, epilog=_STATUS)
     shapes.add_argument("file", type=Path, metavar="FILE")
+    shapes.add_argument("--unknown", action="store_true", help="say where a known shape is lost, and why")
+    options = parser.parse_args()
     try:
-        return _shapes(parser.parse_args().file)
+        return _shapes(options.file, with_losses=options.unknown)
     except Failure as failure:
         print(f"typedtensor: {failure}", file=sys.stderr)
         return 2

@@ -1,23 +1,13 @@
-"""Writes a type as a dtype and a shape, such as `float32[B, T, 4 * D]`."""
+"""Writes a value as a dtype and a shape, such as `float32[B, T, 4 * D]`."""
 
 from __future__ import annotations
 
-from mypy.types import Type
-
 from typedtensor._core.tensor.spec import Size
-from typedtensor._rules.shapes import show
+from typedtensor._rules.runs import show_sizes
 from typedtensor._rules.symbolic import is_symbolic
 
-from ..abstract.values import NONE, Axis, Constant, Either, Items, Many, Run, Starred, TensorValue, Value
+from ..abstract.values import NONE, Constant, Either, Items, Many, TensorValue, shape_axes
 from ..names import family_of
-from ..translate.reading import read
-from ..translate.writing import shape_axes
-
-
-def _axis(axis: Axis) -> str:
-    if isinstance(axis, Run):
-        return "..." if axis.origin is None else f"*{axis.name}"
-    return "?" if axis is None else str(axis)
 
 
 def _dtype(tensor: TensorValue) -> str:
@@ -34,23 +24,19 @@ def together(labels: list[str | None]) -> str | None:
     return ", ".join(each or "_" for each in labels)
 
 
-def _label(value: Value | Run | Starred) -> str | None:
+def label(value: object) -> str | None:
+    """None for a value that holds no tensor and no symbolic size."""
     match value:
         case TensorValue():
-            return _dtype(value) + show([_axis(each) for each in value.shape])
+            return _dtype(value) + show_sizes(value.shape, "?")
         case Constant() if is_symbolic(value.value):
             return str(value.value)
         case Items() if value.kind is Size:
-            return ", ".join(map(_axis, shape_axes(value))) or "()"
+            return show_sizes(shape_axes(value), "?")[1:-1] or "()"
         case Items():
-            return together([_label(each) for each in value.items])
-        case Many() if item := _label(value.item):
+            return together([label(each) for each in value.items])
+        case Many() if item := label(value.item):
             return f"{value.kind.__name__} of {item}"
-        case Either() if any(map(_label, value.options)):
-            return " or ".join("None" if each == NONE else _label(each) or "_" for each in value.options)
+        case Either() if any(map(label, value.options)):
+            return " or ".join("None" if each == NONE else label(each) or "_" for each in value.options)
     return None
-
-
-def label(held: Type | None) -> str | None:
-    """None for a type that holds no tensor and no symbolic size."""
-    return None if held is None else _label(read(held))

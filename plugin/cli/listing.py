@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 # A longer label gets a row of its own.
 MAX_MARGIN = 40
-_DIM, _CYAN, _RED = "2", "36", "31"
+_DIM, _CYAN, _RED, _YELLOW = "2", "36", "31", "33"
 
 
 class Failure(Exception):
@@ -19,6 +19,7 @@ class Findings:
 
     labels: dict[int, list[str]] = field(default_factory=dict)
     errors: dict[int, list[str]] = field(default_factory=dict)
+    remarks: dict[int, list[str]] = field(default_factory=dict)
 
 
 def listing(source: str, findings: Findings, *, colour: bool) -> str:
@@ -43,5 +44,6 @@ def listing(source: str, findings: Findings, *, colour: bool) -> str:
             rows.append(painted(label, _CYAN))
         rows.append(row(label if len(label) <= margin else "", number, line))
         indent = line[: len(line) - len(line.lstrip())]
-        rows += [row("", "", indent + painted(f"^ {each}", _RED)) for each in findings.errors.get(number, [])]
+        for found, style in ((findings.errors, _RED), (findings.remarks, _YELLOW)):
+            rows += [row("", "", indent + painted(each, style)) for each in found.get(number, [])]
     return "".join(f"{each}\n" for each in rows)

@@ -16,7 +16,7 @@ from ..translate.reading import forgetting, read_tensor
 from ..translate.scopes import is_reassigned_attribute
 from ..translate.signatures import blurred, walk
 from ..translate.symbols import instance
-from . import narrowing
+from . import findings, marker, narrowing
 from .sites import note_fault
 
 Hook = Callable[[Any], Any]
@@ -49,6 +49,9 @@ def guarded(
         if names.is_library(context.api.tree.fullname):
             return fallback
         try:
+            if context.api.options.fine_grained_incremental and hook is not findings.report:
+                # The daemon may check one function alone, whose errors the follower must see again.
+                marker.check_again(context.api)
             with forgetting(narrowing.follow_conditions(context.api, context.context)):
                 result = hook(context)
             return (

@@ -33,9 +33,9 @@ def instance_test(hook: FunctionContext) -> Type:
     tensor = read_tensor(arguments[0].type) if len(arguments) == 2 else None
     if tensor is None or isinstance(get_proper_type(arguments[0].type), TypeVarType):
         return hook.default_return_type
-    tested = arguments[1].expression
-    checker = Site.of(hook).checker
-    for expression in flatten(tested) if tested else ():
+    tested, checker = arguments[1].expression, Site.of(hook).checker
+    assert tested is not None
+    for expression in flatten(tested):
         cls = get_proper_type(checker.lookup_type_or_none(expression))
         if (
             isinstance(cls, FunctionLike)

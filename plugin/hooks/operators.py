@@ -17,11 +17,11 @@ from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.unknown import unknown_size
 
 from ..abstract.evaluation import Call, Outcome
-from ..abstract.values import ANY_RUN, Items, Many, TensorValue, Value, as_size
+from ..abstract.values import ANY_RUN, Items, Many, TensorValue, Value, as_size, shape_axes
 from ..translate.reading import read, read_tensor
 from ..translate.scopes import local_facts
 from ..translate.symbols import instance
-from ..translate.writing import shape_axes, write, write_parameter, write_shape, write_tensor
+from ..translate.writing import write, write_parameter, write_shape, write_tensor
 from .sites import Argument, Site, arguments_of, operands_of
 
 _TYPED_BY_CLASS = ("item", "tolist")

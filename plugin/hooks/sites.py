@@ -37,6 +37,10 @@ CODES = {
         "reshape": "Check for a reshape that reorders axes",
         "squeeze": "Check for a squeeze whose rank depends on a symbolic size",
     }.items()
+} | {
+    "unknown": ErrorCode(
+        "tensor-unknown", "Show where a known shape is lost", "typedtensor", default_enabled=False
+    )
 }
 
 AnyCall = FunctionContext | MethodContext
@@ -51,12 +55,11 @@ def note_fault(checker: TypeChecker, place: Context, fault: str) -> None:
         f"{opening} with {fault}, so this file is not fully checked. "
         "Please report it, with the traceback that TYPEDTENSOR_DEBUG=1 mypy --show-traceback prints"
     )
-    # Neither mypy's trial of an overload nor a `type: ignore` may swallow it.
-    watchers, errors._watchers = errors._watchers, []
-    try:
-        errors.report(place.line, place.column, message, severity="note", origin_span=[-1])
-    finally:
-        errors._watchers = watchers
+    with checker.msg.filter_errors(save_filtered_errors=True) as held:
+        errors.report(max(place.line, 1), place.column, message, severity="note")
+    # Added past mypy's filters, since neither the trial of an overload nor an ignore may swallow it.
+    if errors.file not in errors.ignored_files:
+        errors.error_info_map.setdefault(errors.file, []).extend(held.filtered_errors())
 
 
 class Argument(NamedTuple):

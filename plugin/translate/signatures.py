@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
-from mypy.nodes import Decorator, FuncBase, SymbolNode, TypeInfo, Var
+from mypy.nodes import Decorator, FuncBase, MypyFile, SymbolNode, TypeInfo, Var
 from mypy.types import (
     AnyType,
     CallableType,
@@ -60,6 +61,19 @@ def walk(held: Type) -> Iterator[ProperType]:
             yield from walk(part)
 
 
+def _imports_library(module: MypyFile) -> bool:
+    return any((each.fullname or "").startswith("typedtensor") for each in module.names.values())
+
+
+def _unused_variables(info: TypeInfo, declared: list[Type]) -> set[TypeVarId]:
+    """Those that occur in the class's own type alone, as do the sizes of PyTorch's tensors."""
+    parts = [part for each in declared for part in walk(each)]
+    uses = Counter(part.id for part in parts if isinstance(part, TypeVarLikeType))
+    own = [each for part in parts if isinstance(part, Instance) and part.type is info for each in walk(part)]
+    uses.subtract(each.id for each in own if isinstance(each, TypeVarLikeType))
+    return {variable.id for variable in info.defn.type_vars if uses[variable.id] <= 0}
+
+
 def _find_size_parameters(info: TypeInfo) -> frozenset[int]:
     owner = symbols.module(info.module_name)
     if owner is None or (owner.is_stub and not names.is_library(info.fullname)):
@@ -69,6 +83,8 @@ def _find_size_parameters(info: TypeInfo) -> frozenset[int]:
     found = {
         variable for each in (*declared, *info.bases) if each is not None for variable in size_variables(each)
     }
+    if _imports_library(owner):
+        found |= _unused_variables(info, [*filter(None, declared), *info.bases])
     is_layer = names.is_library(info.fullname)
     return frozenset(
         place
@@ -96,9 +112,9 @@ def size_places(held: Instance) -> frozenset[int]:
 
 def size_variables(held: Type) -> Iterator[TypeVarId]:
     for each in walk(held):
-        for place in size_places(each) if isinstance(each, Instance) else ():
-            assert isinstance(each, Instance)
-            yield from (part.id for part in walk(each.args[place]) if isinstance(part, TypeVarLikeType))
+        if isinstance(each, Instance):
+            for place in size_places(each):
+                yield from (part.id for part in walk(each.args[place]) if isinstance(part, TypeVarLikeType))
 
 
 def holds_sizes(held: Type | None) -> bool:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from mypy.lookup import lookup_fully_qualified
 from mypy.nodes import MypyFile, SymbolNode, TypeInfo
 from mypy.types import Instance, Type
+
+from ..names import PYTORCH
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -29,6 +32,10 @@ def module(name: str) -> MypyFile | None:
     return _modules.get(name)
 
 
+def modules_by_path() -> dict[str, str]:
+    return {os.path.abspath(file.path): name for name, file in _modules.items() if not file.is_stub}
+
+
 def find(fullname: str) -> SymbolNode | None:
     found = lookup_fully_qualified(fullname, _modules)
     return None if found is None else found.node
@@ -44,7 +51,9 @@ def instance(fullname: str, arguments: Sequence[Type] = ()) -> Instance:
 def library_object(fullname: str) -> Any:
     """The library's own object of that name, or None."""
     owner, _, name = fullname.rpartition(".")
-    return getattr(importlib.import_module(owner), name, None) if owner in _modules else None
+    # That one would import PyTorch.
+    is_loadable = owner in _modules and not owner.startswith(PYTORCH)
+    return getattr(importlib.import_module(owner), name, None) if is_loadable else None
 
 
 class ByIdentity(Generic[Key, Result]):

@@ -43,6 +43,7 @@ from ..abstract.values import (
     Value,
     any_item,
     as_size,
+    shape_axes,
 )
 from .layers import layer_class, settings_of
 from .reading import read_tensor
@@ -159,10 +160,6 @@ def write_shape(shape: tuple[Axis, ...], *, as_tuple: bool = True) -> Type:
         return instance(names.SHAPE, write_axes([ANY_RUN] if runs > 1 else shape))
     sizes = [write_dim(axis) for axis in shape if not isinstance(axis, Run)]
     return TupleType(sizes, instance(names.SHAPE, write_axes([ANY_RUN])))
-
-
-def shape_axes(value: Items) -> tuple[Axis, ...]:
-    return tuple(item if isinstance(item, Run) else as_size(item) for item in value.items)
 
 
 def write(value: Value | Run | Starred, *, exactly: bool = False) -> Type | None:

@@ -19,6 +19,7 @@ from .checks import copied, run, tensors_in
 from .database import adapter, error_samples, function, is_function, lookup, matching, samples
 
 DTYPES = (torch.float32, torch.int64, torch.bool, torch.complex64)
+CALLS_IN_A_MODULE = 200
 SUSPECT = {"tensor-broadcast", "tensor-reshape", "tensor-squeeze"}
 # Some of their sizes depend on the elements of a tensor, so the right answer is unknown with the right rank.
 SIZED_BY_DATA = {
@@ -98,11 +99,33 @@ class Program:
         member = getattr(receiver, op.name)
         return (member(*rest, **options) if callable(getattr(first, op.name)) else member)._text
 
-    def module(self):
-        lines = [f"{name}: {annotation}" for annotation, name in self.operands.items()]
-        return "\n".join(
-            ["from typing import Any, Literal", "import typedtensor as tt", "anything: Any", *lines, ""]
-        )
+    def on_ours(self, calls):
+        """The modules that make the calls, by name, and the file and line of each call."""
+        declared = [f"{name}: {annotation}" for annotation, name in self.operands.items()]
+        operands = ["from typing import Any, Literal", "import typedtensor as tt", "anything: Any", *declared]
+        header = ["import typedtensor as tt", "import operands"]
+        samples = [*header, *(f"reveal_type({call})" for call in calls)]
+        places = [("samples.py", line) for line in range(len(header) + 1, len(samples) + 1)]
+        return {"operands": "\n".join(operands), "samples": "\n".join(samples)}, places
+
+    def on_pytorch(self, calls):
+        """The same on real PyTorch, where each call is a function of its operands."""
+        header = [
+            "from typing import Any, Literal",
+            "import torch as tt",
+            "import typedtensor.torch as sized",
+        ]
+        annotations = {
+            name: annotation.replace("tt.", "sized.") for annotation, name in self.operands.items()
+        }
+        modules, places = defaultdict(header.copy), []
+        for number, call in enumerate(calls):
+            used = sorted(set(re.findall(r"operands\.(\w+)", call)))
+            parameters = ", ".join(f"{name}: {annotations.get(name, 'Any')}" for name in used)
+            lines = modules[module := f"samples_{number // CALLS_IN_A_MODULE}"]
+            lines.append(f"def f{number}({parameters}) -> None: reveal_type({call.replace('operands.', '')})")
+            places.append((f"{module}.py", len(lines)))
+        return {name: "\n".join(lines) for name, lines in modules.items()}, places
 
 
 def _tensor_verdict(node, result):
@@ -169,36 +192,37 @@ def _cases(program, op, dtypes):
     return cases
 
 
-def measure(operators, dtypes=DTYPES):
+def measure(operators, dtypes=DTYPES, *, on_pytorch=False):
     """For each verdict, the calls that got it, as (operator, call, what mypy said)."""
     program = Program()
     with warnings.catch_warnings(action="ignore"):
         rows = [(op, *case) for op in operators.values() for case in _cases(program, op, dtypes).items()]
-    header = ["import typedtensor as tt", "import operands"]
-    text = "\n".join([*header, *(f"reveal_type({call})" for _, call, _ in rows), ""])
+    sources, places = (program.on_pytorch if on_pytorch else program.on_ours)([call for _, call, _ in rows])
     with tempfile.TemporaryDirectory() as folder:
-        messages = check_sources(Path(folder), {"operands": program.module(), "samples": text})
+        messages = check_sources(Path(folder), sources, reads_pytorch=on_pytorch)
     errors, types = {}, {}
     for message in messages:
         if message.severity == "error" and message.code not in SUSPECT:
-            errors[message.line] = message.text
+            # PyTorch's own stubs refuse some valid calls, with or without the plugin.
+            if not on_pytorch or message.code.startswith("tensor-"):
+                errors[message.file, message.line] = message.text
         elif message.text.startswith("Revealed"):
-            types[message.line] = re.sub(
+            types[message.file, message.line] = re.sub(
                 r", fallback=\w+(\[\*tuple\[Any, \.\.\.\]\])?|\?", "", revealed(message)
             )
     found = defaultdict(list)
-    for line, (op, call, result) in enumerate(rows, len(header) + 1):
+    for place, (op, call, result) in zip(places, rows):
         if result is None:
-            verdict = "caught" if line in errors else "missed"
-        elif line in errors:
+            verdict = "caught" if place in errors else "missed"
+        elif place in errors:
             verdict = "false error"
         else:
-            verdict = verdict_for(ast.parse(types[line], mode="eval").body, result[0])
+            verdict = verdict_for(ast.parse(types[place], mode="eval").body, result[0])
             if verdict == "rank":
                 verdict = "sized by data" if op.name in SIZED_BY_DATA else "unknown"
         call = re.sub(r"operands\.(t\d+)", lambda m: list(program.operands)[int(m[1][1:])][3:], call)
         found[verdict].append(
-            (op.name, re.sub(r"Literal\[(\d+)\]", r"\1", call), errors.get(line) or types.get(line))
+            (op.name, re.sub(r"Literal\[(\d+)\]", r"\1", call), errors.get(place) or types.get(place))
         )
     return found
 
@@ -216,8 +240,10 @@ def main():
         "patterns", nargs="*", default=[".*"], help="regular expressions for whole OpInfo names"
     )
     parser.add_argument("--float32", action="store_true", help="leave out the other dtypes")
+    parser.add_argument("--pytorch", action="store_true", help="write the calls for PyTorch itself")
     options = parser.parse_args()
-    found = measure(matching(options.patterns), DTYPES[:1] if options.float32 else DTYPES)
+    dtypes = DTYPES[:1] if options.float32 else DTYPES
+    found = measure(matching(options.patterns), dtypes, on_pytorch=options.pytorch)
     for verdict in ("wrong", "false error", "unknown", "missed"):
         counts = Counter(name for name, _, _ in found[verdict])
         for name, call, said in {row[0]: row for row in found[verdict]}.values():

@@ -3,15 +3,15 @@
 import subprocess
 import sys
 
-from tests.typing.running import CACHE, environment
+from tests.typing.running import environment
 
 
-def shapes(folder, file, *, launcher=("-m", "typedtensor"), stdout=subprocess.PIPE, **variables):
+def shapes(folder, *arguments, launcher=("-m", "typedtensor"), stdout=subprocess.PIPE, **variables):
     plain = {"NO_COLOR": "", "FORCE_COLOR": "", "TERM": "xterm", "PYTHONIOENCODING": "utf-8"}
     return subprocess.run(
-        [sys.executable, *launcher, "shapes", file],
+        [sys.executable, *launcher, "shapes", *arguments],
         cwd=folder,
-        env=environment() | plain | {"XDG_CACHE_HOME": f"{CACHE}-shapes"} | variables,
+        env=environment() | plain | variables,
         stdout=stdout,
         stderr=subprocess.PIPE,
         encoding="utf-8",

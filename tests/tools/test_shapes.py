@@ -57,8 +57,7 @@ def rows_of(output):
     return re.findall(r"^ *(.*?) +(\d*) \|(?: (.*))?$", output, re.MULTILINE)
 
 
-def test_margin_and_errors_whatever_the_configuration(tmp_path):
-    (tmp_path / "mypy.ini").write_text("[mypy]\nignore_errors = True\nplugins = missing\npretty = True\n")
+def test_margin_and_errors(tmp_path):
     (tmp_path / "sibling.py").write_text("import typedtensor as tt\ntable = tt.ones(5, 7)\ntable @ table\n")
     (tmp_path / "my model.py").write_bytes(
         f"# coding: latin-1\n{PROGRAM}".replace("\n", "\r\n").encode("latin-1")
@@ -71,7 +70,7 @@ def test_margin_and_errors_whatever_the_configuration(tmp_path):
     errors = {above[2].strip(): row[2].strip() for above, row in pairwise(rows) if not row[1]}
     assert list(errors) == ["x + self.bias", "return x"]
     assert errors["x + self.bias"].startswith("^ add: [B, T, 4 * D] + [D]: 4 * D does not match D")
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["my model.py", "mypy.ini", "sibling.py"]
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["my model.py", "sibling.py"]
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
@@ -94,11 +93,9 @@ def test_colour_on_a_terminal_unless_refused(no_color, tmp_path):
         (b"x = 1\n\ny = '\xff'\n", "given.py: cannot be read as Python: 'utf-8' codec can't decode"),
         (b"# coding: none\n", "given.py: unknown encoding"),
         (b"x = 1\0", "null bytes"),
-        (b"import broken\n", "broken.py:1: error:"),
     ],
 )
 def test_what_cannot_be_checked_gets_one_line(content, message, tmp_path):
-    (tmp_path / "broken.py").write_text("def f(:\n")
     if content == "folder":
         (tmp_path / "given.py").mkdir()
     elif content is not None:
@@ -108,12 +105,31 @@ def test_what_cannot_be_checked_gets_one_line(content, message, tmp_path):
     assert message in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-def test_a_missing_mypy_gets_one_line(tmp_path):
-    (tmp_path / "small.py").write_text(SMALL)
-    without_mypy = "import sys; sys.modules['mypy'] = None; from typedtensor.__main__ import main; main()"
-    done = shapes(tmp_path, "small.py", launcher=("-c", without_mypy))
-    assert done.returncode == 2
-    assert done.stderr == "typedtensor: mypy is not installed; install typedtensor with its `mypy` extra\n"
+ACROSS = """\
+import torch
+from blocks import head
+from elsewhere import change
+x = torch.ones(2, 3)
+y = change(x)
+head(x)
+"""
+
+
+def test_pytorch_code_needs_neither_pytorch_nor_mypy(tmp_path):
+    (tmp_path / "blocks.py").write_text("def head(x):\n    return x @ x\n")
+    (tmp_path / "across.py").write_text(ACROSS)
+    hiding = "import sys; sys.modules.update(mypy=None, torch=None)"
+    launcher = ("-c", f"{hiding}; from typedtensor.__main__ import main; main()")
+    done = shapes(tmp_path, "across.py", "--unknown", launcher=launcher)
+    assert (done.returncode, done.stderr) == (1, "")
+    rows = [(label, text.strip()) for label, _, text in rows_of(done.stdout)][3:]
+    assert rows[0] == ("float32[2, 3]", "x = torch.ones(2, 3)")
+    assert rows[2][1].endswith("[tensor-unknown]")
+    assert [text for _, text in rows[4:]] == [
+        "^ matmul: [2, 3] @ [2, 3]: 3 does not match 2  [tensor-shape]",
+        "At blocks.py:2",
+        "In head, called at line 6",
+    ]
 
 
 def test_the_picture_is_what_the_command_prints(tmp_path):

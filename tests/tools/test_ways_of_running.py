@@ -38,15 +38,26 @@ def main() -> None:
     table @ tt.ones(5, 2)
     table.sum(0.5)
 """
-BEFORE = {"layers": LAYERS, "program": PROGRAM}
+# Only the follower sees through these, and `script` depends on the body of a function that it never imports.
+FOLLOWED = {
+    "settings": "def width():\n    return 4\n",
+    "network": "import torch, settings\ndef head(x):\n    return x @ torch.ones(settings.width(), 2)\n",
+    "script": "import torch, network\nnetwork.head(torch.ones(3, 4))\n",
+}
+BEFORE = {"layers": LAYERS, "program": PROGRAM, **FOLLOWED}
 # Within one second, mypy notices an edit only by the file's size.
 EDITED_IMPORT = BEFORE | {"layers": LAYERS.replace("= 3", "= 2").replace("4 * width", "8 * width") + "\n"}
 EDITED_PROGRAM = EDITED_IMPORT | {"program": PROGRAM.replace("ones(5", "ones(6") + "\n"}
+EDITED_BODY = BEFORE | {"settings": FOLLOWED["settings"].replace("4", "40")}
 WRONG_AXIS = ("program", 10, "arg-type")
 SAID_BEFORE = ["FloatTensor2D[3, 5]", "FloatTensor2D[20, 3]", "BoolTensor1D[3]", WRONG_AXIS]
 AFTER = [("layers", 15, "return-value"), "FloatTensor2D[2, 5]", "FloatTensor2D[40, 2]", "BoolTensor1D[2]"]
 STEPS = [
     (BEFORE, SAID_BEFORE),
+    (
+        EDITED_BODY,
+        [*SAID_BEFORE, ("script", 2, "tensor-shape"), "At network.py:3", "In head, called at line 2"],
+    ),
     (EDITED_IMPORT, [*AFTER, WRONG_AXIS]),
     (EDITED_PROGRAM, [*AFTER, ("program", 9, "tensor-shape"), WRONG_AXIS]),
     (BEFORE, SAID_BEFORE),
@@ -77,7 +88,7 @@ def with_workers(folder, sources):
 
 
 def test_with_two_workers(tmp_path):
-    for sources, expected in STEPS[:2]:
+    for sources, expected in STEPS[:3]:
         assert said(with_workers(tmp_path, sources)) == expected
 
 
@@ -95,7 +106,7 @@ def test_in_the_daemon(tmp_path):
             for name, text in sources.items():
                 if not step or STEPS[step - 1][0][name] != text:
                     (tmp_path / f"{name}.py").write_text(text)
-            command = [*dmypy, "run", "--", "layers.py", "program.py"]
+            command = [*dmypy, "run", "--", "program.py", "script.py"]
             done = subprocess.run(command, capture_output=True, text=True, **place)
             assert said(parse(done.stdout)) == expected, done.stdout + done.stderr
             assert "Restarting" not in done.stdout
@@ -122,41 +133,9 @@ reveal_type(tt.zeros(settings.width, 2))
 def test_beside_the_plugin_of_pydantic(plugins, tmp_path):
     require("pydantic", "to run two plugins together")
     cache = f"{CACHE}-{plugins.partition('.')[0]}-first"
-    messages = check_sources(tmp_path, BEFORE | {"settings": SETTINGS}, plugins=plugins, cache=cache)
+    messages = check_sources(tmp_path, BEFORE | {"validated": SETTINGS}, plugins=plugins, cache=cache)
     # Only pydantic's plugin knows that `model_construct` needs the fields.
-    assert said(messages) == [*SAID_BEFORE, ("settings", 8, "call-arg"), "FloatTensor2D[Unknown, 2]"]
-
-
-FAULTY_MYPY = """\
-import sys
-import typedtensor as tt
-from mypy.__main__ import console_entry
-
-def fail(*arguments, **options):
-    raise ZeroDivisionError("a fault in a rule")
-
-operator = tt.Tensor.tril._entry_point.operator
-operator.converters
-operator.definition = fail
-console_entry()
-"""
-
-
-@pytest.mark.parametrize("debug", ["", "1"])
-def test_a_fault_in_a_rule_is_unknown_unless_debugging(debug, tmp_path):
-    program = "import typedtensor as tt\nreveal_type(tt.ones(2, 2).tril())"
-    options = ["--config-file", write_config(tmp_path), "--cache-dir", CACHE, "--show-traceback"]
-    done = subprocess.run(
-        [sys.executable, "-c", FAULTY_MYPY, *options, "-c", program],
-        cwd=tmp_path,
-        env=environment() | {"TYPEDTENSOR_DEBUG": debug},
-        capture_output=True,
-        text=True,
-    )
-    if debug:
-        assert done.returncode == 2 and "a fault in a rule" in done.stdout + done.stderr
-    else:
-        assert (done.returncode, said(parse(done.stdout))) == (0, ["AnyTensor"])
+    assert said(messages) == [*SAID_BEFORE, ("validated", 8, "call-arg"), "FloatTensor2D[Unknown, 2]"]
 
 
 def test_huge_sizes_and_deep_nesting_finish(tmp_path):

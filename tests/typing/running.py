@@ -20,7 +20,7 @@ mypy_path = {root}
 [mypy-typedtensor.*]
 ignore_errors = True
 # Some of what the examples import leads mypy on to PyTorch, which takes minutes to read.
-[mypy-torch.*,cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
+[mypy-{skipped}cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
 follow_imports = skip
 follow_imports_for_stubs = True
 """
@@ -39,8 +39,9 @@ def environment():
     return os.environ | {"TYPEDTENSOR_DEBUG": "1", "PYTHONPATH": str(ROOT)}
 
 
-def write_config(folder, plugins="typedtensor.mypy"):
-    (folder / "mypy.ini").write_text(CONFIG.format(plugins=plugins, root=ROOT))
+def write_config(folder, plugins="typedtensor.mypy", reads_pytorch=False):
+    skipped = "" if reads_pytorch else "torch.*,"
+    (folder / "mypy.ini").write_text(CONFIG.format(plugins=plugins, root=ROOT, skipped=skipped))
     return folder / "mypy.ini"
 
 
@@ -53,16 +54,16 @@ def parse(output):
     ]
 
 
-def run_mypy(folder, files, *options, plugins="typedtensor.mypy", cache=CACHE):
+def run_mypy(folder, files, *options, plugins="typedtensor.mypy", cache=CACHE, reads_pytorch=False):
     """The messages for `files`. `folder` is a scratch folder to work in."""
     command = [
         sys.executable,
         "-m",
         "mypy",
         "--config-file",
-        write_config(folder, plugins),
+        write_config(folder, plugins, reads_pytorch),
         "--cache-dir",
-        cache,
+        CACHE.with_name("tests-pytorch") if reads_pytorch else cache,
     ]
     done = subprocess.run(
         [*command, "--show-traceback", *options, *files],

@@ -48,7 +48,9 @@ def match(first: int, second: int, where: str = "") -> int:
         return first
     agreed = reconciled(first, second) if is_symbolic(first) and is_symbolic(second) else None
     if agreed is None:
-        raise ShapeError(f"{first} does not match {second}{' ' if where else ''}{where}").between(first, second)
+        raise ShapeError(f"{first} does not match {second}{' ' if where else ''}{where}").between(
+            first, second
+        )
     return agreed
 
 

@@ -65,7 +65,7 @@ def weights(channels: int) -> Tensor:
 def overloads(x: FloatTensor2D[B, Literal[3]], count: int) -> None:
     colours = 3
     _ = (weights(colours), weights(1), weights(x.size(1)))  # is: tuple[FloatTensor1D[3], FloatTensor1D[1], FloatTensor1D[3]]
-    _ = weights(count)  # is: AnyTensor
+    _ = weights(count)  # is: FloatTensor1D[Unknown]
     weights(2)  # error: call-overload
 
 
@@ -88,3 +88,19 @@ def expected(x: FloatTensor1D[Literal[6]]) -> None:
         x.view(4, -1)  # error: tensor-shape
     except KeyError:
         return
+
+
+def one_flag(x: FloatTensor2D[B, D], precise: bool, batched: bool) -> FloatTensor2D[B, D]:
+    if precise:
+        x = x.double()
+    if not batched:
+        x = x[None]
+    if precise:
+        x = x.float()
+    return x if batched else x[0]
+
+
+def forgets_to_cast_back(x: FloatTensor2D[B, D], precise: bool) -> FloatTensor2D[B, D]:
+    if precise:
+        x = x.double()
+    return x + 1  # error: return-value

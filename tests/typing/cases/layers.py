@@ -80,7 +80,7 @@ def sequences(x: FloatTensor3D[B, T, D], memory: FloatTensor3D[B, H, D], d: Dim[
     _ = nn.LSTMCell(d, h)(x[:, 0])  # is: tuple[FloatTensor2D[B, H], FloatTensor2D[B, H]]
     nn.GRU(h, h)(x)  # error: tensor-shape
     nn.GRU(d, h, 2, batch_first=True)(x, tt.zeros(1, x.shape[0], h))  # error: tensor-shape
-    packed, _state = nn.GRU(d, h)(nn.utils.rnn.pack_padded_sequence(x, [2, 1], batch_first=True))
+    packed, _state = nn.GRU(d, h)(nn.utils.rnn.pack_padded_sequence(x, [n] * len(x), batch_first=True))
     nn.utils.rnn.pad_packed_sequence(packed)
     _ = nn.MultiheadAttention(d, 4, batch_first=True)(x, memory, memory)  # is: tuple[FloatTensor3D[B, T, D], FloatTensor3D[B, T, H]]
     _ = nn.MultiheadAttention(d, h)(x, x, x, need_weights=False)  # is: tuple[FloatTensor3D[B, T, D], None]

@@ -96,7 +96,7 @@ def loops(x: FloatTensor2D[B, D], w: FloatTensor2D[D, H]) -> None:
 def in_place(x: FloatTensor1D[D], w: FloatTensor2D[H, D]) -> None:
     x.unsqueeze_(0)
     tt.mm(x, w.T)
-    _ = x  # is: AnyTensor
+    _ = x  # is: FloatTensor2D[1, D]
 
 
 class Cache(Generic[D]):

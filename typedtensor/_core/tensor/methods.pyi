@@ -112,11 +112,11 @@ from typedtensor._static import (
     Histogram,
     InfixOperand,
     Ints,
+    KnownTensor,
     MinAndMax,
     Operand,
     Reflectors,
     SignAndLog,
-    TensorOf,
     Tensors,
     TransposedSVD,
     TriangularSolution,
@@ -134,7 +134,7 @@ class Methods:
     if not TYPEDTENSOR_PLUGIN:
         _dtype_name: str
         _rank_number: _int
-        _absorbs: Absorbs[TensorOf[str, _int]]
+        _absorbs: Absorbs[KnownTensor[str, _int]]
         _any_dtype_one_axis_less: AnyTensor
         _any_dtype_one_axis_more: AnyTensor
         _any_dtype_same_rank: AnyTensor
@@ -6148,7 +6148,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[0]],
+            self: KnownTensor[str, Literal[0]],
             device: GivesSameDType0D[_T],
             *,
             non_blocking: _bool = False,
@@ -6157,7 +6157,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[1]],
+            self: KnownTensor[str, Literal[1]],
             device: GivesSameDType1D[_T],
             *,
             non_blocking: _bool = False,
@@ -6166,7 +6166,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[2]],
+            self: KnownTensor[str, Literal[2]],
             device: GivesSameDType2D[_T],
             *,
             non_blocking: _bool = False,
@@ -6175,7 +6175,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[3]],
+            self: KnownTensor[str, Literal[3]],
             device: GivesSameDType3D[_T],
             *,
             non_blocking: _bool = False,
@@ -6184,7 +6184,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[4]],
+            self: KnownTensor[str, Literal[4]],
             device: GivesSameDType4D[_T],
             *,
             non_blocking: _bool = False,
@@ -6193,7 +6193,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[5]],
+            self: KnownTensor[str, Literal[5]],
             device: GivesSameDType5D[_T],
             *,
             non_blocking: _bool = False,
@@ -6202,7 +6202,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[6]],
+            self: KnownTensor[str, Literal[6]],
             device: GivesSameDType6D[_T],
             *,
             non_blocking: _bool = False,
@@ -6211,7 +6211,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[0]],
+            self: KnownTensor[str, Literal[0]],
             *,
             dtype: GivesSameDType0D[_T],
             non_blocking: _bool = False,
@@ -6220,7 +6220,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[1]],
+            self: KnownTensor[str, Literal[1]],
             *,
             dtype: GivesSameDType1D[_T],
             non_blocking: _bool = False,
@@ -6229,7 +6229,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[2]],
+            self: KnownTensor[str, Literal[2]],
             *,
             dtype: GivesSameDType2D[_T],
             non_blocking: _bool = False,
@@ -6238,7 +6238,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[3]],
+            self: KnownTensor[str, Literal[3]],
             *,
             dtype: GivesSameDType3D[_T],
             non_blocking: _bool = False,
@@ -6247,7 +6247,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[4]],
+            self: KnownTensor[str, Literal[4]],
             *,
             dtype: GivesSameDType4D[_T],
             non_blocking: _bool = False,
@@ -6256,7 +6256,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[5]],
+            self: KnownTensor[str, Literal[5]],
             *,
             dtype: GivesSameDType5D[_T],
             non_blocking: _bool = False,
@@ -6265,7 +6265,7 @@ class Methods:
         ) -> _T: ...
         @overload
         def to(
-            self: TensorOf[str, Literal[6]],
+            self: KnownTensor[str, Literal[6]],
             *,
             dtype: GivesSameDType6D[_T],
             non_blocking: _bool = False,
@@ -6435,31 +6435,31 @@ class Methods:
         def type(self, *, non_blocking: _bool = False) -> str: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[0]], dtype: GivesSameDType0D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[0]], dtype: GivesSameDType0D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[1]], dtype: GivesSameDType1D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[1]], dtype: GivesSameDType1D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[2]], dtype: GivesSameDType2D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[2]], dtype: GivesSameDType2D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[3]], dtype: GivesSameDType3D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[3]], dtype: GivesSameDType3D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[4]], dtype: GivesSameDType4D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[4]], dtype: GivesSameDType4D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[5]], dtype: GivesSameDType5D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[5]], dtype: GivesSameDType5D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(
-            self: TensorOf[str, Literal[6]], dtype: GivesSameDType6D[_T], non_blocking: _bool = False
+            self: KnownTensor[str, Literal[6]], dtype: GivesSameDType6D[_T], non_blocking: _bool = False
         ) -> _T: ...
         @overload
         def type(self, dtype: DTypeLike | None = None, non_blocking: _bool = False) -> Any: ...

@@ -1,0 +1,29 @@
+"""Places a finding in one file, and words the calls that led to it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .follow import Finding, Span
+
+MAX_NOTES = 8
+
+
+def spans_in(finding: Finding, path: str) -> list[Span]:
+    """The finding's own place and then the calls that led there, as far as they lie in that file."""
+    chain = [finding.span, *(call.span for call in reversed(finding.calls))]
+    return [span for span in chain if span.path == path]
+
+
+def _where(span: Span, path: str) -> str:
+    if span.path == path:
+        return f"line {span.line}"
+    file = Path(span.path)
+    return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{span.line}"
+
+
+def notes_for(finding: Finding, path: str) -> list[str]:
+    notes = [f"In {call.callee}, called at {_where(call.span, path)}" for call in reversed(finding.calls)]
+    if len(notes) > MAX_NOTES:
+        notes[MAX_NOTES - 2 : -1] = [f"Through {len(notes) - MAX_NOTES + 1} more calls"]
+    return [f"At {_where(finding.span, path)}"] * (finding.span.path != path) + notes
