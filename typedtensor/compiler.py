@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
 
 from ._rules.errors import ArgumentTypeError
@@ -13,19 +13,16 @@ __all__ = [
     "allow_in_graph",
     "assume_constant_result",
     "compile",
-    "config",
     "cudagraph_mark_step_begin",
     "disable",
     "is_compiling",
     "is_dynamo_compiling",
     "is_exporting",
     "reset",
+    "set_stance",
 ]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# A place for the compiler's settings, which scripts assign to.
-config = SimpleNamespace(cache_size_limit=8, recompile_limit=8, suppress_errors=False)
 
 
 class OptimizedModule(Module):
@@ -118,5 +115,7 @@ def reset() -> None:
 cudagraph_mark_step_begin = reset
 
 
-def _mark_dynamic(*tensor_and_axes: object, **bounds: object) -> None:
-    """Every size may vary."""
+@contextmanager
+def set_stance(stance: str = "default", **hints: object) -> Iterator[None]:
+    """Every stance is eager."""
+    yield

@@ -125,7 +125,7 @@ def sgd():
         (lambda: optim.SGD({leaf(2)}), "set"),
         (lambda: optim.SGD([1.0]), "not a tensor"),
         (lambda: optim.SGD([leaf(2) * 2]), "not a leaf"),
-        (lambda: optim.SGD([leaf(2)] * 2), "twice"),
+        (lambda: optim.SGD([{"params": each} for each in [leaf(2)] * 2]), "twice"),
         (lambda: optim.SGD([("a", leaf(2)), leaf(2)]), "name"),
         (lambda: optim.SGD([leaf(2)], nesterov=True), "nesterov"),
         (lambda: optim.SGD([{"params": leaf(2), "lr": -1}]), "lr must not be negative"),
@@ -188,3 +188,13 @@ def test_warm_restarts_resume_where_they_were():
         scheduler.step()
     resumed = lr_scheduler.CosineAnnealingWarmRestarts(optimizer, 2, 2, last_epoch=8)
     assert resumed.get_last_lr() == scheduler.get_last_lr()
+
+
+def test_a_parameter_listed_twice_in_a_group_is_updated_twice_as_in_pytorch():
+    weight = tt.zeros(1, requires_grad=True)
+    with pytest.warns(UserWarning, match="twice"):
+        optimizer = optim.SGD([weight, weight], lr=1, momentum=0.5)
+    weight.grad = tt.ones(1)
+    optimizer.step()
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert weight.item() == -2.5 and optimizer.state[weight]["momentum_buffer"].item() == 1.5

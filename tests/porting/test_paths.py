@@ -27,7 +27,9 @@ def test_each_name_is_our_own_object_under_a_path_that_pytorch_has(path):
     for name, (source, ours) in origins(path).items():
         if not inspect.ismodule(found := getattr(module, name)):
             assert found is getattr(importlib.import_module(source), ours)
-    assert importlib.util.find_spec(qualified(path, "torch"))
+    # Found without importing, since PyTorch's compiler takes seconds to load.
+    place = Path(torch.__file__).parent.joinpath(*filter(None, path.split(".")))
+    assert place.is_dir() or any(place.parent.glob(f"{place.name}.*"))
 
 
 def test_paths_work_in_a_fresh_process_and_load_nothing_early():
@@ -74,7 +76,7 @@ torch.optim.Adamm
 @pytest.mark.parametrize("path", LEFT_OUT_PATHS)
 def test_a_name_that_is_left_out_says_so_and_counts_as_absent(path):
     parent, _, name = path.replace("*", "anything").rpartition(".")
-    module = pytest.importorskip(qualified(parent))
+    module = importlib.import_module(qualified(parent))
     assert not hasattr(module, name)
     with pytest.raises(tt.UnsupportedError, match="leaves out"):
         getattr(module, name)

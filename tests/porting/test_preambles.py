@@ -104,6 +104,10 @@ def test_scripted_code_runs_eagerly_and_is_not_saved():
         "library.batch_norm(a, b[0], b[1], None, None, True, 0.1, 1e-5, False)",
         "library.autograd.Variable(a.requires_grad_() * 2, requires_grad=True).is_leaf",
         "isinstance(a, library.autograd.Variable), isinstance(a, library.cuda.DoubleTensor)",
+        "library.nn.grad.conv1d_input((2, 1, 3), a[:, None], library.stack([b, c]), 1, padding=0)",
+        "library.nn.grad.conv1d_weight(a.view(1, 1, 4), (2, 1, 2), b[None], 2)",
+        "library.ByteTensor(library.ByteStorage.from_buffer(b'ab'))",
+        "library.nn._reduction.get_enum(library.nn._reduction.legacy_get_string(False, None))",
         "library.utils.swap_tensors(a, c := c[0].float()) or (a, c)",
     ],
 )

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Dict, List, Optional, Tuple, TypeVar  # noqa: UP035
 
+import numpy as np
+
 import typedtensor as tt
 
 from .._backends.devices import Device, DeviceLike
@@ -36,8 +38,16 @@ class SymBool(NeverMade):
     """A condition while a graph is captured."""
 
 
-def ignore(*arguments: object) -> None:
-    """Usage is not logged, and nothing is traced."""
+def ignore(*arguments: object, **options: object) -> None:
+    """For a log of usage, a tracer, a compiler or a cache of casts, none of which exists."""
+
+
+class ByteStorage:
+    """Old code makes a `ByteTensor` from what this gives."""
+
+    @staticmethod
+    def from_buffer(buffer: bytes) -> Tensor:
+        return tt.tensor(np.frombuffer(buffer, np.uint8))
 
 
 def _assert(condition: object, message: str = "") -> None:

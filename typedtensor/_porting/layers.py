@@ -44,3 +44,12 @@ def consume_prefix_in_state_dict_if_present(state_dict: dict[str, Any], prefix: 
     entries = list(state_dict.items())
     state_dict.clear()
     state_dict.update((key.removeprefix(prefix), value) for key, value in entries)
+
+
+def get_enum(reduction: str) -> int:
+    choices = ("none", "mean", "sum")
+    return choices.index(require_choice(reduction, "reduction", *choices))
+
+
+def legacy_get_string(size_average: bool | None, reduce: bool | None, emit_warning: bool = True) -> str:
+    return "none" if reduce is False else "sum" if size_average is False else "mean"

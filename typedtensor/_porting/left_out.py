@@ -11,7 +11,7 @@ NO_GRAPHS = (
 
 # `name.*` is whatever a module of ours by that name lacks.
 LEFT_OUT = {
-    NO_GRAPHS: """fx.* onnx.* export _dynamo.* _inductor _export package jit.load jit.save cuda.CUDAGraph
+    NO_GRAPHS: """fx.* onnx.* export _dynamo.* _inductor.* _export package jit.load jit.save cuda.CUDAGraph
         cuda.graph cuda.make_graphed_callables utils.mobile_optimizer cond while_loop""",
     "a model is never sharded over processes. Use `nn.parallel.DistributedDataParallel`, and save from "
     "one rank": """distributed.fsdp distributed.tensor distributed._tensor distributed.device_mesh

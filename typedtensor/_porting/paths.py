@@ -25,12 +25,20 @@ PATHS: dict[str, dict[str, str]] = {
         "compiler": "compile",
         "cuda": "Event Stream",
         "nn.functional": "ctc_loss",
-        _HELPERS: """SymBool SymFloat SymInt _assert _assert_async=_assert _check _shape_as_tensor batch_norm
+        _HELPERS: """ByteStorage SymBool SymFloat SymInt _assert _assert_async=_assert _check _shape_as_tensor
+            batch_norm clear_autocast_cache=ignore
             dsmm=spmm get_autocast_cpu_dtype get_autocast_gpu_dtype get_device_module is_autocast_cpu_enabled
             set_default_tensor_type spmm sym_float sym_int sym_max sym_min typename""",
     },
     "_C": {_HELPERS: "_log_api_usage_once=ignore _get_tracing_state=ignore", "": "Generator"},
-    "_dynamo": {"compiler": "allow_in_graph config disable is_compiling reset mark_dynamic=_mark_dynamic"},
+    "_VF": {"": "gru gru_cell lstm lstm_cell rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell"},
+    "_dynamo": {
+        "compiler": "OptimizedModule allow_in_graph disable is_compiling reset",
+        _HELPERS: "graph_break=ignore mark_dynamic=ignore",
+    },
+    "_dynamo.config": {"_porting.compiler_settings": "*"},
+    "_dynamo.eval_frame": {"compiler": "OptimizedModule"},
+    "_inductor.config": {"_porting.compiler_settings": "*"},
     "amp.autocast_mode": {"amp": "autocast custom_bwd custom_fwd is_autocast_available"},
     "amp.grad_scaler": {"amp": "GradScaler"},
     "autograd": {"_porting.variable": "Variable"},
@@ -55,6 +63,7 @@ PATHS: dict[str, dict[str, str]] = {
         "multiprocessing": """ProcessContext ProcessExitedException ProcessRaisedException spawn
             start_processes"""
     },
+    "nn._reduction": {_LAYERS: "get_enum legacy_get_string"},
     "nn.common_types": {"_porting.common_types": "*"},
     "nn.functional": {_LAYERS: _TUPLES, "_porting.overrides": "has_torch_function"},
     "nn.init": {
@@ -69,6 +78,7 @@ PATHS: dict[str, dict[str, str]] = {
     },
     "nn.modules.channelshuffle": {"nn": "ChannelShuffle"},
     "nn.modules.conv": {"nn.modules.conv": "_ConvTransposeNd=_ConvTranspose", _LAYERS: _TUPLES},
+    "nn.modules.dropout": {"nn.modules.dropout": "_DropoutNd=_Dropout"},
     "nn.modules.flatten": {"nn": "Flatten Unflatten"},
     "nn.modules.fold": {"nn": "Fold Unfold"},
     "nn.modules.instancenorm": {
@@ -78,6 +88,10 @@ PATHS: dict[str, dict[str, str]] = {
     "nn.modules.linear": {"nn": "LazyLinear NonDynamicallyQuantizableLinear=Linear"},
     "nn.modules.module": {"nn.modules._state": "_IncompatibleKeys=IncompatibleKeys", _LAYERS: "_addindent"},
     "nn.modules.pixelshuffle": {"nn": "PixelShuffle PixelUnshuffle"},
+    "nn.modules.pooling": {
+        "nn.modules.pooling": """_AdaptiveAvgPoolNd=_AdaptiveAvgPool _AdaptiveMaxPoolNd=_AdaptiveMaxPool
+            _AvgPoolNd=_AvgPool _MaxPoolNd=_MaxPool"""
+    },
     "nn.modules.sparse": {"nn": "Embedding EmbeddingBag"},
     "nn.modules.transformer": {_LAYERS: "_get_activation_fn _get_clones"},
     "nn.modules.upsampling": {"nn": "Upsample UpsamplingBilinear2d UpsamplingNearest2d"},

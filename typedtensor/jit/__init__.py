@@ -17,10 +17,12 @@ __all__ = [
     "TracerWarning",
     "annotate",
     "export",
+    "freeze",
     "ignore",
     "interface",
     "is_scripting",
     "is_tracing",
+    "optimize_for_inference",
     "script",
     "script_if_tracing",
     "script_method",
@@ -32,7 +34,9 @@ __all__ = [
 T = TypeVar("T")
 
 is_scripting = is_tracing = is_compiling
-export = interface = script_if_tracing = script_method = _script_if_tracing = allow_in_graph
+export = interface = script_if_tracing = script_method = _script_if_tracing = _overload = _overload_method = (
+    allow_in_graph
+)
 
 
 class ScriptModule(Module):
@@ -68,6 +72,14 @@ def script(obj: T, *hints: object, **more_hints: object) -> T:
 def trace(func: T, *example_inputs: object, **hints: object) -> T:
     """`func` itself, which is not run. Unlike a trace, it goes on following its branches."""
     return script(func)
+
+
+def freeze(mod: T, *hints: object, **more_hints: object) -> T:
+    """`mod` itself, whose parameters stay parameters."""
+    return script(mod)
+
+
+optimize_for_inference = freeze
 
 
 def trace_module(mod: T, *inputs: object, **hints: object) -> T:

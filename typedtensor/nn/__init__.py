@@ -1,7 +1,7 @@
 """Layers and their building blocks."""
 
 from .._ops.losses.projected import LinearCrossEntropyOptions
-from . import attention, functional, init, modules, parallel, parameter, utils
+from . import attention, functional, grad, init, modules, parallel, parameter, utils
 from .modules.activation import (
     CELU,
     ELU,
@@ -323,6 +323,7 @@ __all__ = [
     "ZeroPad3d",
     "attention",
     "functional",
+    "grad",
     "init",
     "modules",
     "parallel",

@@ -13,7 +13,7 @@ from .._core.autograd.graph import node_of
 from .._core.autograd.hooks import Hooks, RemovableHandle, add_hook
 from .._core.tensor.base import Tensor
 from .._core.tensor.nodes import Leaf
-from .._rules.errors import ArgumentError, ArgumentTypeError, type_name
+from .._rules.errors import ArgumentError, ArgumentTypeError, type_name, warn
 
 Loss = TypeVar("Loss")
 

@@ -3,7 +3,12 @@
 # fmt: off
 
 import typedtensor._C
+import typedtensor._VF
 import typedtensor._dynamo
+import typedtensor._dynamo.config
+import typedtensor._dynamo.eval_frame
+import typedtensor._inductor
+import typedtensor._inductor.config
 import typedtensor.amp.autocast_mode
 import typedtensor.amp.grad_scaler
 import typedtensor.autograd.grad_mode
@@ -17,6 +22,7 @@ import typedtensor.futures
 import typedtensor.jit.annotations
 import typedtensor.mps
 import typedtensor.multiprocessing.spawn
+import typedtensor.nn._reduction
 import typedtensor.nn.common_types
 import typedtensor.nn.modules.batchnorm
 import typedtensor.nn.modules.channelshuffle
@@ -69,6 +75,7 @@ from typedtensor.compiler import compile as compile
 from typedtensor.cuda import Event as Event
 from typedtensor.cuda import Stream as Stream
 from typedtensor.nn.functional import ctc_loss as ctc_loss
+from typedtensor._porting.helpers import ByteStorage as ByteStorage
 from typedtensor._porting.helpers import SymBool as SymBool
 from typedtensor._porting.helpers import SymFloat as SymFloat
 from typedtensor._porting.helpers import SymInt as SymInt
@@ -77,6 +84,7 @@ from typedtensor._porting.helpers import _assert as _assert_async
 from typedtensor._porting.helpers import _check as _check
 from typedtensor._porting.helpers import _shape_as_tensor as _shape_as_tensor
 from typedtensor._porting.helpers import batch_norm as batch_norm
+from typedtensor._porting.helpers import ignore as clear_autocast_cache
 from typedtensor._porting.helpers import spmm as dsmm
 from typedtensor._porting.helpers import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from typedtensor._porting.helpers import get_autocast_gpu_dtype as get_autocast_gpu_dtype
@@ -90,7 +98,9 @@ from typedtensor._porting.helpers import sym_max as sym_max
 from typedtensor._porting.helpers import sym_min as sym_min
 from typedtensor._porting.helpers import typename as typename
 import typedtensor._C as _C
+import typedtensor._VF as _VF
 import typedtensor._dynamo as _dynamo
+import typedtensor._inductor as _inductor
 import typedtensor.functional as functional
 import typedtensor.futures as futures
 import typedtensor.mps as mps
@@ -100,4 +110,4 @@ import typedtensor.torch_version as torch_version
 import typedtensor.types as types
 import typedtensor.xpu as xpu
 
-__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_shape_as_tensor', 'batch_norm', 'dsmm', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'spmm', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_dynamo', 'functional', 'futures', 'mps', 'overrides', 'return_types', 'torch_version', 'types', 'xpu']
+__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'ByteStorage', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_shape_as_tensor', 'batch_norm', 'clear_autocast_cache', 'dsmm', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'spmm', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_VF', '_dynamo', '_inductor', 'functional', 'futures', 'mps', 'overrides', 'return_types', 'torch_version', 'types', 'xpu']

@@ -59,7 +59,7 @@ class MultiheadAttention(Layer, Generic[Width, Heads, Settings]):
         self.head_dim, self.dropout = embed_dim // num_heads, require_probability(dropout, "dropout")
         self.kdim: int = embed_dim if kdim is None else kdim
         self.vdim: int = embed_dim if vdim is None else vdim
-        is_stacked = self.kdim == embed_dim and self.vdim == embed_dim
+        self._qkv_same_embed_dim = is_stacked = self.kdim == embed_dim and self.vdim == embed_dim
         add_parameter(self, "in_proj_weight", (3 * embed_dim, embed_dim), device, dtype, is_stacked)
         for name, width in zip("qkv", (embed_dim, self.kdim, self.vdim)):
             add_parameter(self, f"{name}_proj_weight", (embed_dim, width), device, dtype, not is_stacked)

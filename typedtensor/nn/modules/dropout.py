@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from ..._core.tensor.base import Tensor
 from .. import functional as F
@@ -11,6 +11,9 @@ from ._layer import (
     Layer,
     require_probability,
 )
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_dropout import *  # noqa: F403
 
 
 class _Dropout(Layer):

@@ -56,6 +56,7 @@ class Module(Members):
 
     # Users' subclasses take short private names such as `_hooks` or `_compute`, so ours are long.
     training: bool
+    _version = 1
     forward: Callable[..., Any] = _no_forward
     _hook_table: HookTable | None = None
     _forward_pre_hooks, _forward_hooks = HooksFor("before_forward"), HooksFor("forward")

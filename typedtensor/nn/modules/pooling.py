@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
@@ -12,6 +12,9 @@ from ._layer import (
     Layer,
     Settings,
 )
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_modules_pooling import *  # noqa: F403
 
 
 class _Pool(Layer, Generic[Settings]):

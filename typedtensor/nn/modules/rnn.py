@@ -134,6 +134,14 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         """The parameters of each layer in each direction."""
         return [[getattr(self, name) for name in names] for names in self._names]
 
+    @property
+    def _all_weights(self) -> list[list[str]]:
+        return self._names
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        return [name for names in self._names for name in names]
+
     def flatten_parameters(self) -> None:
         """Does nothing: the kernels take the parameters wherever they lie."""
 

@@ -287,6 +287,9 @@ class Transformer(Layer, Generic[Width, Heads, Settings]):
             if custom_decoder is None
             else custom_decoder
         )
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
         for parameter in self.parameters():
             if parameter.ndim > 1:
                 init.xavier_uniform_(parameter)
