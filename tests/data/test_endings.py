@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from multiprocessing import reduction
 
 import pytest
 
 from tests.typing.running import environment
+from typedtensor.utils.data import DataLoader
 from typedtensor.utils.data._workers import pool
 
 from .datasets import samples
@@ -131,3 +133,15 @@ def test_spawning_from_a_script_without_a_main_guard_is_an_error(tmp_path):
     (tmp_path / "train.py").write_text(NOTEBOOK)
     errors = run(tmp_path / "train.py").stderr
     assert "if __name__ == '__main__'" in errors and "exited unexpectedly" in errors
+
+
+def test_a_timeout_holds_when_a_worker_stops_reading_or_stops_in_a_message(monkeypatch):
+    def stop(*_):
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+    keys = [list(range(300_000))] * 4
+    with pytest.raises(TimeoutError):
+        list(DataLoader([0], batch_sampler=keys, num_workers=1, timeout=0.2, worker_init_fn=stop))
+    monkeypatch.setattr(reduction, "send_handle", stop)
+    with pytest.raises(TimeoutError):
+        list(samples(lambda _: bytes(1 << 20), timeout=0.5))

@@ -2,6 +2,7 @@
 
 import copy
 import errno
+import itertools
 import multiprocessing
 import os
 import random
@@ -178,6 +179,12 @@ def test_an_error_arrives_at_its_batch_and_the_pass_can_go_on(workers):
 class Picky(Exception):
     def __init__(self, first, second):
         super().__init__(f"{first} and {second}")
+        self.filename = first
+
+
+class Wordy(Exception):
+    def __init__(self, row):
+        super().__init__(f"row {row} is bad")
 
 
 @pytest.mark.parametrize(
@@ -186,7 +193,9 @@ class Picky(Exception):
         (ValueError("bad row"), ValueError),
         (KeyError("label"), KeyError),
         (FileNotFoundError(errno.ENOENT, "gone", "cat.jpg"), FileNotFoundError),
-        (Picky(1, 2), RuntimeError),
+        (Picky(1, 2), Picky),
+        (Wordy(3), Wordy),
+        (ValueError(np.ones(2)), ValueError),
         (ValueError(threading.Lock()), RuntimeError),
         (StopIteration(), RuntimeError),
     ],
@@ -200,6 +209,7 @@ def test_an_error_keeps_its_type_and_traceback_and_ends_the_workers(error, kind,
     with pytest.raises(kind, match=r"(?s)worker process 0.*in read_the_row") as caught:
         list(samples(**{"compute": int, where: read_the_row}))
     assert getattr(caught.value, "filename", None) == getattr(error, "filename", None)
+    assert kind is RuntimeError or str(caught.value).startswith(str(error))
     assert not multiprocessing.active_children()
 
 
@@ -213,3 +223,24 @@ def test_a_batch_that_cannot_travel_is_an_error():
 def test_a_stray_stop_iteration_does_not_end_the_epoch():
     with pytest.raises(RuntimeError, match="StopIteration"):
         list(data.DataLoader(Computed(lambda _: next(iter(())))))
+
+
+def test_a_loader_that_repeats_its_sampler_keeps_one_pass_going():
+    class Endless(data.DataLoader):
+        def __init__(self):
+            super().__init__(range(3), 2, num_workers=1)
+            self._DataLoader__initialized = False
+            self.batch_sampler = itertools.cycle(self.batch_sampler)
+            self._DataLoader__initialized = True
+            self.iterator = super().__iter__()
+
+    assert listed(itertools.islice(Endless().iterator, 3)) == [[0, 1], [2], [0, 1]]
+
+
+def test_a_worker_has_one_thread():
+    outer = tt.get_num_threads()
+    tt.set_num_threads(2)
+    try:
+        assert list(samples(lambda _: tt.get_num_threads(), 2)) == [1, 1]
+    finally:
+        tt.set_num_threads(outer)

@@ -19,6 +19,7 @@ def lists(tensors):
 
 def check_the_variables_of_torchrun(rank):
     found = [os.environ[name] for name in ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")]
+    assert os.environ["MASTER_ADDR"] and dist.get_default_backend_for_device("cpu") == "gloo"
     assert found == [str(rank), str(rank), "3", "3"]
     assert dist.is_initialized() and dist.get_backend() == dist.Backend.GLOO and dist.group.WORLD.size() == 3
 

@@ -26,7 +26,16 @@ def mpi_launch() -> Launch | None:
     return Launch(rank, size, known.get("MPI_LOCALRANKID", rank), known.get("MPI_LOCALNRANKS", size))
 
 
+def _export(launch: Launch) -> None:
+    variables = dict(zip(("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"), launch))
+    if launch.size == launch.local_size:
+        # MPI has no use for these, but scripts print them.
+        variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500"}
+    for name, value in variables.items():
+        if value:
+            os.environ.setdefault(name, value)
+
+
 # On import, because scripts read these before they touch `distributed`.
-for _name, _value in zip(("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"), mpi_launch() or ()):
-    if _value:
-        os.environ.setdefault(_name, _value)
+if _launch := mpi_launch():
+    _export(_launch)

@@ -124,6 +124,11 @@ def is_initialized() -> bool:
     return GroupMember.WORLD is not None
 
 
+def get_default_backend_for_device(device: DeviceLike) -> str:
+    """The backend that suits tensors on a device."""
+    return Backend.NCCL if Device(device).type == "cuda" else Backend.GLOO
+
+
 def _backend(name: str | None) -> Backend:
     if name is None or name == Backend.UNDEFINED:
         return Backend(Backend.NCCL if is_nccl_available() else Backend.GLOO)

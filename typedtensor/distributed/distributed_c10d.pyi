@@ -25,6 +25,7 @@ from typedtensor.distributed import destroy_process_group as destroy_process_gro
 from typedtensor.distributed import gather as gather
 from typedtensor.distributed import gather_object as gather_object
 from typedtensor.distributed import get_backend as get_backend
+from typedtensor.distributed import get_default_backend_for_device as get_default_backend_for_device
 from typedtensor.distributed import get_global_rank as get_global_rank
 from typedtensor.distributed import get_group_rank as get_group_rank
 from typedtensor.distributed import get_process_group_ranks as get_process_group_ranks
@@ -51,4 +52,4 @@ from typedtensor.distributed import scatter_object_list as scatter_object_list
 from typedtensor.distributed import send as send
 from typedtensor.distributed._groups import default_group as _get_default_group
 
-__all__ = ['Backend', 'DistBackendError', 'DistError', 'DistNetworkError', 'GroupMember', 'P2POp', 'ProcessGroup', 'ReduceOp', 'Work', 'all_gather', 'all_gather_into_tensor', 'all_gather_object', 'all_reduce', 'all_to_all', 'all_to_all_single', 'barrier', 'batch_isend_irecv', 'broadcast', 'broadcast_object_list', 'destroy_process_group', 'gather', 'gather_object', 'get_backend', 'get_global_rank', 'get_group_rank', 'get_process_group_ranks', 'get_rank', 'get_world_size', 'group', 'init_process_group', 'irecv', 'is_available', 'is_gloo_available', 'is_initialized', 'is_mpi_available', 'is_nccl_available', 'isend', 'monitored_barrier', 'new_group', 'nn', 'recv', 'reduce', 'reduce_scatter', 'reduce_scatter_tensor', 'scatter', 'scatter_object_list', 'send', '_get_default_group']
+__all__ = ['Backend', 'DistBackendError', 'DistError', 'DistNetworkError', 'GroupMember', 'P2POp', 'ProcessGroup', 'ReduceOp', 'Work', 'all_gather', 'all_gather_into_tensor', 'all_gather_object', 'all_reduce', 'all_to_all', 'all_to_all_single', 'barrier', 'batch_isend_irecv', 'broadcast', 'broadcast_object_list', 'destroy_process_group', 'gather', 'gather_object', 'get_backend', 'get_default_backend_for_device', 'get_global_rank', 'get_group_rank', 'get_process_group_ranks', 'get_rank', 'get_world_size', 'group', 'init_process_group', 'irecv', 'is_available', 'is_gloo_available', 'is_initialized', 'is_mpi_available', 'is_nccl_available', 'isend', 'monitored_barrier', 'new_group', 'nn', 'recv', 'reduce', 'reduce_scatter', 'reduce_scatter_tensor', 'scatter', 'scatter_object_list', 'send', '_get_default_group']

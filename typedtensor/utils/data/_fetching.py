@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,19 +47,26 @@ class Fetcher:
         return isinstance(self.dataset, IterableDataset)
 
     def fetch(self, key: Any) -> Any:
-        try:
-            if not self.is_batched:
-                return self.collate(self.dataset[key])
-            rows = _rows_at_once(self.dataset, key) if self.collate is default_collate else None
-            return rows or self.collate(samples_at(self.dataset, key))
-        except StopIteration as error:
-            # It would end the epoch early, in silence.
-            raise RuntimeError("the dataset or collate_fn raised StopIteration") from error
+        return _never_stopping(self._batch_at, key)
+
+    def _batch_at(self, key: Any) -> Any:
+        if not self.is_batched:
+            return self.collate(self.dataset[key])
+        rows = _rows_at_once(self.dataset, key) if self.collate is default_collate else None
+        return rows or self.collate(samples_at(self.dataset, key))
 
     def stream(self) -> Iterator[Any]:
         size = self.batch_size
         groups = batched(self.dataset, size, self.drop_last) if size else self.dataset
-        return (self.collate(each) for each in groups)
+        return map(partial(_never_stopping, self.collate), groups)
+
+
+def _never_stopping(function: Callable[[Any], Any], argument: Any) -> Any:
+    try:
+        return function(argument)
+    except StopIteration as error:
+        # It would end the epoch early, in silence.
+        raise RuntimeError("the dataset or collate_fn raised StopIteration") from error
 
 
 def _rows_at_once(dataset: Any, indices: Sequence[Any]) -> list[Any] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..._backends.cuda import device_count
@@ -27,6 +28,8 @@ T_co = TypeVar("T_co", covariant=True)
 
 class DataLoader(Generic[T_co]):
     """A dataset's samples in batches. With `num_workers`, processes load them ahead."""
+
+    __initialized = False
 
     def __init__(
         self,
@@ -87,16 +90,16 @@ class DataLoader(Generic[T_co]):
         self.multiprocessing_context = _context(multiprocessing_context, num_workers)
         self.pin_memory_device = pin_memory_device
         self._pool: Pool | None = None
+        # Loaders that repeat their sampler for ever switch this off for a moment, by PyTorch's name for it.
+        self.__initialized = True
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in ("dataset", "sampler", "batch_sampler", "batch_size", "drop_last") and name in vars(self):
+        if self.__initialized and name in ("dataset", "sampler", "batch_sampler", "batch_size", "drop_last"):
             raise ArgumentError(f"{name} cannot change once the loader is made; make another loader")
         super().__setattr__(name, value)
 
     def __len__(self) -> int:
-        if not isinstance(self.dataset, IterableDataset):
-            return length_of(self._keys())
-        return batch_count(length_of(self.dataset), self.batch_size or 1, self.drop_last)
+        return _batch_count(self.dataset, self._keys(), self.batch_size, self.drop_last)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pool": None}
@@ -134,11 +137,15 @@ class Batches(Iterator[Any]):
     """One pass over a loader. It can go on after an error, with the batch that follows."""
 
     def __init__(self, loader: DataLoader[Any], advance: Callable[[], tuple[Any, Exception | None]]) -> None:
-        self._loader, self._advance = loader, advance
+        self._advance = advance
+        # A loader may keep its iterator, and a cycle would keep the workers until it is collected.
+        self._count = partial(
+            _batch_count, loader.dataset, loader._keys(), loader.batch_size, loader.drop_last
+        )
         self._pins = loader.pin_memory and device_count() > 0
 
     def __len__(self) -> int:
-        return len(self._loader)
+        return self._count()
 
     def __next__(self) -> Any:
         batch, error = self._advance()
@@ -152,6 +159,12 @@ class Batches(Iterator[Any]):
             raise error
         finally:
             del error
+
+
+def _batch_count(dataset: Any, keys: Any, batch_size: int | None, drop_last: bool) -> int:
+    if isinstance(dataset, IterableDataset):
+        return batch_count(length_of(dataset), batch_size or 1, drop_last)
+    return length_of(keys)
 
 
 def _pinned(value: Any) -> Any:

@@ -12,7 +12,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from multiprocessing.connection import wait
 from multiprocessing.util import Finalize
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ class Pool:
     """The workers of one loader. They end when nothing refers to it. Passes that overlap can share it."""
 
     def __init__(self, job: Job, context: Any) -> None:
-        self.size = job.num_workers
+        self.size, self._timeout = job.num_workers, 0.0
         self._workers: list[_Worker] = []
         self._inboxes: weakref.WeakValueDictionary[int, Inbox] = weakref.WeakValueDictionary()
         self._pass_numbers = itertools.count()
@@ -82,7 +82,7 @@ class Pool:
                 self._start(context, number, job, codec)
 
     def _start(self, context: Any, number: int, job: Job, codec: Codec | None) -> None:
-        (their_tasks, tasks), (results, their_results) = context.Pipe(duplex=False), context.Pipe()
+        (their_tasks, tasks), (results, their_results) = context.Pipe(), context.Pipe()
         transport.keep_from_children(tasks, results)
         parcel = Parcel(job)
         arguments = (number, their_tasks, their_results, (job, codec) if codec else parcel)
@@ -108,7 +108,12 @@ class Pool:
             self._finalizer()
             raise
 
-    def new_inbox(self) -> Inbox:
+    def new_inbox(self, timeout: float) -> Inbox:
+        """Starts a pass. A timeout of 0 is none."""
+        self._timeout = timeout
+        for worker in self._workers:
+            transport.limit_waits(worker.tasks, timeout)
+            transport.limit_waits(worker.results, timeout)
         inbox = Inbox(next(self._pass_numbers))
         self._inboxes[inbox.number] = inbox
         return inbox
@@ -119,21 +124,28 @@ class Pool:
             self._send(number, pickle.dumps(((inbox.number, task), set(self._inboxes), frames)))
 
     def _send(self, number: int, contents: bytes) -> None:
-        # A death is reported by whoever next waits for a batch.
-        with suppress(BrokenPipeError):
+        try:
             self._workers[number].tasks.send_bytes(contents)
+        except BlockingIOError:
+            raise self._timed_out() from None
+        except ConnectionError:
+            # A death is reported by whoever next waits for a batch.
+            pass
 
-    def await_any(self, inbox: Inbox, tasks: Sequence[int], timeout: float) -> int:
+    def await_any(self, inbox: Inbox, tasks: Sequence[int]) -> int:
         """Waits until one of the tasks has its answer in `inbox`, and says which."""
         if not self.is_open:
             raise WorkerError("the workers of this pass were stopped; iterate over the DataLoader again")
-        deadline = time.monotonic() + (timeout or math.inf)
+        deadline = time.monotonic() + (self._timeout or math.inf)
         with self._lock, self._killed_on_error():
             while (task := next((each for each in inbox.arrived if each in tasks), None)) is None:
                 left = deadline - time.monotonic()
                 if not self._receive(min(left, _POLL_SECONDS)) and left <= 0:
-                    raise WorkerTimeout(f"DataLoader timed out after {timeout} seconds without a batch")
+                    raise self._timed_out()
         return task
+
+    def _timed_out(self) -> WorkerTimeout:
+        return WorkerTimeout(f"DataLoader timed out after {self._timeout} seconds without a batch")
 
     def _receive(self, seconds: float) -> bool:
         ready = wait([worker.results for worker in self._workers], seconds)
@@ -141,6 +153,8 @@ class Pool:
             if worker.results in ready:
                 try:
                     (pass_number, task), frames = transport.receive(worker.results)
+                except BlockingIOError:
+                    raise self._timed_out() from None
                 except (EOFError, OSError):
                     worker.process.join(GRACE)
                     if worker.process.is_alive():

@@ -6,15 +6,16 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from .failures import Failure
 from .pool import Pool
-from .process import Failure, Finished
+from .process import Finished
 
 
 class Prefetcher:
     def __init__(self, pool: Pool, keys: Iterator[Any], ahead: int, timeout: float, in_order: bool) -> None:
-        self._pool, self._timeout, self._in_order = pool, timeout, in_order
+        self._pool, self._in_order = pool, in_order
         self._tasks = enumerate(keys)
-        self._inbox = pool.new_inbox()
+        self._inbox = pool.new_inbox(timeout)
         # The worker that has each task, oldest first.
         self._pending: dict[int, int] = {}
         for position in range(ahead * pool.size):
@@ -29,14 +30,14 @@ class Prefetcher:
         """The next batch, or the error to raise in its place, which is StopIteration after the last."""
         while self._pending:
             awaited = [next(iter(self._pending))] if self._in_order else list(self._pending)
-            task = self._pool.await_any(self._inbox, awaited, self._timeout)
+            task = self._pool.await_any(self._inbox, awaited)
             worker = self._pending.pop(task)
             codec, frames = self._inbox.arrived.pop(task)
             try:
                 batch = codec.decode(frames)
             except Exception as error:
-                batch = Failure(error.with_traceback(None))
+                batch = Failure(error.with_traceback(None), "It was raised as a batch was unpickled.")
             if not isinstance(batch, Finished):
                 self._submit(worker)
-                return (None, batch.error) if isinstance(batch, Failure) else (batch, None)
+                return (None, batch.explained()) if isinstance(batch, Failure) else (batch, None)
         return None, StopIteration()

@@ -9,17 +9,17 @@ import random
 import signal
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import threadpoolctl  # type: ignore[import-untyped]
 
 from ...._api.seeding import manual_seed
-from ...._rules.errors import TensorError
 from .. import _fetching
 from . import transport
+from .failures import Failure, failure_of
 from .pickling import Codec, opened
 
 # The seconds that a worker has to finish its batch once it is told to stop, or its parent is gone.
@@ -31,10 +31,6 @@ class Job(NamedTuple):
     setup: Callable[[int], None] | None
     num_workers: int
     base_seed: int
-
-
-class Failure(NamedTuple):
-    error: Exception
 
 
 class Finished:
@@ -60,6 +56,14 @@ def serve(number: int, tasks: Any, results: Any, inherited: tuple[Job, Codec] | 
     worker.start(lambda: inherited or opened(inbox.get()))
     while not stopped.is_set() and (task := inbox.get()) and not stopped.is_set():
         outbox.put(worker.answer(task))
+
+
+def _use_one_thread() -> None:
+    """Threads in each worker would fight over the cores. `set_num_threads` would import all of SciPy."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for library in threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers:
+        if library.num_threads > 1:
+            library.set_num_threads(1)
 
 
 def _listen(tasks: Any, inbox: queue.SimpleQueue[bytes], stopped: threading.Event) -> None:
@@ -89,6 +93,7 @@ class _Worker:
         try:
             job, self._codec = receive()
             self._fetcher = job.fetcher
+            _use_one_thread()
             seed = job.base_seed + self._number
             random.seed(seed)
             manual_seed(seed)
@@ -98,7 +103,7 @@ class _Worker:
             if job.setup is not None:
                 job.setup(self._number)
         except Exception as error:
-            self._failure = self._described(error)
+            self._failure = failure_of(error, self._number, self._codec)
 
     def answer(self, task: bytes) -> tuple[object, transport.Message]:
         label, open_passes, key = Codec([]).decode([task])
@@ -106,7 +111,7 @@ class _Worker:
         try:
             frames = self._codec.encode(self._failure or self._batch(label[0], self._codec.decode(key)))
         except Exception as error:
-            frames = self._codec.encode(self._described(error))
+            frames = self._codec.encode(failure_of(error, self._number, self._codec))
         return label, transport.packed(frames)
 
     def _batch(self, pass_number: int, key: Any) -> Any:
@@ -115,22 +120,3 @@ class _Worker:
         if pass_number not in self._streams:
             self._streams[pass_number] = self._fetcher.stream()
         return next(self._streams[pass_number], Finished())
-
-    def _described(self, error: Exception) -> Failure:
-        """The error with its traceback as text, or a RuntimeError if it would not survive the journey."""
-        trace = "".join(traceback.format_exception(error)).rstrip()
-        story = (
-            f"Caught {type(error).__name__} in DataLoader worker process {self._number}.\nOriginal {trace}"
-        )
-        try:
-            twin = self._codec.decode(self._codec.encode(error))
-        except Exception:
-            twin = None
-        if type(twin) is not type(error) or isinstance(error, (StopIteration, StopAsyncIteration)):
-            return Failure(RuntimeError(story))
-        twin.args = error.args
-        if type(twin).__str__ in (Exception.__str__, TensorError.__str__) and twin.args == (str(twin),):
-            twin.args = (f"{twin}\n\n{story}",)
-        else:
-            twin.add_note(story)
-        return Failure(twin)

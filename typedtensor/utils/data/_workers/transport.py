@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
+import socket
+import struct
 import weakref
 from collections.abc import Sequence
 from multiprocessing import reduction
@@ -33,6 +36,16 @@ if hasattr(os, "register_at_fork"):
 
 def keep_from_children(*connections: Any) -> None:
     _own_connections.update(connections)
+
+
+def limit_waits(connection: Any, seconds: float) -> None:
+    """A worker that is stuck may be in the middle of a message. Waiting longer raises BlockingIOError."""
+    if os.name == "posix":
+        limit = struct.pack("ll", *divmod(math.ceil(seconds * 1e6) if seconds < 1e9 else 0, 1_000_000))
+        with socket.fromfd(connection.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as link:
+            link.setblocking(True)
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                link.setsockopt(socket.SOL_SOCKET, option, limit)
 
 
 class Message(NamedTuple):
