@@ -45,7 +45,7 @@ class Model(nn.Module, Generic[D]):
 
 def general(x: FloatingTensor[*Batch, D], u: tt.Tensor) -> None:
     y = x.sum(-1)  # floating[*Batch]
-    v = u + 1  # tensor[...]
+    v = u + 1
 
 def unannotated():
     z = tt.ones(2) > 0  # bool[2]
