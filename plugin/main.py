@@ -52,6 +52,7 @@ _BUILTINS: dict[str, Hook] = {
 _ANNOTATIONS: dict[str, Hook] = {
     marker.OPENING_TYPE: marker.opening,
     names.DIM_ALIAS: type_analysis.dim,
+    f"{names.PYTORCH}.Dim": pytorch.dim,
     names.TENSOR_OF: type_analysis.tensor_of,
 }
 _SHAPE_METHODS = ("__getitem__", "__add__", "__radd__", "numel")

@@ -111,6 +111,13 @@ def _report(
             held = findings.setdefault((each.span, each.code), each)
             if len(each.calls) < len(held.calls):
                 findings[each.span, each.code] = each
+    # What goes wrong inside a call whose arguments are already at fault says nothing new.
+    faulty = {span for span, _ in findings}
+    findings = {
+        key: each
+        for key, each in findings.items()
+        if faulty.isdisjoint(call.span for call in each.calls if call.span != each.span)
+    }
     seen: dict[ast.AST, list[described.Value]] = {}
     ranks = [
         [n.own for n in shaped],

@@ -12,7 +12,16 @@ from mypy.nodes import SymbolNode, TypeAlias, TypeInfo
 from mypy.plugin import AnalyzeTypeContext, AttributeContext, ClassDefContext, FunctionContext, MethodContext
 from mypy.semanal_shared import has_placeholder
 from mypy.typeanal import TypeAnalyser
-from mypy.types import AnyType, CallableType, Instance, Type, TypeOfAny, get_proper_type
+from mypy.types import (
+    AnyType,
+    CallableType,
+    Instance,
+    LiteralType,
+    Type,
+    TypeOfAny,
+    UnionType,
+    get_proper_type,
+)
 
 from .. import names
 from ..translate import symbols
@@ -49,6 +58,16 @@ def annotation(info: TypeInfo, hook: AnalyzeTypeContext) -> Type:
     if not info.has_type_var_tuple_type and len(written.args) > len(info.type_vars):
         return held
     return _plain_tensor(written.line)
+
+
+def dim(hook: AnalyzeTypeContext) -> Type:
+    """A plain int, except where that would make one overload the same as another."""
+    analyser = cast(TypeAnalyser, hook.api)
+    sizes = [get_proper_type(analyser.anal_type(each)) for each in hook.type.args]
+    is_overload = getattr(getattr(analyser.api, "statement", None), "is_overload", False)
+    if is_overload and len(sizes) == 1 and isinstance(sizes[0], LiteralType):
+        return UnionType([sizes[0], AnyType(TypeOfAny.special_form)])
+    return hook.api.named_type("builtins.int", [])
 
 
 def without_protocol(hook: ClassDefContext) -> None:

@@ -15,7 +15,7 @@ from typedtensor._rules.unknown import is_unknown
 
 from ...abstract.values import EVERY_DTYPE
 from ..core.natives import NAMES, Native, method, models
-from ..core.state import run
+from ..core.state import Frame, run
 from ..core.values import OPAQUE, Opaque, Stream
 from ..objects.calls import call
 from ..objects.lookup import real_class
@@ -23,7 +23,7 @@ from ..report import VARIABLE
 
 _TYPING: Final = """Annotated Any Callable ClassVar Final Generic Iterable Iterator Literal Mapping NamedTuple
     Optional Protocol Sequence Sized TypedDict Union Unpack MutableMapping Collection"""
-_ARITHMETIC: Final = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul, "Div": operator.floordiv}
+ARITHMETIC: Final = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul, "Div": operator.floordiv}
 _MAX_PARTS: Final = 256
 
 
@@ -55,6 +55,13 @@ class TensorHint(Opaque):
     # The name of a variable that stands for the dtype.
     dtype_variable: str | None = None
 
+    def may_name(self, name: str, number: int) -> bool:
+        """Whether a name may be written for what can only be that number, as `channels` for 3."""
+        return False
+
+    def enter(self, frame: Frame, *, is_parameter: bool) -> None:
+        """Binds the sizes that take their value from something other than a tensor, as a call begins."""
+
     def __bool__(self) -> Any:
         return True
 
@@ -67,7 +74,7 @@ def form(origin: Any, arguments: tuple[Any, ...]) -> Any:
 for _name in _TYPING.split():
     for _home in ("typing", "typing_extensions", "collections.abc", "torch.jit"):
         NAMES[f"{_home}.{_name}"] = Form(origin=_name)
-for _name in ("Dim", "TensorOf", *_ARITHMETIC):
+for _name in ("Dim", "TensorOf", *ARITHMETIC):
     NAMES[f"torch.{_name}"] = Form(origin=_name)
 for _name, _cls in {"List": list, "Tuple": tuple, "Dict": dict}.items():
     NAMES[f"typing.{_name}"] = Form(origin=_cls)
@@ -103,6 +110,12 @@ def variables_in(annotation: Any) -> list[Variable]:
     if isinstance(annotation, Form):
         return list({id(each): each for part in annotation.arguments for each in variables_in(part)}.values())
     return [annotation] if isinstance(annotation, Variable) else []
+
+
+def hints_in(annotation: Any) -> list[TensorHint]:
+    if isinstance(annotation, Form):
+        return [each for part in annotation.arguments for each in hints_in(part)]
+    return [annotation] if isinstance(annotation, TensorHint) else []
 
 
 def _filled(annotation: Any, given: dict[int, tuple[Any, ...]]) -> tuple[Any, ...]:
@@ -176,9 +189,9 @@ def size_of(annotation: Any) -> Axis:
     if annotation.origin == "Unpack":
         return size if isinstance(size := size_of(parts[0]), Run) else ANY_RUN
     sizes = list(map(size_of, parts))
-    if annotation.origin in _ARITHMETIC and len(sizes) == 2 and all(isinstance(each, int) for each in sizes):
+    if annotation.origin in ARITHMETIC and len(sizes) == 2 and all(isinstance(each, int) for each in sizes):
         try:
-            result: int = _ARITHMETIC[annotation.origin](*sizes)
+            result: int = ARITHMETIC[annotation.origin](*sizes)
         except (ZeroDivisionError, Undecidable):
             return None
         return None if is_unknown(result) else result

@@ -16,7 +16,7 @@ from typedtensor._rules.unknown import is_unknown, unknown_size
 
 from ...abstract.values import TensorValue
 from ..core.findings import note_success, report
-from ..core.sizes import Verdict, weigh
+from ..core.sizes import Verdict, mentions, weigh
 from ..core.state import run
 from ..core.values import Many, Opaque, Vague, current, is_tensor, many, tensor_from, tensor_value
 from .forms import Form, TensorHint, members_of, origin_of, size_of, tensor_hint
@@ -111,14 +111,16 @@ def _solve(facts: list[Fact], sizes: Sizes, code: str) -> None:
     with unequal_sizes() as unequal:
         try:
             sizes.update(solve(facts, sizes))
-            return note_success()
+            return note_success(code)
         except Conflict as conflict:
             error = ShapeError(conflict.fault.rpartition(": ")[2])
             message = conflict.fault
         except (Undecidable, DTypeError):
             return None
-    verdict, _ = weigh(error, unequal, may_be_one=False)
-    if verdict is not Verdict.REQUIREMENT:
+    verdict, pair = weigh(error, unequal, may_be_one=False)
+    # A size that a condition has tested may be 1, and so have been squeezed out.
+    may_be_squeezed = pair is None and any(mentions(message, name) for name in run.attempt.doubted)
+    if verdict is not Verdict.REQUIREMENT and not may_be_squeezed:
         report(
             "tensor-shape" if code == "arg-type" else code, message, is_tentative=verdict is Verdict.SUSPECT
         )

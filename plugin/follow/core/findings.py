@@ -28,12 +28,14 @@ def users_frames() -> list[Frame]:
     return [frame for frame in run.stack if frame.source.is_users]
 
 
-def _place() -> Place:
-    return (run.stack[-1].key, id(run.stack[-1].node)) if run.stack else (0, 0)
+def _place(code: str) -> Place:
+    """That an operation succeeds does not show that its result meets an annotation."""
+    key, node = (run.stack[-1].key, id(run.stack[-1].node)) if run.stack else (0, 0)
+    return key + (code in ("return-value", "assignment")), node
 
 
-def note_success() -> None:
-    run.notes.passed.add(_place())
+def note_success(code: str = "") -> None:
+    run.notes.passed.add(_place(code))
 
 
 def report(code: str, message: str, *, is_tentative: bool = False) -> None:
@@ -46,7 +48,7 @@ def report(code: str, message: str, *, is_tentative: bool = False) -> None:
         if callee.scope.kind != "comprehension"
     ]
     finding = Finding(frames[-1].source.span(frames[-1].node), code, message, tuple(calls))
-    run.notes.failures.append(Failure(finding, _place(), is_tentative or bool(run.forks or run.parked)))
+    run.notes.failures.append(Failure(finding, _place(code), is_tentative or bool(run.forks or run.parked)))
 
 
 def fail(exception: BaseException, code: str = "", message: str = "", *, is_tentative: bool = False) -> Any:

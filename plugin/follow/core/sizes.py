@@ -132,7 +132,7 @@ def _cancelled(left: int, right: int) -> tuple[int, int]:
     return left, right
 
 
-def _mentions(text: str, size: object) -> bool:
+def mentions(text: str, size: object) -> bool:
     return re.search(rf"(?<![\w.]){re.escape(str(size))}(?![\w.])", text) is not None
 
 
@@ -143,10 +143,10 @@ def weigh(
     fact = str(error.args[0]) if error.args else ""
     pair = error.sizes if isinstance(error, ShapeError) else None
     if pair is None and unequal and not isinstance(error, (DTypeError, ArgumentTypeError)):
-        pair = next((each for each in reversed(unequal) if all(_mentions(fact, size) for size in each)), None)
+        pair = next((each for each in reversed(unequal) if all(mentions(fact, size) for size in each)), None)
         names = symbols_in(unequal[-1][0]) | symbols_in(unequal[-1][1])
         is_about_rank = re.search(r"rank|dimensions|\dD\b|out of range", fact)
-        if pair is None and not is_about_rank and any(_mentions(fact, name) for name in names):
+        if pair is None and not is_about_rank and any(mentions(fact, name) for name in names):
             note_assumption()
             return Verdict.REQUIREMENT, None
     return Verdict.MISTAKE if pair is None else judge(*pair, may_be_one=may_be_one), pair

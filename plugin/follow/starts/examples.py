@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from typedtensor._rules import dtypes
 from typedtensor._rules.runs import Run
-from typedtensor._rules.symbolic import Symbol, substituted
+from typedtensor._rules.symbolic import Symbol, is_symbolic, substituted
 from typedtensor._rules.unknown import Unknown, unknown_size
 from typedtensor.nn import Module
 
@@ -191,6 +191,10 @@ def instance(cls: type, context: Context) -> Any:
             maker = lookup(cls, "__init__")
             only = len(maker.node.args.posonlyargs[1:]) if isinstance(maker, Function) else 0
             arguments, keywords = [values.pop(name) for name in positional[:only] if name in values], values
+        if not context.depth:
+            passed = (dict(zip(positional, arguments)) | keywords).items()
+            sizes = {name: each for name, each in passed if type(each) is int or is_symbolic(each)}
+            run.attempt.bound.update({Symbol(name, ARGUMENT): each for name, each in sizes.items()})
     stores = run.stores = set()
     made = call(cls, arguments, keywords)
     forget_reassigned_attributes(made, stores)

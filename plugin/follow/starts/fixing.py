@@ -77,7 +77,8 @@ def rule_for(function: Function, objects: list[Any], was_called: bool) -> Callab
     def may_become(name: Symbol, size: int) -> bool:
         if name.identity != VARIABLE:
             return True
-        if type(size) is int and _is_its_own(function, size, objects):
+        is_loose = type(size) is int and any(hint.may_name(name.name, size) for _, hint in function.hints)
+        if type(size) is int and not is_loose and _is_its_own(function, size, objects):
             return False
         # A script that has called it has shown whether sizes that are named apart may be equal.
         return was_called or not any(_are_told_apart(each, name, size) for each in _shapes_of(function))

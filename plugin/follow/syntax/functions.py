@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from ..annotations.forms import has_shapes
+from ..annotations.forms import TensorHint, has_shapes, hints_in
 from ..annotations.holding import hold, refined
 from ..core.exits import Return
 from ..core.findings import fail, lose
@@ -65,6 +65,10 @@ class Function(Routine):
         if not self.source.is_users or not self.scope.module.may_have_shapes:
             return {}
         return {name: each for name, each in self.annotations.items() if has_shapes(each)}
+
+    @cached_property
+    def hints(self) -> list[tuple[str, TensorHint]]:
+        return [(name, hint) for name, each in self.shaped.items() for hint in hints_in(each)]
 
     @property
     def has_shapes(self) -> bool:
@@ -135,6 +139,8 @@ class Function(Routine):
     def _hold_arguments(self, frame: Frame, values: dict[str, Any]) -> None:
         if not run.stack:
             frame.sizes = dict(run.attempt.bound)
+        for name, hint in self.hints:
+            hint.enter(frame, is_parameter=name != RETURN)
         given = {name: (values[name], each) for name, each in self.shaped.items() if name != RETURN}
         if run.stack:
             hold(given, frame.sizes, "arg-type")
