@@ -10,13 +10,16 @@ import sys
 import urllib.parse
 import urllib.request
 import zipfile
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from ._files import api
 from ._files.api import FileFormatError, MapLocation, naming
 from ._files.limits import Budget
 from ._files.replacing import writing
 from ._rules.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from ._porting.added.hub import *  # noqa: F403
 
 __all__ = ["HASH_REGEX", "download_url_to_file", "get_dir", "load_state_dict_from_url", "set_dir"]
 
@@ -29,12 +32,14 @@ _TIMEOUT = 60
 _folder: str | None = None
 
 
+def _get_torch_home() -> str:
+    cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return os.path.expanduser(os.environ.get("TORCH_HOME") or os.path.join(cache, "torch"))
+
+
 def get_dir() -> str:
     """That of `set_dir`, else `hub` in `$TORCH_HOME`, `$XDG_CACHE_HOME/torch` or `~/.cache/torch`."""
-    home = os.environ.get("TORCH_HOME") or os.path.join(
-        os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch"
-    )
-    return _folder or os.path.join(os.path.expanduser(home), "hub")
+    return _folder or os.path.join(_get_torch_home(), "hub")
 
 
 def set_dir(d: str | os.PathLike[str]) -> None:

@@ -108,6 +108,7 @@ def test_scripted_code_runs_eagerly_and_is_not_saved():
         "library.nn.grad.conv1d_weight(a.view(1, 1, 4), (2, 1, 2), b[None], 2)",
         "library.ByteTensor(library.ByteStorage.from_buffer(b'ab'))",
         "library.nn._reduction.get_enum(library.nn._reduction.legacy_get_string(False, None))",
+        "[*library.utils._foreach_utils._group_tensors_by_device_and_dtype([[a, b, c], []], True).values()]",
         "library.utils.swap_tensors(a, c := c[0].float()) or (a, c)",
     ],
 )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, Dict, List, Optional, Tuple, TypeVar  # noqa: UP035
+from urllib.parse import urlparse
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from .._rules.dtypes import DType
 from .._rules.errors import ArgumentError, ArgumentTypeError
 from .left_out import NeverMade
 
-__all__ = ["Dict", "List", "Optional", "Tuple"]
+__all__ = ["Dict", "List", "Optional", "Tuple", "urlparse"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,6 +72,27 @@ def _use_grad_for_differentiable(step: Function) -> Function:
             return step(self, *arguments, **options)
 
     return scoped  # type: ignore[return-value]
+
+
+def _group_tensors_by_device_and_dtype(
+    tensorlistlist: Sequence[Sequence[Any]], with_indices: bool = False
+) -> dict[tuple[Device, DType], tuple[list[list[Any]], list[int]]]:
+    """Splits lists that run in parallel by the tensors of the first. An empty list stays empty."""
+    places: dict[tuple[Device, DType], list[int]] = {}
+    for place, tensor in enumerate(tensorlistlist[0]):
+        places.setdefault((tensor.device, tensor.dtype), []).append(place)
+    return {
+        key: (
+            [[each[at] for at in own] if each else [] for each in tensorlistlist],
+            own if with_indices else [],
+        )
+        for key, own in places.items()
+    }
+
+
+def tqdm(*arguments: Any, **options: Any) -> Any:
+    """tqdm's progress bar, which need be installed only if it is used."""
+    return importlib.import_module("tqdm").tqdm(*arguments, **options)
 
 
 def typename(obj: object, /) -> str:

@@ -57,6 +57,7 @@ PATHS: dict[str, dict[str, str]] = {
     },
     "functional": {"": "Tensor broadcast_tensors cdist einsum meshgrid norm split stft tensordot unique"},
     "futures": {"_porting.futures": "*"},
+    "hub": {_HELPERS: "tqdm urlparse"},
     "jit.annotations": {_HELPERS: "Dict List Optional Tuple"},
     "mps": {"_porting.absent_devices": "*"},
     "multiprocessing.spawn": {
@@ -128,6 +129,7 @@ PATHS: dict[str, dict[str, str]] = {
     "torch_version": {"_porting.versions": "TorchVersion=Version"},
     "types": {"_porting.types": "*"},
     "utils": {_HELPERS: "swap_tensors"},
+    "utils._foreach_utils": {_HELPERS: "_group_tensors_by_device_and_dtype"},
     "utils._pytree": {"_porting.pytree": "*"},
     "utils.data._utils.collate": {"utils.data": "default_collate default_convert"},
     "utils.data.dataloader": {
@@ -145,6 +147,6 @@ PATHS: dict[str, dict[str, str]] = {
     },
     "utils.dlpack": {"": "from_dlpack to_dlpack"},
     "utils.hooks": {"_core.autograd.hooks": "RemovableHandle"},
-    "utils.model_zoo": {"hub": "load_url=load_state_dict_from_url"},
+    "utils.model_zoo": {"hub": "load_url=load_state_dict_from_url", _HELPERS: "tqdm"},
     "xpu": {"_porting.absent_devices": "*"},
 }

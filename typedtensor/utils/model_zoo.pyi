@@ -3,5 +3,6 @@
 # fmt: off
 
 from typedtensor.hub import load_state_dict_from_url as load_url
+from typedtensor._porting.helpers import tqdm as tqdm
 
-__all__ = ['load_url']
+__all__ = ['load_url', 'tqdm']

@@ -57,6 +57,7 @@ import typedtensor.overrides
 import typedtensor.return_types
 import typedtensor.torch_version
 import typedtensor.types
+import typedtensor.utils._foreach_utils
 import typedtensor.utils._pytree
 import typedtensor.utils.data._utils
 import typedtensor.utils.data._utils.collate
