@@ -12148,16 +12148,35 @@ else:
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
-    def norm(input: GivesReal0D[_T], *, keepdim: Literal[False] = False) -> _T: ...
+    def norm(
+        input: GivesReal0D[_T], p: _float | str | None = "fro", *, keepdim: Literal[False] = False
+    ) -> _T: ...
     @overload
-    def norm(input: GivesRealOneAxisLess[_T], *, dim: _int, keepdim: Literal[False] = False) -> _T: ...
+    def norm(
+        input: GivesRealOneAxisLess[_T],
+        p: _float | str | None = "fro",
+        *,
+        dim: _int,
+        keepdim: Literal[False] = False,
+    ) -> _T: ...
     @overload
     def norm(
         input: GivesRealSameRank[_T],
-        *,
+        p: _float | str | None = "fro",
         dim: _int | None = None,
+        *,
         keepdim: Literal[True],
         axis: _int | None = ...,
+    ) -> _T: ...
+    @overload
+    def norm(
+        input: GivesRealAnyRank[_T],
+        p: _float | str | None = "fro",
+        dim: _int | None = None,
+        keepdim: _bool = False,
+        *,
+        axis: _int | None = ...,
+        keepdims: _bool = ...,
     ) -> _T: ...
     @overload
     def norm(

@@ -22,6 +22,7 @@ from typedtensor._static import (
     CholeskyWithInfo,
     Eigen,
     GivesReal0D,
+    GivesRealAnyRank,
     GivesRealOneAxisLess,
     GivesRealSameRank,
     GivesSameDTypeAnyRank,
@@ -335,12 +336,29 @@ else:
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
-    def vector_norm(x: GivesReal0D[_T], *, keepdim: Literal[False] = False) -> _T: ...
-    @overload
-    def vector_norm(x: GivesRealOneAxisLess[_T], *, dim: int, keepdim: Literal[False] = False) -> _T: ...
+    def vector_norm(x: GivesReal0D[_T], ord: float = 2, *, keepdim: Literal[False] = False) -> _T: ...
     @overload
     def vector_norm(
-        x: GivesRealSameRank[_T], *, dim: Ints | None = None, keepdim: Literal[True], axis: Ints | None = ...
+        x: GivesRealOneAxisLess[_T], ord: float = 2, *, dim: int, keepdim: Literal[False] = False
+    ) -> _T: ...
+    @overload
+    def vector_norm(
+        x: GivesRealSameRank[_T],
+        ord: float = 2,
+        dim: Ints | None = None,
+        *,
+        keepdim: Literal[True],
+        axis: Ints | None = ...,
+    ) -> _T: ...
+    @overload
+    def vector_norm(
+        x: GivesRealAnyRank[_T],
+        ord: float = 2,
+        dim: Ints | None = None,
+        keepdim: bool = False,
+        *,
+        axis: Ints | None = ...,
+        keepdims: bool = ...,
     ) -> _T: ...
     @overload
     def vector_norm(

@@ -3,7 +3,7 @@
 """The operators behind the layers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 from typing_extensions import TypeVar
 
@@ -521,9 +521,11 @@ if not TYPEDTENSOR_PLUGIN:
     def embedding(
         input: GivesAnyDTypeOneAxisMore[_T],
         weight: Tensor,
-        *,
-        scale_grad_by_freq: Literal[False] = False,
-        sparse: Literal[False] = False,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
     ) -> _T: ...
     @overload
     def embedding(
@@ -554,27 +556,39 @@ if not TYPEDTENSOR_PLUGIN:
         input: AbsorbsAndGivesSameDType2D[_Other, _T],
         weight: _Other,
         *,
-        scale_grad_by_freq: Literal[False] = False,
-        sparse: Literal[False] = False,
-        include_last_offset: Literal[False] = False,
+        max_norm: float | None = None,
+        norm_type: float = 2,
+        scale_grad_by_freq: bool = False,
+        mode: str = "mean",
+        sparse: bool = False,
+        include_last_offset: bool = False,
+        padding_idx: int | None = None,
     ) -> _T: ...
     @overload
     def embedding_bag(
         input: _Other,
         weight: AbsorbsAndGivesSameDType2D[_Other, _T],
         *,
-        scale_grad_by_freq: Literal[False] = False,
-        sparse: Literal[False] = False,
-        include_last_offset: Literal[False] = False,
+        max_norm: float | None = None,
+        norm_type: float = 2,
+        scale_grad_by_freq: bool = False,
+        mode: str = "mean",
+        sparse: bool = False,
+        include_last_offset: bool = False,
+        padding_idx: int | None = None,
     ) -> _T: ...
     @overload
     def embedding_bag(
         input: Tensor,
         weight: Tensor,
         *,
-        scale_grad_by_freq: Literal[False] = False,
-        sparse: Literal[False] = False,
-        include_last_offset: Literal[False] = False,
+        max_norm: float | None = None,
+        norm_type: float = 2,
+        scale_grad_by_freq: bool = False,
+        mode: str = "mean",
+        sparse: bool = False,
+        include_last_offset: bool = False,
+        padding_idx: int | None = None,
     ) -> AnyTensor2D[Unknown, Unknown]: ...
     @overload
     def embedding_bag(
@@ -1227,7 +1241,12 @@ def nll_loss(
 if not TYPEDTENSOR_PLUGIN:
     @overload
     def normalize(
-        input: GivesSameDTypeSameShape[_T], *, dim: int = 1, eps: float = 1e-12, axis: int = ...
+        input: GivesSameDTypeSameShape[_T],
+        p: float = 2.0,
+        dim: int = 1,
+        eps: float = 1e-12,
+        *,
+        axis: int = ...,
     ) -> _T: ...
     @overload
     def normalize(

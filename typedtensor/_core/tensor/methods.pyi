@@ -4754,16 +4754,35 @@ class Methods:
             """The first `size` rows of `argwhere`, followed by rows of `fill_value` if there are fewer."""
     if not TYPEDTENSOR_PLUGIN:
         @overload
-        def norm(self: GivesReal0D[_T], *, keepdim: Literal[False] = False) -> _T: ...
+        def norm(
+            self: GivesReal0D[_T], p: _float | str | None = "fro", *, keepdim: Literal[False] = False
+        ) -> _T: ...
         @overload
-        def norm(self: GivesRealOneAxisLess[_T], *, dim: _int, keepdim: Literal[False] = False) -> _T: ...
+        def norm(
+            self: GivesRealOneAxisLess[_T],
+            p: _float | str | None = "fro",
+            *,
+            dim: _int,
+            keepdim: Literal[False] = False,
+        ) -> _T: ...
         @overload
         def norm(
             self: GivesRealSameRank[_T],
-            *,
+            p: _float | str | None = "fro",
             dim: _int | None = None,
+            *,
             keepdim: Literal[True],
             axis: _int | None = ...,
+        ) -> _T: ...
+        @overload
+        def norm(
+            self: GivesRealAnyRank[_T],
+            p: _float | str | None = "fro",
+            dim: _int | None = None,
+            keepdim: _bool = False,
+            *,
+            axis: _int | None = ...,
+            keepdims: _bool = ...,
         ) -> _T: ...
         @overload
         def norm(

@@ -191,7 +191,7 @@ def pdist(input: Tensor, p: float = 2.0) -> Plan:
 @composite(BOTH)
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """The `p`-norm of `input - other`."""
-    if 0 < p < math.inf and dwarfs(numel(broadcast(input.shape, other.shape)), (input, other)):
+    if dwarfs(numel(broadcast(input.shape, other.shape)), (input, other)) and 0 < p < math.inf:
         dtype = result_type(input, other).to_real()
         return vector_norm(pairwise_distance(widen(input), widen(other), p, 0), p).to(dtype)
     return vector_norm(input - other, p)

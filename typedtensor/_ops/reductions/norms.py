@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
+import numpy as np
+
 from ..._backends.backend import Array, Backend
-from ..._backends.tiles import Merge
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, PUBLIC, composite, primitive
 from ..._core.dispatch.plan import Plan, Tiling
 from ..._core.tensor.base import Tensor
@@ -16,7 +18,7 @@ from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import INEXACT, promote_types
 from ..._rules.shapes import is_literal, reduced, reduction_axes, wrap_axes
 from .rules import Dims, same_or_nan, sharing_ties, with_kept_axes
-from .summation import total, total_of_squares
+from .summation import total_of, total_of_squares
 
 
 def array_norm(
@@ -26,21 +28,20 @@ def array_norm(
         return xp.sqrt(total_of_squares(xp, array, axes, keepdim))
     if order == 0:
         return (array != 0).sum(axes, keepdims=keepdim)
-    sizes = xp.abs(array)
     if order == 1 or not array.size:
-        return total(xp, sizes, axes, keepdim)
+        return total_of(xp, xp.abs, axes, keepdim, array)
     if math.isinf(order):
-        return (sizes.max if order > 0 else sizes.min)(axes, keepdims=keepdim)
-    return total(xp, sizes**order, axes, keepdim) ** (1 / order)
+        return getattr(xp.abs(array), "max" if order > 0 else "min")(axes, keepdims=keepdim)
+    return total_of(xp, lambda each: xp.abs(each) ** order, axes, keepdim, array) ** (1 / order)
 
 
-def _merging(order: float) -> Merge:
-    """What gives the norm of a vector from those of two pieces of it."""
-    if order in (0, 1):
-        return "add"
+def _merged(first: Array, second: Array, order: float) -> Array:
+    """The norm of a vector, from those of two pieces of it."""
+    if order == 0:
+        return first + second
     if math.isinf(order):
-        return "maximum" if order > 0 else "minimum"
-    return lambda first, second: (first**order + second**order) ** (1 / order)
+        return (np.maximum if order > 0 else np.minimum)(first, second)
+    return (first**order + second**order) ** (1 / order)
 
 
 def norm_slope(vectors: Tensor, norms: Tensor, order: float) -> Tensor:
@@ -84,7 +85,7 @@ def vector_norm(
         lambda xp, array: array_norm(xp, array, ord, axes, keepdim),
         gradient,
         operands=dtype,
-        tiling=Tiling(axes, _merging(ord), temporaries=2 * (ord != 2)),
+        tiling=Tiling(axes, partial(_merged, order=ord)),
     )
 
 

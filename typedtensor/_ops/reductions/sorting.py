@@ -9,7 +9,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
-from ..._rules.shapes import at_most, replaced, wrap_axis
+from ..._rules.shapes import at_most, is_literal, replaced, wrap_axis
 from .rules import ValuesAndIndices, length_of, picking, positions_along, take_along
 
 # From this many elements on, packing keys costs less than it saves.
@@ -101,7 +101,7 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
         axis,
         replaced(input.shape, axis, k) if input.ndim else (),
         find,
-        0 if k == 1 and largest else 2,
+        0 if is_literal(k, 1) else 2,
     )
 
 
