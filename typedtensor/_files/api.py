@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from .._backends.devices import Device, DeviceLike, available
 from .._core.dispatch.declare import public
 from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, TensorError, UnsupportedError
+from .classes import trusts_defined_modules
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 MapLocation: TypeAlias = DeviceLike | Mapping[str, DeviceLike] | Callable[[Tensor, str], Tensor | None] | None
@@ -67,13 +69,16 @@ def load(
     """Reads a file of ours or PyTorch's, any safetensors file, or a Hugging Face folder or index of shards.
 
     Tensors return to the devices they were saved from, unless `map_location` gives others. No code is ever
-    run, so the promise of `weights_only` always holds. `encoding` is that of Python 2's strings.
+    run. `weights_only=False` lets a file of ours hold modules of any class that the program has defined.
+    `encoding` is that of Python 2's strings.
     """
     from .reading import read
 
+    context = contextvars.copy_context()
+    context.run(trusts_defined_modules.set, weights_only is False)
     with naming("load", f):
         _require_no_other(pickle_module)
-        return read(path_or_stream(f, "read"), partial(placed, map_location), encoding)
+        return context.run(read, path_or_stream(f, "read"), partial(placed, map_location), encoding)
 
 
 @contextmanager

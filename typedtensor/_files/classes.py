@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from .._core.tensor.base import Tensor
@@ -10,6 +11,8 @@ from .limits import Malformed
 
 # By the name that a file has for each. Only the program fills this.
 TRUSTED: dict[str, Callable[..., Any]] = {}
+# Whether the load under way may make an instance of any `Module` class that the program has defined.
+trusts_defined_modules = ContextVar("trusts_defined_modules", default=False)
 
 
 def name_of(value: Any) -> str:

@@ -7,6 +7,7 @@ import base64
 import math
 import pathlib
 from collections.abc import Mapping
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from ..._core.tensor.spec import Size
 from ..._ops.tensor.exchange import adopt
 from ..._rules import dtypes
 from ..._rules.errors import DeviceError, DTypeError
+from ...nn.modules._members import Members
 from ...nn.parameter import Parameter
 from ..classes import is_free_attribute, name_of
 from ..limits import require_within_limits
 from ..values import Trail, no_saved_form, place_of, python_number
+from . import modules
 from .container import METADATA
 
 # safetensors has no name for these, so they are stored with an extra axis for the real and imaginary parts.
@@ -37,6 +40,7 @@ class Splitter:
         self._names: dict[object, str] = {}
         # Each tensor object is kept, so that its id and its address stay taken.
         self._objects: dict[int, tuple[int, Tensor]] = {}
+        self._modules: dict[int, tuple[int, Members]] = {}
         self._count = 0
         # The tensors of the outermost dict have first claim on their keys.
         outermost = root.items() if isinstance(root, Mapping) else ()
@@ -77,7 +81,18 @@ class Splitter:
                 return {"path": value.as_posix()}
             case np.ndarray() if type(value) in (np.ndarray, np.memmap):
                 return {"array": self._describe_array(value, trail)}
+            case Members():
+                return {"module": self._describe_module(value, trail)}
+            case FunctionType() if name := modules.operator_name(value):
+                return {"operator": name}
         raise no_saved_form(value, trail)
+
+    def _describe_module(self, module: Members, trail: Trail) -> dict[str, Any]:
+        if id(module) in self._modules:
+            return {"object": self._modules[id(module)][0]}
+        self._modules[id(module)] = (number := len(self._modules)), module
+        state = self._describe_entries(modules.state_of(module, trail), trail)
+        return {"object": number, "class": modules.class_name(module), "state": state}
 
     def _describe_entries(self, entries: Mapping[Any, Any], trail: Trail) -> list[list[Any]]:
         return [

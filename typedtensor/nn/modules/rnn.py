@@ -48,6 +48,11 @@ class _Recurrent(Layer, Generic[In, Hidden, Settings]):
         super().__init__()
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
 
+    @property
+    def _operator_name(self) -> str:
+        # A file can set the mode, and must not pick any other function by it.
+        return require_choice(self.mode, "mode", *_GATES).lower()
+
     def _weight_shapes(self, inputs: int, outputs: int, chunks: int) -> dict[str, tuple[int, ...]]:
         gates = chunks * self.hidden_size
         weights = {"weight_ih": (gates, inputs), "weight_hh": (gates, outputs)}
@@ -161,7 +166,7 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
             self.bidirectional,
         )
         arguments = (*common, self.batch_first) if batch_sizes is None else (batch_sizes, *common)
-        output, *finals = getattr(tt, self.mode.lower())(input, *arguments)
+        output, *finals = getattr(tt, self._operator_name)(input, *arguments)
         return output, [
             each.new_empty(count, *each.shape[1:]) for each in finals
         ] if local.mode.symbolic else finals
@@ -288,7 +293,7 @@ class RNNCellBase(_Recurrent[In, Hidden, Settings]):
         require_rank(input.shape, 1, 2)
         states = self._first_states(hx, input, input.shape[:-1], self.hidden_size)
         rows, *states = [each.unsqueeze(0) if input.ndim == 1 else each for each in (input, *states)]
-        step = getattr(tt, f"{self.mode.lower()}_cell")
+        step = getattr(tt, f"{self._operator_name}_cell")
         result = step(rows, _as_hx(states), self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
         return tree_map(lambda each: each.squeeze(0), result) if input.ndim == 1 else result
 
