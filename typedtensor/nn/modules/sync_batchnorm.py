@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typedtensor as tt
 
+from ... import distributed
 from ..._backends.devices import DeviceLike
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DTypeLike, widened
 from ..._rules.errors import ShapeError
 from ..._rules.shapes import match_shapes, require_min_rank
 from ..._rules.size_types import Dim
+from ...distributed import ProcessGroup
 from ._layer import Features, Settings
 from .module import Module
 from .normalization import _BatchNorm
-
-if TYPE_CHECKING:
-    from ...distributed import ProcessGroup
 
 
 class SyncBatchNorm(_BatchNorm[Features, Settings]):
@@ -45,8 +44,8 @@ class SyncBatchNorm(_BatchNorm[Features, Settings]):
     def _normalised(
         self, input: Tensor, mean: Tensor | None, variance: Tensor | None, momentum: float
     ) -> Tensor:
-        is_joined = self.training and not input.is_meta and tt.distributed.is_initialized()
-        if not is_joined or tt.distributed.get_world_size(self.process_group) == 1:
+        is_joined = self.training and not input.is_meta and distributed.is_initialized()
+        if not is_joined or distributed.get_world_size(self.process_group) == 1:
             return super()._normalised(input, mean, variance, momentum)
         match_shapes(input.shape[1:2], (self.num_features,), "the channels")
         values = input.to(widened(input.dtype))
@@ -76,7 +75,7 @@ class SyncBatchNorm(_BatchNorm[Features, Settings]):
         mean = values.sum(axes, keepdim=True) / max(count, 1)
         squares = (values - mean).square().sum(axes).double()
         mine = tt.stack([tt.full_like(squares, count), mean.flatten().double(), squares])
-        counts, means, squares = tt.stack(tt.distributed.nn.all_gather(mine, self.process_group)).unbind(1)
+        counts, means, squares = tt.stack(distributed.nn.all_gather(mine, self.process_group)).unbind(1)
         total = int(counts[:, 0].sum().item())
         overall = (counts * means).sum(0) / max(total, 1)
         return total, overall, (squares + counts * (means - overall).square()).sum(0)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 import typedtensor as tt
 
@@ -15,7 +17,7 @@ from ..._rules.errors import ArgumentTypeError, DeviceError
 from ..modules.module import Module
 from ._inputs import map_tensors, refilled
 
-Wrapped = TypeVar("Wrapped", bound=Module)
+Wrapped = TypeVar("Wrapped", bound=Module, default=Any)
 
 
 class DataParallel(Module, Generic[Wrapped]):

@@ -6,21 +6,20 @@ import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any, Generic
 
 import typedtensor as tt
 
+from ... import distributed
 from ..._backends.devices import CPU, Device, DeviceLike, available
 from ..._core.autograd.engine import after_backward
 from ..._core.modes import local, using
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError
+from ...distributed import ProcessGroup
 from ..modules.module import Module
 from ._devices import Wrapped
 from ._inputs import map_tensors
-
-if TYPE_CHECKING:
-    from ...distributed import ProcessGroup
 
 # A tensor of this many bytes costs more to copy into a bucket than to send by itself.
 _LARGE = 1 << 18
@@ -56,14 +55,14 @@ class DistributedDataParallel(Module, Generic[Wrapped]):
         self.find_unused_parameters, self.static_graph = find_unused_parameters, static_graph
         self.bucket_bytes_cap = int((bucket_cap_mb or 25) * (1 << 20))
         self.require_backward_grad_sync = self.require_forward_param_sync = True
-        self.process_group = process_group or tt.distributed.group.WORLD
+        self.process_group = process_group or distributed.group.WORLD
         self._averager = _Averager(self)
         if self._is_in_company() and init_sync:
             self._require_same_parameters()
             self._copy_from_first([*module.parameters(), *(module.buffers() if broadcast_buffers else ())])
 
     def _is_in_company(self) -> bool:
-        return not local.mode.symbolic and tt.distributed.get_world_size(self.process_group) > 1
+        return not local.mode.symbolic and distributed.get_world_size(self.process_group) > 1
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -71,22 +70,22 @@ class DistributedDataParallel(Module, Generic[Wrapped]):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, process_group=tt.distributed.group.WORLD, _averager=_Averager(self))
+        vars(self).update(state, process_group=distributed.group.WORLD, _averager=_Averager(self))
 
     def _require_same_parameters(self) -> None:
         mine = [
             f"{name}: {each.dtype.name}{list(each.shape)}" for name, each in self.module.named_parameters()
         ]
-        lists: list[Any] = [None] * tt.distributed.get_world_size(self.process_group)
-        tt.distributed.all_gather_object(lists, [*mine, "no more parameters"], self.process_group)
+        lists: list[Any] = [None] * distributed.get_world_size(self.process_group)
+        distributed.all_gather_object(lists, [*mine, "no more parameters"], self.process_group)
         for rank, theirs in enumerate(lists):
             for first, other in zip(lists[0], theirs):
                 if first != other:
-                    raise tt.distributed.DistError(f"where rank 0 has {first}, rank {rank} has {other}")
+                    raise distributed.DistError(f"where rank 0 has {first}, rank {rank} has {other}")
 
     def _copy_from_first(self, tensors: list[Tensor]) -> None:
         self._in_buckets(
-            tensors, lambda each: tt.distributed.broadcast(each, group=self.process_group, group_src=0)
+            tensors, lambda each: distributed.broadcast(each, group=self.process_group, group_src=0)
         )
 
     def _in_buckets(self, tensors: list[Tensor], collective: Callable[[Tensor], object]) -> None:
@@ -133,12 +132,12 @@ class DistributedDataParallel(Module, Generic[Wrapped]):
 
     def _average_gradients(self) -> None:
         """A parameter that some ranks did not use counts as zero there. One that none used is skipped."""
-        parameters, group, ops = list(self.module.parameters()), self.process_group, tt.distributed.ReduceOp
+        parameters, group, ops = list(self.module.parameters()), self.process_group, distributed.ReduceOp
         grads = [each.grad if each.requires_grad else None for each in parameters]
         kinds = tt.tensor(
             [_NONE if each is None else _SPARSE if each.is_sparse else _DENSE for each in grads], device=CPU
         )
-        tt.distributed.all_reduce(kinds, ops.MAX, group)
+        distributed.all_reduce(kinds, ops.MAX, group)
         averaged = []
         for parameter, grad, kind in zip(parameters, grads, kinds.tolist()):
             if kind == _NONE:
@@ -147,7 +146,7 @@ class DistributedDataParallel(Module, Generic[Wrapped]):
                 grad = tt.zeros_like(parameter) if kind == _DENSE else tt.zeros_like(parameter).to_sparse(1)
             parameter.grad = grad = grad.to_dense() if kind == _DENSE and grad.is_sparse else grad
             averaged.append(grad)
-        self._in_buckets(averaged, lambda each: tt.distributed.all_reduce(each, ops.AVG, group))
+        self._in_buckets(averaged, lambda each: distributed.all_reduce(each, ops.AVG, group))
 
 
 class _Averager:

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-import typedtensor as tt
-
+from ... import distributed
 from ..._ops.random.generator import Generator, rng_of
 from ..._rules.errors import ArgumentError
 from ._datasets import Dataset, length_of
@@ -29,8 +28,8 @@ class DistributedSampler(Sampler[T_co]):
         seed: int = 0,
         drop_last: bool = False,
     ) -> None:
-        self.num_replicas = tt.distributed.get_world_size() if num_replicas is None else num_replicas
-        self.rank = tt.distributed.get_rank() if rank is None else rank
+        self.num_replicas = distributed.get_world_size() if num_replicas is None else num_replicas
+        self.rank = distributed.get_rank() if rank is None else rank
         require_count(self.num_replicas, "num_replicas")
         if not 0 <= self.rank < self.num_replicas:
             raise ArgumentError(f"rank must be from 0 to {self.num_replicas - 1}, not {self.rank}")
