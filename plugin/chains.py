@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 from .follow import Finding, Span
@@ -15,15 +16,17 @@ def spans_in(finding: Finding, path: str) -> list[Span]:
     return [span for span in chain if span.path == path]
 
 
-def _where(span: Span, path: str) -> str:
-    if span.path == path:
-        return f"line {span.line}"
-    file = Path(span.path)
-    return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{span.line}"
+def short_path(path: str) -> str:
+    file = Path(path)
+    return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
 
 
-def notes_for(finding: Finding, path: str) -> list[str]:
-    notes = [f"In {call.callee}, called at {_where(call.span, path)}" for call in reversed(finding.calls)]
+def where(span: Span, path: str) -> str:
+    return f"line {span.line}" if span.path == path else f"{short_path(span.path)}:{span.line}"
+
+
+def notes_for(finding: Finding, path: str, where: Callable[[Span, str], str] = where) -> list[str]:
+    notes = [f"In {call.callee}, called at {where(call.span, path)}" for call in reversed(finding.calls)]
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES - 2 : -1] = [f"Through {len(notes) - MAX_NOTES + 1} more calls"]
-    return [f"At {_where(finding.span, path)}"] * (finding.span.path != path) + notes
+    return [f"At {where(finding.span, path)}"] * (finding.span.path != path) + notes

@@ -21,6 +21,7 @@ from typedtensor._rules.branching import outside_exploration
 from ..abstract import values as described
 from .core.notes import Notes
 from .core.state import Exhausted, Source, run
+from .guide import Guide
 from .project import Locate, Project
 from .report import Finding, Loss, Report, Span
 from .starts.functions import Receivers, follow_function
@@ -62,13 +63,14 @@ def follow(
     text: str | None = None,
     roots: Sequence[str | os.PathLike[str]] = (),
     locate: Locate | None = None,
+    guide: Guide | None = None,
 ) -> Report:
     """Follows the file at `path`, or `text` in its place. One that cannot be read or parsed has no findings.
 
     Imports are looked for around the file and in `roots`, unless `locate` gives the file of a dotted name.
     """
     file = Path(os.path.abspath(path))
-    project = Project(file, [Path(os.path.abspath(each)) for each in roots], locate)
+    project = Project(file, [Path(os.path.abspath(each)) for each in roots], locate, guide or Guide())
     source = project.main = project.read(file, text)
     if source is None:
         return Report(sources=project.digests)
@@ -84,6 +86,7 @@ def _follow(file: Path, source: Source) -> tuple[Notes, list[Notes], list[Notes]
     shaped: list[Notes] = []
     plain: list[Notes] = []
     with contextlib.suppress(Exhausted, RecursionError):
+        run.project.guide.prepare(module.scope)
         run_module(module, SCRIPT_STEPS)
         run.limit = run.steps + SCRIPT_STEPS
         forget_reassigned_globals(module.scope, source)
@@ -92,6 +95,8 @@ def _follow(file: Path, source: Source) -> tuple[Notes, list[Notes], list[Notes]
         while waiting := [node for node in reversed(run.functions) if node not in done]:
             for node in waiting:
                 done.add(node)
+                if not run.project.guide.starts_at(node):
+                    continue
                 function = run.functions[node]
                 run.limit = run.steps + SCRIPT_STEPS
                 if function.has_shapes:
@@ -130,12 +135,14 @@ def _report(
         for node, values in (pair for each in rank for pair in each.items()):
             added.setdefault(node, []).extend(values)
         seen = added | seen
-    assignments, expressions = {}, {}
+    assignments, expressions, unknown = {}, {}, set()
     for node, found in seen.items():
         known = [each for each in found if each != described.OPAQUE]
         if isinstance(getattr(node, "ctx", None), ast.Store):
             if known:
                 assignments[source.span(node)] = known[0]
+            else:
+                unknown.add(source.span(node))
         elif len(known) == len(found):
             expressions[source.span(node)] = reduce(described.join, found)
     every = (script, *shaped, *plain)
@@ -148,4 +155,5 @@ def _report(
         project.digests,
         frozenset(span for notes in every for span in notes.assumed),
         tuple(project.faults),
+        frozenset(unknown),
     )

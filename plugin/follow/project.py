@@ -14,6 +14,7 @@ from typing import Any, Final
 
 from ..abstract.evaluation import is_debugging
 from .core.state import Source
+from .guide import Guide
 from .report import Loss, Span
 
 MAX_CHARACTERS: Final = 2_000_000
@@ -59,12 +60,12 @@ def _names_given(tree: ast.Module) -> frozenset[str]:
 
 
 class Project:
-    def __init__(self, file: Path, roots: Sequence[Path], locate: Locate | None) -> None:
+    def __init__(self, file: Path, roots: Sequence[Path], locate: Locate | None, guide: Guide) -> None:
         top = file.parent
         while (top / "__init__.py").is_file() and top.parent != top:
             top = top.parent
         self.roots = list(dict.fromkeys([top, *roots, file.parent]))
-        self.locate = locate
+        self.locate, self.guide = locate, guide
         self.modules: dict[Path, Any] = {}
         self.sources: list[Source] = []
         self.digests: dict[str, str] = {}

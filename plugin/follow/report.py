@@ -64,3 +64,5 @@ class Report:
     assumed: frozenset[Span] = frozenset()
     # Where a bug of the follower's own cut a start short.
     faults: tuple[Loss, ...] = ()
+    # The targets that were only ever assigned something unknown, which may be a tensor.
+    unknown: frozenset[Span] = frozenset()

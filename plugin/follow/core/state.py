@@ -155,7 +155,7 @@ class Run(threading.local):
             raise Exhausted
         if self.steps > self.checked_at + 500:
             self.checked_at = self.steps
-            if time.thread_time() > self.deadline:
+            if time.thread_time() > self.deadline or self.project.guide.gives_up():
                 raise Exhausted
 
     @property
