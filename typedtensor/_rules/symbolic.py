@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias, cast
 
 from .branching import Undecidable, decide
@@ -19,6 +20,9 @@ from .unknown import Unknown, unknown_size
 
 # A size with more terms or factors than this is unknown, which bounds the checker's work.
 MAX_TERMS = 64
+
+# Rules do the same few sums again and again.
+_remembered = lru_cache(maxsize=4096, typed=True)
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,7 @@ def terms_of(size: int) -> Terms:
     return cast(Polynomial, size).terms
 
 
+@lru_cache(maxsize=1024)
 def _atom_order(atom: Atom) -> tuple[bool, str, str]:
     return isinstance(atom, Quotient), str(atom), repr(atom)
 
@@ -97,10 +102,12 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> int:
     return cast(int, Polynomial(tuple(kept)))
 
 
+@_remembered
 def symbol(name: str, identity: Hashable = None) -> int:
     return from_terms([((Symbol(name, identity),), 1)])
 
 
+@_remembered
 def _add(left: int, right: int) -> int:
     return from_terms(terms_of(left) + terms_of(right))
 
@@ -109,6 +116,7 @@ def _subtract(left: int, right: int) -> int:
     return _add(left, _multiply(right, -1))
 
 
+@_remembered
 def _multiply(left: int, right: int) -> int:
     return from_terms((a + b, p * q) for a, p in terms_of(left) for b, q in terms_of(right))
 
@@ -119,6 +127,7 @@ def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:
     return None if min(remaining.values(), default=0) < 0 else tuple(remaining.elements())
 
 
+@_remembered
 def divide_exactly(numerator: int, denominator: int) -> int | None:
     """The polynomial that gives `numerator` when multiplied by `denominator`, if there is one."""
     lead, scale = terms_of(denominator)[0]
@@ -133,6 +142,7 @@ def divide_exactly(numerator: int, denominator: int) -> int | None:
     return result if _is_size(numerator) else None
 
 
+@_remembered
 def _floor_divide(numerator: int, denominator: int) -> int:
     if not terms_of(denominator):
         raise Undecidable
@@ -235,10 +245,10 @@ def unequal_sizes() -> Iterator[list[tuple[int, int]]]:
 class Polynomial:
     """A size that holds at least one symbol. Two are equal only if their normal forms are."""
 
-    __slots__ = ("terms",)
+    __slots__ = ("_hash", "terms")
 
     def __init__(self, terms: Terms) -> None:
-        self.terms = terms
+        self.terms, self._hash = terms, hash(terms)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -268,14 +278,14 @@ class Polynomial:
     __index__ = __int__ = __float__ = _needs_value
 
     def __eq__(self, other: object) -> bool:
-        if type(other) is Polynomial and self.terms == other.terms:
+        if self is other or (type(other) is Polynomial and self.terms == other.terms):
             return True
         if _watcher.pairs is not None and _is_size(other):
             _watcher.pairs.append((self, other))
         return False if type(other) is Polynomial else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self.terms)
+        return self._hash
 
     def __lt__(self, other: object) -> Any:
         return _less(self, other)
@@ -296,14 +306,19 @@ class Polynomial:
         return repr(self)
 
     def __repr__(self) -> str:
-        text = ""
-        for monomial, scale in sorted(self.terms, key=lambda term: term[1] < 0):
-            alone = len(monomial) == 1 and scale == 1
-            factors = [str(a) if alone or isinstance(a, Symbol) else f"({a})" for a in monomial]
-            if abs(scale) != 1 or not monomial:
-                factors.insert(0, str(abs(scale)))
-            text += f" {'-' if scale < 0 else '+'} {' * '.join(factors)}"
-        return text[3:] if text[1] == "+" else f"-{text[3:]}"
+        return _shown(self)
+
+
+@_remembered
+def _shown(size: Polynomial) -> str:
+    text = ""
+    for monomial, scale in sorted(size.terms, key=lambda term: term[1] < 0):
+        alone = len(monomial) == 1 and scale == 1
+        factors = [str(a) if alone or isinstance(a, Symbol) else f"({a})" for a in monomial]
+        if abs(scale) != 1 or not monomial:
+            factors.insert(0, str(abs(scale)))
+        text += f" {'-' if scale < 0 else '+'} {' * '.join(factors)}"
+    return text[3:] if text[1] == "+" else f"-{text[3:]}"
 
 
 def _grouped(size: int) -> str:
@@ -322,6 +337,7 @@ def as_quotient(size: int) -> Quotient | None:
     return None
 
 
+@_remembered
 def as_fraction(size: int) -> tuple[int, int]:
     """A numerator and denominator for `size`, assuming that each of its quotients is exact."""
     numerator, denominator = 0, 1

@@ -200,6 +200,15 @@ def size_of(annotation: Any) -> Axis:
 
 def tensor_hint(annotation: Any) -> TensorHint | None:
     """The one place where an annotation is read as a tensor's dtypes and axes."""
+    if type(annotation) is not Form:
+        return _read(annotation)
+    if "hint" not in vars(annotation):
+        vars(annotation)["hint"] = _read(annotation)
+    hint: TensorHint | None = vars(annotation)["hint"]
+    return hint
+
+
+def _read(annotation: Any) -> TensorHint | None:
     run.spend(1)
     if isinstance(annotation, TensorHint):
         return annotation

@@ -39,6 +39,7 @@ def note_success(code: str = "") -> None:
 
 
 def report(code: str, message: str, *, is_tentative: bool = False) -> None:
+    run.events += 1
     frames = users_frames()
     if run.muted or not frames:
         return
@@ -48,11 +49,13 @@ def report(code: str, message: str, *, is_tentative: bool = False) -> None:
         if callee.scope.kind != "comprehension"
     ]
     finding = Finding(frames[-1].source.span(frames[-1].node), code, message, tuple(calls))
-    run.notes.failures.append(Failure(finding, _place(code), is_tentative or bool(run.forks or run.parked)))
+    places = frozenset([_place(code), *((each.key, id(each.node)) for each in run.stack[:-1])])
+    run.notes.failures.append(Failure(finding, places, is_tentative or bool(run.forks or run.parked)))
 
 
 def fail(exception: BaseException, code: str = "", message: str = "", *, is_tentative: bool = False) -> Any:
     """An operation raises. Unless the program handles that, it is reported, if it has a code."""
+    run.events += 1
     if is_handled(exception):
         raise Raised(exception)
     if code:
@@ -78,6 +81,7 @@ def lose(reason: str, *given: Any) -> Any:
 
 
 def note_assumption() -> None:
+    run.events += 1
     run.notes.assumed.update(frame.source.span(frame.node) for frame in users_frames())
 
 

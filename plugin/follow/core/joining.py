@@ -8,12 +8,13 @@ from typing import Any
 from typedtensor._core.dispatch.abstract import abstract_tensor
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
-from typedtensor.nn import Module
+from typedtensor.nn import Module, ModuleList
 
 from ...abstract import values as described
 from .findings import lose
 from .forgetting import doubt_names, forget, forget_data, is_instance_with_state, replace
 from .journal import Snapshot, contents_of, refill
+from .likeness import are_alike
 from .state import run
 from .values import (
     ANY_NUMBER,
@@ -66,14 +67,19 @@ def join(old: Any, new: Any, depth: int = 0) -> Any:
         return Array(tensor=join(old.tensor, new.tensor))
     if depth < _MAX_NESTING and (joined := _join_containers(old, new, depth + 1)) is not MISSING:
         return joined
-    return _join_options(old, new)
+    return old if not run.max_options and _stands_for(old, new) else _join_options(old, new)
 
 
-def join_all(values: Iterable[Any]) -> Any:
+def join_items(values: Iterable[Any]) -> Any:
+    """For the items of one sequence, where a layer may stand for those that are like it."""
     joined = MISSING
     for value in values:
-        joined = join(joined, value)
+        joined = joined if _stands_for(joined, value) else join(joined, value)
     return joined
+
+
+def _stands_for(old: Any, new: Any) -> bool:
+    return isinstance(old, Module) and not isinstance(old, Opaque) and are_alike(old, new)
 
 
 def _join_numbers(old: Any, new: Any) -> Any:
@@ -136,14 +142,14 @@ def _stretched(kind: type, old: Any, new: Any) -> Many:
         run.widened = True
     counts = [each.count if isinstance(each, Many) else len(each) for each in (old, new)]
     items = [item for each in (old, new) for item in ([each.item] if isinstance(each, Many) else each)]
-    return many(kind, join_all(items), _join_numbers(*counts))
+    return many(kind, join_items(items), _join_numbers(*counts))
 
 
 def _join_options(old: Any, new: Any) -> Any:
     held = list(old.options) if isinstance(old, OneOf) else [old]
     count = len(held)
     for option in new.options if isinstance(new, OneOf) else [new]:
-        alike = next((i for i, each in enumerate(held) if _are_alike(each, option)), None)
+        alike = next((i for i, each in enumerate(held) if _join_plainly(each, option)), None)
         if alike is None:
             held.append(option)
         else:
@@ -155,7 +161,7 @@ def _join_options(old: Any, new: Any) -> Any:
     return OneOf(options=tuple(held))
 
 
-def _are_alike(first: Any, second: Any) -> bool:
+def _join_plainly(first: Any, second: Any) -> bool:
     if first is second or (is_tensor(first) and is_tensor(second)):
         return True
     if type(first) in ANY_NUMBER and type(second) in ANY_NUMBER:
@@ -187,7 +193,11 @@ def merge(mark: int) -> bool:
 
 def _merge_replaced(snapshot: Snapshot, contents: Any, replacement: Any) -> None:
     target = snapshot.target
-    old = snapshot.replacement[1] if snapshot.replacement else snapshot.contents
+    if type(target) is ModuleList:
+        contents = snapshot_contents = list(target)
+    else:
+        snapshot_contents = snapshot.contents
+    old = snapshot.replacement[1] if snapshot.replacement else snapshot_contents
     new = replacement[1] if replacement else contents
     if old is new:
         return
@@ -211,15 +221,18 @@ def _merge_contents(snapshot: Snapshot, new: Any) -> None:
             replace(target, _stretched(list, old, new))
         else:
             _wider(forget(old, target))
-    elif isinstance(old, dict) and (list(old) == list(new) or _may_lack_names(owner)):
+    elif isinstance(old, dict) and (list(old) == list(new) or _may_lack_names(target, owner)):
         if old.keys() != new.keys():
             doubt_names(owner)
         joined = {key: join(old[key], value) if key in old else value for key, value in new.items()}
         refill(target, old | joined)
+    elif type(owner) is ModuleList and target is owner._modules._items:
+        replace(owner, _stretched(list, list(old.values()), list(new.values())))
     elif isinstance(old, dict) or old != new:
         _wider(forget(old, target, owner))
 
 
-def _may_lack_names(owner: Any) -> bool:
+def _may_lack_names(target: Any, owner: Any) -> bool:
     """A variable or an attribute that one path lacks is not used on that path. An item does count."""
-    return owner is not None and not (isinstance(owner, Module) and hasattr(type(owner), "__len__"))
+    is_container = isinstance(owner, Module) and hasattr(type(owner), "__len__")
+    return owner is not None and not (is_container and target is not vars(owner))

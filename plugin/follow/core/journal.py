@@ -30,6 +30,9 @@ class Journal:
         self.logged: set[int] | None = None
         # How many items have been copied or compared since the steps were last charged for it.
         self.work = 0
+        # By id, when each object was made, and the earliest of those times among the objects touched lately.
+        self.births: dict[int, int] = {}
+        self.serial = self.oldest_touched = 0
 
     def mark(self) -> int:
         """The present state."""
@@ -37,6 +40,8 @@ class Journal:
         return len(self.trail)
 
     def born(self, target: Any) -> Any:
+        self.births[id(target)] = self.serial
+        self.serial += 1
         if self.logged is not None:
             self.logged.add(id(target))
             self.trail.append((target, None))
@@ -44,6 +49,7 @@ class Journal:
 
     def touch(self, target: Any, owner: Any = None) -> None:
         """To be called before `target` changes."""
+        self.oldest_touched = min(self.oldest_touched, self.births.get(id(target), -1))
         if self.logged is not None and id(target) not in self.logged:
             self.logged.add(id(target))
             contents = contents_of(target)

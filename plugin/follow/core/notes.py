@@ -15,7 +15,8 @@ Place = tuple[int, int]
 
 class Failure(NamedTuple):
     finding: Finding
-    place: Place
+    # Where it is, and each call that led there. A call is passed as a whole where its result is remembered.
+    places: frozenset[Place]
     # Whether it counts only if no path gets past the place.
     is_tentative: bool
 
@@ -41,5 +42,5 @@ class Notes:
 
     def findings(self) -> list[Finding]:
         return [
-            each.finding for each in self.failures if not (each.is_tentative and each.place in self.passed)
+            each.finding for each in self.failures if not (each.is_tentative and each.places & self.passed)
         ]

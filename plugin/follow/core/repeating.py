@@ -12,7 +12,7 @@ from typedtensor.nn import Module
 from .exits import Continue, Exit
 from .flow import gather, park, supposing
 from .forgetting import forget
-from .joining import join_all, merge
+from .joining import join_items, merge
 from .state import MAX_ITEMS, Scope, run
 from .values import OPAQUE, Many, Rest, current
 
@@ -51,9 +51,9 @@ class Pace:
 def summary_of(items: list[Any]) -> Rest:
     """What stands for all of `items`, which may end in a `Rest`."""
     if items and type(last := items[-1]) is Rest:
-        joined = join_all([*items[:-1], last.item])
+        joined = join_items([*items[:-1], last.item])
         return Rest(joined, len(items) - 1 + last.count, last.is_some or len(items) > 1)
-    return Rest(join_all(items), len(items))
+    return Rest(join_items(items), len(items))
 
 
 def drained(source: Iterator[Any]) -> list[Any]:
@@ -69,23 +69,26 @@ def note_layers(item: Any) -> None:
     ]
 
 
-def take_turns(source: Iterator[Any], turn: Turn) -> None:
+def take_turns(source: Iterator[Any], turn: Turn, *, is_warm: bool = False) -> None:
     pace = Pace()
     for item in source:
         if type(item) is Rest:
-            return summarise(item, turn)
+            return summarise(item, turn, is_warm=is_warm)
         note_layers(item)
         gather(Continue, lambda: turn(item))  # noqa: B023
         if pace.is_spent():
             rest = drained(source)
             if len(rest) > 2:
-                return summarise(summary_of(rest), turn)
+                return summarise(summary_of(rest), turn, is_warm=True)
             return take_turns(iter(rest), turn)
     return None
 
 
-def summarise(rest: Rest, turn: Turn) -> None:
-    """Follows two turns as they are, and then widens what changes until a further turn changes nothing."""
+def summarise(rest: Rest, turn: Turn, *, is_warm: bool = False) -> None:
+    """Follows two turns as they are, and then widens what changes until a further turn changes nothing.
+
+    One turn is enough if the loop `is_warm`, from turns that were followed one by one.
+    """
 
     def once() -> bool:
         gather(Continue, lambda: turn(rest.item))
@@ -111,9 +114,14 @@ def summarise(rest: Rest, turn: Turn) -> None:
         if not (once() if is_some else perhaps()):
             return None
         first, lengths = run.journal.mark(), _growth(start)
-        if once() if is_counted else perhaps():
-            steady = [(each, old, step) for each, old, step in lengths if _length(each) == old + 2 * step]
-            if _widen(first, start, perhaps) and is_counted and len(run.parked) == parked:
+        if is_warm or (once() if is_counted else perhaps()):
+            turns = 1 if is_warm else 2
+            steady = [(each, old, step) for each, old, step in lengths if _length(each) == old + turns * step]
+            if (
+                _widen(start if is_warm else first, start, perhaps)
+                and is_counted
+                and len(run.parked) == parked
+            ):
                 for grown, old, step in steady:
                     _set_count(current(grown), old + step * rest.count)
     if not is_some:

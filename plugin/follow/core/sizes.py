@@ -51,7 +51,7 @@ class Verdict(enum.Enum):
 
 def choose(question: Hashable) -> bool:
     """False at first. The start is followed again with True."""
-    attempt = run.attempt
+    attempt, run.events = run.attempt, run.events + 1
     return attempt.asked.setdefault(question, attempt.answers.get(question, False))
 
 
@@ -64,6 +64,8 @@ def size_named(name: str, identity: str) -> int:
 def learn(name: Symbol, size: int) -> NoReturn:
     learnt = run.attempt.learnt
     learnt.update({other: evaluate(value, {name: size}) for other, value in learnt.items()} | {name: size})
+    # What was noted in the remembered calls goes with this pass.
+    run.memory.clear()
     raise Restart
 
 
@@ -80,6 +82,7 @@ def sampled(count: Any) -> Any:
 
 def doubt(*sizes: int) -> None:
     for size in filter(is_symbolic, sizes):
+        run.events += 1
         run.attempt.doubted |= symbols_in(size)
 
 

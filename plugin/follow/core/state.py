@@ -123,6 +123,11 @@ class Run(threading.local):
         self.recipes: dict[int, Any] = {}
         # By an instance's id and a name, the instance and what the attribute's annotation says.
         self.declared: dict[tuple[int, str], tuple[Any, Any]] = {}
+        # The calls that are remembered, the outer variables read in the present one, and a count of all that
+        # happened which a remembered result would not repeat.
+        self.memory: dict[Hashable, Any] = {}
+        self.reads: dict[tuple[Scope, str], None] = {}
+        self.events = 0
         self.patched: dict[Any, Any] = {}
         self.functions: dict[ast.AST, Any] = {}
         self.reached: set[ast.AST] = set()

@@ -106,6 +106,7 @@ class Stream:
 
     def __init__(self, source: Iterator[Any], routine: Any = None) -> None:
         self.source, self.routine, self.branch = source, routine, run.branch
+        run.journal.born(self)
 
 
 class Routine:

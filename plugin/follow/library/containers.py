@@ -11,11 +11,14 @@ from typedtensor.nn import Module
 from typedtensor.nn.modules._members import Registry
 
 from ..core.findings import fail
-from ..core.forgetting import forget
+from ..core.forgetting import forget, replace
+from ..core.joining import join_items
 from ..core.natives import method
+from ..core.repeating import take_turns
 from ..core.state import MAX_ITEMS, run
-from ..core.values import Many, Stream, current
+from ..core.values import Many, Opaque, Stream, current, many
 from ..objects.attributes import touch_module
+from ..objects.calls import call
 from ..objects.comparing import is_definite
 from ..objects.iteration import any_item, collect, listed
 from .tensors import item
@@ -44,6 +47,10 @@ def _change(holder: type, name: str, container: Any, /, *arguments: Any, **keywo
     takes_many = (
         name in ("__init__", "extend", "update", "__iadd__", "__add__") and holder is not nn.Sequential
     )
+    if type(container) is nn.ModuleList and takes_many and name != "__add__" and len(arguments) == 1:
+        arguments = (collect(arguments[0]) if arguments[0] is not None else None,)
+        if isinstance(arguments[0], Many):
+            return _stretch(container, name, arguments[0])
     given = [_held(collect(each) if takes_many and _is_view(each) else each) for each in arguments]
     named = {key: _held(each) for key, each in keywords.items()}
     touch_module(container)
@@ -55,6 +62,33 @@ def _change(holder: type, name: str, container: Any, /, *arguments: Any, **keywo
     except (RuntimeError, AttributeError):
         return forget(container, *given)
     return forget(container) if len(container) > MAX_ITEMS else result
+
+
+def _stretch(container: Any, name: str, added: Many) -> Any:
+    """A list of an unknown number of layers is followed as a plain list."""
+    held = [] if name == "__init__" else list(container)
+    replace(container, stretched := many(list, join_items([*held, added.item]), len(held) + added.count))
+    return None if name == "__init__" else stretched
+
+
+class Chain(Opaque):
+    """A `Sequential` of an unknown number of layers."""
+
+    parts: list[Any]
+
+
+@method(Chain, "__call__ forward")
+def _through(chain: Chain, input: Any) -> Any:
+    held = run.journal.born({"value": input})
+
+    def turn(layer: Any) -> None:
+        result = call(layer, (current(held["value"]),))
+        run.journal.touch(held)
+        held["value"] = result
+
+    for part in chain.parts:
+        take_turns(iter([part]), turn)
+    return held["value"]
 
 
 def _is_view(value: Any) -> bool:

@@ -47,7 +47,7 @@ def suspect(name: str, suspicions: Sequence[Suspicion], given: Sequence[Tensor])
     So legal code is reported only where annotations name the sizes, in a loss, and for a layer's scores.
     """
     for kind, message, shapes in suspicions[:1]:
-        frames = users_frames()
+        frames, run.events = users_frames(), run.events + 1
         function = frames[-1].function if frames else None
         has_names = run.attempt.function is not None and function is not None and function.has_shapes
         has_scores = "loss" in message or any(id(each) in run.columns for each in given)

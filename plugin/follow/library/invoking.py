@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from ...abstract.values import TensorValue
 from ..core.findings import lose, note_success
 from ..core.forgetting import forget, replace
 from ..core.joining import join
+from ..core.memory import remembered
 from ..core.sizes import Pair, Verdict, weigh
 from ..core.state import LIBRARY_STEPS, run
 from ..core.values import many, tensor_from, tensor_value
@@ -63,6 +64,15 @@ def invoke(
     arguments: Sequence[Any],
     keywords: Mapping[str, Any],
     role: str = "operator",
+) -> Any:
+    if role != "operator" or (name.endswith("_") and not name.endswith("__")):
+        return _invoke(function, name, arguments, keywords, role)
+    given = (function, *arguments, *keywords, *keywords.values(), len(keywords))
+    return remembered(given, partial(_invoke, function, name, arguments, keywords, role))
+
+
+def _invoke(
+    function: Any, name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], role: str
 ) -> Any:
     call = _surveyed(function, name, arguments, keywords, role)
     run.spend(LIBRARY_STEPS + call.survey.count // 4)
@@ -140,6 +150,7 @@ def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion]
         return results[0]
     result = reduce(join, map(_from_library, results))
     for tensor, spec in zip(tensors, specs):
+        run.events += tensor._spec is not spec
         if tensor._spec is not spec and (run.branch or len(results) > 1):
             # The journal does not record tensors.
             replace(tensor, lose("the shape changes in place on one path", tensor))

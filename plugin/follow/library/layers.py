@@ -16,6 +16,7 @@ from typedtensor.nn.modules.lazy import LazyModuleMixin
 
 from ..core.findings import fail, lose
 from ..core.forgetting import doubt_names, forget, forget_data, replace
+from ..core.memory import remembered
 from ..core.natives import ADMITTERS, Native, method
 from ..core.state import run
 from ..core.values import ATOMS, MISSING, OPAQUE, Opaque, Stream, current, is_followed, unknown_rest
@@ -90,6 +91,11 @@ def _initialize(module: Module, /, *arguments: Any, **keywords: Any) -> None:
 @method(Module, "__call__")
 def _call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
     run.layers.append(id(module))
+    given = (module, *arguments, *keywords, *keywords.values(), len(keywords))
+    return remembered(given, partial(_call_with_hooks, module, arguments, keywords))
+
+
+def _call_with_hooks(module: Module, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     names = vars(module)
     if any(isinstance(current(names.get(kind)), Opaque) for kind in (_BEFORE, _AFTER)):
         return lose("a hook of this module is unknown", *arguments, forget(*arguments))
@@ -276,6 +282,7 @@ def _state(module: Module, *arguments: Any, **keywords: Any) -> Any:
 
 
 def _convert(dtype: Any, module: Module) -> Module:
+    run.events += dtype is not None
     if dtype in FLOATING and not run.branch and id(module) in run.attempt.built:
         for layer in _tree(module):
             if not isinstance(layer, Opaque):

@@ -39,6 +39,7 @@ class Recipe:
 
     def spoil(self) -> None:
         """It may share memory with any tensor that it was made from."""
+        run.events += not self.is_spoilt
         self.is_spoilt = True
         for part in self.parts:
             part.spoil()
@@ -95,6 +96,7 @@ def values_of(tensor: Any) -> Any:
     recipe = run.recipes.get(id(tensor))
     if recipe is None or not recipe.is_good():
         return MISSING
+    run.events += 1
     run.spend(LIBRARY_STEPS * recipe.cost)
     with modes.using(symbolic=False, device=CPU, autocast=None):
         try:

@@ -250,6 +250,7 @@ def _set(x: Any, name: str, value: Any) -> None:
         elif tensor_value(x) != tensor_value(value):
             if run.branch or run.attempt.function:
                 return forget_shape(x)
+            run.events += 1
             x.data = value
     elif name not in ("requires_grad", "grad"):
         forget(value)

@@ -14,7 +14,7 @@ from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
 
 from ..core.findings import fail
 from ..core.forgetting import forget, replace
-from ..core.joining import join
+from ..core.joining import join_items
 from ..core.natives import method, models_class
 from ..core.sizes import sampled
 from ..core.state import MAX_ITEMS, run
@@ -161,9 +161,9 @@ def _stretch(sequence: Any, found: Any, count: Any) -> None:
     """Makes a list stand for `count` items, each like `found` or like one that it holds."""
     if isinstance(sequence, Many):
         run.journal.touch(vars(sequence), sequence)
-        sequence.item, sequence.count = join(sequence.item, found), count
+        sequence.item, sequence.count = join_items([sequence.item, found]), count
     elif type(sequence) is list:
-        replace(sequence, many(list, join(any_item(sequence), found) if sequence else found, count))
+        replace(sequence, many(list, join_items([*sequence, found]), count))
     else:
         forget(sequence, found)
 

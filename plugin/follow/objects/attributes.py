@@ -158,12 +158,15 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     if isinstance(owner, type):
         _set_on_class(owner, name, value)
     elif type(owner) is Opaque and owner.is_imported:
+        run.memory.clear()
         run.patched[f"{owner.path}.{name}"] = forget(value)
     elif call_special(owner, "__setattr__", name, value) is MISSING:
         forget(value, owner)
 
 
 def _set_on_class(cls: type, name: str, value: Any) -> None:
+    run.memory.clear()
+    run.events += 1
     if not is_followed(cls) or issubclass(cls, enum.Enum):
         run.patched[cls, name] = forget(value)
     else:

@@ -93,6 +93,9 @@ def bind(found: Any, instance: Any, cls: type) -> Any:
             found.wraps.abandon(instance)
         elif found is OPAQUE and isinstance(instance, (list, dict, set)):
             return Opaque(holds=(instance,))
+    elif kind in (list, dict, set):
+        # A remembered call would not see a change to it.
+        run.events += 1
     elif is_followed(kind) and (getter := lookup(kind, "__get__")) is not MISSING:
         return call(getter, (found, None if instance is MISSING else instance, cls))
     return current(found)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
@@ -15,6 +16,7 @@ from typedtensor.nn import Module
 from ...abstract.values import TensorValue
 from ..annotations.forms import Form, TensorHint, has_shapes, members_of, origin_of, size_of, tensor_hint
 from ..annotations.holding import DTYPE, SEQUENCES
+from ..core.likeness import are_alike
 from ..core.sizes import choose, size_named
 from ..core.state import run
 from ..core.values import MISSING, OPAQUE, Opaque, is_followed, many, tensor_from
@@ -35,6 +37,10 @@ _SAMPLES: Final = (
     dtypes.complex128,
     dtypes.complex64,
 )
+
+Arguments = tuple[Sequence[Any], dict[str, Any]]
+# The annotation and the default of each.
+Parameters = dict[str, tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -146,7 +152,7 @@ def arguments_for(function: Function, context: Context, skip: int) -> tuple[list
     return [values.pop(name) for name in function.positional[skip:]], values
 
 
-def _signature(cls: type) -> tuple[list[str], dict[str, tuple[Any, Any]]] | None:
+def _signature(cls: type) -> tuple[list[str], Parameters] | None:
     """The constructor's positional parameters, and the annotation and default of each parameter."""
     maker = lookup(cls, "__init__")
     if isinstance(maker, Function):
@@ -173,32 +179,40 @@ def _signature(cls: type) -> tuple[list[str], dict[str, tuple[Any, Any]]] | None
 def instance(cls: type, context: Context) -> Any:
     """Built as the project builds it, else with the defaults, else with a symbol for each plain `int`."""
     seen = run.constructions.get(cls, [])
-    seen = seen if context.is_thorough else seen[:1]
-    known = _chosen(seen, cls) if seen else None
     signature = None if issubclass(cls, enum.Enum) else _signature(cls)
-    if signature is None and known is None:
+    if signature is None and not seen:
         return OPAQUE
-    arguments, keywords = known or ((), {})
-    if signature is not None:
-        positional, parameters = signature
-        shaped = {name for name, (annotation, _) in parameters.items() if _names_sizes(annotation)}
-        if known is None or (shaped and len(arguments) <= len(positional)):
-            inner = replace(context, is_constructor=True)
-            values = dict(zip(positional, arguments)) | keywords
-            for name, (annotation, default) in parameters.items():
-                if known is None or name in shaped:
-                    values[name] = example(annotation, name, inner, default)
-            maker = lookup(cls, "__init__")
-            only = len(maker.node.args.posonlyargs[1:]) if isinstance(maker, Function) else 0
-            arguments, keywords = [values.pop(name) for name in positional[:only] if name in values], values
-        if not context.depth:
-            passed = (dict(zip(positional, arguments)) | keywords).items()
-            sizes = {name: each for name, each in passed if type(each) is int or is_symbolic(each)}
-            run.attempt.bound.update({Symbol(name, ARGUMENT): each for name, each in sizes.items()})
+    arguments, keywords = seen[0] if signature is None else _completed(cls, *signature, seen, context)
+    if not context.depth:
+        sizes = {name: each for name, each in keywords.items() if type(each) is int or is_symbolic(each)}
+        run.attempt.bound.update({Symbol(name, ARGUMENT): each for name, each in sizes.items()})
     stores = run.stores = set()
     made = call(cls, arguments, keywords)
     forget_reassigned_attributes(made, stores)
     return made
+
+
+def _completed(
+    cls: type, positional: list[str], parameters: Parameters, seen: list[Arguments], context: Context
+) -> Arguments:
+    """The arguments of a construction that was seen, with examples for those that are sizes or unknown."""
+    given: list[dict[str, Any]] = []
+    for arguments, keywords in seen[: None if context.is_thorough else 1]:
+        if len(arguments) > len(positional):
+            return arguments, keywords
+        values = dict(zip(positional, arguments)) | keywords
+        for name, (annotation, _) in parameters.items():
+            if _names_sizes(annotation) or type(values.get(name)) in (Opaque, Unknown):
+                values[name] = MISSING
+        if not any(are_alike(values, each) for each in given):
+            given.append(values)
+    values = _chosen(given, cls) if given else dict.fromkeys(parameters, MISSING)
+    for name, (annotation, default) in parameters.items():
+        if values.get(name) is MISSING:
+            values[name] = example(annotation, name, replace(context, is_constructor=True), default)
+    maker = lookup(cls, "__init__")
+    by_position = positional[: len(maker.node.args.posonlyargs[1:])] if isinstance(maker, Function) else []
+    return [values.pop(name) for name in by_position if name in values], values
 
 
 def _names_sizes(annotation: Any) -> bool:

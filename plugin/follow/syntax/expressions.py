@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from typedtensor._backends.devices import META
 from typedtensor._rules.unknown import unknown_size
+from typedtensor.nn import Sequential
 
 from ..core.findings import lose
 from ..core.forgetting import forget
@@ -25,6 +26,7 @@ from ..core.values import (
     Routine,
 )
 from ..library.arguments import Spread
+from ..library.containers import Chain
 from ..objects.arithmetic import binary, bounded, unary
 from ..objects.attributes import find_attribute
 from ..objects.calls import call
@@ -220,6 +222,8 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         keywords.update(pairs if pairs is not None and is_known else {UNKNOWN_KEYWORDS: forget(value)})
     frame.node = node
     if len(arguments) > MAX_ITEMS or any(type(each) is Rest for each in arguments):
+        if function is Sequential and len(arguments) <= MAX_ITEMS:
+            return Chain(parts=arguments, holds=tuple(arguments))
         forget(function if isinstance(function, Routine) else None, *arguments, *keywords.values())
         forget(function.receiver if isinstance(function, Method) else None)
         return lose("the number of arguments is unknown", *arguments)

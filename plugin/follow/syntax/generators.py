@@ -92,9 +92,12 @@ def _produce_loop(frame: Frame, node: ast.For | ast.While) -> Items:
         is_exact = type(item) is not Rest and not pace.is_spent()
         if isinstance(node, ast.For):
             if not is_exact:
+                is_warm = type(item) is not Rest
                 rest = [item, *drained(source)]
                 rest = [summary_of(rest)] if len(rest) > 2 else rest
-                return (yield from _at_once(frame, partial(run_for, frame, node, iter(rest))))
+                return (
+                    yield from _at_once(frame, partial(run_for, frame, node, iter(rest), is_warm=is_warm))
+                )
             assign(frame, node.target, item)
         elif not is_exact or (answer := decide(frame, node.test)) is None:
             return (yield from _at_once(frame, partial(run_while, frame, node)))

@@ -30,7 +30,7 @@ class _Past(Exit):
     """Skips a loop's `else` clause."""
 
 
-def run_for(frame: Frame, node: ast.For, source: Iterator[Any]) -> None:
+def run_for(frame: Frame, node: ast.For, source: Iterator[Any], *, is_warm: bool = False) -> None:
     def turn(item: Any) -> None:
         assign(frame, node.target, item)
         execute(frame, node.body)
@@ -38,7 +38,7 @@ def run_for(frame: Frame, node: ast.For, source: Iterator[Any]) -> None:
 
     def whole() -> None:
         frame.node = node.iter
-        take_turns(source, turn)
+        take_turns(source, turn, is_warm=is_warm)
         if node.orelse:
             raise Done
 
@@ -81,7 +81,7 @@ def run_while(frame: Frame, node: ast.While) -> None:
         pace = Pace()
         while not pace.is_spent():
             gather(Continue, turn)
-        summarise(Rest(None, unknown_size(), True), turn)
+        summarise(Rest(None, unknown_size(), True), turn, is_warm=True)
         # Each way out has been taken by now.
         raise Halt
 

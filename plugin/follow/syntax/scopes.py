@@ -37,6 +37,9 @@ def find_name(scope: Scope, name: str) -> Any:
         if home is None:
             return scope.module.starred(name)
         scope = home
+        run.reads[scope, name] = None
+    elif scope.parent is None:
+        run.reads[scope, name] = None
     value = scope.names[name]
     if isinstance(value, Pending):
         return value.resolve()
