@@ -20,6 +20,7 @@ _NONE_OR_FLOAT: Final = re.compile(
     r"must be Tensor, not NoneType|must be (a sequence of )?int\b[^,]*, not (tuple of (int, )?)?float"
     r"|a float cannot be an index"
 )
+_INDEXING: Final = ("__getitem__", "__setitem__", "index_put", "index_put_")
 
 
 def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: bool = False) -> Any:
@@ -51,5 +52,6 @@ def suspect(name: str, suspicions: Sequence[Suspicion], given: Sequence[Tensor])
         function = frames[-1].function if frames else None
         has_names = run.attempt.function is not None and function is not None and function.has_shapes
         has_scores = "loss" in message or any(id(each) in run.columns for each in given)
-        if has_names or (kind == "broadcast" and has_scores):
-            report(f"tensor-{kind}", f"{name}: {', '.join(map(show, shapes))}: {message}")
+        # Indices that broadcast against each other are a mesh.
+        if (has_names or (kind == "broadcast" and has_scores)) and name not in _INDEXING:
+            report(f"tensor-{kind}", f"{name.strip('_')}: {', '.join(map(show, shapes))}: {message}")

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Final
 
 from ..annotations.forms import Form
+from ..annotations.holding import hold, refined
 from ..core.forgetting import forget
 from ..core.natives import NAMES, Native, models
 from ..core.state import run
@@ -18,6 +19,7 @@ from ..core.values import (
     Routine,
     current,
     is_followed,
+    is_tensor,
     unknown_bool,
 )
 from ..objects.attributes import find_attribute, new_namespace, set_plain_attribute
@@ -72,10 +74,19 @@ def _field_values(
     return values
 
 
+def _hold_fields(fields: dict[str, Field], values: dict[str, Any]) -> None:
+    if run.project.has_shapes and run.stack:
+        given = {name: value for name, value in values.items() if is_tensor(value) or type(value) is Opaque}
+        annotated = {name: (value, fields[name].info.annotation(name)) for name, value in given.items()}
+        hold(annotated, sizes := {}, "arg-type")
+        values.update({name: refined(*pair, sizes) for name, pair in annotated.items()})
+
+
 def _initialize(fields: dict[str, Field], instance: Any, /, *arguments: Any, **keywords: Any) -> None:
     values = _field_values(fields, arguments, keywords)
     if values is None:
         raise TypeError
+    _hold_fields(fields, values)
     for name, each in fields.items():
         if name in values and not each.is_passing:
             set_plain_attribute(instance, name, values[name])
@@ -159,6 +170,7 @@ def _named_tuple(info: ClassInfo, bases: list[Any], names: dict[str, Any]) -> An
         values = _field_values(fields, arguments, keywords)
         if values is None or info.cls not in cls.__mro__:
             raise TypeError
+        _hold_fields(fields, values)
         return tuple.__new__(cls, [values[name] for name in order])
 
     own = {name: property(Native(partial(_item, place), name)) for place, name in enumerate(order)}

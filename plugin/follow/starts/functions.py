@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from typing import Any, Final
 
 from typedtensor._core import modes
+from typedtensor._rules.dtypes import FLOATING, float32
 from typedtensor._rules.solver import evaluate
 from typedtensor._rules.symbolic import Symbol, symbol
 from typedtensor.nn import Module
 
+from ..annotations.forms import tensor_hint
 from ..core.exits import Exit
 from ..core.notes import Notes
 from ..core.repeating import drained
@@ -30,6 +33,7 @@ MAX_PATHS: Final = 12
 MAX_RESTARTS: Final = 16
 
 _BUILDERS: Final = ("__init__", "__post_init__")
+_CASTING: Final = re.compile(r"autocast|custom_fwd|precision|fp16|fp32|bf16")
 
 
 class Receivers:
@@ -68,9 +72,22 @@ def _supposes_the_same(now: Attempt, then: Attempt) -> bool:
     )
 
 
+def _decorator_names(function: Function) -> set[str]:
+    every = [effects_of(each) for each in getattr(function.node, "decorator_list", ())]
+    return {name for each in every for name in each.read | each.attributes}
+
+
+def _may_run_in_other_precision(function: Function) -> bool:
+    """Under a decorator such as `autocast`, or as a method of a model that its caller has converted."""
+    if any(map(_CASTING.search, _decorator_names(function))):
+        return True
+    hints = filter(None, map(tensor_hint, function.shaped.values()))
+    return function.is_method and any(each.dtypes <= set(FLOATING) - {float32} for each in hints)
+
+
 def _kind_of(function: Function) -> str:
     """Whether it is a "function", a "method" or a "classmethod", going by its decorators."""
-    names = {name for each in getattr(function.node, "decorator_list", ()) for name in effects_of(each).read}
+    names = _decorator_names(function)
     if not function.is_method or "staticmethod" in names or not function.positional:
         return "function"
     return (
@@ -83,6 +100,7 @@ def _kind_of(function: Function) -> str:
 def _run_once(function: Function, receivers: Receivers, was_called: bool) -> None:
     kind, cls, is_thorough = _kind_of(function), function.owner and function.owner.cls, function.has_shapes
     first: list[Any] = []
+    run.doubts_precision |= _may_run_in_other_precision(function)
     if kind != "function":
         first = [OPAQUE if cls is None else cls if kind == "classmethod" else receivers.get(cls, is_thorough)]
     if kind == "method" and function.short_name in _BUILDERS:
