@@ -216,6 +216,27 @@ def a_norm_over_the_steps(lib, bug):
 
 
 @fault("causal")
+def a_mean_over_the_steps_before_a_shift(lib, bug):
+    def run(self, x):
+        return (x + x.mean(1 if bug else 2, keepdim=True))[:, :-1]
+
+    return lib.Model(run), [lib.steps], {"causal": T}
+
+
+@fault("batch", "depends on sample 2 alone")
+def the_last_sample_in_place_of_the_last_step(lib, bug):
+    return lib.Model(lambda self, x: x[-1] if bug else x[:, -1]), [lib.steps], {"batch": B}
+
+
+@fault("batch")
+def a_column_minus_a_row(lib, bug):
+    def run(self, x, targets):
+        return (self.out(x) if bug else self.out(x)[:, 0]) - targets  # here
+
+    return lib.Model(run, out=lib.nn.Linear(8, 1)), [lib.rows, lib.hints.FloatTensor1D[B]], {"batch": B}
+
+
+@fault("causal")
 def pairs_of_steps_are_pooled(lib, bug):
     def run(self, x):
         pooled = x.unflatten(1, (-1, 2)).mean(2).repeat_interleave(2, 1)
@@ -293,7 +314,7 @@ def layers_in_a_plain_dict(lib, bug):
 
 @fault("registration", r"gains\[0\]")
 def parameters_in_a_plain_list(lib, bug):
-    gains = [lib.nn.Parameter(lib.api.ones(8))]
+    gains = [lib.nn.Parameter(lib.api.ones(8), requires_grad=False)]
     model = lib.Model(lambda self, x: x * self.gains[0], gains=gains if bug else lib.nn.ParameterList(gains))
     return model, [lib.rows], {}
 

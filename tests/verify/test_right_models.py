@@ -136,13 +136,12 @@ def results_in_a_dataclass(lib):
     class Output:
         logits: Any
         weights: Any
-        similarities: Any
         label: str = ""
 
     def run(self, x):
         later = lib.api.ones(x.size(1), x.size(1), device=x.device).triu(1) > 0
         mixed, weights = self.attention(x, x, x, attn_mask=later)
-        return Output({"all": mixed, "best": mixed.argmax(-1)}, [weights], mixed[:, 0] @ mixed[:, 0].T)
+        return Output({"all": mixed, "best": mixed.argmax(-1)}, [weights])
 
     return lib.Model(run, attention=lib.nn.MultiheadAttention(8, 2, batch_first=True)), [lib.steps], BOTH
 
@@ -192,6 +191,22 @@ def attention_over_what_is_left_of_an_image(lib):
         [lib.hints.FloatTensor4D[B, Literal[3], H, V]],
         {"batch": B},
     )
+
+
+@right
+def results_of_other_lengths(lib):
+    def run(self, x):
+        strided = self.conv(lib.F.pad(x.mT, (2, 0)))
+        return (
+            strided,
+            x[:, 1:],
+            x[:, :-1],
+            lib.F.pad(x, (0, 0, 2, 0)),
+            lib.F.avg_pool1d(x.mT, 2),
+            x.mean(0)[0],
+        )
+
+    return lib.Model(run, conv=lib.nn.Conv1d(8, 8, 3, 2)), [lib.steps], BOTH
 
 
 @right

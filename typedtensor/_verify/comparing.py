@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._rules.symbolic import Symbol, divide_exactly, symbol
+from .._rules.solver import evaluate
+from .._rules.symbolic import Symbol, divide_exactly, symbol, symbols_in
 from .inquiry import Inquiry, Skipped, quoted
 from .naming import formulas
 from .running import Result, Trial
@@ -24,6 +26,7 @@ Reading: TypeAlias = dict[int, Array]
 _SHARE, _ROUNDINGS = 1e-4, 32
 # A layer that is dropped one time in ten must get its turn.
 _MOST_SEEDS = 24
+_FAR = 1024
 
 
 def movement(first: Array, second: Array, epsilon: float) -> Array:
@@ -53,23 +56,35 @@ def _leaks(moved: Array, readings: Sequence[Reading], changed: Array) -> bool:
     )
 
 
-def readings_by_size(shape: Sequence[int], size: int) -> list[Reading]:
+def readings_by_size(shape: Sequence[int], size: int, *, jointly: bool = True) -> list[Reading]:
     each = [{axis: np.arange(size)} for axis, length in enumerate(shape) if length == size]
-    return [*each, functools.reduce(dict.__or__, each)] if each else []
+    return [*each, functools.reduce(dict.__or__, each)] if each and jointly else each
 
 
 def _readings(inquiry: Inquiry, path: str, name: Symbol) -> list[Reading]:
     shape, size = inquiry.base.outputs[path].shape, inquiry.base.trial.sizes[name]
     alike = [each for each in inquiry.results if getattr(each.outputs.get(path), "ndim", None) == len(shape)]
     if all(each.trial.sizes[name] == size for each in alike):
-        return readings_by_size(shape, size)
+        return readings_by_size(shape, size, jointly=name == inquiry.causal)
     options = {}
     for axis, formula in enumerate(formulas(alike, lambda each: each.outputs[path].shape)):
         if formula and divide_exactly(formula, symbol(name.name, name.identity)) is not None:
             # In an axis such as `B * T`, either may come first.
             rest = shape[axis] // size
             options[axis] = [np.arange(shape[axis]) // s % size for s in range(1, rest + 1) if rest % s == 0]
-    return [dict(zip(options, each)) for each in itertools.product(*options.values())] if options else []
+        elif formula and name == inquiry.causal and symbols_in(formula) == {name}:
+            options[axis] = [_latest_steps(formula, name, size)]
+    if name == inquiry.causal:
+        # Attention weights have the steps twice.
+        return [dict(zip(options, each)) for each in itertools.product(*options.values()) if each]
+    return [{axis: owners} for axis, each in options.items() for owners in each]
+
+
+def _latest_steps(formula: int, name: Symbol, size: int) -> Array:
+    """The last step that each index of an axis such as `T - 1` or `T // 2` may see, counted from either end."""
+    length = evaluate(formula, {name: size})
+    stride = math.ceil(_FAR / max(evaluate(formula, {name: size + _FAR}) - length, 1))
+    return np.minimum((np.arange(length) + 1) * stride - 1 + max(size - length * stride, 0), size - 1)
 
 
 class Comparison:
@@ -120,6 +135,9 @@ class Comparison:
 
         return self.runner.run(trial, watch=True).first(compare, self.runner.run(self.trial, watch=True))
 
+    def has_axis(self, name: Symbol) -> bool:
+        return any(_readings(self.inquiry, path, name) for path in self.inquiry.base.outputs)
+
     def readings(self, name: Symbol) -> dict[str, list[Reading]]:
         if self.trial.sizes[name] < 2:
             raise Skipped(f"{name} is less than 2")
@@ -138,14 +156,19 @@ class Comparison:
         """Changes some indices of a size in turn. Gives the first result whose other indices move."""
         readings, errors, has_moved = self.readings(name), [], False
         for changed in changes:
-            result = self.runner.run(
-                self.trial._replace(edit=functools.partial(self._changed, name, changed))
-            )
+            result = self.runner.run(self.trial._replace(edit=functools.partial(self.changed, name, changed)))
             errors += [result.error] if result.error else []
             for path, moved in self.moves(result):
                 has_moved |= path in readings and bool(moved.any())
                 if _leaks(moved, readings.get(path, []), changed):
-                    return path, changed, self.entry(result.trial, functools.partial(_leaks_by_size, changed))
+                    return (
+                        path,
+                        changed,
+                        self.entry(
+                            result.trial,
+                            functools.partial(_leaks_by_size, changed, name == self.inquiry.causal),
+                        ),
+                    )
         if len(errors) == len(changes):
             raise Skipped(f"it fails on other values: {quoted(errors[0])}")
         if has_moved:
@@ -155,7 +178,7 @@ class Comparison:
             return Comparison(self.inquiry, calibrated=True).leak(name, changes)
         raise Skipped("other inputs give the same result")
 
-    def _changed(self, name: Symbol, changed: Array, index: int, tensor: Any) -> Any:
+    def changed(self, name: Symbol, changed: Array, index: int, tensor: Any) -> Any:
         inquiry, api = self.inquiry, self.inquiry.framework.api
         axes = inquiry.inputs.slots[index].axes_of(name)
         if (
@@ -167,5 +190,9 @@ class Comparison:
         return api.where(api.as_tensor(where.copy()).to(tensor.device), other, tensor)
 
 
-def _leaks_by_size(changed: Array, first: Array, second: Array, epsilon: float) -> bool:
-    return _leaks(movement(first, second, epsilon), readings_by_size(first.shape, len(changed)), changed)
+def _leaks_by_size(changed: Array, jointly: bool, first: Array, second: Array, epsilon: float) -> bool:
+    return _leaks(
+        movement(first, second, epsilon),
+        readings_by_size(first.shape, len(changed), jointly=jointly),
+        changed,
+    )

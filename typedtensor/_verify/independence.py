@@ -11,6 +11,7 @@ import numpy as np
 
 from .._rules.symbolic import Symbol
 from .comparing import Comparison, Reading, movement, readings_by_size
+from .framework import is_inexact
 from .inquiry import Inquiry, Skipped, listed
 from .values import Array
 from .watching import Spot, label
@@ -24,6 +25,8 @@ _MEMORY = re.compile("cache|state|memory|hidden|prev|past|history|buf", re.IGNOR
 def check_batch(inquiry: Inquiry, comparison: Comparison) -> None:
     assert inquiry.batch is not None
     samples = np.arange(comparison.trial.sizes[inquiry.batch])
+    if _check_every_sample_counts(inquiry, comparison, inquiry.batch):
+        return
     if leak := comparison.leak(inquiry.batch, [samples == 0, samples != 0]):
         path, _, spot = leak
         fault = f"changing one sample moves the result{path} of another"
@@ -31,6 +34,27 @@ def check_batch(inquiry: Inquiry, comparison: Comparison) -> None:
         inquiry.find("batch", fault, spot, fix)
     elif not comparison.by_chance:
         _check_order(inquiry, comparison, inquiry.batch)
+
+
+def _check_every_sample_counts(inquiry: Inquiry, comparison: Comparison, name: Symbol) -> bool:
+    """A result without a batch may be a mean over it, but should not be one sample's."""
+    outputs = inquiry.base.outputs
+    if len(outputs) != 1 or comparison.trial.sizes[name] < 2 or not comparison.repeats:
+        return False
+    ((path, tensor),) = outputs.items()
+    if tensor.numel() < 2 or not is_inexact(tensor) or comparison.has_axis(name):
+        return False
+    samples = np.arange(comparison.trial.sizes[name])
+    for kept in (0, len(samples) - 1):
+        edits = (
+            functools.partial(comparison.changed, name, each) for each in (samples == kept, samples != kept)
+        )
+        alone, others = (inquiry.runner.run(comparison.trial._replace(edit=each)) for each in edits)
+        if others.error is None and comparison.differs(alone) and not comparison.differs(others):
+            fault = f"the result{path} has no axis {name}, and depends on sample {kept} alone"
+            inquiry.find("batch", fault, None, "index the steps and not the batch, as in x[:, -1]")
+            return True
+    return False
 
 
 def _check_order(inquiry: Inquiry, comparison: Comparison, name: Symbol) -> None:

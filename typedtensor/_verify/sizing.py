@@ -172,7 +172,7 @@ def check_sizes(inquiry: Inquiry) -> None:
     else:
         _check_a_batch_of_one(inquiry)
     if inquiry.results:
-        _vary_fixed_sizes(inquiry)
+        _vary_sizes(inquiry)
 
 
 def _report_failure(inquiry: Inquiry, failure: Result) -> None:
@@ -221,12 +221,13 @@ def _check_a_batch_of_one(inquiry: Inquiry) -> None:
     inquiry.find("sizes", f"with {name} = 1 {fault}", spot or (result.spot if result.error else None), fix)
 
 
-def _vary_fixed_sizes(inquiry: Inquiry) -> None:
-    """Tells which axes follow a size that was given. The model need not run with another."""
-    base = inquiry.base.trial
-    for name in inquiry.inputs.variables:
-        if name in inquiry.inputs.fixed and name not in inquiry.inputs.bound:
+def _vary_sizes(inquiry: Inquiry) -> None:
+    """More runs tell how each axis follows each size. The model need not run with these."""
+    base, inputs = inquiry.base.trial, inquiry.inputs
+    free = set(_free(inquiry)) - {_presumed_batch(inquiry)}
+    for name in inputs.variables:
+        if name in free or (name in inputs.fixed and name not in inputs.bound):
             size = base.sizes[name]
-            other = size // 2 if size > 3 and size % 2 == 0 else size - 1 if size > 2 else size + 1
+            other = (size + 1) // 2 if size > 2 else size + 1
             if (result := inquiry.runner.run(base._replace(sizes=base.sizes | {name: other}))).error is None:
                 inquiry.results.append(result)

@@ -70,6 +70,7 @@ class State:
         self._rollbacks: list[Callable[[], object]] = []
         self._seen: dict[int, Any] = {}
         self._moving: set[int] = set()
+        self._registered: set[int] = set()
         self._variant = Variant()
         self._lent: dict[int, Any] = {}
         # Stand-ins for parameters are large, so they serve until a run writes to them.
@@ -123,6 +124,7 @@ class State:
     def _module_parts(self, module: Any, way: Way) -> Iterable[tuple[Any, Put, Way]]:
         way = way._replace(path=self.paths.setdefault(id(module), way.path))
         self.modules.append(module)
+        self._registered.update(map(id, module._parameters.values()))
         attributes, caches = vars(module), _assigned_after_construction(module.__class__)
         # A lazy module changes its class.
         self._rollbacks.append(functools.partial(object.__setattr__, module, "__class__", type(module)))
@@ -199,7 +201,7 @@ class State:
         # What is computed from a parameter that nobody registered is trained by nobody either.
         sources = leaves_behind(tensor.grad_fn)
         is_stray = bool(sources) and all(
-            each is None or (isinstance(each, nn.Parameter) and id(each) not in self._moving)
+            each is None or (isinstance(each, nn.Parameter) and id(each) not in self._registered)
             for each in sources
         )
         is_trained = is_stray or (tensor.is_leaf and tensor.requires_grad)
@@ -223,7 +225,9 @@ class State:
             vars(kept).update({name: each for name, each in vars(original).items() if name[0] != "_"})
             self._kept[id(original), variant] = kept, self._sample(kept)
         kept.grad = None
-        return kept.requires_grad_(original.requires_grad)
+        # A gradient shows that a parameter which nobody registered is used.
+        is_stray = id(original) not in self._registered and original.is_floating_point()
+        return kept.requires_grad_(original.requires_grad or is_stray)
 
     def _changed(self, data: Any, variant: Variant) -> Any:
         if variant.target is not None:
@@ -231,7 +235,7 @@ class State:
         if not data.is_floating_point() or not data.numel():
             return None
         is_closed = max(map(abs, self._sample(data))) < _CLOSED and float(data.abs().max()) < _CLOSED
-        if not (is_closed or variant.shake):
+        if not (variant.shake or (is_closed and variant.opens_gates)):
             return None
         scale = (0.3 if data.ndim < 2 else data[0].numel() ** -0.5) if is_closed else float(data.abs().mean())
         noise = np.random.default_rng([variant.shake, len(self._lent)]).random(data.numel(), np.float32)
