@@ -7,6 +7,7 @@ import pickle
 from collections.abc import AsyncIterator, Iterator
 from typing import Generic
 
+import cloudpickle
 import pytest
 
 import typedtensor as tt
@@ -55,6 +56,18 @@ class AsObject:
         return self.function(*args)
 
 
+def through_a_helper(function):
+    def call(*args):
+        return function(*args)
+
+    return functools.wraps(function)(lambda *args: call(*args) if function else None)
+
+
+def through_a_cache(function):
+    cached = functools.cache(function)
+    return functools.wraps(function)(lambda *args: cached(*args))
+
+
 def dispatching(method):
     return functools.singledispatchmethod(method)
 
@@ -69,6 +82,8 @@ ON_FUNCTIONS = [
     introspecting,
     AsObject,
     stacked,
+    through_a_helper,
+    through_a_cache,
     functools.cache,
     functools.lru_cache(maxsize=2),
     tt.no_grad(),
@@ -167,6 +182,18 @@ def test_a_decorated_function_pickles():
     assert pickle.loads(pickle.dumps(at_top_level)) is at_top_level
 
 
+def test_a_function_that_has_been_called_is_sent_by_value():
+    @tt.checked
+    def function(x: Vector[D], *, size: Dim[D] = 2) -> Vector[D]:
+        return x
+
+    for _ in range(2):
+        copy = pickle.loads(cloudpickle.dumps(function))
+        assert len(copy(function(zeros(2)))) == 2
+        with violates():
+            copy(zeros(3))
+
+
 def test_descriptors():
     class classproperty:
         def __init__(self, getter):
@@ -183,7 +210,7 @@ def test_descriptors():
         def __init__(self, width: Dim[D]) -> None:
             self.width = width
 
-        @property
+        @type("Subclass", (property,), {"__init__": lambda self, get: property.__init__(self, get)})
         @passing
         def bias(self) -> Vector[D]:
             return zeros(self.width + self.extra)

@@ -116,6 +116,12 @@ def test_checked(convert):
             project(convert(torch.ones(2, 3).double()), convert(torch.ones(3, 4)))
 
 
+def test_tensors_that_stand_for_those_of_a_gpu():
+    with torch._subclasses.FakeTensorMode():
+        x = torch.ones(2, 3, device="cuda")
+        assert isinstance(x, FloatTensor2D[B, Literal[3]]) and not isinstance(x, FloatTensor2D[B, B])
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_sizes_that_a_tensor_does_not_have_are_unknown():
     @checked

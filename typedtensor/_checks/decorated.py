@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from types import CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -43,7 +44,11 @@ def with_checks(member: Any, position: Position, wrap: Callable[[Any, Position],
     if issubclass(kind, (staticmethod, classmethod)):
         return kind(inner(member.__func__, takes_self=getattr(member, "__name__", "") == "__new__"))
     if issubclass(kind, property):
-        return member.getter(inner(member.fget)).setter(inner(member.fset)).deleter(inner(member.fdel))
+        # A subclass may have a constructor of its own.
+        copy = property.__new__(kind)
+        property.__init__(copy, inner(member.fget), inner(member.fset), inner(member.fdel), member.__doc__)
+        _attributes(copy).update(_attributes(member))
+        return copy
     if kind is _CACHE:
         cache = functools.lru_cache(**member.cache_parameters())(inner(member.__wrapped__))
         cache.__dict__ = vars(member)
@@ -67,17 +72,31 @@ def _function(function: Any, position: Position, wrap: Callable[..., Any], inner
         if position.owner is None:
             _register_again(function, inner)
         return function
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
-    held = [
-        name for name, cell in cells.items() if _is_decorated_by(function, _contents(cell), position.owner)
-    ]
     # Inside `torch.compile`, nothing would be checked.
-    is_compiled = "_torchdynamo_orig_callable" in vars(function)
-    if not held or is_compiled or not _INTROSPECTION.isdisjoint(function.__code__.co_names):
+    if "_torchdynamo_orig_callable" in vars(function):
         return wrap(function, position)
-    cells |= {name: CellType(inner(cells[name].cell_contents, is_decorated=True)) for name in held}
-    # A copy, since the original may be another package's. Attributes such as a count of calls stay shared.
-    copy = FunctionType(function.__code__, function.__globals__, closure=tuple(cells.values()))
+
+    def in_decorator(value: Any) -> Any:
+        return inner(value, is_decorated=True) if _is_decorated_by(function, value, position.owner) else value
+
+    def in_helper(value: Any) -> Any:
+        is_helper = type(value) is FunctionType and not hasattr(value, "__wrapped__")
+        changed = in_decorator(value)
+        return _with_closure(value, in_decorator) if changed is value and is_helper else changed
+
+    copy = _with_closure(function, in_helper if hasattr(function, "__wrapped__") else in_decorator)
+    return wrap(function, position) if copy is function else copy
+
+
+def _with_closure(function: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy, since the original may be another package's. Attributes, such as counts, stay shared."""
+    if not _INTROSPECTION.isdisjoint(function.__code__.co_names):
+        return function
+    old = function.__closure__ or ()
+    new = [cell if (value := change(_contents(cell))) is _contents(cell) else CellType(value) for cell in old]
+    if all(map(operator.is_, old, new)):
+        return function
+    copy = FunctionType(function.__code__, function.__globals__, closure=tuple(new))
     functools.update_wrapper(copy, function)
     copy.__dict__ = vars(function)
     copy.__defaults__, copy.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
@@ -111,6 +130,10 @@ def _is_decorated_by(decorator: object, value: object, owner: type | None) -> bo
     if wrapped is None:
         # A decorator without `functools.wraps`.
         return _is_defined_in(value, owner) and not _is_defined_in(decorator, owner)
+    if type(value) is functools.partial:
+        return _is_decorated_by(decorator, value.func, owner)
+    if type(value) is _CACHE and _attributes(value).get("__wrapped__") is wrapped:
+        return True
     # A copy made above shares its attributes with the original.
     return value is wrapped or _attributes(unchecked(value)) is _attributes(unchecked(wrapped))
 

@@ -81,7 +81,7 @@ def _readings(inquiry: Inquiry, path: str, name: Symbol) -> list[Reading]:
 
 
 def _latest_steps(formula: int, name: Symbol, size: int) -> Array:
-    """The last step that each index of an axis such as `T - 1` or `T // 2` may see, counted from either end."""
+    """The last step that each index of an axis such as `T - 1` or `T // 2` may see, from either end."""
     length = evaluate(formula, {name: size})
     stride = math.ceil(_FAR / max(evaluate(formula, {name: size + _FAR}) - length, 1))
     return np.minimum((np.arange(length) + 1) * stride - 1 + max(size - length * stride, 0), size - 1)
