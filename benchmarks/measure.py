@@ -5,13 +5,14 @@ from __future__ import annotations
 import gc
 import importlib
 import os
+import re
 import statistics
 import time
 import timeit
 import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
@@ -40,6 +41,8 @@ class Settings:
     case_seconds: float = 6.0
     clock: Callable[[], float] = time.perf_counter
     threads: int = 1
+    # The cases of a sweep to run.
+    wanted: re.Pattern[str] = field(default_factory=lambda: re.compile(""))
 
 
 settings = Settings()
@@ -78,18 +81,24 @@ class Row:
     cases: Callable[[], Iterable[Case | Figures]]
     # Turns the ratios of the cases into the ratio of the row.
     summary: Summary
+    # The most that the ratio of any one case may be.
+    worst_goal: float | None = None
 
 
 ROWS: dict[str, Row] = {}
 
 
 def row(
-    name: str, rival: str, goal: float | None, summary: Summary = statistics.geometric_mean
+    name: str,
+    rival: str,
+    goal: float | None,
+    summary: Summary = statistics.geometric_mean,
+    worst_goal: float | None = None,
 ) -> Callable[[Callable[[], Iterable[Case | Figures]]], Row]:
     """Declares a row from a generator of its cases, whose docstring says what the work is."""
 
     def declare(cases: Callable[[], Iterable[Case | Figures]]) -> Row:
-        ROWS[name] = Row(name, (cases.__doc__ or name).rstrip("."), rival, goal, cases, summary)
+        ROWS[name] = Row(name, (cases.__doc__ or name).rstrip("."), rival, goal, cases, summary, worst_goal)
         return ROWS[name]
 
     return declare
@@ -107,17 +116,22 @@ def timer(work: str | Callable[[], object], **names: Any) -> Timer:
     return timeit.Timer(work, timer=settings.clock, globals=names).timeit
 
 
-def timed(case: Case) -> Figures:
-    """The sides take turns, and the ratio is the median over pairs of turns, so a busy spell cancels out."""
+def timed(case: Case, rounds: int | None = None, is_apart: bool = False) -> Figures:
+    """The sides take turns, and the ratio is the median over pairs of turns, so a busy spell cancels out.
+
+    Sides that are apart, each in a process of its own, see to warming up and to their idle threads.
+    """
     sides = (case.ours, case.rival)
     counts = [_count_per_turn(side) for side in sides]
     seconds: tuple[list[float], list[float]] = ([], [])
-    gc.collect()
+    if not is_apart:
+        gc.collect()
     spent = 0.0
-    for turn in range(settings.rounds):
+    for turn in range(min(rounds or settings.rounds, settings.rounds)):
         for side in (0, 1) if turn % 2 else (1, 0):
-            seconds[side].append(_turn(sides[side], counts[side]))
-            spent += seconds[side][-1] * counts[side]
+            count = counts[side]
+            seconds[side].append(sides[side](count) / count if is_apart else _turn(sides[side], count))
+            spent += seconds[side][-1] * count
         if turn + 1 >= _FEWEST_ROUNDS and spent > settings.case_seconds:
             break
     ours, theirs = map(statistics.median, seconds)

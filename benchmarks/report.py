@@ -11,6 +11,7 @@ from .measure import Figures, Row, settings
 
 # The width of a bar whose ratio is 1.
 _UNIT = 20
+_NAME = 60
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
 
 
@@ -42,12 +43,14 @@ def bar(ratio: float) -> str:
 
 
 def heading(row: Row) -> str:
-    return f"\n{row.name}: {row.work}, against {row.rival}\n  {'':28}{'ours':>10}{'rival':>10}{'ratio':>8}"
+    return (
+        f"\n{row.name}: {row.work}, against {row.rival}\n  {'':{_NAME}}{'ours':>10}{'rival':>10}{'ratio':>8}"
+    )
 
 
 def case_line(case: Figures) -> str:
     figures = f"{quantity(case.ours, case.unit):>10}{quantity(case.rival, case.unit):>10}{case.ratio:>7.2f}x"
-    return f"  {case.name:28}{figures}  {bar(case.ratio):{2 * _UNIT + 2}} {case.note}".rstrip()
+    return f"  {case.name:{_NAME}}{figures}  {bar(case.ratio):{2 * _UNIT + 2}} {case.note}".rstrip()
 
 
 def _judged(row: Row, ratio: float) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Gives NumPy's BLAS and PyTorch equally many threads, and keeps their pools out of each other's way."""
+"""Gives both libraries equally many threads, and keeps their pools out of each other's way."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ def share_threads(count: int | None) -> int:
     count = count or (blas[0]["num_threads"] if blas else 1)
     if importlib.util.find_spec("torch"):
         importlib.import_module("torch").set_num_threads(count)
+    importlib.import_module("typedtensor").set_num_threads(count)
     ThreadpoolController().limit(limits=count)
     return count
 

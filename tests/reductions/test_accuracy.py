@@ -14,6 +14,8 @@ def uniform(*shape):
 
 
 def peak_bytes(call):
+    # The first call may load the compiler.
+    call()
     tracemalloc.start()
     try:
         call()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 import numpy as np
 
 from .._rules.promotion import require_64_bits
+from .formulas.graph import Formula
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
 HostArray: TypeAlias = np.ndarray[Any, Any]
-Formula = TypeVar("Formula", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Backend(ABC):
@@ -31,8 +33,10 @@ class Backend(ABC):
     sums_by_blas = False
     # Whether a step may hold small constant arrays. Users watch a GPU's memory, and expect it all back.
     keeps_constants = False
-    # Whether ufuncs copy a broadcast operand through a buffer, whose size `numpy.setbufsize` sets.
-    buffers_operands = False
+    # The work from which a formula is compiled: its elements, times the passes that it saves.
+    compiles_from: float = math.inf
+    # Whether this is a `Tracer`, for which a kernel should state its formula and use no trick.
+    is_tracing = False
     # This backend's own versions of the formulas that are marked `replaceable`.
     routines: ClassVar[Mapping[str, Callable[..., Any]]] = {}
 
@@ -112,6 +116,46 @@ class Backend(ABC):
     def accumulate(self, ufunc: str, array: Array, axis: int) -> Array:
         """The running result along an axis of an associative ufunc, such as "maximum"."""
 
+    def compiles(self, work: int) -> bool:
+        """Whether `run_formula` should be given a job of this size."""
+        return work >= self.compiles_from
+
+    def run_formula(
+        self,
+        formula: Formula,
+        constants: Sequence[float],
+        inputs: Sequence[Any],
+        outputs: Sequence[Array],
+        shape: tuple[int, ...],
+        axes: tuple[int, ...],
+    ) -> None:
+        """Computes a formula over `shape`, which is not empty, and which its arrays broadcast to.
+
+        An output has that shape or, if its result is the same along `axes`, a size of 1 in those. It may be
+        an input, but overlaps none otherwise.
+        """
+        raise NotImplementedError
+
+    def contract(
+        self, left: Array, right: Array, axes: tuple[int, ...], out: Array, addend: Array = None
+    ) -> bool:
+        """Writes `(left * right).sum(axes, keepdims=True) + addend` to `out`, if there is a fast way to."""
+        return False
+
+    def each_task(self, function: Callable[[int], object], count: int) -> None:
+        """Calls `function` on 0, 1, 2 and so on, perhaps in several threads at once."""
+        for task in range(count):
+            function(task)
+
+    def positions(self, length: int, trailing: int = 0) -> Array:
+        """0, 1, 2 and so on along an axis that `trailing` others follow."""
+        dtype = np.int32 if length < 1 << 31 else np.int64
+        return self.arange(length, dtype=dtype).reshape(length, *[1] * trailing)
+
+    def copied(self, array: Array) -> Array:
+        """A contiguous copy."""
+        return array.copy()
+
     def convert(self, array: Array, dtype: np.dtype[Any], *, copy: bool = False) -> Array:
         """`array` as `dtype`. A complex number becomes its real part, or whether it is nonzero."""
         if array.dtype == dtype:
@@ -164,13 +208,13 @@ class Backend(ABC):
         return self.from_host(np.asarray(result))
 
 
-def replaceable(name: str) -> Callable[[Formula], Formula]:
+def replaceable(name: str) -> Callable[[Function], Function]:
     """Marks a `formula(xp, ...)` that gives way to the backend's routine of this name, if it has one.
 
     The routine takes the same arguments, and returns NotImplemented for those it leaves to the formula.
     """
 
-    def mark(formula: Formula) -> Formula:
+    def mark(formula: Function) -> Function:
         @wraps(formula)
         def chosen(xp: Backend, *arguments: Any, **options: Any) -> Any:
             if name in xp.routines:
@@ -179,7 +223,7 @@ def replaceable(name: str) -> Callable[[Formula], Formula]:
                     return result
             return formula(xp, *arguments, **options)
 
-        return cast(Formula, chosen)
+        return cast(Function, chosen)
 
     return mark
 
@@ -187,3 +231,13 @@ def replaceable(name: str) -> Callable[[Formula], Formula]:
 def extent(shape: Sequence[int], strides: Sequence[int], itemsize: int = 1) -> int:
     """The distance from the start of the first element to the end of the last."""
     return 0 if 0 in shape else itemsize + sum((size - 1) * step for size, step in zip(shape, strides))
+
+
+def has_distinct_elements(array: Array) -> bool:
+    """Whether each stride steps over all that the smaller ones reach, which is enough."""
+    reached = array.itemsize
+    for step, size in sorted((abs(step), size) for step, size in zip(array.strides, array.shape) if size > 1):
+        if step < reached:
+            return False
+        reached += step * (size - 1)
+    return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,8 @@ class Mode:
     device: Device = CPU
     # Whether the type checker is running operators on sizes that may be symbols.
     symbolic: bool = False
+    # Whether operators are being traced into a formula.
+    tracing: bool = False
 
 
 _DEFAULT = Mode()
@@ -31,7 +33,7 @@ _modes: dict[tuple[object, ...], Mode] = {}
 
 
 def _intern(mode: Mode) -> Mode:
-    return _modes.setdefault((mode.grad, mode.inference, mode.autocast, mode.device, mode.symbolic), mode)
+    return _modes.setdefault(tuple(getattr(mode, each.name) for each in fields(mode)), mode)
 
 
 class _Local(threading.local):

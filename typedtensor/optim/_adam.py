@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from .._backends.backend import Array, Backend, replaceable
+from .._backends.backend import Array, Backend
 from .._core.tensor.base import Tensor
 from ._elementwise import ElementwiseOptimizer, Rule, blend, blend_square, descend, divide_by_root
 from ._optimizer import Group, Params, State, options_of
 from ._separable import count_step, decoupled_shrink
 
 
-@replaceable("adam_step")
 def adam_step(
     xp: Backend,
     weights: Array,

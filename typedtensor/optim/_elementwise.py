@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
-from .._backends.backend import Array, Backend
+from .._backends.backend import Array, Backend, has_distinct_elements
 from .._backends.cpu import quiet
 from .._backends.devices import backend_of
+from .._backends.formulas.fusing import Fused, may_gain
+from .._backends.tiles import wide
 from .._core.dispatch.mutation import count_write
 from .._core.tensor.base import Tensor
 from .._rules.dtypes import widened
@@ -47,16 +50,17 @@ class ElementwiseOptimizer(SeparableOptimizer):
     ) -> None:
         names = self._buffer_names(group)
         state = self.state[parameter] if names else {}
-        rule = _on_adjusted_gradient(
-            self._update_rule(group, state), self._decay_in_gradient(group), group["maximize"]
-        )
+        update = self._update_rule(group, state), self._decay_in_gradient(group), bool(group["maximize"])
         for name in names:
             if state.get(name) is None:
                 state[name] = self._new_buffer(group, parameter, name)
         written = [parameter, *(state[name] for name in names)]
         if parameter._data is not None:
             xp = backend_of(parameter.device)
-            quiet().run(xp.bind(_run_in_blocks), xp, rule, written, gradient, scratch)
+            if not _run_compiled(xp, update, written, gradient, scratch):
+                quiet().run(
+                    xp.bind(_run_in_blocks), xp, _on_adjusted_gradient(*update), written, gradient, scratch
+                )
         for tensor in written:
             count_write(tensor)
 
@@ -77,19 +81,58 @@ def _on_adjusted_gradient(rule: Rule, decay: float, maximize: bool) -> Rule:
     return adjusted
 
 
+def _numbers_in(rule: Rule) -> tuple[object, ...]:
+    """What tells a rule from another. Most parameters have the same one, which is then traced once."""
+    if isinstance(rule, partial):
+        function, values = rule.func, [*rule.args, *rule.keywords.values()]
+    else:
+        function, values = rule, [cell.cell_contents for cell in rule.__closure__ or ()]
+    return (
+        (function.__code__, *values) if all(type(each) in (int, float, bool) for each in values) else (rule,)
+    )
+
+
+def _as_formula(rule: Rule, xp: Backend, gradient: Array, *written: Array) -> None:
+    working = [wide(xp, each).copy() for each in written]
+    rule(xp, wide(xp, gradient), xp.empty_like(working[0]), xp.empty_like(working[0]), *working)
+    for array, value in zip(written, working):
+        array[...] = value
+
+
+def _run_compiled(
+    xp: Backend,
+    update: tuple[Rule, float, bool],
+    written: list[Tensor],
+    gradient: Tensor,
+    kept: dict[object, Any],
+) -> bool:
+    arrays = [each._data for each in (gradient, *written)]
+    if not may_gain(xp, arrays[1].size) or any(each.shape != arrays[1].shape for each in arrays):
+        return False
+    if not all(
+        each.flags.writeable and (each.flags.c_contiguous or has_distinct_elements(each))
+        for each in arrays[1:]
+    ):
+        return False
+    key = (*_numbers_in(update[0]), *update[1:])
+    if key not in kept:
+        kept[key] = Fused(partial(_as_formula, _on_adjusted_gradient(*update)))
+    return bool(xp.bind(kept[key].run)(xp, arrays))
+
+
 def _run_in_blocks(
     xp: Backend, rule: Rule, written: list[Tensor], gradient: Tensor, scratch: dict[object, Array]
 ) -> None:
     # Halves are updated in single precision, and a complex number as two real ones.
-    wide = widened(written[0].dtype)
-    real = wide.to_real()._numpy
+    dtype = widened(written[0].dtype)
+    real = dtype.to_real()._numpy
     arrays = [
         each._data
-        if each.dtype is wide and each._data.flags.c_contiguous
-        else xp.ascontiguousarray(xp.convert(each._data, wide._numpy))
+        if each.dtype is dtype and each._data.flags.c_contiguous
+        else xp.ascontiguousarray(xp.convert(each._data, dtype._numpy))
         for each in (gradient, *written)
     ]
-    flat = [array.ravel().view(real) if wide.is_complex else array.ravel() for array in arrays]
+    flat = [array.ravel().view(real) if dtype.is_complex else array.ravel() for array in arrays]
     size = flat[0].size
     block = max(min(size, BLOCK_BYTES // real.itemsize) if xp.block_bytes else size, 1)
     spares = scratch.get((xp, real))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from ..._backends.cpu.threads import set_thread_count, thread_count
 from ..._backends.determinism import Determinism
 from ..._core.dispatch.declare import public
 from ..._rules.errors import ArgumentError
@@ -29,14 +30,15 @@ def _require_threads(count: int) -> int:
 
 @public()
 def set_num_threads(count: int, /) -> None:
-    """Limits the threads of matrix products and factorisations on the CPU. Other operators use one."""
-    _blas().limit(limits=_require_threads(count))
+    """Sets the threads that large operators use on the CPU."""
+    set_thread_count(_require_threads(count))
+    _blas().limit(limits=count)
 
 
 @public()
 def get_num_threads() -> int:
-    """The threads that a matrix product may use on the CPU."""
-    return max((int(each["num_threads"]) for each in _blas().info()), default=1)
+    """The threads that large operators use on the CPU: at first `OMP_NUM_THREADS`, or one for each core."""
+    return thread_count()
 
 
 @public()

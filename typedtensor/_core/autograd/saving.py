@@ -50,7 +50,7 @@ def save(tensor: Tensor, node: Node | None) -> Saved:
     spec = tensor._spec
     if spec.inference:
         raise AutogradError("a tensor made in inference mode cannot be saved for backward; clone it first")
-    if _packings and (own := _packings.get(threading.get_ident())):
+    if _packings and (own := _packings.get(threading.get_ident())) and not modes.local.mode.tracing:
         return _packed(tensor, own[-1]), spec, None, 0, node
     storage = tensor._storage or storage_of(tensor)
     return tensor._data, spec, storage, storage.version, node

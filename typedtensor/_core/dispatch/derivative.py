@@ -7,8 +7,10 @@ from typing import Any, TypeAlias
 
 from ..autograd.graph import Several, with_zeros
 from ..autograd.saving import released_error, restored, save
+from ..modes import local
 from ..tensor.base import Tensor
 from ..tensor.nodes import Node, next_rank
+from .fusing import call_fused
 from .plan import Gradient
 
 # Where a gradient function's argument comes from: an operand's position, or one of these.
@@ -25,6 +27,7 @@ class Derivative:
     __slots__ = (
         "calls",
         "differentiable",
+        "fuses",
         "gradient",
         "ignored",
         "lengths",
@@ -41,6 +44,8 @@ class Derivative:
         self.gradient = gradient
         self.operands = operands
         self.differentiable = differentiable
+        # Whether the operands are so large that the gradient's operators should run as one loop.
+        self.fuses = False
         # The positions of what to save, each with the input whose gradient needs it, or None for any.
         self.saves: list[tuple[int, int | None]] | None = None
 
@@ -167,6 +172,8 @@ def _run(call: _Call, node: _Recorded, grad: Any, needs: Sequence[Any]) -> Any:
                 restored(v, node, output(i)) if type(v) is tuple else v for i, v in enumerate(value)
             )
         arguments.append(value)
+    if node.derivative.fuses and not local.mode.grad:
+        return call_fused(function, arguments)
     return function(*arguments)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -78,7 +79,7 @@ def _conversion(xp: Backend, plan: Plan | Plans, device: Device, operand: Any) -
         return lambda array: convert(xp.from_host(source.to_host(array)), target)
     if operand.dtype._numpy == target:
         return None
-    if plan.tiling is None and is_large(xp, numel(operand.shape)):
+    if plan.tiling is None and not xp.is_tracing and is_large(xp, numel(operand.shape)):
         return lambda array: _converted_once(xp, array, target)
     return lambda array: convert(array, target)
 
@@ -135,8 +136,8 @@ def tiled(
 
 def finisher(xp: Backend, dtype: DType, keep_order: bool) -> Callable[[Any, Sequence[Any]], Array]:
     """What makes a kernel's result an array of the planned dtype, in memory of its own."""
-    target, array_type, asarray, order = dtype._numpy, xp.ndarray, xp.asarray, "K" if keep_order else "C"
-    scalar_type = target.type
+    target, array_type, asarray, scalar_type = dtype._numpy, xp.ndarray, xp.asarray, dtype._numpy.type
+    copied = partial(xp.convert, dtype=target, copy=True) if keep_order else xp.copied
 
     def finish(result: Any, arrays: Sequence[Any]) -> Array:
         if type(result) is scalar_type:
@@ -146,8 +147,8 @@ def finisher(xp: Backend, dtype: DType, keep_order: bool) -> Callable[[Any, Sequ
         if result.dtype != target:
             result = quiet().run(xp.convert, result, target)
         if not (result.flags.c_contiguous or (keep_order and result.base is None)):
-            return result.copy(order)
-        return result.copy(order) if _borrows(xp, result, arrays) else result
+            return copied(result)
+        return copied(result) if _borrows(xp, result, arrays) else result
 
     return xp.bind(finish)
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from types import MethodType
 from typing import Any
 
 from ..._backends.backend import Backend
 from ..._backends.devices import CPU, META, Device, backend_of
+from ..._backends.formulas.tracing import Untraceable
 from ..._rules.dtypes import widened
 from ..._rules.errors import DeviceError, OutOfMemoryError, UnsupportedError
 from ..._rules.promotion import is_inexact
@@ -16,9 +16,11 @@ from ..._rules.unknown import is_unknown
 from ..modes import local
 from ..tensor.base import Tensor
 from ..tensor.spec import Spec, spec_of
+from .compiling import as_formula, compiled, large_shape, on_backend
 from .derivative import Derivative
+from .fusing import traced_kernel
 from .kernels import converting, finisher, tiled
-from .plan import Kernel, Plan, Plans, Prepared
+from .plan import Plan, Plans, Prepared
 
 # No machine addresses more, and NumPy's own arithmetic overflows not far above.
 MAX_BYTES = 1 << 56
@@ -40,15 +42,6 @@ def common_device(tensors: Sequence[Tensor]) -> Device:
             f"the tensors are on different devices, {devices[0]} and {devices[1]}; use .to(device)"
         )
     return devices[0] if devices else CPU if tensors else local.mode.device
-
-
-def _on_backend(xp: Backend, kernel: Kernel) -> Callable[..., Any]:
-    made: Callable[..., Any]
-    if isinstance(kernel, Prepared):
-        made = xp.bind(kernel.make)(xp)
-    else:
-        made = getattr(xp, kernel) if isinstance(kernel, str) else MethodType(kernel, xp)
-    return made
 
 
 class Step:
@@ -107,8 +100,18 @@ class Step:
         else:
             self._require_addressable()
             self._compile(backend_of(device), plan, list(operands.values()))
+        if mode.tracing:
+            self._trace(plan, list(operands.values()))
         if self.aliases:
             self.view = False
+
+    def _trace(self, plan: Plan | Plans, operands: list[Any]) -> None:
+        if self.sized_by_data:
+            raise Untraceable("the result's size depends on data")
+        kernel, finish = self.run, self.finish or (lambda result, arrays: result)
+        formula = as_formula(plan, self.spec.device, operands)
+        self.run = traced_kernel(plan, self.spec, operands, formula, lambda *a: finish(kernel(*a), a))
+        self.plain, self.view, self.aliases, self.finish, self.ufunc = True, False, False, None, None
 
     def _require_addressable(self) -> None:
         if not self.sized_by_data:
@@ -118,11 +121,16 @@ class Step:
 
     def _compile(self, xp: Backend, plan: Plan | Plans, operands: list[Any]) -> None:
         spec, is_ufunc = self.spec, isinstance(plan.kernel, str)
-        kernel = _on_backend(xp, plan.kernel)
+        kernel = on_backend(xp, plan.kernel)
         if not self.view:
             kernel = tiled(
                 xp, plan, self.specs, converting(xp, plan, spec.device, kernel, operands), operands
             )
+        shape = large_shape(xp, plan, spec.device, operands)
+        if shape is not None:
+            kernel = compiled(xp, plan, self.specs, shape, kernel, operands)
+            self.derivative.fuses = True
+            self.ufunc = xp.bind(kernel) if plan.tiling and not (plan.tiling.axes or self.several) else None
         self.run = xp.bind(kernel)
         self.dtype = spec.dtype._numpy
         is_exact = isinstance(plan.kernel, Prepared) and plan.kernel.exact

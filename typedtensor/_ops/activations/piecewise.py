@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import (
@@ -20,20 +19,19 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Plan, Prepared
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan, Prepared
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, same_dtype
 from ..._rules.shapes import is_literal, match, numel, require_rank
-from ..pointwise.fusion import chain, fused
-from ..pointwise.rules import fitted, pointwise
+from ..fusible import fusible
+from ..pointwise.rules import chain, fitted, pointwise
 from ..pointwise.selection import chosen, masked, select, zeroed
 from ..views.reshaping import reshape_to
 
 _IN_PLACE = INPLACE | INPLACE_ARGUMENT | INPLACE_FUNCTION
 
-_FEW = 4096
 _SELU_ALPHA = 1.6732632423543772
 _SELU_SCALE = 1.0507009873554805
 
@@ -42,19 +40,17 @@ _SELU_SCALE = 1.0507009873554805
 def _relu_gradient(grad: Tensor, rectified: Tensor) -> Plan:
     gradient = {"grad": lambda outer, rectified: _relu_gradient(outer, rectified)}
     return Plan(
-        grad.shape, grad.dtype, lambda xp, g, y: zeroed(xp, g, y != 0), gradient, widen=False, keep_order=True
+        grad.shape,
+        grad.dtype,
+        lambda xp, g, y: zeroed(xp, g, y != 0),
+        gradient,
+        widen=False,
+        keep_order=True,
+        tiling=EACH_ELEMENT,
     )
 
 
-def _rectify(xp: Backend, out: Array, x: Array) -> None:
-    """NumPy vectorises the maximum of two arrays, but not that of an array and a number."""
-    out.fill(0)
-    xp.maximum(x, out, out=out)
-
-
-def _rectifier(xp: Backend, size: int, dtype: DType) -> Callable[[Array], Array]:
-    if xp.block_bytes and size > _FEW:
-        return partial(fused(_rectify), xp)
+def _rectifier(xp: Backend, dtype: DType) -> Callable[[Array], Array]:
     maximum, zero = xp.maximum, xp.zero(widened(dtype)._numpy)
     return lambda x: maximum(x, zero)
 
@@ -62,10 +58,10 @@ def _rectifier(xp: Backend, size: int, dtype: DType) -> Callable[[Array], Array]
 @primitive(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "relu nn.functional.relu")
 def relu(input: Tensor) -> Plan:
     """`max(input, 0)`."""
-    size, dtype = numel(input.shape), input.dtype
+    dtype = input.dtype
     return pointwise(
         (input,),
-        Prepared(lambda xp: _rectifier(xp, size, dtype), exact=True),
+        Prepared(lambda xp: _rectifier(xp, dtype), exact=True),
         lambda grad, result: _relu_gradient(grad, result),
         kinds=REAL_NUMERIC,
     )
@@ -147,27 +143,13 @@ def rrelu(input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: b
 def _exponential_linear(input: Tensor, depth: float, rate: float, scale: float) -> Plan:
     """`scale * input` where it is positive, and `depth * expm1(rate * input)` elsewhere."""
 
-    def formula(xp: Backend, out: Array, x: Array) -> None:
-        exponent = xp.minimum(x, 0) * rate
-        if rate > 0:
-            # This identity is four times as fast as NumPy's expm1, and as accurate below zero.
-            xp.tanh(exponent * 0.5, out=out)
-            out /= 0.5 - 0.5 * out
-        else:
-            xp.expm1(exponent, out=out)
-        out *= depth
-        out += xp.maximum(x, 0) * scale
-
-    def gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
-        below = xp.exp(x * rate) * (depth * rate)
-        xp.multiply(grad, chosen(xp, x <= 0, below, xp.scalar(scale, x.dtype)), out=out)
+    def kernel(xp: Backend, x: Array) -> Array:
+        return chosen(xp, x > 0, x * scale, xp.expm1(x * rate) * depth)
 
     def slope(x: Tensor) -> Tensor:
         return select(x <= 0, (x.clamp(max=0) * rate).exp() * (depth * rate), scale)
 
-    return pointwise(
-        (input,), fused(formula), lambda grad, input: chain(grad, input, gradient, slope), kinds=FLOATING
-    )
+    return pointwise((input,), kernel, lambda grad, input: chain(grad, input, slope), kinds=FLOATING)
 
 
 @composite(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.elu")
@@ -211,11 +193,17 @@ def hardswish(input: Tensor) -> Plan:
     return pointwise((input,), lambda xp, x: x * (x + 3).clip(0, 6) / 6, gradient, kinds=FLOATING)
 
 
+@fusible
+def _shrunk(input: Tensor, lambd: float, is_soft: bool) -> Tensor:
+    moved = input - input.detach().clamp(-lambd, lambd) if is_soft else input
+    return masked(moved, ~(input.abs() <= lambd))
+
+
 @composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "hardshrink nn.functional.hardshrink")
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """`input`, with 0 in place of each element within `lambd` of zero."""
     FLOATING.require(input.dtype)
-    return masked(input, ~(input.abs() <= lambd))
+    return _shrunk(input, lambd, False)
 
 
 @composite(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softshrink")
@@ -224,4 +212,4 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if not 0 <= lambd < math.inf:
         raise ArgumentError(f"lambd must be finite and at least 0, not {lambd}")
     FLOATING.require(input.dtype)
-    return masked(input - input.detach().clamp(-lambd, lambd), ~(input.abs() <= lambd))
+    return _shrunk(input, lambd, True)

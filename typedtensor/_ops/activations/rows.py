@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-
-import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..pointwise.fusion import Formula, blocks
 from ..reductions.summation import ones, total
 
 # NumPy's reductions pay a fixed cost for each row, which outweighs the work on rows shorter than these.
@@ -26,38 +22,6 @@ _MODERATE = 20
 def folded(array: Array, axis: int) -> Array:
     shape = array.shape or (1,)
     return array.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-
-
-def broadcast_in_place(xp: Backend, array: Array, width: int) -> None:
-    """Stops NumPy from copying an operand that is broadcast over long rows, which takes 40% of a pass.
-
-    The setting ends with the running kernel, which has a context of its own.
-    """
-    if xp.buffers_operands and width >= _SHORT_ROW and array.size > _SMALL:
-        np.setbufsize(_SHORT_ROW)
-
-
-def in_blocks(xp: Backend, formula: Formula, *arrays: Array) -> None:
-    """Calls `formula` on matching runs of the arrays' first axis, sized to fit the first array in cache."""
-    count = len(arrays[0])
-    broadcast_in_place(xp, arrays[0], arrays[0].shape[1] if arrays[0].shape[2] == 1 else 0)
-    if arrays[0].size:
-        for block in blocks(xp, count, arrays[0].nbytes // count):
-            formula(xp, *[array[block] for array in arrays])
-
-
-def along_axis(formula: Formula, axis: int) -> Callable[..., Array]:
-    """The kernel in which `formula(xp, out, *arrays, axis=)` fills a result shaped like the first array."""
-
-    def kernel(xp: Backend, *arrays: Array) -> Array:
-        out = xp.empty(arrays[0].shape, arrays[0].dtype)
-        if out.ndim and 0 < out.size <= _SMALL:
-            formula(xp, out, *arrays, axis=axis)
-        else:
-            in_blocks(xp, formula, *[folded(array, axis) for array in (out, *arrays)])
-        return out
-
-    return kernel
 
 
 def is_moderate(xp: Backend, array: Array) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from ..._backends.backend import Array, Backend, replaceable
+from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
@@ -19,83 +19,40 @@ from ..._core.dispatch.declare import (
     primitive,
     publish,
 )
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Kernel, Plan
 from ..._core.tensor.base import Tensor
-from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, INEXACT, Kinds
 from ..._rules.shapes import is_literal, replaced, require_min_rank, wrap_axis
-from ..pointwise.fusion import Formula, chain, fused, odd_polynomial
-from ..pointwise.rules import inexact, pointwise, widen
+from ..fusible import fusible
+from ..pointwise.rules import chain, inexact, pointwise, widen
 from ..pointwise.selection import chosen, select
-from ..pointwise.special.normal import ATANH_OF_ERF, density, ndtr
+from ..pointwise.special.normal import density, ndtr
 from ..pointwise.trigonometric import tanh
 from ..views.reshaping import reshape_to
 
-# GELU is x * sigmoid(p(x)) for an odd polynomial p: by definition in its tanh form, and to within float32
-# rounding in its exact form. These are the coefficients of -p.
-_TANH_GELU = tuple(-2 * math.sqrt(2 / math.pi) * factor for factor in (1, 0.044715))
-_EXACT_GELU = tuple(-2 * factor / math.sqrt(2) ** (2 * i + 1) for i, factor in enumerate(ATANH_OF_ERF))
+# The tanh form of GELU is x * sigmoid(a * x + b * x ** 3).
+_LINEAR, _CUBIC = (2 * math.sqrt(2 / math.pi) * factor for factor in (1, 0.044715))
 
 
 def _activation(
-    input: Tensor,
-    value: Formula,
-    gradient: Formula,
-    slope: Callable[[Tensor], Tensor],
-    kinds: Kinds = FLOATING,
+    input: Tensor, kernel: Kernel, slope: Callable[[Tensor], Tensor], kinds: Kinds = FLOATING
 ) -> Plan:
-    return pointwise(
-        (input,), fused(value), lambda grad, input: chain(grad, input, gradient, slope), kinds=kinds
-    )
-
-
-def _over_one_plus_exp(xp: Backend, numerator: Array, out: Array) -> None:
-    xp.exp(out, out=out)
-    out += 1
-    xp.divide(numerator, out, out=out)
-
-
-def _sigmoid(xp: Backend, out: Array, x: Array) -> None:
-    _over_one_plus_exp(xp, 1, xp.negative(x, out=out))
-
-
-def _sigmoid_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
-    xp.subtract(1, result, out=out)
-    out *= result
-    out *= grad
+    return pointwise((input,), kernel, lambda grad, input: chain(grad, input, slope), kinds=kinds)
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "sigmoid special.expit")
 def sigmoid(input: Tensor) -> Plan:
     """`1 / (1 + exp(-input))`."""
-
-    def gradient(grad: Tensor, result: Tensor) -> Tensor:
-        return chain(grad, result, _sigmoid_gradient, lambda y: y * (1 - y))
-
-    return inexact((input,), fused(_sigmoid), gradient)
+    return inexact(
+        (input,),
+        lambda xp, x: 1 / (1 + xp.exp(-x)),
+        lambda grad, result: chain(grad, result, lambda y: y * (1 - y)),
+    )
 
 
 publish("nn.functional.sigmoid", sigmoid)
 publish("nn.functional.tanh", tanh)
-
-
-def _silu(xp: Backend, out: Array, x: Array) -> None:
-    _over_one_plus_exp(xp, x, xp.negative(x, out=out))
-
-
-def _gated_gradient(gate: Array, rate: Array, grad: Array) -> None:
-    """Turns `gate = sigmoid(p(x))` into the gradient of `x * gate`, given `rate = x * p'(x)`."""
-    factor = 1 - gate
-    factor *= rate
-    factor += 1
-    gate *= factor
-    gate *= grad
-
-
-def _silu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
-    _sigmoid(xp, out, x)
-    _gated_gradient(out, x, grad)
 
 
 def _gated_slope(logit: Tensor, rate: Tensor) -> Tensor:
@@ -106,101 +63,46 @@ def _gated_slope(logit: Tensor, rate: Tensor) -> Tensor:
 @primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.silu Tensor.swish")
 def silu(input: Tensor) -> Plan:
     """`input * sigmoid(input)`."""
-    return _activation(input, _silu, _silu_gradient, lambda x: _gated_slope(x, x), INEXACT)
+    return _activation(input, lambda xp, x: x / (1 + xp.exp(-x)), lambda x: _gated_slope(x, x), INEXACT)
 
 
-@replaceable("tanh_gelu")
-def _tanh_gelu(xp: Backend, out: Array, x: Array) -> None:
-    _over_one_plus_exp(xp, x, odd_polynomial(xp, out, x, _TANH_GELU))
-
-
-@replaceable("tanh_gelu_gradient")
-def _tanh_gelu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
-    _over_one_plus_exp(xp, 1, odd_polynomial(xp, out, x, _TANH_GELU))
-    rate = odd_polynomial(xp, xp.empty_like(out), x, (-_TANH_GELU[0], -3 * _TANH_GELU[1]))
-    _gated_gradient(out, rate, grad)
+def _tanh_gelu(xp: Backend, x: Array) -> Array:
+    return x / (1 + xp.exp(x * (x * x * -_CUBIC - _LINEAR)))
 
 
 def _tanh_gelu_slope(x: Tensor) -> Tensor:
-    linear, cubic = x * -_TANH_GELU[0], x**3 * -_TANH_GELU[1]
+    linear, cubic = x * _LINEAR, x**3 * _CUBIC
     return _gated_slope(linear + cubic, linear + 3 * cubic)
-
-
-def _times_ndtr(xp: Backend, out: Array, factor: Array, x: Array) -> None:
-    if out.dtype == dtypes.float32._numpy:
-        _over_one_plus_exp(xp, factor, odd_polynomial(xp, out, x, _EXACT_GELU))
-    else:
-        xp.multiply(factor, xp.special.ndtr(x), out=out)
-
-
-@replaceable("gelu")
-def _gelu(xp: Backend, out: Array, x: Array) -> None:
-    _times_ndtr(xp, out, x, x)
-
-
-@replaceable("gelu_gradient")
-def _gelu_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
-    _times_ndtr(xp, out, 1, x)
-    bump = x * x
-    bump *= -0.5
-    xp.exp(bump, out=bump)
-    bump *= x
-    bump *= 1 / math.sqrt(2 * math.pi)
-    out += bump
-    out *= grad
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "nn.functional.gelu")
 def gelu(input: Tensor, approximate: str = "none") -> Plan:
     """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
     if approximate == "tanh":
-        return _activation(input, _tanh_gelu, _tanh_gelu_gradient, _tanh_gelu_slope)
+        return _activation(input, _tanh_gelu, _tanh_gelu_slope)
     if approximate != "none":
         raise ArgumentError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
-    return _activation(input, _gelu, _gelu_gradient, lambda x: ndtr(x) + x * density(x))
+    return _activation(input, lambda xp, x: x * xp.special.ndtr(x), lambda x: ndtr(x) + x * density(x))
 
 
-def log1p_exp_of_negative(xp: Backend, out: Array, x: Array) -> None:
-    """Fills `out` with `log1p(exp(-abs(x)))`."""
-    small = xp.exp(-abs(x))
-    # NumPy's log1p is several times slower than a logarithm and the correction for rounding 1 + small.
-    rounded = small + 1
-    small -= rounded - 1
-    small /= rounded
-    xp.log(rounded, out=out)
-    out += small
-
-
-def _softplus(xp: Backend, out: Array, x: Array) -> None:
-    log1p_exp_of_negative(xp, out, x)
-    out += xp.maximum(x, 0)
+def log1p_exp(xp: Backend, x: Array) -> Array:
+    """`log(1 + exp(x))`, without overflow."""
+    return xp.log1p(xp.exp(-abs(x))) + xp.maximum(x, 0)
 
 
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softplus")
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Plan:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
 
-    def formula(xp: Backend, out: Array, x: Array) -> None:
+    def kernel(xp: Backend, x: Array) -> Array:
         scaled = x * beta
-        _softplus(xp, out, scaled)
-        out /= beta
-        out[...] = chosen(xp, scaled > threshold, x, out)
+        return chosen(xp, scaled > threshold, x, log1p_exp(xp, scaled) / beta)
 
     def gradient(grad: Tensor, input: Tensor) -> Tensor:
         scaled = input * beta
         return select(scaled > threshold, grad, grad * sigmoid(scaled))
 
-    return pointwise((input,), fused(formula), gradient, kinds=FLOATING)
-
-
-def _logsigmoid(xp: Backend, out: Array, x: Array) -> None:
-    _softplus(xp, out, -x)
-    xp.negative(out, out=out)
-
-
-def _logsigmoid_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None:
-    out[...] = x
-    _over_one_plus_exp(xp, grad, out)
+    return pointwise((input,), kernel, gradient, kinds=FLOATING)
 
 
 @primitive(
@@ -208,13 +110,14 @@ def _logsigmoid_gradient(xp: Backend, out: Array, x: Array, grad: Array) -> None
 )
 def logsigmoid(input: Tensor) -> Plan:
     """`log(sigmoid(input))`, without overflow or underflow."""
-    return _activation(input, _logsigmoid, _logsigmoid_gradient, lambda x: sigmoid(-x))
+    return _activation(input, lambda xp, x: -log1p_exp(xp, -x), lambda x: sigmoid(-x))
 
 
-def _mish(xp: Backend, out: Array, x: Array) -> None:
-    _softplus(xp, out, x)
-    xp.tanh(out, out=out)
-    out *= x
+def _mish(xp: Backend, x: Array) -> Array:
+    # tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2).
+    grown = xp.exp(xp.minimum(x, 20))
+    grown = grown * (grown + 2)
+    return x * (grown / (grown + 2))
 
 
 @primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.mish")
@@ -224,21 +127,28 @@ def mish(input: Tensor) -> Plan:
     def gradient(grad: Tensor, input: Tensor) -> Tensor:
         x = widen(input)
         gate = tanh(softplus(x))
-        return grad * (gate + x * sigmoid(x) * (1 - gate.square()))
+        return (grad * (gate + x * sigmoid(x) * (1 - gate.square()))).to(grad.dtype)
 
-    return pointwise((input,), fused(_mish), gradient, kinds=FLOATING)
+    return pointwise((input,), _mish, gradient, kinds=FLOATING)
 
 
 @composite(FUNCTION | ELEMENTWISE | EVERYDAY, "nn.functional.softsign")
+@fusible
 def softsign(input: Tensor) -> Tensor:
     """`input / (1 + abs(input))`."""
     return input / (input.abs() + 1)
 
 
 @composite(BOTH | ELEMENTWISE | EVERYDAY, "nn.functional.tanhshrink")
+@fusible
 def tanhshrink(input: Tensor) -> Tensor:
     """`input - tanh(input)`."""
     return input - tanh(input)
+
+
+@fusible
+def _gated(values: Tensor, gates: Tensor) -> Tensor:
+    return (values * sigmoid(widen(gates))).to(values.dtype)
 
 
 @composite(BOTH | OUT | EVERYDAY, "nn.functional.glu")
@@ -249,5 +159,5 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     size = input.shape[axis]
     if is_literal(size % 2, 1):
         raise ShapeError(f"the size {size} at axis {axis} cannot be halved")
-    halves = reshape_to(widen(input), replaced(input.shape, axis, 2, size // 2))
-    return (halves.select(axis, 0) * sigmoid(halves.select(axis, 1))).to(FLOATING.require(input.dtype))
+    FLOATING.require(input.dtype)
+    return _gated(*reshape_to(input, replaced(input.shape, axis, 2, size // 2)).unbind(axis))

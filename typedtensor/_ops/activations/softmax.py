@@ -7,17 +7,16 @@ from collections.abc import Callable
 from functools import partial
 from inspect import unwrap
 
-from ..._backends.backend import Array, Backend, replaceable
+from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan, Prepared, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType, widened
 from ..._rules.errors import warn
 from ..._rules.promotion import FLOATING
-from ..._rules.shapes import Shape, numel, wrap_axis
-from ..pointwise.fusion import Formula
-from .rows import along_axis, is_moderate, row_max, row_sum
+from ..._rules.shapes import Shape, is_literal, numel, reduction_axes, wrap_axis
+from ..pointwise.rules import widen
+from ..reductions.summation import total
 
 # Up to these, multiplying by a square of ones costs less than summing the rows and broadcasting the sums.
 _TINY_WIDTH = 16
@@ -26,14 +25,20 @@ _TINY_SIZE = 1024
 _SAFE_SQUARES = 80.0**2
 
 
-@replaceable("softmax")
-def _softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
-    xp.exp(x if is_moderate(xp, x) else xp.subtract(x, row_max(xp, x, axis), out=out), out=out)
-    out /= row_sum(xp, out, axis)
+def _softmax(xp: Backend, x: Array, axes: Shape) -> Array:
+    terms = xp.exp(x - x.max(axes, keepdims=True))
+    return terms * (1 / total(xp, terms, axes, True))
 
 
 def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Callable[[Array], Array]:
-    general = partial(along_axis(_softmax_formula, axis), xp)
+    if not numel(shape):
+        return lambda x: x.copy()
+
+    def general(x: Array) -> Array:
+        return xp.ascontiguousarray(_softmax(xp, x, (axis,))) if shape else _softmax(xp, x, ())
+
+    if xp.is_tracing:
+        return partial(_softmax, xp, axes=(axis,))
     is_tiny = 0 < numel(shape) <= _TINY_SIZE and axis + 1 == len(shape) <= 2 and shape[axis] <= _TINY_WIDTH
     if not (is_tiny and xp.reads_at_once):
         return general
@@ -50,31 +55,6 @@ def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Calla
     return kernel
 
 
-@replaceable("softmax_gradient")
-def _softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
-    xp.multiply(grad, result, out=out)
-    xp.subtract(grad, row_sum(xp, out, axis), out=out)
-    out *= result
-
-
-@replaceable("log_softmax")
-def _log_softmax_formula(xp: Backend, out: Array, x: Array, axis: int = 1) -> None:
-    xp.subtract(x, row_max(xp, x, axis), out=out)
-    out -= xp.log(row_sum(xp, xp.exp(out), axis))
-
-
-@replaceable("log_softmax_gradient")
-def _log_softmax_gradient(xp: Backend, out: Array, result: Array, grad: Array, axis: int = 1) -> None:
-    xp.exp(result, out=out)
-    out *= row_sum(xp, grad, axis)
-    xp.subtract(grad, out, out=out)
-
-
-@primitive()
-def _fused_gradient(output: Tensor, grad: Tensor, axis: int, formula: Formula) -> Plan:
-    return Plan(output.shape, output.dtype, along_axis(formula, axis), tiling=Tiling((axis,)))
-
-
 @primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
@@ -87,11 +67,10 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
         return run if dtype is wide else lambda x: run(xp.convert(x, wide._numpy))
 
     def gradient(grad: Tensor, result: Tensor) -> Tensor:
-        if records(grad, result):
-            return result * (grad - (grad * result).sum(axis, keepdim=True))
-        return _fused_gradient(result, grad, axis, _softmax_gradient)
+        shares = widen(result)
+        return (shares * (grad - (grad * shares).sum(axis, keepdim=True))).to(grad.dtype)
 
-    tiling = Tiling((axis,), temporaries=0 if dtype is wide else 4)
+    tiling = Tiling((axis,), temporaries=2)
     return Plan(
         shape, dtype, Prepared(kernel, exact=True), gradient, operands=dtype, widen=False, tiling=tiling
     )
@@ -99,19 +78,19 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
 
 @primitive()
 def _log_softmax(input: Tensor, dim: int) -> Plan:
-    axis = wrap_axis(dim, input.ndim)
+    axes, is_empty = reduction_axes(dim, input.ndim), is_literal(numel(input.shape), 0)
+
+    def kernel(xp: Backend, x: Array) -> Array:
+        if is_empty:
+            return x
+        shifted = x - x.max(axes, keepdims=True)
+        return shifted - xp.log(total(xp, xp.exp(shifted), axes, True))
 
     def gradient(grad: Tensor, result: Tensor) -> Tensor:
-        if records(grad, result):
-            return grad - result.exp() * grad.sum(axis, keepdim=True)
-        return _fused_gradient(result, grad, axis, _log_softmax_gradient)
+        return (grad - widen(result).exp() * widen(grad).sum(axes, keepdim=True)).to(grad.dtype)
 
     return Plan(
-        input.shape,
-        FLOATING.require(input.dtype),
-        along_axis(_log_softmax_formula, axis),
-        gradient,
-        tiling=Tiling((axis,)),
+        input.shape, FLOATING.require(input.dtype), kernel, gradient, tiling=Tiling(axes, temporaries=2)
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import META
+from ..._backends.formulas.fusing import run_fused
 from ..._backends.tiles import block_size, tiles, wide
 from ..._core.dispatch.declare import (
     BOTH,
@@ -19,7 +20,7 @@ from ..._core.dispatch.declare import (
     primitive,
 )
 from ..._core.dispatch.mutation import records, update
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan
 from ..._core.tensor.base import Operand, Tensor
 from ..._core.tensor.overlap import require_apart
 from ..._rules.dtypes import int64
@@ -56,7 +57,11 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
         "input": lambda grad, mask: masked_fill(grad, mask, 0),
         "value": lambda grad, mask: masked_fill(grad, ~mask, 0).sum(),
     }
-    return Plan(shape, dtype, kernel, gradients, widen=False)
+    return Plan(shape, dtype, kernel, gradients, widen=False, tiling=EACH_ELEMENT)
+
+
+def _fill_where(xp: Backend, array: Array, chosen: Array, fill: Array) -> None:
+    array[...] = xp.where(chosen, fill, array)
 
 
 @composite(METHOD)
@@ -68,7 +73,8 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
         return update(masked_fill, input, mask, value)
 
     def kernel(xp: Backend, array: Array, chosen: Array, fill: Array) -> None:
-        xp.copyto(array, fill, where=chosen)
+        if xp.may_share_memory(array, chosen) or not run_fused(xp, _fill_where, (array, chosen, fill)):
+            xp.copyto(array, fill, where=chosen)
 
     require_apart(input, (mask,))
     return write_directly(kernel, input, mask, filler(value, input))

@@ -8,11 +8,13 @@ from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Gradient, Plan, Tiling
 from ..._core.tensor.base import Tensor
+from ..._rules import dtypes
+from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
-from ..activations.smooth import log1p_exp_of_negative, logsigmoid
-from ..pointwise.fusion import fused
+from ..activations.smooth import logsigmoid
+from ..fusible import fusible
 from ..pointwise.rules import pointwise, widen
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
@@ -29,11 +31,18 @@ def _scaled(losses: Tensor, weight: Tensor | None) -> Tensor:
 
 
 @primitive()
+def _require_probabilities(input: Tensor, name: str) -> Plan:
+    def kernel(xp: Backend, array: Array) -> Array:
+        if array.size and not (array.min() >= 0 and array.max() <= 1):
+            raise ArgumentError(f"every element of {name} must be from 0 to 1")
+        return xp.ones((), bool)
+
+    return Plan((), dtypes.bool_, kernel, tiling=Tiling(tuple(range(input.ndim)), "logical_and"))
+
+
+@primitive()
 def _binary_cross_entropy(input: Tensor, target: Tensor) -> Plan:
     def kernel(xp: Backend, p: Array, truth: Array) -> Array:
-        for name, array in (("input", p), ("target", truth)):
-            if array.size and not (array.min() >= 0 and array.max() <= 1):
-                raise ArgumentError(f"every element of {name} must be from 0 to 1")
         log_yes, log_no = (xp.maximum(each, _LOWEST_LOGARITHM) for each in (xp.log(p), xp.log1p(-p)))
         return (truth - 1) * log_no - truth * log_yes
 
@@ -60,13 +69,16 @@ def binary_cross_entropy(
     """The cross-entropy of the probabilities `input` against those of `target`."""
     reduction = choose_reduction(reduction, size_average, reduce)
     match_shapes(target.shape, input.shape, "target")
-    dtype = same_dtype(input, target)
-    return reduce_loss(_scaled(_binary_cross_entropy(widen(input), widen(target)), weight), reduction, dtype)
+    FLOATING.require(same_dtype(input, target))
+    _require_probabilities(input, "input")
+    _require_probabilities(target, "target")
+    return _probability_loss(input, target, weight, reduction)
 
 
-def _logistic_formula(xp: Backend, out: Array, logits: Array, truth: Array) -> None:
-    log1p_exp_of_negative(xp, out, logits)
-    out += xp.maximum(logits, 0) - logits * truth
+@fusible
+def _probability_loss(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
+    losses = _binary_cross_entropy(widen(input), widen(target))
+    return reduce_loss(_scaled(losses, weight), reduction, input.dtype)
 
 
 @primitive()
@@ -75,7 +87,11 @@ def _logistic_loss(logits: Tensor, truth: Tensor) -> Plan:
         "logits": lambda grad, logits, truth: (logits.sigmoid() - truth) * grad,
         "truth": lambda grad, logits: -grad * logits,
     }
-    return pointwise((logits, truth), fused(_logistic_formula), gradients)
+    return pointwise(
+        (logits, truth),
+        lambda xp, x, truth: xp.log1p(xp.exp(-abs(x))) + (xp.maximum(x, 0) - x * truth),
+        gradients,
+    )
 
 
 @composite(FUNCTION, "nn.functional.binary_cross_entropy_with_logits", autocast="float32")
@@ -91,6 +107,13 @@ def binary_cross_entropy_with_logits(
     """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
     reduction = choose_reduction(reduction, size_average, reduce)
     match_shapes(target.shape, input.shape, "target")
+    return _logit_loss(input, target, weight, pos_weight, reduction)
+
+
+@fusible
+def _logit_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None, reduction: str
+) -> Tensor:
     dtype = FLOATING.require(target.dtype, "target")
     logits, truth = widen(input), widen(target)
     if pos_weight is None:
@@ -111,7 +134,11 @@ def soft_margin_loss(
     """The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1."""
     reduction = choose_reduction(reduction, size_average, reduce)
     require_broadcasts_to(target.shape, input.shape)
-    input, target = broadcast_pair(input, target)
+    return _soft_margin(*broadcast_pair(input, target), reduction)
+
+
+@fusible
+def _soft_margin(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     return reduce_loss(-logsigmoid(widen(input) * target), reduction, FLOATING.require(input.dtype))
 
 
@@ -150,7 +177,14 @@ def kl_div(
     FLOATING.require(target.dtype, "target")
     batch = input.shape[0] if input.ndim else 1
     dtype = result_type(input, target)
-    input, target = broadcast_pair(widen(input), widen(target))
+    return _divergence(*broadcast_pair(input, target), log_target, reduction, batch, dtype)
+
+
+@fusible
+def _divergence(
+    input: Tensor, target: Tensor, log_target: bool, reduction: str, batch: int, dtype: DType
+) -> Tensor:
+    input, target = widen(input), widen(target)
     losses = target.exp() * (target - input) if log_target else target.xlogy(target) - target * input
     return (
         (losses.sum() / batch).to(dtype)

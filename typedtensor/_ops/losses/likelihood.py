@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
+from ..._backends.tiles import wide, working_dtype
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan, Plans
@@ -11,10 +15,11 @@ from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type
-from ..._rules.shapes import match_shapes, require_min_rank
-from ..activations.rows import folded, in_blocks, row_max, row_sum
+from ..._rules.shapes import Shape, match_shapes, replaced, require_min_rank
+from ..activations.rows import row_max, row_sum
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
+from ..reductions.summation import total
 from ..views.reshaping import reshape_to
 from .classes import (
     class_axis,
@@ -22,7 +27,6 @@ from .classes import (
     look_up_classes,
     picked,
     placed,
-    positions,
     require_class_target,
     require_class_weight,
     require_classes,
@@ -30,21 +34,37 @@ from .classes import (
 from .common import choose_reduction, reduce_loss
 
 IGNORED = -100
-_SMALL = 1 << 14
+_SMALL = 1 << 12
 
 
-def _normalisers(xp: Backend, logits: Array, peak: Array, total: Array) -> None:
-    peak[...] = row_max(xp, logits)
-    shifted = logits - peak
-    total[...] = row_sum(xp, xp.exp(shifted, out=shifted))
+def _surprisals(xp: Backend, logits: Array, index: Array, places: Array, axes: Shape) -> tuple[Array, ...]:
+    logits = wide(xp, logits)
+    peak = logits.max(axes, keepdims=True)
+    sums = total(xp, xp.exp(logits - peak), axes, True)
+    return (
+        peak - xp.where(places == index, logits, -math.inf).max(axes, keepdims=True) + xp.log(sums),
+        peak,
+        sums,
+    )
+
+
+def _aligned(xp: Backend, logits: Array, index: Array, *others: Array) -> list[Array]:
+    """The classes, their numbers and the other arrays of the samples, shaped to broadcast with the logits."""
+    axis = class_axis(logits.ndim)
+    shape, places = replaced(logits.shape, axis, 1), xp.positions(logits.shape[axis], logits.ndim - axis - 1)
+    return [index.astype(places.dtype).reshape(shape), places, *[each.reshape(shape) for each in others]]
 
 
 def surprisal_kernel(xp: Backend, logits: Array, index: Array) -> list[Array]:
-    scores = folded(logits, class_axis(logits.ndim))
-    peak, total = xp.empty((2, len(scores), 1, scores.shape[2]), logits.dtype)
-    in_blocks(xp, _normalisers, scores, peak, total)
-    losses = peak[:, 0] - scores[positions(xp, scores, index)] + xp.log(total[:, 0])
-    return [each.reshape(index.shape) for each in (losses, peak, total)]
+    """The negative log-probability of each sample's class, its largest logit, and its sum of exponentials."""
+    results, axes = (
+        [xp.empty(index.shape, working_dtype(logits)) for _ in range(3)],
+        (class_axis(logits.ndim),),
+    )
+    if index.size:
+        classes, places, *outputs = _aligned(xp, logits, index, *results)
+        evaluate(xp, _surprisals, (logits, classes, places, axes), outputs, axes)
+    return results
 
 
 def surprisal_gradient(grad: Tensor, logits: Tensor, index: Tensor) -> Tensor:
@@ -64,29 +84,34 @@ def _surprisal(logits: Tensor, index: Tensor) -> Plans:
         return _fused_gradient(logits, index, grad[0], result[1], result[2])
 
     return Plans(
-        [(index.shape, dtypes.widened(logits.dtype))] * 3, surprisal_kernel, gradient, constant=(1, 2)
+        [(index.shape, dtypes.widened(logits.dtype))] * 3,
+        surprisal_kernel,
+        gradient,
+        constant=(1, 2),
+        widen=False,
     )
 
 
-def _scaled_exponentials(xp: Backend, out: Array, logits: Array, peak: Array, factor: Array) -> None:
-    xp.subtract(logits, peak, out=out)
-    xp.exp(out, out=out)
-    out *= factor
+def _less_one_hot(
+    xp: Backend, logits: Array, index: Array, places: Array, scale: Array, peak: Array, factor: Array
+) -> Array:
+    shares = xp.exp(wide(xp, logits) - peak) * factor
+    return xp.where(places == index, shares - scale, shares)
 
 
 @primitive()
-def _fused_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, total: Tensor) -> Plan:
-    axis = class_axis(logits.ndim)
-
-    def kernel(xp: Backend, array: Array, classes: Array, *per_sample: Array) -> Array:
+def _fused_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, sums: Tensor) -> Plan:
+    def kernel(xp: Backend, array: Array, index: Array, scale: Array, peak: Array, sums: Array) -> Array:
         result = xp.empty(array.shape, array.dtype)
-        out = folded(result, axis)
-        scales, peaks, totals = (each.reshape(len(out), 1, out.shape[2]) for each in per_sample)
-        in_blocks(xp, _scaled_exponentials, out, folded(array, axis), peaks, scales / totals)
-        out[positions(xp, out, classes)] -= scales[:, 0]
+        evaluate(
+            xp,
+            _less_one_hot,
+            (array, *_aligned(xp, array, index, scale, peak, xp.asarray(scale / sums))),
+            (result,),
+        )
         return result
 
-    return Plan(logits.shape, logits.dtype, kernel)
+    return Plan(logits.shape, logits.dtype, kernel, widen=False)
 
 
 @primitive()

@@ -8,20 +8,25 @@ from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
+from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type, to_inexact
 from ..._rules.shapes import is_literal, match_shapes, replaced
+from ..fusible import fusible
 from ..pointwise.arithmetic import sub
 from ..pointwise.rules import pointwise, widen
 from ..pointwise.selection import masked
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
 
-def _weighted(losses: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
-    if weight is None:
-        return losses
-    match_shapes(weight.shape, input.shape, "weight")
-    return losses * weight
+def _paired(input: Tensor, target: Tensor, weight: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+    if weight is not None:
+        match_shapes(weight.shape, input.shape, "weight")
+    return *broadcast_pair(input, target), weight
+
+
+def _weighted(losses: Tensor, weight: Tensor | None) -> Tensor:
+    return losses if weight is None else losses * weight
 
 
 def _difference(input: Tensor, target: Tensor) -> Tensor:
@@ -40,8 +45,14 @@ def mse_loss(
     """The squared error."""
     reduction = choose_reduction(reduction, size_average, reduce)
     dtype = FLOATING.require(result_type(input, target, weight))
-    losses = _difference(*broadcast_pair(input, target)).square()
-    return reduce_loss(_weighted(losses, weight, input), reduction, dtype, weight)
+    return _squared_error(*_paired(input, target, weight), reduction, dtype)
+
+
+@fusible
+def _squared_error(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, dtype: DType
+) -> Tensor:
+    return reduce_loss(_weighted(_difference(input, target).square(), weight), reduction, dtype, weight)
 
 
 @composite(FUNCTION, "nn.functional.l1_loss", autocast="float32")
@@ -55,12 +66,15 @@ def l1_loss(
 ) -> Tensor:
     """The absolute error."""
     reduction = choose_reduction(reduction, size_average, reduce)
-    losses = sub(*broadcast_pair(input, target)).abs()
+    return _absolute_error(*_paired(input, target, weight), reduction)
+
+
+@fusible
+def _absolute_error(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
+    losses = sub(input, target).abs()
     if weight is None or not losses.dtype.is_floating_point:
-        return reduce_loss(_weighted(losses, weight, input), reduction, weights=weight)
-    return reduce_loss(
-        _weighted(widen(losses), weight, input), reduction, result_type(losses, weight), weight
-    )
+        return reduce_loss(_weighted(losses, weight), reduction, weights=weight)
+    return reduce_loss(_weighted(widen(losses), weight), reduction, result_type(losses, weight), weight)
 
 
 @primitive()
@@ -80,9 +94,16 @@ def huber_loss(
     reduction = choose_reduction(reduction)
     if not delta > 0:
         raise ArgumentError(f"delta must be positive, not {delta}")
-    losses = _huber(_difference(*broadcast_pair(input, target)), delta)
     dtype = FLOATING.require(result_type(input, weight))
-    return reduce_loss(_weighted(losses, weight, input), reduction, dtype)
+    return _huber_error(*_paired(input, target, weight), delta, reduction, dtype)
+
+
+@fusible
+def _huber_error(
+    input: Tensor, target: Tensor, weight: Tensor | None, delta: float, reduction: str, dtype: DType
+) -> Tensor:
+    losses = _huber(_difference(input, target), delta)
+    return reduce_loss(_weighted(losses, weight), reduction, dtype)
 
 
 @composite(FUNCTION | OUT, "nn.functional.smooth_l1_loss", autocast="float32")
@@ -98,10 +119,15 @@ def smooth_l1_loss(
     reduction = choose_reduction(reduction, size_average, reduce)
     if not beta >= 0:
         raise ArgumentError(f"beta must be at least 0, not {beta}")
-    error = _difference(*broadcast_pair(input, target))
+    return _smooth_error(*broadcast_pair(input, target), beta, reduction, result_type(input, target))
+
+
+@fusible
+def _smooth_error(input: Tensor, target: Tensor, beta: float, reduction: str, dtype: DType) -> Tensor:
+    error = _difference(input, target)
     if beta == 0:
-        return reduce_loss(error.abs().to(result_type(input, target).to_real()), reduction)
-    return reduce_loss(_huber(error, beta) / beta, reduction, result_type(input, target))
+        return reduce_loss(error.abs().to(dtype.to_real()), reduction)
+    return reduce_loss(_huber(error, beta) / beta, reduction, dtype)
 
 
 @composite(FUNCTION, "nn.functional.poisson_nll_loss", autocast="float32")
@@ -118,7 +144,14 @@ def poisson_nll_loss(
     """The negative log-likelihood of counts under a Poisson rate. `full` adds Stirling's `log(target!)`."""
     reduction = choose_reduction(reduction, size_average, reduce)
     dtype = to_inexact(result_type(input, target))
-    input, target = broadcast_pair(widen(input), widen(target))
+    return _poisson(*broadcast_pair(input, target), log_input, full, eps, reduction, dtype)
+
+
+@fusible
+def _poisson(
+    input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: str, dtype: DType
+) -> Tensor:
+    input, target = widen(input), widen(target)
     losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
@@ -165,6 +198,10 @@ def gaussian_nll_loss(
     reduction = choose_reduction(reduction)
     var = _aligned_variance(var, input) if isinstance(var, Tensor) else input.new_full((), var)
     dtype, var = result_type(input, target, var), _floored_variance(widen(var), eps)
-    input, target = broadcast_pair(widen(input), target)
-    losses = (var.log() + (input - target).square() / var) * 0.5
+    return _gaussian(*broadcast_pair(input, target), var, full, reduction, dtype)
+
+
+@fusible
+def _gaussian(input: Tensor, target: Tensor, var: Tensor, full: bool, reduction: str, dtype: DType) -> Tensor:
+    losses = (var.log() + (widen(input) - target).square() / var) * 0.5
     return reduce_loss(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction, dtype)

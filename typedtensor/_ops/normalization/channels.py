@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..._backends.backend import Array, Backend
-from ..._backends.tiles import TILE
+from ..._backends.formulas.fusing import empty_in_order, evaluate
+from ..._backends.tiles import wide
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records, require_writable
 from ..._core.dispatch.plan import Plan, Plans
@@ -15,36 +14,20 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, AutogradError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_min_rank, show
-from ..reductions.summation import row_sums
 from ..views.reshaping import reshape_to
-from .features import layer_norm, mean_and_scale
-from .statistics import check_parameters, is_far_off, standardizing_gradients
-
-# Planes smaller than this make loops too short to be worth running one by one.
-SHORT = 16
+from . import formulas
+from .features import mean_and_scale, standardize
+from .statistics import check_parameters, standardizing_gradients
 
 
-def _planes(array: Array) -> Array:
-    return array.reshape(*array.shape[:2], numel(array.shape[2:]))
+def _channels(rank: int, *arrays: Array | None) -> list[Array]:
+    """Vectors with an element for each channel, shaped to broadcast."""
+    return [None if each is None else each.reshape(1, -1, *[1] * (rank - 2)) for each in arrays]
 
 
-def _channel_sums(xp: Backend, planes: Array, other: Array | None = None) -> Array:
-    if planes.shape[2] >= SHORT:
-        return row_sums(xp, planes, other).sum(0, np.float64).astype(planes.dtype)
-    return (planes if other is None else planes * other).sum(0, np.float64).sum(1).astype(planes.dtype)
-
-
-def _spread(planes: Array, values: Array) -> Array:
-    """One value for each channel, laid out to make long loops when it is broadcast against `planes`."""
-    batch, channels, area = planes.shape
-    return values.repeat(area).reshape(channels, area) if batch >= 4 else values[:, None]
-
-
-def _recentre(xp: Backend, deviations: Array) -> Array:
-    """Takes what rounding left of each channel's mean from its deviations, and returns that."""
-    rest = _channel_sums(xp, deviations) / max(len(deviations) * deviations.shape[2], 1)
-    deviations -= _spread(deviations, rest)
-    return rest
+def _scale_and_factor(xp: Backend, variance: Array, weight: Array | None, eps: float) -> tuple[Array, Array]:
+    scale = 1 / xp.sqrt(wide(xp, variance) + eps)
+    return scale, scale if weight is None else scale * wide(xp, weight)
 
 
 def _per_channel(values: Tensor, input: Tensor) -> Tensor:
@@ -61,20 +44,16 @@ def _samples_per_channel(input: Tensor) -> int:
 
 @primitive()
 def _moments(input: Tensor) -> Plans:
-    """Each channel's mean and variance. `_normalize` accounts for their gradient."""
-    count = _samples_per_channel(input)
+    """Each channel's mean in two parts, and its variance. `_normalize` accounts for their gradient."""
+    axes, count, dtype = _other_axes(input), _samples_per_channel(input), widened(input.dtype)
 
-    def kernel(xp: Backend, array: Array) -> tuple[Array, Array]:
-        planes = _planes(array)
-        mean = _channel_sums(xp, planes) / max(count, 1)
-        deviations = planes - _spread(planes, mean)
-        variance = _channel_sums(xp, deviations, deviations) / max(count, 1)
-        if is_far_off(xp, mean, variance**-0.5):
-            mean += xp.nan_to_num(_recentre(xp, deviations))
-            variance = _channel_sums(xp, deviations, deviations) / max(count, 1)
-        return mean, variance
+    def kernel(xp: Backend, x: Array) -> list[Array]:
+        results = [xp.empty(x.shape[1], dtype._numpy) for _ in range(3)]
+        if x.shape[1]:
+            evaluate(xp, formulas.moments, (x, axes, count), _channels(x.ndim, *results), axes)
+        return results
 
-    return Plans([(input.shape[1:2], widened(input.dtype))] * 2, kernel)
+    return Plans([(input.shape[1:2], dtype)] * 3, kernel, widen=False)
 
 
 @primitive()
@@ -83,32 +62,35 @@ def _normalize(
     weight: Tensor | None,
     bias: Tensor | None,
     mean: Tensor,
+    rest: Tensor | None,
     variance: Tensor,
     eps: float,
-    own_moments: bool,
 ) -> Plan:
-    def kernel(xp: Backend, array: Array, weight: Array, bias: Array, mean: Array, variance: Array) -> Array:
-        planes, scale = _planes(array), (variance + eps) ** -0.5
-        factors = scale if weight is None else scale * weight
-        if is_far_off(xp, mean, scale):
-            result, shift = planes - _spread(planes, mean), bias
-            if own_moments:
-                _recentre(xp, result)
-            result *= _spread(planes, factors)
-        else:
-            result = planes * _spread(planes, factors)
-            shift = -mean * factors if bias is None else bias - mean * factors
-        if shift is not None:
-            result += _spread(planes, shift)
-        return result.reshape(array.shape)
+    """There is a `rest` if the statistics are the input's own."""
+
+    def kernel(
+        xp: Backend, x: Array, weight: Array, bias: Array, mean: Array, rest: Array, variance: Array
+    ) -> Array:
+        result, factor = (
+            empty_in_order(xp, x.shape, x.dtype, (x,)),
+            _scale_and_factor(xp, variance, weight, eps)[1],
+        )
+        if x.size:
+            evaluate(xp, formulas.rescaled, (x, *_channels(x.ndim, mean, rest, factor, bias)), (result,))
+        return result
 
     def gradient(
-        grad: Tensor, input: Tensor, weight: Tensor | None, mean: Tensor, variance: Tensor
+        grad: Tensor,
+        input: Tensor,
+        weight: Tensor | None,
+        mean: Tensor,
+        rest: Tensor | None,
+        variance: Tensor,
     ) -> tuple[Tensor, ...]:
         if not records(grad, input, weight):
-            return _gradients(grad, input, weight, mean, variance, eps, own_moments)
+            return _gradients(grad, input, weight, mean, rest, variance, eps)
         axes, factors = _other_axes(input), None if weight is None else _per_channel(weight, input)
-        if own_moments:
+        if rest is not None:
             for_input, for_weight, _ = standardizing_gradients(grad, input, factors, axes, eps)
         else:
             scaled = grad * _per_channel((variance + eps).rsqrt(), input)
@@ -116,7 +98,7 @@ def _normalize(
             for_weight = scaled * (input - _per_channel(mean, input))
         return for_input, for_weight.sum(axes), grad.sum(axes)
 
-    return Plan(input.shape, input.dtype, kernel, gradient)
+    return Plan(input.shape, input.dtype, kernel, gradient, widen=False, keep_order=True)
 
 
 @primitive()
@@ -125,32 +107,23 @@ def _gradients(
     input: Tensor,
     weight: Tensor | None,
     mean: Tensor,
+    rest: Tensor | None,
     variance: Tensor,
     eps: float,
-    own_moments: bool,
 ) -> Plans:
-    count = _samples_per_channel(input)
+    axes, count, dtype = _other_axes(input), _samples_per_channel(input), widened(input.dtype)
 
     def kernel(
-        xp: Backend, grad: Array, array: Array, weight: Array, mean: Array, variance: Array
-    ) -> tuple[Array, ...]:
-        incoming, scale = _planes(grad), (variance + eps) ** -0.5
-        result = _planes(array) - _spread(incoming, mean)
-        if own_moments and is_far_off(xp, mean, scale):
-            _recentre(xp, result)
-        for_weight, for_bias = _channel_sums(xp, incoming, result) * scale, _channel_sums(xp, incoming)
-        if own_moments and count > TILE:
-            # The deviations should sum to zero, and so many of them magnify what they miss by.
-            for_weight -= _channel_sums(xp, result) * scale * (for_bias / count)
-        if own_moments:
-            result *= _spread(incoming, for_weight * scale / -count)
-            result -= _spread(incoming, for_bias / count)
-            result += incoming
-        factors = _spread(incoming, scale if weight is None else scale * weight)
-        xp.multiply(result if own_moments else incoming, factors, out=result)
-        return result.reshape(array.shape), for_weight, for_bias
+        xp: Backend, grad: Array, x: Array, weight: Array, mean: Array, rest: Array, variance: Array
+    ) -> list[Array]:
+        result, sums = xp.empty(x.shape, x.dtype), [xp.zeros(x.shape[1], dtype._numpy) for _ in range(2)]
+        if x.size:
+            statistics = _channels(x.ndim, mean, rest, *_scale_and_factor(xp, variance, weight, eps))
+            operands = (grad, x, *statistics, axes, count)
+            evaluate(xp, formulas.channel_gradients, operands, (result, *_channels(x.ndim, *sums)), axes)
+        return [result, *sums]
 
-    return Plans([(input.shape, input.dtype), *[(mean.shape, widened(input.dtype))] * 2], kernel)
+    return Plans([(input.shape, input.dtype), *[(mean.shape, dtype)] * 2], kernel, widen=False)
 
 
 def _running_statistics(
@@ -190,8 +163,8 @@ def _batch_norm(
     """The result, and the mean and variance that it used."""
     _check_channels(input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
     running = _running_statistics(running_mean, running_var, required=not training)
-    mean, variance = running if running and not training else _moments(input)
-    result = _normalize(input, weight, bias, mean, variance, eps, training)
+    mean, rest, variance = (running[0], None, running[1]) if running and not training else _moments(input)
+    result = _normalize(input, weight, bias, mean, rest, variance, eps)
     if running and training:
         _track(running, mean, variance, _samples_per_channel(input), momentum)
     return result, mean, variance
@@ -255,11 +228,10 @@ def native_batch_norm(
 def _normalize_groups(
     input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Tensor:
-    rows = _grouped(input.to(widened(input.dtype)), groups)
-    result = reshape_to(layer_norm(rows, rows.shape[2:], eps=eps), input.shape)
-    if weight is not None:
-        result = result * _per_channel(weight, input)
-    return (result if bias is None else result + _per_channel(bias, input)).to(input.dtype)
+    each = (groups, input.shape[1] // groups)
+    weight, bias = (None if own is None else reshape_to(own, (*each, 1)) for own in (weight, bias))
+    rows = reshape_to(input, (input.shape[0], *each, numel(input.shape[2:])))
+    return reshape_to(standardize(rows, weight, bias, (2, 3), eps, True), input.shape)
 
 
 def _grouped(input: Tensor, groups: int) -> Tensor:
@@ -325,6 +297,6 @@ def instance_norm(
     result = _normalize_groups(input, 1 if is_literal(channels, 0) else channels, weight, bias, eps)
     if running and not is_literal(batch, 0):
         each_sample = _moments(reshape_to(input, (1, batch * channels, area)))
-        mean, variance = (reshape_to(each, (batch, channels)).mean(0) for each in each_sample)
+        mean, variance = (reshape_to(each, (batch, channels)).mean(0) for each in each_sample[::2])
         _track(running, mean, variance, area, momentum)
     return result

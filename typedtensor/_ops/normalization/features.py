@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..._backends.backend import Array, Backend, replaceable
-from ..._backends.tiles import block_size, in_double
+from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
 from ..._core.dispatch.mutation import records
 from ..._core.dispatch.plan import Plan, Plans, Tiling
@@ -15,14 +15,14 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import INEXACT
-from ..._rules.shapes import Shape, match_shapes, numel, show
-from ..activations.rows import broadcast_in_place
-from ..reductions.summation import column_sums, ones, row_sums
-from .statistics import check_parameters, is_far_off, moments, standardizing_gradients
+from ..._rules.shapes import Shape, is_literal, match_shapes, numel, reduced, show
+from ..reductions.rules import count_over
+from ..reductions.summation import ones
+from . import formulas
+from .statistics import check_parameters, moments, standardizing_gradients
 
-# Up to this many blocks, or elements of a lone vector, are added without regard to the order.
-_FEW_BLOCKS = 16
-_SHORT_VECTOR = 1 << 13
+# The statistics of one vector up to this long are scalars, which NumPy is ten times quicker with.
+_SHORT_VECTOR = 1 << 11
 
 
 def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
@@ -36,107 +36,79 @@ def _normalized_axes(input: Tensor, normalized_shape: Sequence[int]) -> Shape:
     return tuple(range(input.ndim - rank, input.ndim))
 
 
-def _row_blocks(xp: Backend, width: int, *arrays: Array) -> Iterator[list[Array]]:
-    if arrays[0].size:
-        broadcast_in_place(xp, arrays[0], width)
-        matrices, step = [each.reshape(-1, width) for each in arrays], max(block_size(xp) // width, 1)
-        for start in range(0, len(matrices[0]), step):
-            yield [each[start : start + step] for each in matrices]
-
-
-def _means(xp: Backend, rows: Array, other: Array | None = None) -> Array:
-    """The mean of each row, or of its products with another's, shaped to broadcast."""
-    width = rows.shape[-1]
-    if rows.ndim == 2:
-        return row_sums(xp, rows, other)[:, None] / width
-    return rows.dot(ones(xp, width, rows.dtype) if other is None else other) / width
-
-
-def _standardize(xp: Backend, rows: Array, out: Array, eps: float, centered: bool) -> Array:
-    """Writes the standardised rows, or lone vector, to `out`, and returns the factor that scaled each."""
-    if centered:
-        mean = _means(xp, rows)
-        rows = xp.subtract(rows, mean, out=out)
-    scale = (_means(xp, rows, rows) + eps) ** -0.5
-    if centered and is_far_off(xp, mean, scale):
-        rows -= _means(xp, rows)
-        scale = (_means(xp, rows, rows) + eps) ** -0.5
-    xp.multiply(rows, scale, out=out)
-    return scale
-
-
-@replaceable("layer_norm")
-def _normalized(
-    xp: Backend,
-    array: Array,
-    weight: Array | None,
-    bias: Array | None,
-    width: int,
-    eps: float,
-    centered: bool,
+def _one_vector(
+    xp: Backend, x: Array, weight: Array | None, bias: Array | None, eps: float, centered: bool
 ) -> Array:
-    result = xp.empty(array.shape, array.dtype)
-    # The statistics of one token are scalars, whose arithmetic is ten times quicker than an array's.
-    is_one = 0 < array.size == width <= _SHORT_VECTOR
-    for rows, out in [(array.ravel(), result.ravel())] if is_one else _row_blocks(xp, width, array, result):
-        _standardize(xp, rows, out, eps, centered)
-        if weight is not None:
-            out *= weight.ravel()
-        if bias is not None:
-            out += bias.ravel()
-    return result
+    flat, width = x.ravel(), x.size
+    if centered:
+        unit = ones(xp, width, x.dtype)
+        flat = flat - flat.dot(unit) / width
+        flat -= flat.dot(unit) / width
+    flat = flat * (flat.dot(flat) / width + eps) ** -0.5
+    if weight is not None:
+        flat *= weight.ravel()
+    if bias is not None:
+        flat += bias.ravel()
+    return flat.reshape(x.shape)
 
 
-@replaceable("layer_norm_gradient")
-def _normalized_gradients(
-    xp: Backend, grad: Array, array: Array, weight: Array | None, width: int, eps: float, centered: bool
-) -> tuple[Array, Array, Array]:
-    """The gradient of the input, and the flat ones of the weight and the bias."""
-    result = xp.empty(array.shape, array.dtype)
-    has_many_blocks = array.size > _FEW_BLOCKS * max(block_size(xp), width)
-    for_weight, for_bias = (
-        xp.zeros(width, in_double(array.dtype) if has_many_blocks else array.dtype) for _ in range(2)
-    )
-    factors = xp.ones(width, array.dtype) if weight is None else weight.reshape(-1)
-    for incoming, rows, out in _row_blocks(xp, width, grad, array, result):
-        scale = _standardize(xp, rows, out, eps, centered)
-        scratch = incoming * out
-        for_weight += column_sums(xp, scratch)
-        for_bias += column_sums(xp, incoming)
-        out *= (row_sums(xp, scratch, factors) / -width)[:, None]
-        out += xp.multiply(incoming, factors, out=scratch)
-        if centered:
-            out -= (row_sums(xp, scratch) / width)[:, None]
-        out *= scale
-    return result, for_weight, for_bias
+def _plan(input: Tensor, parameter: Tensor | None, axes: Shape, eps: float, centered: bool) -> Plan:
+    """The weight and the bias have one shape, which broadcasts. `parameter` is either."""
+    count, own = count_over(input.shape, axes), None if parameter is None else parameter.shape
+    size = numel(input.shape)
 
+    def kernel(xp: Backend, x: Array, weight: Array | None, bias: Array | None = None) -> Array:
+        if xp.reads_at_once and 0 < size == count <= _SHORT_VECTOR and numel(own or (count,)) == count:
+            return _one_vector(xp, x, weight, bias, eps, centered)
+        return formulas.standardized(xp, x, weight, bias, axes, count, eps, centered)
 
-def _plan(input: Tensor, axes: Shape, eps: float, centered: bool) -> Plan:
-    width = numel(input.shape[axes[0] :])
-
-    def kernel(xp: Backend, array: Array, weight: Array | None, bias: Array | None = None) -> Array:
-        return _normalized(xp, array, weight, bias, width, eps, centered)
-
-    def gradient(grad: Tensor, input: Tensor, weight: Tensor | None) -> tuple[Tensor, ...]:
+    def gradient(grad: Tensor, input: Tensor, weight: Tensor | None, needs: list[bool]) -> tuple[Tensor, ...]:
         if records(grad, input, weight):
             return standardizing_gradients(grad, input, weight, axes, eps, centered)
-        return _gradients(grad, input, weight, axes[0], eps, centered)
+        return _gradients(grad, input, weight, axes, own if any(needs[1:]) else None, eps, centered)
 
-    return Plan(input.shape, input.dtype, kernel, gradient, tiling=Tiling(axes))
+    return Plan(input.shape, input.dtype, kernel, gradient, tiling=Tiling(axes, temporaries=3))
 
 
 @primitive()
 def _gradients(
-    grad: Tensor, input: Tensor, weight: Tensor | None, first_axis: int, eps: float, centered: bool
+    grad: Tensor,
+    input: Tensor,
+    weight: Tensor | None,
+    axes: Sequence[int],
+    parameter_shape: Sequence[int] | None,
+    eps: float,
+    centered: bool,
 ) -> Plans:
-    shape, wide = input.shape[first_axis:], widened(input.dtype)
-    width = numel(shape)
+    """That of the input and, if their shape is given, those of the weight and the bias."""
+    shape, axes, wide = input.shape, tuple(axes), widened(input.dtype)
+    own = () if parameter_shape is None else (*[1] * (len(shape) - len(parameter_shape)), *parameter_shape)
+    count, shared = (
+        count_over(shape, axes),
+        tuple(axis for axis, size in enumerate(own) if is_literal(size, 1)),
+    )
 
-    def kernel(xp: Backend, grad: Array, array: Array, weight: Array | None) -> tuple[Array, ...]:
-        result, for_weight, for_bias = _normalized_gradients(xp, grad, array, weight, width, eps, centered)
-        return result, for_weight.reshape(shape), for_bias.reshape(shape)
+    def kernel(xp: Backend, grad: Array, x: Array, weight: Array | None) -> list[Array]:
+        result = xp.empty(shape, x.dtype)
+        statistics = [xp.empty(reduced(shape, axes, True), wide._numpy) for _ in range(3)]
+        operands = (grad, x, weight, axes, count, eps, centered)
+        evaluate(xp, formulas.input_gradient, operands, (result, *statistics), axes)
+        if parameter_shape is None:
+            return [result]
+        sums = [xp.empty(own, wide._numpy) for _ in range(2)]
+        evaluate(xp, formulas.parameter_gradients, (grad, x, *statistics, shared), sums, shared)
+        return [result, *[each.reshape(parameter_shape) for each in sums]]
 
-    return Plans([(input.shape, input.dtype), (shape, wide), (shape, wide)], kernel, operands=wide)
+    parameters = [] if parameter_shape is None else [(parameter_shape, wide)] * 2
+    return Plans([(shape, input.dtype), *parameters], kernel, widen=False)
+
+
+@primitive()
+def standardize(
+    input: Tensor, weight: Tensor | None, bias: Tensor | None, axes: Sequence[int], eps: float, centered: bool
+) -> Plan:
+    """`layer_norm` over any axes, with parameters of one shape that broadcasts."""
+    return _plan(input, bias if weight is None else weight, tuple(axes), eps, centered)
 
 
 @primitive(FUNCTION, "nn.functional.layer_norm layer_norm")
@@ -150,12 +122,7 @@ def layer_norm(
     """Gives the last axes zero mean and unit variance, then scales and shifts each of their elements."""
     axes = _normalized_axes(input, normalized_shape)
     check_parameters(input, normalized_shape, weight=weight, bias=bias)
-    return _plan(input, axes, eps, centered=True)
-
-
-@primitive()
-def _real_rms_norm(input: Tensor, weight: Tensor | None, axes: Sequence[int], eps: float) -> Plan:
-    return _plan(input, tuple(axes), eps, centered=False)
+    return _plan(input, bias if weight is None else weight, axes, eps, centered=True)
 
 
 @composite(FUNCTION, "nn.functional.rms_norm rms_norm")
@@ -169,7 +136,7 @@ def rms_norm(
     if eps is None:
         eps = float(np.finfo(wide._numpy).eps)
     if not wide.is_complex:
-        return _real_rms_norm(input, weight, axes, eps)
+        return standardize(input, weight, None, axes, eps, False)
     result = input * (moments(input.to(wide), axes, centered=False)[1] + eps).rsqrt()
     return (result if weight is None else result * weight).to(input.dtype)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._backends.backend import Array, Backend
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType, widened
@@ -12,9 +11,6 @@ from ..._rules.errors import DTypeError, ShapeError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import show
 from ..reductions.moments import centered as less_mean
-
-# Within this many standard deviations of zero, a mean is as good as exact.
-_NEAR = 8
 
 
 def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor | None) -> DType:
@@ -31,16 +27,6 @@ def check_parameters(input: Tensor, shape: Sequence[int], **parameters: Tensor |
         if each.dtype is not dtype:
             raise DTypeError(f"{name} must be {dtype.name}, not {each.dtype.name}")
     return dtype or input.dtype
-
-
-def is_far_off(xp: Backend, mean: Array, scale: Array) -> bool:
-    """Whether the rounding of a mean shows in what it standardises. A GPU is not made to wait for that."""
-    if not xp.reads_at_once:
-        return True
-    distances = abs(mean * scale)
-    if distances.ndim:
-        distances = distances.item(distances.argmax()) if distances.size else 0
-    return not distances <= _NEAR
 
 
 def moments(input: Tensor, axes: Sequence[int], centered: bool = True) -> tuple[Tensor, Tensor]:

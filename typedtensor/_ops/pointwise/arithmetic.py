@@ -153,7 +153,7 @@ def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 
 def _interpolate(xp: Backend, start: Array, end: Array, weight: Array) -> Array:
     # Measuring from the nearer end makes the weights 0 and 1 exact.
     near_start = abs(weight) < 0.5
-    if weight.ndim:
+    if xp.is_tracing or weight.ndim:
         anchor = xp.where(near_start, start, end)
         return anchor + xp.where(near_start, weight, weight - 1) * (end - start)
     return (end - start) * weight + start if near_start else (end - start) * (weight - 1) + end

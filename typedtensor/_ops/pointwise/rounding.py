@@ -55,7 +55,7 @@ def round(input: Tensor, *, decimals: int = 0) -> Plan:
         return _to_whole(input, "rint")
 
     def kernel(xp: Backend, x: Array) -> Array:
-        scale = xp.power(xp.asarray(10.0), abs(decimals)).astype(x.dtype)
+        scale = xp.scalar(10.0 ** abs(decimals) if abs(decimals) < 309 else math.inf, x.dtype)
         return xp.rint(x * scale) / scale if decimals > 0 else xp.rint(x / scale) * scale
 
     return pointwise((input,), kernel, zero_gradient, kinds=FLOATING)

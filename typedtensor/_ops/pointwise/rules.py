@@ -110,6 +110,11 @@ def widen(input: Tensor) -> Tensor:
     return input if dtype is input.dtype else input.to(dtype)
 
 
+def chain(grad: Tensor, saved: Tensor, slope: Callable[[Tensor], Tensor]) -> Tensor:
+    """`grad * slope(saved)`, rounded once."""
+    return (grad * slope(widen(saved)).conj()).to(grad.dtype)
+
+
 def no_gradient(what: str) -> Callable[[Tensor], Tensor]:
     """Stands for a derivative that exists but has no formula here, and so must not pass for zero."""
 

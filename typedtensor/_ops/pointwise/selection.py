@@ -30,14 +30,19 @@ _FEW = 4096
 
 def zeroed(xp: Backend, array: Array, keep: Array) -> Array:
     """`where(keep, array, 0)` without a branch: the bits are multiplied, so a NaN is dropped too."""
-    if array.itemsize > 8:
-        return xp.where(keep, array, 0)
+    if xp.is_tracing or array.itemsize > 8:
+        return xp.where(keep, array, xp.zero(array.dtype))
     return xp.asarray(array.view(f"i{array.itemsize}") * keep).view(array.dtype)
 
 
 def chosen(xp: Backend, mask: Array, first: Array, second: Array) -> Array:
     """`where` for choices of one dtype. On large arrays it avoids NumPy's branch, which a mask can defeat."""
-    if mask.size < _FEW or first.itemsize > 8 or mask.shape not in (first.shape, second.shape):
+    if (
+        xp.is_tracing
+        or mask.size < _FEW
+        or first.itemsize > 8
+        or mask.shape not in (first.shape, second.shape)
+    ):
         return xp.where(mask, first, second)
     bits = f"i{first.itemsize}"
     blend = first.view(bits) ^ second.view(bits)
@@ -50,7 +55,15 @@ def chosen(xp: Backend, mask: Array, first: Array, second: Array) -> Array:
 def masked(input: Tensor, keep: Tensor) -> Plan:
     """`input` where `keep` holds, and 0 elsewhere."""
     gradient = {"input": lambda grad, keep: masked(grad, keep)}
-    return Plan(common_shape(input, keep), input.dtype, zeroed, gradient, widen=False, keep_order=True)
+    return Plan(
+        common_shape(input, keep),
+        input.dtype,
+        zeroed,
+        gradient,
+        widen=False,
+        keep_order=True,
+        tiling=EACH_ELEMENT,
+    )
 
 
 @primitive(ELEMENTWISE)
@@ -69,7 +82,15 @@ def _where(condition: Tensor, input: Operand, other: Operand) -> Plan:
         "input": lambda grad, condition: masked(grad, condition),
         "other": lambda grad, condition: masked(grad, ~condition),
     }
-    return Plan(common_shape(condition, input, other), dtype, kernel, gradients, widen=False, keep_order=True)
+    return Plan(
+        common_shape(condition, input, other),
+        dtype,
+        kernel,
+        gradients,
+        widen=False,
+        keep_order=True,
+        tiling=EACH_ELEMENT,
+    )
 
 
 def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:

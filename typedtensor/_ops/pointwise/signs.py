@@ -34,7 +34,7 @@ def sign(input: Tensor) -> Plan:
     """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
 
     def kernel(xp: Backend, x: Array) -> Array:
-        return xp.subtract(x > 0, x < 0, dtype=xp.int8)
+        return (x > 0).astype(xp.int8) - (x < 0)
 
     return pointwise((input,), kernel, zero_gradient, kinds=REAL)
 

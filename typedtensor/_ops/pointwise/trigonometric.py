@@ -17,8 +17,7 @@ from ..._core.dispatch.declare import (
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.promotion import FLOATING, REAL
-from .fusion import chain
-from .rules import inexact, pointwise, tensor_like
+from .rules import chain, inexact, pointwise, tensor_like
 from .selection import masked
 
 
@@ -70,17 +69,10 @@ def cosh(input: Tensor) -> Plan:
     return inexact((input,), "cosh", lambda grad, input: grad * sinh(input).conj())
 
 
-def _tanh_gradient(xp: Backend, out: Array, result: Array, grad: Array) -> None:
-    xp.subtract(1, xp.square(result, out=out), out=out)
-    out *= grad
-
-
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def tanh(input: Tensor) -> Plan:
     """The hyperbolic tangent."""
-    return inexact(
-        (input,), "tanh", lambda grad, result: chain(grad, result, _tanh_gradient, lambda y: -y.square() + 1)
-    )
+    return inexact((input,), "tanh", lambda grad, result: chain(grad, result, lambda y: -y.square() + 1))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "asinh arcsinh")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..._backends.backend import Array, Backend
 from ..._backends.tiles import wide
 from ..._core.dispatch.declare import (
@@ -13,15 +15,16 @@ from ..._core.dispatch.declare import (
     composite,
     primitive,
 )
-from ..._core.dispatch.plan import Gradient, Plan
+from ..._core.dispatch.plan import Gradient, Plan, Prepared
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
+from ..._rules.dtypes import widened
 from ..._rules.errors import DTypeError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type, same_dtype, scalar_dtype
-from ..._rules.shapes import at_most, match, numel, require_broadcasts_to, require_min_rank, require_rank
-from ..activations.rows import broadcast_in_place
+from ..._rules.shapes import match, numel, require_broadcasts_to, require_min_rank, require_rank
 from ..views.reshaping import reshape_to
-from .kernels import UNCUT_TERMS, needs_care
+from .kernels import is_bulky
+from .kernels import product as careful_product
 from .matmul import MatrixProduct, large_product, matmul, require_batches, require_ranks
 
 
@@ -34,20 +37,22 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     outputs = weight.shape[:-1]
     shape, rows = (*batch, *outputs), numel(batch)
     folded = (rows, match(width, weight.shape[-1]))
-    is_large = needs_care(width, input.shape, weight.shape)
-    is_plain = dtypes.widened(input.dtype) is input.dtype and at_most(width, UNCUT_TERMS)
+    dtype = NUMERIC.require(same_dtype(input, weight, bias))
     if bias is not None:
         require_broadcasts_to(bias.shape, shape)
 
-    def kernel(xp: Backend, array: Array, matrix: Array, offset: Array | None) -> Array:
-        if is_large and not (is_plain and array.flags.c_contiguous and matrix.flags.c_contiguous):
-            result, offset = large_product(xp, array, matrix.T), None if offset is None else wide(xp, offset)
-        else:
-            result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
+    def small(array: Array, matrix: Array, offset: Array | None) -> Array:
+        result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T
         if offset is not None:
-            broadcast_in_place(xp, result, len(matrix) if outputs else 0)
             result += offset
         return result
+
+    def kernel(xp: Backend) -> Callable[..., Array]:
+        if is_bulky(xp, input.shape, weight.shape[::-1], dtype):
+            return lambda array, matrix, offset: large_product(xp, array, matrix.T, offset)
+        if widened(dtype) is dtype:
+            return small
+        return lambda *arrays: small(*[None if each is None else wide(xp, each) for each in arrays])
 
     def input_gradient(grad: Tensor, weight: Tensor) -> Tensor:
         return matmul(grad, weight.conj()) if outputs else grad.unsqueeze(-1) * weight.conj()
@@ -57,9 +62,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
         return matmul(grad.mT if outputs else grad, reshape_to(input, folded).conj())
 
     gradients: Gradient = {"input": input_gradient, "weight": weight_gradient, "bias": lambda grad: grad}
-    return Plan(
-        shape, NUMERIC.require(same_dtype(input, weight, bias)), kernel, gradients, widen=not is_large
-    )
+    return Plan(shape, dtype, Prepared(kernel), gradients, widen=False)
 
 
 def _scaled(grad: Tensor, factor: Number) -> Tensor:
@@ -70,24 +73,34 @@ def _scaled(grad: Tensor, factor: Number) -> Tensor:
 def _add_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha: Number) -> Plan:
     product = MatrixProduct(left.shape, right.shape)
     require_broadcasts_to(input.shape, product.shape)
-    dtype, multiply = same_dtype(input, left, right), product.kernel()
+    dtype = same_dtype(input, left, right)
     if not dtype.is_complex and (isinstance(beta, complex) or isinstance(alpha, complex)):
         raise DTypeError(f"beta and alpha cannot be complex for a {dtype.name} result")
 
-    def kernel(xp: Backend, addend: Array, *factors: Array) -> Array:
-        result, addend = multiply(xp, *factors), wide(xp, addend)
-        if alpha != 1:
-            result *= xp.scalar(alpha, result.dtype)
-        if beta != 0:
-            result += addend if beta == 1 else addend * xp.scalar(beta, result.dtype)
-        return result
+    def kernel(xp: Backend) -> Callable[..., Array]:
+        multiply, is_large = product.kernel(xp, dtype), is_bulky(xp, left.shape, right.shape, dtype)
+        if is_large and alpha == beta == 1:
+            return lambda addend, left, right: large_product(xp, left, right, addend)
+
+        def scaled(addend: Array, *factors: Array) -> Array:
+            result, addend = (
+                careful_product(xp, *factors) if is_large else multiply(*factors),
+                wide(xp, addend),
+            )
+            if alpha != 1:
+                result *= xp.scalar(alpha, result.dtype)
+            if beta != 0:
+                result += addend if beta == 1 else addend * xp.scalar(beta, result.dtype)
+            return result
+
+        return scaled
 
     gradients: Gradient = {
         "input": lambda grad: _scaled(grad, beta),
         "left": lambda grad, right: product.left_gradient(_scaled(grad, alpha), right),
         "right": lambda grad, left: product.right_gradient(_scaled(grad, alpha), left),
     }
-    return Plan(product.shape, dtype, kernel, gradients, widen=not product.is_large)
+    return Plan(product.shape, dtype, Prepared(kernel), gradients, widen=False)
 
 
 def _add_numeric_product(input: Tensor, left: Tensor, right: Tensor, beta: Number, alpha: Number) -> Tensor:

@@ -96,6 +96,13 @@ def _kernel(
     return kernel
 
 
+def _spread(array: Array, term: str, subscripts: str, sizes: Mapping[str, int]) -> Array:
+    """A view with an axis for each of the subscripts, of size 1 where its own term lacks one."""
+    order = [term.index(each) for each in _among(subscripts, term)]
+    array = array.reshape([sizes[each] for each in term]).transpose(order)
+    return array[(..., *[slice(None) if each in term else None for each in subscripts])]
+
+
 @primitive()
 def contract_pair(left: Tensor, right: Tensor, first: str, second: str, output: str) -> Plan:
     """`einsum` of two operands, with one subscript for each axis and none twice in a term."""
@@ -121,8 +128,23 @@ def contract_pair(left: Tensor, right: Tensor, first: str, second: str, output: 
     }
     shape = [sizes[each] for each in output]
     is_large = needs_care(_count(_outside(_among(*varying), output), sizes), *shapes)
-    kernel = _kernel(*varying, output, sizes, is_large)
-    return Plan(shape, dtype, kernel, gradients, operands=dtype, widen=not is_large)
+    by_matrices = _kernel(*varying, output, sizes, is_large)
+    summed = "".join(dict.fromkeys(_outside("".join(varying), output)))
+    # A subscript that only one operand has is better summed first.
+    is_direct = summed and summed == _among(summed, _among(*varying)) and dtype.is_floating_point
+
+    def kernel(xp: Backend, left: Array, right: Array) -> Array:
+        if is_direct and xp.compiles(_count(output + summed, sizes) // (1 if dtype.itemsize == 2 else 8)):
+            result = xp.empty(shape, dtype._numpy)
+            views = [
+                _spread(*each, output + summed, sizes)
+                for each in zip((left, right, result), (*varying, output))
+            ]
+            if xp.contract(views[0], views[1], tuple(range(len(output), len(output + summed))), views[2]):
+                return result
+        return by_matrices(xp, left, right) if is_large else by_matrices(xp, wide(xp, left), wide(xp, right))
+
+    return Plan(shape, dtype, kernel, gradients, operands=dtype, widen=False)
 
 
 @lru_cache(maxsize=1024)

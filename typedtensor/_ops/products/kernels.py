@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
 from ..._backends.backend import Array, Backend
@@ -16,6 +19,7 @@ from ..._backends.tiles import (
     wide,
     working_dtype,
 )
+from ..._rules.dtypes import DType
 from ..._rules.shapes import Shape, at_most, numel
 from ..reductions.summation import row_sums
 
@@ -36,8 +40,48 @@ def needs_care(inner: int, *shapes: Shape) -> bool:
     return not (at_most(inner, _VECTOR_TERMS) and all(at_most(numel(each), 4 * TILE) for each in shapes))
 
 
+def _work(left: Shape, right: Shape, itemsize: int) -> int:
+    """What `Backend.compiles` takes. BLAS starts sooner than a compiled kernel, but cannot read halves."""
+    rows, columns = left[-2] if len(left) > 1 else 1, right[-1] if len(right) > 1 else 1
+    largest = max(numel(left), numel(right))
+    return max(
+        numel(left) * columns // 8, numel(right) * rows // 8, largest * 8 if itemsize == 2 else largest // 4
+    )
+
+
+def is_bulky(xp: Backend, left: Shape, right: Shape, dtype: DType) -> bool:
+    """Whether `product` does better than `matmul` of widened operands."""
+    compiles = dtype.is_floating_point and _work(left, right, dtype.itemsize) >= xp.compiles_from
+    return compiles or needs_care(left[-1], left, right)
+
+
+def compiled_product(
+    xp: Backend, left: Array, right: Array, dtype: np.dtype[Any], addend: Array = None
+) -> Array | None:
+    """`left @ right + addend` as `dtype`, if the backend has a kernel for it."""
+    if not xp.compiles(_work(left.shape, right.shape, left.itemsize)):
+        return None
+    shape, key = _result_shape(left.shape, right.shape)
+    result = xp.empty(shape, dtype)
+    if addend is not None:
+        addend = addend.reshape((1,) * (len(shape) - addend.ndim) + addend.shape)[key]
+    out = result[key]
+    left, right = left[..., None], right[:, None] if right.ndim == 1 else right[..., None, :, :]
+    return result if xp.contract(left, right, (out.ndim - 2,), out, addend) else None
+
+
+@lru_cache(1024)
+def _result_shape(left: Shape, right: Shape) -> tuple[Shape, tuple[Any, ...]]:
+    """And the key that gives it the axes [..., rows, 1, columns]."""
+    rows, columns = left[-2:-1], right[-1:] if len(right) > 1 else ()
+    key = (..., slice(None) if rows else None, None, slice(None) if columns else None)
+    return (*np.broadcast_shapes(left[:-2], right[:-2]), *rows, *columns), key
+
+
 def product(xp: Backend, left: Array, right: Array) -> Array:
     """`matmul`, in at least single precision."""
+    if (found := compiled_product(xp, left, right, working_dtype(left))) is not None:
+        return found
     if left.ndim == 1:
         return product(xp, left[None], right).squeeze(-2 if right.ndim > 1 else -1)
     if right.ndim == 1:

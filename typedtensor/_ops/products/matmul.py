@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import partial
 
 from ..._backends.backend import Array, Backend
-from ..._backends.tiles import overlaps
+from ..._backends.tiles import overlaps, wide
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
-from ..._core.dispatch.plan import Kernel, Plan, Prepared
+from ..._core.dispatch.plan import Plan, Prepared
 from ..._core.tensor.base import Tensor
+from ..._rules.dtypes import DType, widened
 from ..._rules.promotion import NUMERIC, same_dtype
 from ..._rules.shapes import (
     Shape,
@@ -22,18 +25,24 @@ from ..._rules.shapes import (
 )
 from ..views.reshaping import reshape_to
 from .contraction import contract_pair
-from .kernels import needs_care
+from .kernels import compiled_product, is_bulky
 from .kernels import product as careful_product
 from .subscripts import unnamed
 
 _SMALL_RESULT = 4096
 
 
-def large_product(xp: Backend, left: Array, right: Array) -> Array:
+def large_product(xp: Backend, left: Array, right: Array, addend: Array = None) -> Array:
+    if (found := compiled_product(xp, left, right, left.dtype, addend)) is not None:
+        return found
     if left.ndim > 2 and right.ndim <= 2 and not overlaps(left):
         rows = left.reshape(numel(left.shape[:-1]), left.shape[-1])
-        return careful_product(xp, rows, right).reshape((*left.shape[:-1], *right.shape[1:]))
-    return careful_product(xp, left, right)
+        found = careful_product(xp, rows, right).reshape((*left.shape[:-1], *right.shape[1:]))
+    else:
+        found = careful_product(xp, left, right)
+    if addend is not None:
+        found += wide(xp, addend)
+    return found
 
 
 def summed_product(left: Tensor, right: Tensor, shape: Shape) -> Tensor:
@@ -62,19 +71,26 @@ class MatrixProduct:
         self.shape = (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *self.columns)
         # A batch against one matrix is a single large product, which BLAS does faster than many small ones.
         self.folds = len(left) > 2 and len(right) <= 2
-        # The kernel then takes halves as they are.
-        self.is_large = needs_care(self.inner, left, right) and not is_literal(self.inner, 1)
 
-    def kernel(self) -> Callable[[Backend, Array, Array], Array]:
+    def kernel(self, xp: Backend, dtype: DType) -> Callable[[Array, Array], Array]:
+        """It takes halves as they are."""
         shape, folded = self.shape, (numel(self.left[:-1]), self.inner)
-        if is_literal(self.inner, 1) and min(len(self.left), len(self.right)) > 1:
+        multiply: Callable[[Array, Array], Array]
+        if is_bulky(xp, self.left, self.right, dtype) and (self.inner != 1 or xp.compiles_from < math.inf):
+            return partial(large_product, xp)
+        if self.inner == 1 and min(len(self.left), len(self.right)) > 1:
             # NumPy does not hand a column times a row to BLAS.
-            return lambda xp, left, right: left * right
-        if self.is_large:
-            return large_product
-        if self.folds:
-            return lambda xp, left, right: xp.matmul(left.reshape(folded), right).reshape(shape)
-        return lambda xp, left, right: xp.matmul(left, right)
+            multiply = xp.multiply
+        elif len(self.left) == len(self.right) == 2 and numel(shape) <= _SMALL_RESULT:
+            # `dot` starts sooner, but clears its result first.
+            multiply = xp.ndarray.dot
+        elif self.folds:
+            multiply = lambda left, right: xp.matmul(left.reshape(folded), right).reshape(shape)  # noqa: E731
+        else:
+            multiply = xp.matmul
+        if widened(dtype) is dtype:
+            return multiply
+        return lambda left, right: multiply(wide(xp, left), wide(xp, right))
 
     def _as_matrices(self, grad: Tensor) -> Tensor:
         grad = grad.unsqueeze(-1) if len(self.right) == 1 else grad
@@ -103,12 +119,13 @@ def matmul(input: Tensor, other: Tensor) -> Plan:
         "other": lambda grad, input: product.right_gradient(grad, input),
     }
     dtype = NUMERIC.require(same_dtype(input, other))
-    kernel: Kernel = product.kernel()
-    if input.ndim == other.ndim == 2 and not (product.is_large or is_literal(product.inner, 1)):
-        # `dot` starts sooner, but clears its result first.
-        is_small = at_most(numel(product.shape), _SMALL_RESULT)
-        kernel = Prepared(lambda xp: xp.ndarray.dot, exact=True) if is_small else "matmul"
-    return Plan(product.shape, dtype, kernel, gradients, widen=not product.is_large)
+    is_small = (
+        input.ndim == other.ndim == 2
+        and not is_literal(product.inner, 1)
+        and at_most(numel(product.shape), _SMALL_RESULT)
+    )
+    kernel = Prepared(lambda xp: product.kernel(xp, dtype), exact=is_small)
+    return Plan(product.shape, dtype, kernel, gradients, widen=False)
 
 
 def require_ranks(*ranks: int, **tensors: Tensor) -> None:

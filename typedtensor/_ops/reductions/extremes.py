@@ -12,7 +12,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentTypeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
-from ..._rules.shapes import at_most, numel, reduced, reduction_axes, wrap_axis
+from ..._rules.shapes import Shape, at_most, numel, reduced, reduction_axes, wrap_axis
 from .rules import (
     Dims,
     ValuesAndIndices,
@@ -67,12 +67,23 @@ def _overall(input: Tensor, end: End) -> Plan:
     return _extreme(input, None, False, end, nan_wins=True)
 
 
+def _first(xp: Backend, array: Array, shape: Shape, axis: int, end: str) -> tuple[Array, Array]:
+    """The formula for an extreme along an axis, and for the first place where it or a NaN is."""
+    extreme, places = getattr(array, end)(axis), xp.positions(shape[axis], len(shape) - axis - 1)
+    return extreme, xp.where((array == extreme) | (array != array), places, shape[axis]).min(axis)
+
+
 @primitive()
 def _along(input: Tensor, dim: int, keepdim: bool, end: End) -> Plans:
-    axis, method = wrap_axis(dim, input.ndim), f"arg{end}"
-    return picking_one(
+    shape, axis, method = input.shape, wrap_axis(dim, input.ndim), f"arg{end}"
+    plan = picking_one(
         input, axis, keepdim, lambda xp, array: getattr(array, method)(axis, keepdims=True), temporaries=0
     )
+    pick = plan.kernel
+    plan.kernel = lambda xp, array: (
+        _first(xp, array, shape, axis, end) if xp.is_tracing and shape else pick(xp, array)
+    )
+    return plan
 
 
 def _overloaded(
@@ -139,6 +150,8 @@ def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Pla
         )
 
     def kernel(xp: Backend, array: Array) -> Array:
+        if xp.is_tracing and axis is not None:
+            return _first(xp, array, input.shape, axis, method[3:])[1]
         return getattr(array, method)(axis, keepdims=keepdim)
 
     return Plan(shape, dtypes.int64, kernel, tiling=None if axis is None else Tiling(axes))

@@ -11,7 +11,7 @@ import numpy as np
 from ..._backends.backend import Array, Backend
 from ..._backends.tiles import fill, in_double, is_large, needs_tiles, reduce_tiles, wide, working_dtype
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Plan, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import int64, widened
 from ..._rules.errors import ArgumentError, ArgumentTypeError
@@ -33,8 +33,7 @@ def _warn_of_no_freedom() -> None:
     warnings.warn("the correction leaves no degrees of freedom", UserWarning, stacklevel=2)
 
 
-def _centered(xp: Backend, array: Array, axes: tuple[int, ...]) -> Array:
-    count = count_over(array.shape, axes)
+def _centered(xp: Backend, array: Array, axes: tuple[int, ...], count: int) -> Array:
     deviations = xp.asarray(array - total(xp, array, axes, True) / count)
     # The first mean was rounded, which matters where it dwarfs the deviations.
     deviations -= total(xp, deviations, axes, True) / count
@@ -44,11 +43,13 @@ def _centered(xp: Backend, array: Array, axes: tuple[int, ...]) -> Array:
 @primitive()
 def centered(input: Tensor, axes: Sequence[int]) -> Plan:
     """`input` less its mean over `axes`, in at least single precision."""
+    count = count_over(input.shape, axes)
     return Plan(
         input.shape,
         widened(input.dtype),
-        lambda xp, array: _centered(xp, array, tuple(axes)),
+        lambda xp, array: _centered(xp, array, tuple(axes), count),
         lambda grad: centered(grad, axes),
+        tiling=Tiling(axes),
     )
 
 
@@ -56,7 +57,9 @@ def _squared_deviations(xp: Backend, array: Array, axes: tuple[int, ...], dtype:
     """Their sums, with `axes` kept, computed in `dtype`."""
 
     def whole_lines(lines: Array) -> Array:
-        return total_of_squares(xp, _centered(xp, xp.convert(lines, dtype), axes), axes, True)
+        return total_of_squares(
+            xp, _centered(xp, xp.convert(lines, dtype), axes, count_over(lines.shape, axes)), axes, True
+        )
 
     if not needs_tiles(xp, array):
         return whole_lines(array)
@@ -84,6 +87,15 @@ def _dispersion(input: Tensor, dim: Dims, keepdim: bool, correction: float, root
         return max(count_over(shape, axes) - correction, 0)
 
     def kernel(xp: Backend, array: Array) -> Array:
+        if xp.is_tracing and freedom():
+            # In double precision no square overflows, and the mean needs no correction.
+            deviations = xp.convert(array, in_double(array.dtype))
+            if array.dtype == deviations.dtype:
+                deviations = _centered(xp, deviations, axes, count_over(shape, axes))
+            else:
+                deviations -= deviations.sum(axes) / count_over(shape, axes)
+            variance = (deviations * deviations).sum(axes) / freedom()
+            return xp.sqrt(variance) if root else variance
         summed = _squared_deviations(xp, array, axes, working_dtype(array))
         if not xp.isfinite(summed).all():
             summed = _squared_deviations(xp, array, axes, in_double(array.dtype))
@@ -100,7 +112,12 @@ def _dispersion(input: Tensor, dim: Dims, keepdim: bool, correction: float, root
 
     dtype = INEXACT.require(input.dtype).to_real()
     return Plan(
-        reduced(shape, axes, keepdim), dtype, kernel, root_gradient if root else gradient, widen=False
+        reduced(shape, axes, keepdim),
+        dtype,
+        kernel,
+        root_gradient if root else gradient,
+        widen=False,
+        tiling=Tiling(axes),
     )
 
 

@@ -17,6 +17,7 @@ from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import INEXACT, promote_types
 from ..._rules.shapes import is_literal, reduced, reduction_axes, wrap_axes
+from ..fusible import fusible
 from .rules import Dims, same_or_nan, sharing_ties, with_kept_axes
 from .summation import total_of, total_of_squares
 
@@ -28,7 +29,7 @@ def array_norm(
         return xp.sqrt(total_of_squares(xp, array, axes, keepdim))
     if order == 0:
         return (array != 0).sum(axes, keepdims=keepdim)
-    if order == 1 or not array.size:
+    if order == 1 or not (xp.is_tracing or array.size):
         return total_of(xp, xp.abs, axes, keepdim, array)
     if math.isinf(order):
         return getattr(xp.abs(array), "max" if order > 0 else "min")(axes, keepdims=keepdim)
@@ -112,7 +113,12 @@ def norm(
     return result
 
 
+@fusible
+def _normalized(input: Tensor, p: float, dim: int | Sequence[int], eps: float) -> Tensor:
+    return input / vector_norm(input, p, dim, True).clamp(min=eps)
+
+
 @composite(FUNCTION | OUT | EVERYDAY, "nn.functional.normalize")
 def normalize(input: Tensor, p: float = 2.0, dim: int | Sequence[int] = 1, eps: float = 1e-12) -> Tensor:
     """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
-    return input / vector_norm(input, p, dim, True).clamp(min=eps)
+    return _normalized(input, p, dim, eps)

@@ -30,6 +30,8 @@ def _scanned(
     def scanned(tile: Array) -> Array:
         return scan(xp.convert(xp.convert(tile, working), precise))
 
+    if xp.is_tracing:
+        return scan(xp.convert(array, working))
     if not is_large(xp, array.size):
         return scanned(array) if array.ndim else array
     result, last = xp.empty(array.shape, dtype._numpy), (*[slice(None)] * axis, slice(-1, None))
@@ -51,7 +53,9 @@ def _running(input: Tensor, axis: int, dtype: DType | None, method: str, gradien
     def kernel(xp: Backend, array: Array) -> Array:
         return _scanned(xp, array, axis, dtype, ufunc, lambda tile: getattr(tile, method)(axis))
 
-    return Plan(input.shape, dtype, kernel, gradient if input.ndim else lambda grad: grad, widen=False)
+    if not input.ndim:
+        return Plan((), dtype, kernel, lambda grad: grad, widen=False)
+    return Plan(input.shape, dtype, kernel, gradient, widen=False, tiling=Tiling((axis,)))
 
 
 def _suffix_sums(values: Tensor, axis: int) -> Tensor:

@@ -65,7 +65,7 @@ def total(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: bool = Fals
     NumPy adds pairwise only along adjacent elements. Elsewhere one pass in single precision makes short
     partial sums, and the few that it leaves are added in double precision.
     """
-    if array.size <= _MAX_TERMS or array.dtype.char not in "fF":
+    if xp.is_tracing or array.size <= _MAX_TERMS or array.dtype.char not in "fF":
         return xp.sum_over(array, axes, keepdim)
     shape = array.shape
     if axes == (0,) and _has_wide_rows(xp, array):
@@ -136,7 +136,7 @@ def total_of(
     def summed(*parts: Array, keepdim: bool = True) -> Array:
         return total(xp, xp.asarray(terms(*[wide(xp, each) for each in parts])), axes, keepdim)
 
-    if not needs_tiles(xp, first):
+    if xp.is_tracing or not needs_tiles(xp, first):
         return summed(*arrays, keepdim=keepdim)
     dtype = summed(*[each[(slice(1),) * each.ndim] for each in arrays]).dtype
     sums = reduce_tiles(xp, summed, arrays, axes, dtype)
@@ -174,7 +174,7 @@ def total_of_squares(xp: Backend, array: Array, axes: tuple[int, ...], keepdim: 
     """The sum of squared magnitudes."""
     if array.dtype.kind == "c":
         return sum(total_of_squares(xp, each, axes, keepdim) for each in (array.real, array.imag))
-    if array.size <= _DOT_LENGTH:
+    if xp.is_tracing or array.size <= _DOT_LENGTH:
         return total(xp, array * array, axes, keepdim)
     if not _is_trailing(array, axes) or count_over(array.shape, axes) < _MIN_RUN:
         return total_of(xp, xp.square, axes, keepdim, array)

@@ -16,7 +16,7 @@ from ..._rules import dtypes
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import INEXACT, REAL, is_inexact, to_accumulator, to_inexact
-from ..._rules.shapes import is_literal, reduced, reduction_axes, require_broadcasts_to
+from ..._rules.shapes import is_literal, numel, reduced, reduction_axes, require_broadcasts_to
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
 from ..views.reshaping import reshape_to
@@ -70,11 +70,12 @@ def _sum_to_size(input: Tensor, size: Sequence[int]) -> Plan:
     require_broadcasts_to(size, shape)
     padded = (*[1] * (len(shape) - len(size)), *size)
     axes = tuple(axis for axis, each in enumerate(padded) if is_literal(each, 1))
-    keepdim = len(axes) > len(shape) - len(size)
+    added = tuple(range(len(shape) - len(size)))
+    keepdim = len(axes) > len(added)
 
     def kernel(xp: Backend, array: Array) -> Array:
         result = total(xp, array, axes, keepdim)
-        return result if result.ndim == len(size) else result.reshape(result.shape[result.ndim - len(size) :])
+        return result.squeeze(added) if keepdim and added else result
 
     dtype = to_accumulator(input.dtype)
     return Plan(size, dtype, kernel, lambda grad: grad.expand(shape), tiling=Tiling(axes, "add"))
@@ -159,7 +160,7 @@ def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) ->
     dtype, after = to_inexact(input.dtype), reduced(shape, axes, keepdim)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        if not array.size:
+        if not numel(shape):
             return xp.full(after, -xp.inf, array.dtype)
         peak = array.real.max(axes, keepdims=True)
         peak = xp.where(xp.isinf(peak), peak.dtype.type(0), peak)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from ...._backends.backend import Array, Backend
 from ...._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
@@ -16,21 +15,8 @@ from ...._core.dispatch.declare import (
 )
 from ...._core.dispatch.plan import Plan
 from ...._core.tensor.base import Tensor
-from ...._rules import dtypes
-from ..fusion import fused, odd_polynomial
+from ..rules import chain
 from .rules import from_scipy
-
-# erf(x) = tanh(c[0] * x + c[1] * x ** 3 + ...) with a relative error below 1e-7 for every x. The
-# coefficients are a weighted minimax fit on [0, 4.3], and the polynomial keeps growing beyond that.
-ATANH_OF_ERF = (
-    1.128379274,
-    0.1027690556,
-    -1.918304074e-4,
-    -6.197849981e-4,
-    8.763745437e-5,
-    -5.668496254e-6,
-    1.418533979e-7,
-)
 
 _ERF_SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)
 _SQRT_2_PI = math.sqrt(2 * math.pi)
@@ -45,17 +31,10 @@ def _erf_slope(x: Tensor) -> Tensor:
     return (-x.square()).exp() * _ERF_SLOPE_AT_ZERO
 
 
-def _single_precision_erf(xp: Backend, out: Array, x: Array) -> None:
-    xp.tanh(odd_polynomial(xp, out, x, ATANH_OF_ERF), out=out)
-
-
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "erf special.erf")
 def erf(input: Tensor) -> Plan:
     """The error function."""
-    plan = from_scipy("erf", (input,), lambda grad, input: grad * _erf_slope(input))
-    if plan.dtype is not dtypes.float64:
-        plan.kernel = fused(_single_precision_erf)
-    return plan
+    return from_scipy("erf", (input,), lambda grad, input: chain(grad, input, _erf_slope))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "erfc special.erfc")

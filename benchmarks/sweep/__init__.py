@@ -1,0 +1,1 @@
+"""Jobs written for either library, which each runs in a process of its own."""

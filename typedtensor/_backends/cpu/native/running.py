@@ -1,0 +1,244 @@
+"""Runs a formula: orders and merges its operands' axes, and cuts the work into tasks.
+
+The tasks depend on shapes and strides alone, and so the results do not depend on the number of threads.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...backend import Array
+from ...formulas.graph import REDUCTIONS, Formula, Node, formula_of
+from ...formulas.tracing import name_of
+from . import pool
+from .compiler import processor
+from .loops import Layout, kernel_for
+from .memory import step_of
+
+# About how many simple steps on elements make a task, and the fewest tasks that are worth sharing.
+TASK = 1 << 15
+_FEWEST_TASKS = 2
+# The most terms that one lane adds in single precision, and that are unrolled.
+_SHORT, _UNROLLED = 64, 27
+# Lines are cut into pieces if they are so few, or if a vector would take so many strides across memory.
+_FEW_LINES, _LONG_WALK = 16, 128
+# The sums of pieces are kept this few, unless that leaves too few pieces.
+_PARTIAL_SUMS, _FEWEST_PIECES = 1 << 13, 8
+_CACHE_LINE = 64
+
+# An array's shape, strides and dtype.
+Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], np.dtype[Any]]
+
+
+class Axis(NamedTuple):
+    size: int
+    # In bytes, for each operand.
+    strides: tuple[int, ...]
+
+
+class _Job(NamedTuple):
+    kernel: int
+    numbers: bytes
+    tasks: int
+    pieces: int
+
+
+def byte_strides(shape: tuple[int, ...], operands: Sequence[Described]) -> list[list[int]]:
+    """The strides of each operand when it is broadcast. One that does not fit would be read out of bounds."""
+    for own, _, _ in operands:
+        if np.broadcast_shapes(own, shape) != shape:
+            raise ValueError(f"an operand of shape {own} does not fit {shape}")
+    return [
+        [0] * (len(shape) - len(own)) + [s * (n > 1) for n, s in zip(own, steps)]
+        for own, steps, _ in operands
+    ]
+
+
+def merged_axes(axes: list[Axis], ranking: Sequence[int] | None) -> list[Axis]:
+    """Outermost first, as the first operand in `ranking` that moves along them has them, and joined up."""
+
+    def stride(axis: Axis) -> tuple[int, int]:
+        return next((abs(axis.strides[i]) for i in ranking or () if axis.strides[i]), 0), -axis.size
+
+    merged: list[Axis] = []
+    for axis in axes if ranking is None else sorted(axes, key=stride, reverse=True):
+        if merged and merged[-1].strides == tuple(step * axis.size for step in axis.strides):
+            axis = Axis(merged.pop().size * axis.size, axis.strides)
+        merged.append(axis)
+    return merged
+
+
+def _steps(axis: Axis, sizes: Sequence[int]) -> tuple[int | None, ...]:
+    return tuple(map(step_of, axis.strides, sizes))
+
+
+def _cost(axis: Axis, sizes: Sequence[int], work: int, overhead: int) -> float:
+    """Roughly the cycles for each element, with vectors along this axis."""
+    for step, stride in zip(_steps(axis, sizes), axis.strides):
+        work += 2 if step is not None else 24 if abs(stride) <= _CACHE_LINE else 96
+    return (-(-axis.size // processor().lanes) * work + overhead) / axis.size
+
+
+def _tiled(kept: list[Axis], sizes: Sequence[int]) -> list[Axis]:
+    """Goes through a transposed operand in strips, whose cache lines stay until all of each is used."""
+    *outer, last = kept
+    far = [i for i, stride in enumerate(last.strides) if abs(stride) > _CACHE_LINE]
+    across = next((axis for axis in outer if far and axis.strides[far[0]] == sizes[far[0]]), None)
+    width = next((each for each in (64, 32, 16) if last.size % each == 0 and last.size > 2 * each), None)
+    if across is None or width is None:
+        return kept
+    outer.remove(across)
+    strips = Axis(last.size // width, tuple(stride * width for stride in last.strides))
+    return [*outer, strips, across, Axis(width, last.strides)]
+
+
+@lru_cache(4096)
+def _job(
+    formula: Formula,
+    axes: tuple[int, ...],
+    shape: tuple[int, ...],
+    operands: tuple[Described, ...],
+    in_pieces: bool,
+) -> _Job | None:
+    """None if the reductions should be done a round at a time, in pieces."""
+    read, strides = len(formula.inputs), byte_strides(shape, operands)
+    sizes = [dtype.itemsize for _, _, dtype in operands]
+    every = {i: Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1}
+    steady = tuple(not any(each[i] for i in axes) for each in strides)
+    # Outputs say the order if they have every axis, and otherwise the largest inputs do.
+    ranking = sorted(range(len(operands)), key=lambda i: (-sum(map(bool, strides[i])), i < read))
+    kept = merged_axes([axis for i, axis in every.items() if i not in axes], ranking)
+    reduced = merged_axes([axis for i, axis in every.items() if i in axes], ranking)
+    single = Axis(1, tuple(sizes))
+    work, lines, count = formula.cost, math.prod(a.size for a in kept), math.prod(a.size for a in reduced)
+    along = bool(reduced) and (
+        not kept
+        or _cost(reduced[-1], sizes, work, 8 + 32 * reduced[-1].size // count)
+        < _cost(kept[-1], sizes, work, 8)
+    )
+    kept = kept or [single]
+    if not along and len(kept) > 1 and _cost(kept[-2], sizes, work, 8) < _cost(kept[-1], sizes, work, 8):
+        kept[-2:] = kept[-1], kept[-2]
+    if not reduced:
+        kept = _tiled(kept, sizes)
+    vector, lanes = reduced[-1] if along else kept[-1], processor().lanes
+    if reduced and not formula.scans and vector.size >= 4 * lanes:
+        # Each step of a reduction waits for the last, so several run side by side.
+        lanes *= 2 if along or work > 8 else 4
+    elif max(sizes) == 1 and vector.size >= 4 * lanes:
+        lanes *= 4
+    can_cut = formula.rounds and reduced and not formula.scans and lines * count >= 2 * TASK
+    piece, pieces = 0, 1
+    if in_pieces and reduced:
+        first = reduced[0]
+        wanted = count // TASK if along else min(count // _SHORT + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
+        piece = -(-first.size // max(wanted, 1))
+        piece = -(-piece // lanes) * lanes if along and len(reduced) == 1 else piece
+        pieces, count = -(-first.size // piece), count // first.size * piece
+        totals = [size * lines for size in sizes[read:]]
+        kept.insert(0, Axis(pieces, (*(stride * piece for stride in first.strides[:read]), *totals)))
+    elif can_cut and (lines < _FEW_LINES and count >= 2 * TASK if along else count > _LONG_WALK):
+        return None
+    is_unrolled = not along and len(reduced) > 1 and count * work <= 4 * _UNROLLED and not piece
+    layout = Layout(
+        kept=len(kept),
+        reduced=tuple(axis.size if is_unrolled else None for axis in reduced),
+        along=along,
+        lanes=lanes,
+        steps=_steps(vector, sizes),
+        steady=steady,
+        in_pieces=bool(piece),
+        short=count <= _SHORT * (min(vector.size, lanes) if along else 1),
+    )
+    lines *= pieces
+    grain = max(TASK * 4 // (count * (work + 3)), 1)
+    grain = grain if along else -(-grain // 64) * 64
+    if lines < _FEWEST_TASKS * grain:
+        grain = lines
+    numbers = [lines, grain, piece, *(axis.size for axis in kept + reduced)]
+    numbers += [axis.strides[i] for i in range(len(operands)) for axis in kept + reduced]
+    kernel = kernel_for(formula, layout, tuple(name_of(dtype) for _, _, dtype in operands[read:]))
+    return _Job(kernel, struct.pack(f"{len(numbers)}q", *numbers), -(-lines // grain), pieces)
+
+
+@cache
+def _needs(formula: Formula) -> tuple[struct.Struct, tuple[int, ...], tuple[int, ...]]:
+    """How the constants are packed, which they are, and the inputs that are looked up in."""
+    dtypes = {node.slot: node.dtype for node in formula.nodes if node.op == "constant"}
+    packing = struct.Struct("".join("qd"["float" in dtypes[slot]] for slot in sorted(dtypes)))
+    return packing, formula.slots("constant"), formula.slots("take")
+
+
+def _start(
+    job: _Job, formula: Formula, constants: Sequence[float], inputs: Sequence[Any], arrays: list[Array]
+) -> None:
+    packing, slots, tables = _needs(formula)
+    numbers = job.numbers + packing.pack(*[constants[i] for i in slots]) if slots else job.numbers
+    pool.run(job.kernel, numbers, (*arrays, *[inputs[i] for i in tables]), job.tasks)
+
+
+def run_formula(
+    formula: Formula,
+    constants: Sequence[float],
+    inputs: Sequence[Any],
+    outputs: Sequence[Array],
+    shape: tuple[int, ...],
+    axes: tuple[int, ...],
+) -> None:
+    arrays = [*[inputs[i] for i in formula.inputs], *outputs]
+    job = _job(formula, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays]), False)
+    if job is None:
+        _run_in_rounds(formula, constants, list(inputs), outputs, shape, axes)
+    else:
+        _start(job, formula, constants, inputs, arrays)
+
+
+@cache
+def _rounds(formula: Formula, first_slot: int) -> tuple[list[Formula], list[Node]]:
+    """A formula for each round, and the nodes with every reduction made a further input."""
+    nodes, rounds = list(formula.nodes), []
+    for reductions in formula.rounds:
+        rounds.append(formula_of(nodes, reductions))
+        for position in reductions:
+            nodes[position] = Node("input", nodes[position].dtype, (), first_slot)
+            first_slot += 1
+    return rounds, nodes
+
+
+@cache
+def _rest(formula: Formula, first_slot: int, results: tuple[int, ...]) -> Formula:
+    return formula_of(_rounds(formula, first_slot)[1], [formula.results[each] for each in results])
+
+
+def _run_in_rounds(
+    formula: Formula,
+    constants: Sequence[float],
+    inputs: list[Any],
+    outputs: Sequence[Array],
+    shape: tuple[int, ...],
+    axes: tuple[int, ...],
+) -> None:
+    first_slot, lines = len(inputs), tuple(1 if i in axes else n for i, n in enumerate(shape))
+    for part in _rounds(formula, first_slot)[0]:
+        nodes, arrays = [part.nodes[each] for each in part.results], [inputs[i] for i in part.inputs]
+        totals = [np.empty(lines, "float64" if "float" in node.dtype else node.dtype) for node in nodes]
+        job = _job(part, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays + totals]), True)
+        assert job is not None
+        totals = [np.empty((job.pieces, *lines), each.dtype) for each in totals]
+        _start(job, part, constants, inputs, arrays + totals)
+        for node, pieces in zip(nodes, totals):
+            merged = getattr(np, REDUCTIONS[node.op]).reduce(pieces, 0)
+            inputs.append(merged.astype(node.dtype))
+    for wanted in {shape, lines}:
+        chosen = tuple(
+            i for i, each in enumerate(outputs) if (each.size == math.prod(shape)) == (wanted == shape)
+        )
+        if chosen:
+            rest = _rest(formula, first_slot, chosen)
+            run_formula(rest, constants, inputs, [outputs[i] for i in chosen], wanted, ())

@@ -1,0 +1,1 @@
+"""Turns a kernel that is written for arrays into a formula for one element, which a backend compiles."""
