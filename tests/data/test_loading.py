@@ -88,3 +88,9 @@ def test_samplers():
 def test_refusals(make, message):
     with pytest.raises(tt.TensorError, match=message):
         make()
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+def test_a_sampler_without_end_starts_at_once(replacement):
+    indices = iter(tt.utils.data.RandomSampler(range(3), replacement, num_samples=10**12))
+    assert {next(indices) for _ in range(99)} == {0, 1, 2}

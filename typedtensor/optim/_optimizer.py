@@ -63,6 +63,9 @@ class Optimizer:
     def _hook_table(self) -> defaultdict[str, Hooks]:
         return defaultdict(Hooks)
 
+    def _patch_step_function(self) -> None:
+        """Wrappers written for PyTorch call this to get the hooks, which every subclass's `step` has here."""
+
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]
         for number, group in enumerate(self.param_groups):

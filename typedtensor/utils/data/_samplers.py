@@ -1,4 +1,4 @@
-"""The orders in which samples are read. A random order is drawn whole, when iteration starts."""
+"""The orders in which samples are read. A random order is settled when iteration starts."""
 
 from __future__ import annotations
 
@@ -38,6 +38,9 @@ def batched(items: Iterable[T], size: int, drop_last: bool) -> Iterator[list[T]]
 
 def batch_count(length: int, size: int, drop_last: bool) -> int:
     return length // size if drop_last else -(-length // size)
+
+
+_DRAWN_AT_ONCE = 1 << 20
 
 
 class Sampler(Generic[T_co]):
@@ -83,11 +86,22 @@ class RandomSampler(Sampler[int]):
         return length_of(self.data_source) if self._num_samples is None else self._num_samples
 
     def __iter__(self) -> Iterator[int]:
-        total, rng = length_of(self.data_source), rng_of(self.generator)
+        rng = rng_of(self.generator)
+        first = self._round(rng)
+        indices: Iterable[Any] = first
+        if len(first) < len(self):
+            # A count such as 10**10 stands for no end, so the rest is drawn as it is needed.
+            later = np.random.default_rng(rng.integers(1 << 63))
+            indices = itertools.chain(
+                indices, (each for _ in itertools.count() for each in self._round(later))
+            )
+        return map(int, itertools.islice(indices, len(self)))
+
+    def _round(self, rng: np.random.Generator) -> np.ndarray[Any, Any]:
+        total = length_of(self.data_source)
         if self.replacement:
-            return map(int, rng.integers(total, size=len(self)))
-        rounds = [rng.permutation(total) for _ in range(batch_count(len(self), total, drop_last=False))]
-        return map(int, np.concatenate(rounds)[: len(self)])
+            return rng.integers(total, size=min(len(self), _DRAWN_AT_ONCE))
+        return rng.permutation(total)
 
     def __len__(self) -> int:
         return self.num_samples
