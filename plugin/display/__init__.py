@@ -1,0 +1,1 @@
+"""What the command, the editor and the notebook show of a report."""
