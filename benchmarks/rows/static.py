@@ -14,6 +14,7 @@ from pathlib import Path
 from ..measure import Case, Timer, rival, row, settings
 
 ROOT = Path(__file__).parents[2]
+GPT2 = ROOT / "examples" / "gpt2.py"
 # A check takes seconds, so it gets fewer turns than the other rows' work.
 TURNS = 3
 CONFIG = "[mypy]\nallow_redefinition = True\n"
@@ -30,7 +31,7 @@ _edits = itertools.count(1)
 
 def _gpt2() -> str:
     """The example's model, without the code that downloads it."""
-    return (ROOT / "examples" / "gpt2.py").read_text("utf-8").partition("\ndef fetch(")[0]
+    return GPT2.read_text("utf-8").partition("\ndef fetch(")[0]
 
 
 def _for_pytorch(source: str) -> str:
@@ -41,6 +42,18 @@ def _for_pytorch(source: str) -> str:
         r"@tt.checked\n": "",
         r"\w+Tensor\dD\[(?:[^\[\]]|\[[^\]]*\])*\]": "tt.Tensor",
         r"Dim\[\w+\]|Div\[\w+, \w+\]": "int",
+    }.items():
+        source = re.sub(pattern, replacement, source)
+    return source
+
+
+def _on_pytorch(source: str) -> str:
+    """With its shapes still in its annotations."""
+    for pattern, replacement in {
+        r"from typedtensor import (.*), nn": r"from torch import nn\nfrom typedtensor.torch import \1, checked",
+        r"import typedtensor as tt": "import torch as tt",
+        r"from typedtensor\.nn": "from torch.nn",
+        r"@tt.checked": "@checked",
     }.items():
         source = re.sub(pattern, replacement, source)
     return source
@@ -101,6 +114,29 @@ def cold_check() -> Iterator[Case]:
         yield Case(
             "cold", _Project(ours).cold(_gpt2()), _Project(theirs, plugin=False).cold(_for_pytorch(_gpt2()))
         )
+
+
+@row("mypy-pytorch", "mypy without the plugin", goal=1.2)
+def cold_check_of_pytorch() -> Iterator[Case]:
+    """Checking the GPT-2 example on PyTorch, with `typedtensor.torch`'s annotations and no cache."""
+    rival("torch")
+    source = _on_pytorch(_gpt2())
+    with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
+        yield Case("cold", _Project(ours).cold(source), _Project(theirs, plugin=False).cold(source))
+
+
+@row("follow", "a fifth of a second", goal=1.0)
+def following() -> Iterator[Case]:
+    """Following the GPT-2 example after an edit, in a process that has followed before."""
+    from typedtensor.mypy.follow import follow
+
+    def measure() -> float:
+        source, start = _edited(GPT2.read_text("utf-8")), settings.clock()
+        follow(GPT2, source)
+        return settings.clock() - start
+
+    measure()
+    yield Case("the whole file", _best(measure), lambda count: count * 0.2)
 
 
 @row("dmypy", "half a second", goal=1.0)

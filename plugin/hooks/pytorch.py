@@ -10,6 +10,7 @@ from typing import cast
 from mypy.errorcodes import ARG_TYPE
 from mypy.nodes import SymbolNode, TypeAlias, TypeInfo
 from mypy.plugin import AnalyzeTypeContext, AttributeContext, ClassDefContext, FunctionContext, MethodContext
+from mypy.semanal import SemanticAnalyzer
 from mypy.semanal_shared import has_placeholder
 from mypy.typeanal import TypeAnalyser
 from mypy.types import (
@@ -64,7 +65,7 @@ def dim(hook: AnalyzeTypeContext) -> Type:
     """A plain int, except where that would make one overload the same as another."""
     analyser = cast(TypeAnalyser, hook.api)
     sizes = [get_proper_type(analyser.anal_type(each)) for each in hook.type.args]
-    is_overload = getattr(getattr(analyser.api, "statement", None), "is_overload", False)
+    is_overload = cast(SemanticAnalyzer, analyser.api).current_overload_item is not None
     if is_overload and len(sizes) == 1 and isinstance(sizes[0], LiteralType):
         return UnionType([sizes[0], AnyType(TypeOfAny.special_form)])
     return hook.api.named_type("builtins.int", [])

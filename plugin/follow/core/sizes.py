@@ -184,7 +184,7 @@ def _judge(left: int, right: int, may_be_one: bool) -> Verdict:
     if not names:
         return Verdict.MISTAKE
     if all(each.identity == VARIABLE for each in names) and _variables(left) and _variables(right):
-        return Verdict.MISTAKE
+        return Verdict.REQUIREMENT if run.attempt.are_akin(names) else Verdict.MISTAKE
     if _are_arguments_of_one_call(left, right):
         return Verdict.SUSPECT
     return Verdict.REQUIREMENT if is_rounded else _solve(left - right, may_be_one)

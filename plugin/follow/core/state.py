@@ -98,6 +98,8 @@ class Attempt:
     # Sizes of which a condition shows something that is not followed.
     doubted: set[Symbol] = field(default_factory=set)
     may_become: Callable[[Symbol, int], bool] = lambda symbol, size: True
+    # Whether two variables may be names for one size.
+    are_akin: Callable[[set[Symbol]], bool] = lambda names: False
     # By id, the modules that were built in this pass. Any other must be left as it was found.
     built: dict[int, Any] = field(default_factory=dict)
     # The function that was started at. None for the script.

@@ -57,7 +57,8 @@ class _Hint(TensorHint):
         return number <= _FEW or not _COUNTS.search(name)
 
     def enter(self, frame: Frame, *, is_parameter: bool) -> None:
-        is_start = not run.stack
+        if is_start := not run.stack:
+            run.attempt.are_akin = _are_akin
         names = {name for size in self.axes if isinstance(size, int) for name in symbols_in(size)}
         for name in sorted(names, key=str):
             if name.name.startswith("{"):
@@ -71,6 +72,12 @@ class _Hint(TensorHint):
             if is_start and is_parameter and name not in run.attempt.learnt and name not in symbols_in(size):
                 learn(name, size)
             frame.sizes[name] = size
+
+
+def _are_akin(names: set[Symbol]) -> bool:
+    """Whether one name only qualifies the other, as `kv_pos` does `pos`, so that they may be one size."""
+    words = sorted((set(name.name.split("_")) for name in names), key=len)
+    return len(words) == 2 and words[0] <= words[1]
 
 
 def _value_in(frame: Frame, name: Symbol, is_start: bool) -> int | None:
@@ -146,7 +153,10 @@ def _annotation(family: _Family, index: Any) -> Any:
     inner = array if isinstance(array, _Hint) else _Hint(axes=())
     held, axes = family.dtypes & inner.dtypes, (*map(_axis, text.split()), *inner.axes)
     # jaxtyping itself refuses these.
-    is_valid = held and sum(isinstance(each, Run) for each in axes) < 2 and ("," not in text or "(" in text)
+    is_spaced = all(
+        word.count("(") == word.count(")") and ("," not in word or "(" in word) for word in text.split()
+    )
+    is_valid = held and is_spaced and sum(isinstance(each, Run) for each in axes) < 2
     return (
         _Hint(dtypes=held, axes=axes) if is_valid and (inner is array or _is_tensor_class(array)) else OPAQUE
     )

@@ -156,6 +156,9 @@ def _signature(cls: type) -> tuple[list[str], Parameters] | None:
     """The constructor's positional parameters, and the annotation and default of each parameter."""
     maker = lookup(cls, "__init__")
     if isinstance(maker, Function):
+        if maker.node.args.vararg and maker.node.args.vararg.arg.strip("_") not in ("", "args"):
+            # Such as `*sizes`, of which none would be the wrong number.
+            return None
         names = maker.parameters[1:]
         return maker.positional[1:], {
             n: (maker.annotations.get(n, OPAQUE), maker.defaults.get(n, MISSING)) for n in names

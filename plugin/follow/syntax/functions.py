@@ -9,7 +9,7 @@ from typing import Any
 
 from ..annotations.forms import TensorHint, has_shapes, hints_in
 from ..annotations.holding import hold, refined
-from ..core.exits import Return
+from ..core.exits import Return, is_handled
 from ..core.findings import fail, lose
 from ..core.flow import gather
 from ..core.forgetting import forget, is_instance_with_state
@@ -142,7 +142,7 @@ class Function(Routine):
         for name, hint in self.hints:
             hint.enter(frame, is_parameter=name != RETURN)
         given = {name: (values[name], each) for name, each in self.shaped.items() if name != RETURN}
-        if run.stack:
+        if run.stack and not is_handled(TypeError()):
             hold(given, frame.sizes, "arg-type")
         values.update({name: refined(value, each, frame.sizes) for name, (value, each) in given.items()})
 

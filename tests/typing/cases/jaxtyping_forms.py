@@ -76,3 +76,17 @@ class Head(nn.Module):  # type: ignore[misc]
 def on_ours(x: Float[tt.Tensor, "n d"]) -> Float[tt.Tensor, "n n"]:
     x @ x  # error: tensor-shape
     return x @ x.T
+
+
+def akin(x: Float[Tensor, "b pos"], keys: Float[Tensor, "b key_pos"], queries: Float[Tensor, "b query_pos"]) -> None:
+    x + keys
+    keys + queries  # error: tensor-shape
+
+
+def fixed_length(x: Float[Tensor, "b seq"], y: Float[Tensor, "b pixels"]) -> None:
+    y @ torch.ones(784)
+    x @ torch.ones(128)  # error: tensor-shape
+
+
+def not_jaxtypings_syntax(x: Float[Tensor, "(b t) d"], y: Float[Tensor, "b, d"]) -> None:
+    torch.mm(x, y)
