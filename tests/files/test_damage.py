@@ -157,3 +157,15 @@ def test_a_sparse_tensor_with_inconsistent_parts_is_refused():
     whole = (FOLDER / "version_1_kinds.safetensors").read_bytes()
     with pytest.raises(tt.FileFormatError, match="out of range"):
         loaded(whole.replace(b"[3,3]", b"[2,3]", 1))
+
+
+def test_a_quantized_tensor_whose_axis_is_no_number_is_refused():
+    whole = (FOLDER / "version_1_kinds.safetensors").read_bytes()
+
+    def edit(header, metadata):
+        metadata["typedtensor.structure"] = metadata["typedtensor.structure"].replace(
+            '"axis":0', '"axis":"x"'
+        )
+
+    with pytest.raises(tt.FileFormatError, match="do not fit together"):
+        loaded(edited(whole, edit))

@@ -173,7 +173,6 @@ def _quantized(
     integers = _of_type(Stored, storage)._view(offset, shape, strides)
     parts = (_to_copy(request, each) for each in (integers, *_of_type(tuple, scheme)[1:]))
     fields = dict(zip(("integers", "scale", "zero_point", "axis"), parts))
-    _of_type(int, fields.get("axis", 0))
     return KINDS["quantized"]._from_fields(**fields)
 
 

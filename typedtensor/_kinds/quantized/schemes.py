@@ -176,4 +176,4 @@ def from_integers(integers: Tensor, scale: Any, zero_point: Any, axis: int | Non
         raise DTypeError(f"the integers must be int8, uint8 or int32, not {integers.dtype.name}")
     if axis is None:
         return pack(per_tensor(dtype, scale, operator.index(zero_point)), integers.clone())
-    return pack(per_channel(dtype, integers, scale, zero_point, axis), integers.clone())
+    return pack(per_channel(dtype, integers, scale, zero_point, operator.index(axis)), integers.clone())
