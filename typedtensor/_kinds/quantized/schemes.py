@@ -125,7 +125,7 @@ def limits(dtype: QuantizedDType) -> tuple[int, int]:
 
 
 def require_scale(scale: float) -> None:
-    if not _FLOAT32.tiny <= min(scale, 1) or scale > float(_FLOAT32.max) or math.isnan(scale):
+    if not float(_FLOAT32.tiny) <= min(scale, 1) or scale > float(_FLOAT32.max) or math.isnan(scale):
         raise ArgumentError(f"a scale must be positive, and within the range of float32, not {scale}")
 
 

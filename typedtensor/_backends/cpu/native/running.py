@@ -137,7 +137,9 @@ def _job(
     piece, pieces = 0, 1
     if in_pieces and reduced:
         first = reduced[0]
-        wanted = count // TASK if along else min(count // _SHORT + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
+        wanted = (
+            count // TASK if along else min(count // _SHORT + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
+        )
         piece = -(-first.size // max(wanted, 1))
         piece = -(-piece // lanes) * lanes if along and len(reduced) == 1 else piece
         pieces, count = -(-first.size // piece), count // first.size * piece
