@@ -142,6 +142,6 @@ def test_a_timeout_holds_when_a_worker_stops_reading_or_stops_in_a_message(monke
     keys = [list(range(300_000))] * 4
     with pytest.raises(TimeoutError):
         list(DataLoader([0], batch_sampler=keys, num_workers=1, timeout=0.2, worker_init_fn=stop))
-    monkeypatch.setattr(reduction, "send_handle", stop)
+    monkeypatch.setattr(reduction, "send_handle", lambda *_: time.sleep(600))
     with pytest.raises(TimeoutError):
         list(samples(lambda _: bytes(1 << 20), timeout=0.5))
