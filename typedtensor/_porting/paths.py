@@ -5,6 +5,8 @@ A key is a path of PyTorch's. Its value lists modules of ours, each with the nam
 and one that we have gains them. After an edit, run `python -m stubs`.
 """
 
+import re
+
 _HELPERS = "_porting.helpers"
 _LAYERS = "_porting.layers"
 
@@ -17,6 +19,11 @@ _OPTIMIZERS = "ASGD Adadelta Adagrad Adam AdamW Adamax LBFGS NAdam RAdam RMSprop
 _TUPLES = "_single _pair _triple _quadruple"
 _OLD_INITIALIZERS = """constant dirac eye kaiming_normal kaiming_uniform normal orthogonal sparse uniform
 xavier_normal xavier_uniform"""
+# Each has a module of its own, named as it is in snake case.
+_DISTRIBUTIONS = """Bernoulli Beta Binomial Categorical Cauchy Chi2 ContinuousBernoulli Dirichlet Distribution
+Exponential Gamma GeneralizedPareto Geometric Gumbel HalfCauchy HalfNormal Independent InverseGamma
+Kumaraswamy Laplace LogNormal LogisticNormal MixtureSameFamily Multinomial NegativeBinomial Normal Pareto
+Poisson TransformedDistribution Uniform VonMises Weibull Wishart"""
 
 PATHS: dict[str, dict[str, str]] = {
     "": {
@@ -55,6 +62,26 @@ PATHS: dict[str, dict[str, str]] = {
         "distributed": "*",
         "distributed._groups": "_get_default_group=default_group",
     },
+    **{
+        f"distributions.{re.sub('(?<=.)(?=[A-Z])', '_', name).lower()}": {"distributions": name}
+        for name in _DISTRIBUTIONS.split()
+    },
+    "distributions.exp_family": {"distributions": "ExponentialFamily"},
+    "distributions.fishersnedecor": {"distributions": "FisherSnedecor"},
+    "distributions.lkj_cholesky": {"distributions": "LKJCholesky"},
+    "distributions.lowrank_multivariate_normal": {"distributions": "LowRankMultivariateNormal"},
+    "distributions.multivariate_normal": {
+        "distributions._gaussians": """MultivariateNormal _batch_mahalanobis=batch_mahalanobis
+            _batch_mv=batch_mv _precision_to_scale_tril=precision_to_scale_tril"""
+    },
+    "distributions.one_hot_categorical": {
+        "distributions": "OneHotCategorical OneHotCategoricalStraightThrough"
+    },
+    "distributions.relaxed_bernoulli": {"distributions._relaxed": "LogitRelaxedBernoulli RelaxedBernoulli"},
+    "distributions.relaxed_categorical": {
+        "distributions._relaxed": "ExpRelaxedCategorical RelaxedOneHotCategorical"
+    },
+    "distributions.studentT": {"distributions": "StudentT"},
     "functional": {"": "Tensor broadcast_tensors cdist einsum meshgrid norm split stft tensordot unique"},
     "futures": {"_porting.futures": "*"},
     "hub": {_HELPERS: "tqdm urlparse"},
