@@ -49,9 +49,11 @@ class Inbox:
 
 
 def _default_context() -> Any:
-    # Only a fork runs a script that has no main guard, whatever Python's default is.
-    chosen = multiprocessing.get_start_method(allow_none=True)
-    return multiprocessing.get_context(chosen or ("fork" if sys.platform == "linux" else "spawn"))
+    """Only a fork runs a script that has no main guard, so on Linux it stands in for Python's default."""
+    default = multiprocessing.get_all_start_methods()[0]
+    # Making any lock or queue sets the method to the default, which is then no choice of the program's.
+    chosen = multiprocessing.get_start_method(allow_none=True) or default
+    return multiprocessing.get_context("fork" if sys.platform == "linux" and chosen == default else chosen)
 
 
 @contextmanager
