@@ -8,6 +8,8 @@ from pathlib import Path
 from .follow import Finding, Span
 
 MAX_NOTES = 8
+# Words a place, as seen from a file.
+Where = Callable[[Span, str], str]
 
 
 def spans_in(finding: Finding, path: str) -> list[Span]:
@@ -25,7 +27,7 @@ def where(span: Span, path: str) -> str:
     return f"line {span.line}" if span.path == path else f"{short_path(span.path)}:{span.line}"
 
 
-def notes_for(finding: Finding, path: str, where: Callable[[Span, str], str] = where) -> list[str]:
+def notes_for(finding: Finding, path: str, where: Where = where) -> list[str]:
     notes = [f"In {call.callee}, called at {where(call.span, path)}" for call in reversed(finding.calls)]
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES - 2 : -1] = [f"Through {len(notes) - MAX_NOTES + 1} more calls"]

@@ -1,5 +1,6 @@
 """PyTorch's API on NumPy and CuPy, with dtype and shape as types."""
 
+from ._ipython import load_ipython_extension, unload_ipython_extension  # noqa: F401
 from ._porting import importing as _importing
 from ._porting import versions as _versions
 from ._public import exports as _exports

@@ -152,7 +152,7 @@ def daemon_check() -> Iterator[Case]:
     yield Case("after an edit", ours, lambda count: count * 0.5)
 
 
-def _copies(count: int) -> str:
+def copies_of_gpt2(count: int) -> str:
     header, marker, model = _gpt2().partition("@dataclass")
     classes = "|".join(re.findall(r"^class (\w+)", model, re.MULTILINE))
     return header + "\n".join(re.sub(rf"\b({classes})\b", rf"\1_{n}", marker + model) for n in range(count))
@@ -168,6 +168,9 @@ def growth() -> Iterator[Case]:
     """Checking ten times as much code, and calls nested ten times as deep; the worse of them."""
     with tempfile.TemporaryDirectory() as folder:
         project = _Project(folder)
-        for name, write, tenth in (("10 copies of GPT-2", _copies, 1), ("50 nested calls", _nested, 5)):
+        for name, write, tenth in (
+            ("10 copies of GPT-2", copies_of_gpt2, 1),
+            ("50 nested calls", _nested, 5),
+        ):
             small = project.program_alone(write(tenth))
             yield Case(name, project.program_alone(write(10 * tenth)), _best(partial(small, 10)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import io
 import os
 import sys
@@ -19,6 +20,7 @@ from .formats import FORMATS
 
 _CHECK = "Report the tensor errors in scripts, notebooks and folders of them, without running them."
 _SHAPES = "Print a script or notebook with the dtype and shape of each assignment, without running it."
+_LSP = "Serve shapes and tensor errors to an editor, on standard input and output."
 _STATUS = "The exit status is 1 for a tensor error, and 2 if something could not be checked."
 _CODES = [f"tensor-{each}" for each in ("shape", "dtype", "broadcast", "reshape", "squeeze")]
 _CODES += ["arg-type", "assignment", "attr-defined", "call-arg", "index", "return-value"]
@@ -60,9 +62,17 @@ def _shapes(options: argparse.Namespace) -> int:
     except Failure as failure:
         return _status([str(failure)])
     report = follow(program.path, program.python, roots_of("."))
-    rows = listing(program, report, with_losses=options.unknown, colour=_wants_colour())
+    rows = listing(program, report, program.where, with_losses=options.unknown, colour=_wants_colour())
     _print(f"{rows}\n{coverage(program.tree, report, program.path)}\n")
     return _status(program.failures, any(errors_in(report, program.path, program.lines)))
+
+
+def _lsp(options: argparse.Namespace) -> int:
+    if importlib.util.find_spec("pygls") is None:
+        return _status(["the language server needs pygls; install typedtensor[lsp]"])
+    from ..server.protocol import serve
+
+    return serve()
 
 
 def run() -> int:
@@ -82,6 +92,8 @@ def run() -> int:
     shapes.add_argument("file", type=Path, metavar="FILE")
     for each in (checking, shapes):
         each.add_argument("--unknown", action="store_true", help="say where a known shape is lost, and why")
+
+    commands.add_parser("lsp", help=_LSP, description=_LSP).set_defaults(run=_lsp)
 
     options = parser.parse_args()
     status: int = options.run(options)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..chains import notes_for
+from ..chains import Where, notes_for
 from ..follow import Report, Span
 from .assignments import assignments_in, value_of
 from .errors import errors_in, fault_text
@@ -25,21 +25,23 @@ def _labels(program: Program, report: Report) -> dict[int, str]:
     return {line: "; ".join(texts) for line, texts in found.items()}
 
 
-def _remarks(program: Program, report: Report, with_losses: bool) -> Iterator[tuple[Span, str, str]]:
+def _remarks(
+    program: Program, report: Report, where: Where, with_losses: bool
+) -> Iterator[tuple[Span, str, str]]:
     for span, finding in errors_in(report, program.path, program.lines):
         yield span, f"^ {finding.message}  [{finding.code}]", _RED
-        yield from ((span, f"  {note}", _RED) for note in notes_for(finding, program.path, program.where))
+        yield from ((span, f"  {note}", _RED) for note in notes_for(finding, program.path, where))
     if with_losses:
         yield from ((span, f"^ {reason}  [tensor-unknown]", _YELLOW) for span, reason in report.losses)
     yield from ((span, f"^ {fault_text(fault)}", _YELLOW) for span, fault in report.faults)
 
 
-def listing(program: Program, report: Report, *, with_losses: bool, colour: bool) -> str:
+def listing(program: Program, report: Report, where: Where, *, with_losses: bool, colour: bool) -> str:
     def painted(text: str, style: str) -> str:
         return f"\033[{style}m{text}\033[0m" if colour and text.strip() else text
 
     labels, remarks = _labels(program, report), defaultdict(list)
-    for span, text, style in _remarks(program, report, with_losses):
+    for span, text, style in _remarks(program, report, where, with_losses):
         remarks[span.path, span.line].append(painted(text, style))
     margin = max((len(each) for each in labels.values() if len(each) <= MAX_MARGIN), default=0)
     places = [program.place(number) for number in range(1, len(program.lines) + 1)]

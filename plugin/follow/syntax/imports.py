@@ -166,7 +166,7 @@ class _Imported(Pending):
             self.is_resolving = False
 
 
-def _import(scope: Scope, dotted: str, level: int = 0) -> Any:
+def import_module(scope: Scope, dotted: str, level: int = 0) -> Any:
     module: FollowedModule = scope.module
     if level:
         is_possible = (
@@ -196,12 +196,12 @@ def _library_path(dotted: str) -> str:
 def _import_modules(frame: Frame, node: ast.Import) -> None:
     for each in node.names:
         name = each.name if each.asname else each.name.partition(".")[0]
-        write_name(frame.scope, each.asname or name, _import(frame.scope, name))
+        write_name(frame.scope, each.asname or name, import_module(frame.scope, name))
 
 
 @handles("ImportFrom")
 def _import_names(frame: Frame, node: ast.ImportFrom) -> None:
-    module = _import(frame.scope, node.module or "", node.level)
+    module = import_module(frame.scope, node.module or "", node.level)
     for each in node.names:
         if each.name == "*":
             frame.scope.module.stars.append(module)
