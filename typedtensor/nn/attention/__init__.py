@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 
 from ..._rules.errors import ArgumentTypeError
 from ...backends.cuda import sdp_kernel
-from . import bias
+from . import bias, flex_attention
 
-__all__ = ["SDPBackend", "bias", "sdpa_kernel"]
+__all__ = ["SDPBackend", "bias", "flex_attention", "sdpa_kernel"]
 
 
 class SDPBackend(enum.Enum):
