@@ -208,6 +208,9 @@ class Twins:
             return kept_apart((cls,), name) if is_followed(cls) and not is_ours else name
 
         vars(twin).update({key(name): self.of(each) for name, each in names.items() if name not in state})
+        if isinstance(twin, nn.RNNBase) and not is_ours:
+            # PyTorch's name for it.
+            twin._names = self.of(names.get("_all_weights"))
         vars(twin)["training"] = names.get("training") is not False
         for kind in _REGISTRIES:
             for name, each in names[kind].items():

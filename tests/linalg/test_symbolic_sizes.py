@@ -69,8 +69,12 @@ def test_the_shorter_side_may_be_either():
     ("function", "operands", "message"),
     [
         (tt.matmul, "BTD HD", "matmul: [B, T, D] @ [H, D]: D does not match H"),
-        (F.linear, "BTD DH", "linear: [B, T, D], [D, H]: D does not match H"),
-        (tt.bmm, "BTD CDH", "bmm: [B, T, D], [C, D, H]: B does not match C at the batch axis"),
+        (
+            F.linear,
+            "BTD DH",
+            "linear: input [B, T, D], weight [D, H]: D does not match H at axis -1 of input",
+        ),
+        (tt.bmm, "BTD CDH", "bmm: input [B, T, D], mat2 [C, D, H]: B does not match C at the batch axis"),
         (
             lambda *each: tt.einsum("td,dh", *each),
             "TD HD",

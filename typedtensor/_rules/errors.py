@@ -9,10 +9,11 @@ class TensorError(RuntimeError):
     """Base of every error that an operator raises on purpose."""
 
     context = ""
+    # Where in a model it arose, such as `blocks.3.attn.proj (Linear)`.
+    submodule = ""
 
     def __str__(self) -> str:
-        fact = super().__str__()
-        return f"{self.context}: {fact}" if self.context else fact
+        return ": ".join(filter(None, (self.submodule, self.context, super().__str__())))
 
 
 class ShapeError(TensorError, ValueError):
@@ -28,6 +29,9 @@ class ShapeError(TensorError, ValueError):
 
 class AxisError(ShapeError, IndexError):
     """An axis or an index is out of range."""
+
+    # For an index: its value, the size that it exceeds, and the axis.
+    indexing: tuple[int, int, int] | None = None
 
 
 class DTypeError(TensorError, ValueError):

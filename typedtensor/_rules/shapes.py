@@ -102,7 +102,9 @@ def wrap_axes(axes: int | Sequence[int], rank: int) -> tuple[int, ...]:
 def wrap_index(index: int, size: int, axis: int) -> int:
     """A position counted from the front of an axis."""
     if not (at_most(-size, index) and at_most(index + 1, size)):
-        raise AxisError(f"index {index} is out of range for axis {axis} of size {size}")
+        error = AxisError(f"index {index} is out of range for axis {axis} of size {size}")
+        error.indexing = index, size, axis
+        raise error
     return index if at_most(0, index) else index + size
 
 
@@ -123,7 +125,8 @@ def replaced(shape: Sequence[int], axis: int, *sizes: int) -> Shape:
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
-def broadcast(*shapes: Sequence[int]) -> Shape:
+def broadcast(*shapes: Sequence[int], trailing: int = 0) -> Shape:
+    """`trailing` is how many axes the operands have after these, as a batch of matrices has two."""
     rank = max(map(len, shapes), default=0)
     result = [1] * rank
     for shape in shapes:
@@ -132,7 +135,7 @@ def broadcast(*shapes: Sequence[int]) -> Shape:
                 result[axis] = size
             elif not is_literal(size, 1):
                 both_unknown = is_unknown(size) and is_unknown(result[axis]) and size is not result[axis]
-                where = f"at axis {axis - rank}"
+                where = f"at axis {axis - rank - trailing}"
                 result[axis] = unknown_size() if both_unknown else match(result[axis], size, where)
     if listening():
         for first, second in itertools.permutations(shapes, 2):
@@ -154,12 +157,13 @@ def _suspect_outer_product(longer: Sequence[int], shorter: Sequence[int], result
             return suspect("broadcast", message, longer, shorter)
 
 
-def require_broadcasts_to(shape: Sequence[int], target: Sequence[int]) -> None:
+def require_broadcasts_to(shape: Sequence[int], target: Sequence[int], what: str = "") -> None:
+    suffix = f" of {what}" if what else ""
     if len(shape) > len(target):
-        raise ShapeError(f"{show(shape)} has more dimensions than {show(target)}")
+        raise ShapeError(f"{show(shape)}{suffix} has more dimensions than {show(target)}")
     for axis in range(-len(shape), 0):
         if not is_literal(shape[axis], 1):
-            match(shape[axis], target[axis], f"at axis {axis}")
+            match(shape[axis], target[axis], f"at axis {axis}{suffix}")
 
 
 def numel(shape: Sequence[int]) -> int:

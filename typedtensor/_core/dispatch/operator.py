@@ -113,14 +113,19 @@ class Operator:
         if not isinstance(error, TensorError):
             kind = OutOfMemoryError if isinstance(error, MemoryError) else RangeError
             error = kind(str(error) or "out of memory")
-        shown = [
-            f"{tensor.dtype.name if isinstance(error, DTypeError) else ''}{show(tensor._spec.shape)}"
-            for tensor in tensors_in(values)
+        operands: dict[str, list[str]] = {}
+        for operand, value in zip(self.operand_names, values):
+            for tensor in tensors_in([value]):
+                dtype = tensor.dtype.name if isinstance(error, DTypeError) else ""
+                operands.setdefault(operand, []).append(f"{dtype}{show(tensor._spec.shape)}")
+        lists = [
+            ", ".join([*each[:7], "...", each[-1]] if len(each) > 8 else each) for each in operands.values()
         ]
-        if len(shown) > 8:
-            shown[7:-1] = ["..."]
-        separator = f" {self.symbol} " if self.symbol and len(shown) == 2 else ", "
-        error.context = f"{name}: {separator.join(shown)}" if shown else name
+        if len(operands) < 2 or (self.symbol and len(operands) == 2):
+            shown = f" {self.symbol} ".join(lists)
+        else:
+            shown = ", ".join(f"{operand} {each}" for operand, each in zip(operands, lists))
+        error.context = f"{name}: {shown}" if shown else name
         return error
 
 

@@ -164,7 +164,7 @@ def _as_one_matrix(input: Tensor) -> Entries:
 
 def _with_dense(sparse: Tensor, dense: Tensor, *, transposed: bool) -> Tensor:
     """`sparse @ dense`, or `sparse.mT @ dense`, for matrices or batches of them."""
-    batch, (inner, width) = broadcast(sparse.shape[:-2], dense.shape[:-2]), dense.shape[-2:]
+    batch, (inner, width) = broadcast(sparse.shape[:-2], dense.shape[:-2], trailing=2), dense.shape[-2:]
     length, (held, values) = sparse.shape[-1 if transposed else -2], _as_one_matrix(sparse)
 
     def product(matrix: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ KEPT_WEIGHTS = 1 << 22
 def _scores_shape(query: Tensor, key: Tensor, mask: Tensor | None) -> Shape:
     if query.shape[-1] != key.shape[-1]:
         raise ShapeError(f"query has {query.shape[-1]} features, but key has {key.shape[-1]}")
-    shape = (*broadcast(query.shape[:-2], key.shape[:-2]), query.shape[-2], key.shape[-2])
+    shape = (*broadcast(query.shape[:-2], key.shape[:-2], trailing=2), query.shape[-2], key.shape[-2])
     dtype = FLOATING.require(same_dtype(query, key), "query")
     if mask is not None:
         if mask.dtype not in (dtypes.bool_, dtypes.float32, dtype):
@@ -48,7 +48,7 @@ def _result_shape(scores: Shape, key: Tensor, value: Tensor) -> Shape:
     same_dtype(key, value)
     if key.shape[-2] != value.shape[-2]:
         raise ShapeError(f"key has {key.shape[-2]} positions, but value has {value.shape[-2]}")
-    return (*broadcast(scores[:-2], value.shape[:-2]), scores[-2], value.shape[-1])
+    return (*broadcast(scores[:-2], value.shape[:-2], trailing=2), scores[-2], value.shape[-1])
 
 
 def _through_weights(

@@ -17,6 +17,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, ArgumentTypeError, AxisError, DTypeError, warn
 from ..._rules.promotion import INTEGRAL, is_inexact
+from ..._rules.shapes import wrap_index
 from ..._rules.unknown import unknown_size
 from ..creation.from_data import tensor
 from ..views.filling import filler
@@ -116,10 +117,36 @@ def _split(input: Tensor, index: Any) -> tuple[Tensor, Sequence[Tensor], tuple[i
     return input if is_whole else sliced(input, tuple(key)), indices, tuple(axes)
 
 
+def _blame_own_axis(error: AxisError, input: Tensor, index: Any) -> None:
+    """An index tensor is applied to a view, in which positions have removed axes and None has added some."""
+    if error.indexing is None or not isinstance(index, tuple):
+        return
+    value, size, axis = error.indexing
+    items = [_normalised(item, input) for item in index]
+    spare, own = _spare_axes(input, sum(map(_axes_used, items))), 0
+    # The axis of `input` behind each axis of the view.
+    behind: list[int] = []
+    for item in items:
+        used, spare = (spare, 0) if item is ... else (_axes_used(item), spare)
+        if item is ... or used:
+            behind += [] if isinstance(item, int) else range(own, own + used)
+        else:
+            behind.append(own)
+        own += used
+    try:
+        wrap_index(value, size, behind[axis])
+    except AxisError as right:
+        error.args = right.args
+
+
 @composite(names="__getitem__")
 def _get(input: Tensor, index: Any, /) -> Tensor:
     view, indices, axes = _split(input, index)
-    return take_indexed(view, indices, axes) if indices else view
+    try:
+        return take_indexed(view, indices, axes) if indices else view
+    except AxisError as error:
+        _blame_own_axis(error, input, index)
+        raise
 
 
 @public("Tensor.__getitem__")
@@ -146,7 +173,11 @@ def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
         mask = indices[0].clone() if input.dtype is dtypes.bool_ else indices[0]
         indexed_write(view, (mask,), axes, filler(value, input)).in_place()
     elif indices:
-        indexed_write(view, indices, axes, value).in_place()
+        try:
+            indexed_write(view, indices, axes, value).in_place()
+        except AxisError as error:
+            _blame_own_axis(error, input, index)
+            raise
     else:
         overwrite(view, without_leading_ones(value, view.ndim), allow_overlap=not value.ndim)
 

@@ -45,7 +45,7 @@ def _row_order(factors: Tensor, pivots: Tensor, undo: bool) -> Plan:
 
 def _swapped(matrix: Tensor, factors: Tensor, pivots: Tensor, *, undo: bool) -> Tensor:
     order = _row_order(factors, pivots, undo).unsqueeze(-1)
-    shape = (*broadcast(matrix.shape[:-2], factors.shape[:-2]), *matrix.shape[-2:])
+    shape = (*broadcast(matrix.shape[:-2], factors.shape[:-2], trailing=2), *matrix.shape[-2:])
     return matrix.expand(shape).gather(-2, order.expand(shape))
 
 

@@ -54,7 +54,7 @@ def solution_shape(A: Tensor, B: Tensor) -> Shape:
     require_min_rank(B.shape, 2, "B")
     same_dtype(A, B)
     match(rows, B.shape[-2], "in the number of equations")
-    return (*broadcast(batch, B.shape[:-2]), columns, B.shape[-1])
+    return (*broadcast(batch, B.shape[:-2], trailing=2), columns, B.shape[-1])
 
 
 def holds_vectors(A: Tensor, B: Tensor) -> bool:

@@ -36,10 +36,10 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
     *batch, width = input.shape
     outputs = weight.shape[:-1]
     shape, rows = (*batch, *outputs), numel(batch)
-    folded = (rows, match(width, weight.shape[-1]))
+    folded = (rows, match(width, weight.shape[-1], "at axis -1 of input"))
     dtype = NUMERIC.require(same_dtype(input, weight, bias))
     if bias is not None:
-        require_broadcasts_to(bias.shape, shape)
+        require_broadcasts_to(bias.shape, shape, "bias")
 
     def small(array: Array, matrix: Array, offset: Array | None) -> Array:
         result = (array.reshape(folded) @ matrix.T).reshape(shape) if len(batch) > 1 else array @ matrix.T

@@ -49,7 +49,7 @@ def summed_product(left: Tensor, right: Tensor, shape: Shape) -> Tensor:
     """`left @ right` as the gradient of matrices of `shape`: it is summed over the batch that they lack."""
     if left._spec.shape[:-2] == right._spec.shape[:-2] == shape[:-2]:
         return matmul(left, right)
-    batch = broadcast(left.shape[:-2], right.shape[:-2])
+    batch = broadcast(left.shape[:-2], right.shape[:-2], trailing=2)
     if numel(batch) == numel(shape[:-2]):
         return matmul(left, right)
     axes = unnamed(len(batch))
@@ -68,7 +68,7 @@ class MatrixProduct:
         self.left, self.right = left, right
         self.inner = match(left[-1], right[-2 if len(right) > 1 else 0])
         self.columns = right[-1:] if len(right) > 1 else ()
-        self.shape = (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *self.columns)
+        self.shape = (*broadcast(left[:-2], right[:-2], trailing=2), *left[-2:-1], *self.columns)
         # A batch against one matrix is a single large product, which BLAS does faster than many small ones.
         self.folds = len(left) > 2 and len(right) <= 2
 

@@ -141,7 +141,7 @@ def cdist(
     require_min_rank(x2.shape, 2, "x2")
     match(x1.shape[-1], x2.shape[-1], "at the last axis")
     _require_metric(x1, p)
-    shape = (*broadcast(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-2])
+    shape = (*broadcast(x1.shape[:-2], x2.shape[:-2], trailing=2), x1.shape[-2], x2.shape[-2])
 
     def by_product() -> bool:
         if p == 2 and compute_mode == "use_mm_for_euclid_dist_if_necessary":

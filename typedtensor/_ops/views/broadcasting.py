@@ -20,7 +20,7 @@ def expand(input: Tensor, size: Spread) -> Plan:
     if added < 0:
         raise ShapeError(f"{show(size)} has fewer dimensions than the tensor")
     shape = list(require_sizes(size[:added]))
-    for axis, (have, want) in enumerate(zip(input.shape, size[added:]), added):
+    for axis, (have, want) in enumerate(zip(input.shape, size[added:]), -input.ndim):
         keeps, repeats = is_literal(want, -1), is_literal(have, 1)
         shape.append(have if keeps else want if repeats else match(have, want, f"at axis {axis}"))
     return Plan(shape, input.dtype, lambda xp, array: xp.expand(array, shape), lambda grad: grad, view=True)

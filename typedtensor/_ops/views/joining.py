@@ -44,11 +44,13 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     shape = tensors[kept[0]].shape
     axis, count = wrap_axis(dim, len(shape)), len(tensors)
     sizes = list(shape)
-    for other in (tensors[i].shape for i in kept[1:]):
+    for place in kept[1:]:
+        other, name = tensors[place].shape, f"tensors[{place}]"
         if len(other) != len(shape):
-            raise ShapeError(f"a {len(shape)}D tensor cannot be joined to a {len(other)}D one")
+            raise ShapeError(f"a {len(shape)}D tensor cannot be joined to a {len(other)}D one, {name}")
         sizes = [
-            a if i == axis else match(a, b, f"at axis {i}") for i, (a, b) in enumerate(zip(sizes, other))
+            a if i == axis else match(a, b, f"at axis {i} of {name}")
+            for i, (a, b) in enumerate(zip(sizes, other))
         ]
     lengths = tuple(tensors[i].shape[axis] for i in kept)
     sizes[axis] = total_length(lengths)
@@ -71,7 +73,9 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     """Joins tensors of one shape along a new axis."""
     dtype = _common_dtype(tensors)
-    shape = reduce(match_shapes, (tuple(tensor.shape) for tensor in tensors))
+    shape = tuple(tensors[0].shape)
+    for place, tensor in enumerate(tensors):
+        shape = match_shapes(tensor.shape, shape, f"tensors[{place}]")
     axis = wrap_axis(dim, len(shape) + 1)
     key = (*[slice(None)] * axis, None)
     return Plan(
@@ -84,6 +88,16 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     )
 
 
+def _cat_with_axes(tensors: Sequence[Tensor], with_axes: Callable[[Tensor], Tensor], dim: int) -> Tensor:
+    grown = [with_axes(each) for each in tensors]
+    try:
+        return cat(grown, dim)
+    except ShapeError as error:
+        if any(a.ndim != b.ndim for a, b in zip(tensors, grown)):
+            error.args = (f"{error.args[0]}, counting the axes that are added",)
+        raise
+
+
 @composite(FUNCTION | OUT)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Joins vectors end to end, and other tensors along their second axis."""
@@ -93,13 +107,13 @@ def hstack(tensors: Sequence[Tensor]) -> Tensor:
 @composite(FUNCTION | OUT, "vstack row_stack")
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Joins tensors along their first axis, taking vectors as rows."""
-    return cat([with_rank(each, 2) for each in tensors], 0)
+    return _cat_with_axes(tensors, lambda each: with_rank(each, 2), 0)
 
 
 @composite(FUNCTION | OUT)
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
     """Joins tensors along their third axis, adding axes as `atleast_3d` does."""
-    return cat([as_volume(each) for each in tensors], 2)
+    return _cat_with_axes(tensors, as_volume, 2)
 
 
 @composite(FUNCTION | OUT)

@@ -18,6 +18,7 @@ from ..._core.tensor.formats import MemoryFormat
 from ..._rules.dtypes import DTypeLike
 from ..._rules.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from ..parameter import Parameter
+from ._blame import blame
 from ._conversion import convert_tensors, converter_to
 from ._hook_views import HooksFor
 from ._hooks import GLOBAL, Event, Hook, HookTable, call_with_hooks, hooks_of
@@ -74,9 +75,13 @@ class Module(Members):
             self.training = True
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._hook_table is None and not (GLOBAL and any(GLOBAL.values())):
-            return self.forward(*args, **kwargs)
-        return call_with_hooks(self, args, kwargs)
+        try:
+            if self._hook_table is None and not (GLOBAL and any(GLOBAL.values())):
+                return self.forward(*args, **kwargs)
+            return call_with_hooks(self, args, kwargs)
+        except Exception as error:
+            blame(error, self, args)
+            raise
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if type(state["_modules"]) is dict and "_hook_table" not in state:

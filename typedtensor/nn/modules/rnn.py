@@ -119,10 +119,6 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
         self.dropout = require_probability(dropout, "dropout")
         if not local.mode.symbolic and dropout and num_layers == 1:
             warn("dropout acts between layers, so it does nothing when num_layers is 1")
-        self._directions, self._width = (
-            2 if bidirectional else 1,
-            hidden_size if proj_size == 0 else proj_size,
-        )
         self._names: list[list[str]] = []
         for layer in range(layers_to_build(num_layers)):
             inputs = self._directions * self._width if layer else input_size
@@ -133,6 +129,14 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
                 for name, shape in zip(self._names[-1], shapes.values()):
                     self.register_parameter(name, new_parameter(shape, device, dtype))
         self.reset_parameters()
+
+    @property
+    def _directions(self) -> int:
+        return 2 if self.bidirectional else 1
+
+    @property
+    def _width(self) -> int:
+        return self.hidden_size if self.proj_size == 0 else self.proj_size
 
     @property
     def all_weights(self) -> list[list[Parameter]]:
