@@ -50,7 +50,7 @@ def _for_pytorch(source: str) -> str:
 def _on_pytorch(source: str) -> str:
     """With its shapes still in its annotations."""
     for pattern, replacement in {
-        r"from typedtensor import (.*), nn": r"from torch import nn\nfrom typedtensor.torch import \1, checked",
+        r"typedtensor import (.*), nn": r"torch import nn\nfrom typedtensor.torch import \1, checked",
         r"import typedtensor as tt": "import torch as tt",
         r"from typedtensor\.nn": "from torch.nn",
         r"@tt.checked": "@checked",

@@ -68,7 +68,10 @@ def _is_known(value: object) -> bool:
 def _locate(module: str) -> Path | None:
     """The follower reads only what mypy has read, since mypy would not notice an edit to anything else."""
     file = symbols.module(module)
-    return Path(file.path) if file and (marker.of(file) or os.path.isdir(file.path)) else None
+    if file is None:
+        return None
+    path = Path(os.path.abspath(file.path))
+    return path if marker.of(file) else path / "__init__.py" if path.is_dir() else None
 
 
 @dataclass

@@ -63,7 +63,7 @@ def run_mypy(folder, files, *options, plugins="typedtensor.mypy", cache=CACHE, r
         "--config-file",
         write_config(folder, plugins, reads_pytorch),
         "--cache-dir",
-        CACHE.with_name("tests-pytorch") if reads_pytorch else cache,
+        f"{CACHE}-pytorch" if reads_pytorch else cache,
     ]
     done = subprocess.run(
         [*command, "--show-traceback", *options, *files],
