@@ -19,7 +19,18 @@ from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.errors import ArgumentError, DTypeError, ShapeError, TensorError
 from typedtensor._rules.suspicion import Suspicion, listen
 
-from .values import ANY_RUN, EVERY_DTYPE, OPAQUE, Items, Many, Starred, TensorValue, Value, join
+from .values import (
+    ANY_RUN,
+    EVERY_DTYPE,
+    OPAQUE,
+    Items,
+    Many,
+    Starred,
+    TensorValue,
+    Value,
+    join,
+    with_common_end,
+)
 from .worlds import Question, World, questions
 
 # Up to this many worlds are all tried. Of more, a sample varies each choice around one that works.
@@ -41,6 +52,8 @@ class Call:
     function: Callable[..., Any]
     positional: tuple[Value | Starred, ...]
     keywords: tuple[tuple[str, Value], ...] = ()
+    # Whether a result of an open rank keeps the last axes that it has in every world. No type can show them.
+    keeps_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,7 +164,10 @@ class _Search:
 
     def joined(self) -> Outcome:
         clear = [outcome for world, outcome in self.outcomes.values() if world.shows_runs]
-        outcome = reduce(_merged, clear or [outcome for _, outcome in self.outcomes.values()])
+        counted = clear or [outcome for _, outcome in self.outcomes.values()]
+        outcome = reduce(_merged, counted)
+        if self.call.keeps_end:
+            outcome = replace(outcome, value=with_common_end(outcome.value, [each.value for each in counted]))
         suspicions = next(iter(self.outcomes.values()))[1].suspicions
         kinds = {each.kind for each in outcome.suspicions}
         outcome = replace(outcome, suspicions=tuple(each for each in suspicions if each.kind in kinds))
@@ -165,7 +181,9 @@ class _Search:
         if not isinstance(value, TensorValue):
             return False
         return (
-            value.dtypes == EVERY_DTYPE if topic == "dtype" else topic == "length" and ANY_RUN in value.shape
+            value.dtypes == EVERY_DTYPE
+            if topic == "dtype"
+            else topic == "length" and value.shape == (ANY_RUN,)
         )
 
     def run(self) -> Outcome:

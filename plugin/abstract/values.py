@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Final, TypeAlias
@@ -107,6 +108,21 @@ def _join_shapes(first: tuple[Axis, ...], second: tuple[Axis, ...]) -> tuple[Axi
     if len(first) != len(second) or any(a != b and Run in (type(a), type(b)) for a, b in pairs):
         return (ANY_RUN,)
     return tuple(a if a == b else None for a, b in pairs)
+
+
+def with_common_end(joined: Value, parts: Sequence[Value]) -> Value:
+    """`joined`, which covers `parts`, with the last axes that they share where their ranks differ."""
+    if isinstance(joined, Items) and all(isinstance(each, Items) for each in parts):
+        columns: Any = zip(joined.items, zip(*(each.items for each in parts if isinstance(each, Items))))
+        return Items(joined.kind, tuple(with_common_end(*each) for each in columns))
+    if not isinstance(joined, TensorValue) or joined.shape != (ANY_RUN,):
+        return joined
+    end: list[Axis] = []
+    for axes in zip(*(each.shape[::-1] if isinstance(each, TensorValue) else () for each in parts)):
+        if any(isinstance(each, Run) for each in axes):
+            break
+        end.insert(0, axes[0] if len(set(axes)) == 1 else None)
+    return TensorValue(joined.dtypes, (ANY_RUN, *end)) if any(each is not None for each in end) else joined
 
 
 def any_item(value: Items | Many) -> Value:

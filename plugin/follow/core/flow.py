@@ -42,7 +42,8 @@ def meet(value: Any, ends: list[tuple[int, Any]]) -> Any:
 
 def fork(*branches: Callable[[], Any]) -> Any:
     """The joined value of the branches, of which one is taken."""
-    start = run.journal.mark()
+    start, frame = run.journal.mark(), run.stack[-1] if run.stack else None
+    node = frame and frame.node
     ends: list[tuple[int, Any]] = []
     value = MISSING
     for place, branch in enumerate(branches):
@@ -56,6 +57,9 @@ def fork(*branches: Callable[[], Any]) -> Any:
         except Exit as exit:
             value = MISSING
             park(exit)
+    if frame is not None and node is not None:
+        # What is lost as the branches meet is lost where they parted.
+        frame.node = node
     return meet(value, ends)
 
 

@@ -10,7 +10,19 @@ from typedtensor._rules.unknown import unknown_size
 from typedtensor.nn import Module
 
 from .state import run
-from .values import ATOMS, OPAQUE, Array, Many, OneOf, Opaque, Routine, Stream, current, is_followed
+from .values import (
+    ATOMS,
+    OPAQUE,
+    Array,
+    Many,
+    OneOf,
+    Opaque,
+    Routine,
+    Stream,
+    current,
+    is_followed,
+    names_to_change,
+)
 
 
 def replace(target: Any, stand_in: Any) -> None:
@@ -37,6 +49,9 @@ def is_instance_with_state(value: Any) -> bool:
 
 def forget(*values: Any) -> Any:
     """Forgets everything mutable that can be reached from `values`. A tensor keeps its shape."""
+    for each in values:
+        if isinstance(each, type) and is_followed(each):
+            replace(names_to_change(each), OPAQUE)
     waiting, seen = list(values), set()
     while waiting:
         value = waiting.pop()

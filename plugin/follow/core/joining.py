@@ -104,7 +104,8 @@ def _join_tensors(old: Any, new: Any) -> Any:
         return abstract_tensor(
             [n if same else unknown_size() for n, same in zip(old.shape, agree)], old.dtype
         )
-    joined = described.join(tensor_value(old), tensor_value(new))
+    parts = tensor_value(old), tensor_value(new)
+    joined = described.with_common_end(described.join(*parts), parts)
     assert isinstance(joined, described.TensorValue)
     if joined != tensor_value(old):
         _wider(lose("the rank or dtype differs between branches, items or the turns of a loop", old))

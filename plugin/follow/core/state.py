@@ -132,6 +132,7 @@ class Run(threading.local):
         self.events = 0
         self.patched: dict[Any, Any] = {}
         self.functions: dict[ast.AST, Any] = {}
+        self.tensor_attributes: set[str] = set()
         self.reached: set[ast.AST] = set()
         self.constructions: dict[type, list[tuple[Any, Any]]] = {}
         # Each layer as it is built or called, and each store to an attribute.
@@ -144,6 +145,8 @@ class Run(threading.local):
         # The exits that some paths took, while another is followed.
         self.parked: list[Any] = []
         self.handlers: list[Any] = []
+        # The state at each unknown call that was made under a handler.
+        self.may_raise_at: list[int] = []
         # How many undecided conditions are around the code, and an object that stands for the branch.
         self.forks = 0
         self.branch: object = None

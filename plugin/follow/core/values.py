@@ -153,6 +153,20 @@ def is_followed(cls: type) -> bool:
     return FOLLOWED in vars(cls)
 
 
+def names_of(cls: type) -> dict[str, Any]:
+    """A followed class's attributes. The real class has only those that the library may need."""
+    names: dict[str, Any] = vars(cls)[FOLLOWED].names
+    return names
+
+
+def names_to_change(cls: type) -> dict[str, Any]:
+    info = vars(cls)[FOLLOWED]
+    info.is_changed = True
+    run.memory.clear()
+    run.journal.touch(info.names, info)
+    return names_of(cls)
+
+
 def unknown_bool() -> Any:
     return Unknown(bool)
 

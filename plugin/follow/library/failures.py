@@ -16,21 +16,35 @@ from ..core.state import run
 
 # PyTorch takes some kinds of argument that the library does not, but none of these.
 _SEQUENCE_FOR_TENSOR: Final = re.compile(r"must be Tensor, not (tuple|list) of \w*Tensor|a 0D tensor")
-_NONE_OR_FLOAT: Final = re.compile(
-    r"must be Tensor, not NoneType|must be (a sequence of )?int\b[^,]*, not (tuple of (int, )?)?float"
-    r"|a float cannot be an index"
+_WRONG_KIND: Final = re.compile(
+    r"must be (a sequence of )?Tensor\b(?!.*\b(Opaque|ndarray)\b)(?!.*not (int|float|bool)$)"
+    r"|input must be Tensor, not (int|float|bool)$|cannot be an index"
+    r"|must be (a sequence of )?int\b[^,]*, not (?!.*\b(Opaque|bool|str)\b)"
 )
+# What Python itself says, inside a layer's code or of an operator's symbol.
+_WRONG_OPERAND: Final = re.compile(r"unsupported operand|not supported between|is not iterable|has no len")
 _INDEXING: Final = ("__getitem__", "__setitem__", "index_put", "index_put_")
 
 
+def spoken(name: str) -> str:
+    return "indexing" if name in _INDEXING else name.strip("_") if name.startswith("__") else name
+
+
 def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: bool = False) -> Any:
-    message = str(error) if getattr(error, "context", "") else f"{name}: {error}"
+    message = str(error) if getattr(error, "context", "") else f"{spoken(name)}: {error}"
     if isinstance(error, DTypeError):
         return fail(error, "tensor-dtype", message)
     if isinstance(error, (ShapeError, ArgumentError)) and not isinstance(error, RangeError):
         return fail(error, "tensor-shape", message, is_tentative=is_tentative)
     if isinstance(error, ArgumentTypeError) and (
-        _SEQUENCE_FOR_TENSOR.search(message) or (run.is_certain and _NONE_OR_FLOAT.search(message))
+        _SEQUENCE_FOR_TENSOR.search(message) or (run.is_certain and _WRONG_KIND.search(message))
+    ):
+        return fail(error, "arg-type", message)
+    if (
+        type(error) is TypeError
+        and run.is_certain
+        and _WRONG_OPERAND.search(message)
+        and "Opaque" not in message
     ):
         return fail(error, "arg-type", message)
     return lose(f"the library cannot follow this call: {message}", *given)
@@ -54,4 +68,4 @@ def suspect(name: str, suspicions: Sequence[Suspicion], given: Sequence[Tensor])
         has_scores = "loss" in message or any(id(each) in run.columns for each in given)
         # Indices that broadcast against each other are a mesh.
         if (has_names or (kind == "broadcast" and has_scores)) and name not in _INDEXING:
-            report(f"tensor-{kind}", f"{name.strip('_')}: {', '.join(map(show, shapes))}: {message}")
+            report(f"tensor-{kind}", f"{spoken(name)}: {', '.join(map(show, shapes))}: {message}")

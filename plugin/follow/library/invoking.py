@@ -28,7 +28,7 @@ from ..core.sizes import Pair, Verdict, weigh
 from ..core.state import LIBRARY_STEPS, run
 from ..core.values import many, tensor_from, tensor_value
 from .arguments import Survey, with_stand_ins
-from .failures import failed, note_columns, suspect
+from .failures import failed, note_columns, spoken, suspect
 from .recipes import remember
 from .worlds import call_in_worlds
 
@@ -82,7 +82,7 @@ def _invoke(
     if survey.has_opaque or survey.has_vague:
         forget(*survey.tensors)
     if survey.has_opaque or (survey.has_vague and role == "settings"):
-        return lose(f"an argument of {name} is unknown", *survey.tensors)
+        return lose(f"an argument of {spoken(name)} is unknown", *survey.tensors)
     with _limited() if survey.has_large else contextlib.nullcontext():
         return call_in_worlds(*call[:-1]) if survey.has_vague else _directly(call)
 
@@ -135,8 +135,10 @@ def _directly(call: Invocation) -> Any:
         return _succeeded(call, results, suspicions, specs)
     if isinstance(failure, TensorError):
         return _after_error(call, failure, unequal)
-    detail = "it needs a value" if isinstance(failure, Undecidable) else repr(failure)
-    return lose(f"the library cannot follow this call of {call.name}: {detail}", *tensors)
+    if isinstance(failure, Undecidable):
+        return lose(f"{call.name} needs a value that is unknown", *tensors)
+    is_plain = all(type(each) is not Unknown for each in (*call.arguments, *call.keywords.values()))
+    return failed(failure if is_plain else ValueError(failure), call.name, tensors)
 
 
 def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion], specs: list[Any]) -> Any:
@@ -159,7 +161,7 @@ def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion]
     remember(name, result, tensors, call.function if is_exact else None, call.arguments, call.keywords)
     note_columns(result, tensors, is_layer=call.name == "Linear")
     if _has_unknown_size(result) and not any(map(_has_unknown_size, tensors)):
-        lose(f"a size of the result of {call.name} depends on a value that is unknown", *tensors)
+        lose(f"a size of the result of {spoken(call.name)} depends on a value that is unknown", *tensors)
     return result
 
 

@@ -19,11 +19,28 @@ from ..core.forgetting import doubt_names, forget, forget_data, replace
 from ..core.memory import remembered
 from ..core.natives import ADMITTERS, Native, method
 from ..core.state import run
-from ..core.values import ATOMS, MISSING, OPAQUE, Opaque, Stream, current, is_followed, unknown_rest
-from ..objects.attributes import find_attribute, set_plain_attribute, touch_module
+from ..core.values import (
+    ATOMS,
+    MISSING,
+    OPAQUE,
+    Opaque,
+    Stream,
+    current,
+    is_followed,
+    unknown_bool,
+    unknown_rest,
+)
+from ..objects.attributes import (
+    Names,
+    find_attribute,
+    find_plain_attribute,
+    set_plain_attribute,
+    touch_module,
+)
 from ..objects.calls import call
 from ..objects.comparing import identical, truth
 from ..objects.lookup import Foreign, is_dunder, kept_apart
+from ..objects.mappings import pairs_of
 from .catalogue import initializer, operator
 from .invoking import invoke
 from .tensors import dtype_among
@@ -306,3 +323,35 @@ for _name, _dtype in {
     "bfloat16": tt.bfloat16,
 }.items():
     method(Module, _name)(partial(_convert, _dtype))
+
+
+@method(Names, "__contains__")
+def _has_name(names: Names, name: Any) -> Any:
+    """PyTorch keeps a module's parameters, buffers and children out of its `__dict__`."""
+    module = current(names.module)
+    if type(name) is not str or isinstance(module, Opaque):
+        return unknown_bool()
+    if name in vars(module) and (id(module) not in run.unsure or isinstance(module, Foreign)):
+        return module._registry_of(name) is None
+    return id(module) in run.unsure and unknown_bool()
+
+
+@method(Names, "__getitem__ get")
+def _named(names: Names, name: Any, default: Any = None) -> Any:
+    if (is_there := truth(_has_name(names, name))) is None:
+        return OPAQUE
+    return find_plain_attribute(current(names.module), name) if is_there else default
+
+
+@method(Names, "__setitem__")
+def _set_name(names: Names, name: Any, value: Any) -> None:
+    set_plain_attribute(current(names.module), str.strip(name), value)
+
+
+@method(Names, "update")
+def _set_names(names: Names, given: Any = MISSING, /, **named: Any) -> None:
+    pairs = [] if given is MISSING else pairs_of(given)
+    if pairs is None:
+        raise ValueError
+    for name, value in [*pairs, *named.items()]:
+        _set_name(names, name, value)

@@ -71,8 +71,7 @@ def apply(name: str, *arguments: Any, **keywords: Any) -> Any:
 def _with_unknown(name: str, x: Any, other: Any) -> Any:
     """Whatever is added to a tensor, each of its sizes but 1 is kept."""
     if type(other) is not Opaque:
-        result = apply(name, x, other)
-        return OPAQUE if result is NotImplemented else result
+        return apply(name, x, other)
     lose("the other operand is unknown, and may add axes", x)
     value = tensor_value(x)
     known = value.shape[
@@ -253,6 +252,7 @@ def _set(x: Any, name: str, value: Any) -> None:
             run.events += 1
             x.data = value
     elif name not in ("requires_grad", "grad"):
+        run.tensor_attributes.add(name)
         forget(value)
     return None
 

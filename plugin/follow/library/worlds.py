@@ -76,7 +76,9 @@ def call_in_worlds(
 ) -> Any:
     held: list[Any] = []
     positional = tuple(_describe(each, held) for each in arguments)
-    call = Call(function, positional, tuple((key, _describe(each, held)) for key, each in keywords.items()))
+    call = Call(
+        function, positional, tuple((key, _describe(each, held)) for key, each in keywords.items()), True
+    )
     given: dict[Any, Any] = dict([*enumerate(arguments), *keywords.items()])
     run.spend(LIBRARY_STEPS * (10 if held else 3))
     # The worlds know nothing of autocast.

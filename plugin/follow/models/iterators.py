@@ -18,6 +18,7 @@ from ..core.values import MISSING, Many, Opaque, Rest, Stream
 from ..objects.arithmetic import binary
 from ..objects.calls import call_special
 from ..objects.iteration import any_item, collect, items
+from ..objects.misuse import misused
 from .sequences import as_index, sort
 
 # The items of an endless iterator that are given one by one.
@@ -29,6 +30,8 @@ def length(value: Any) -> Any:
     found = call_special(value, "__len__")
     if isinstance(value, type) and hasattr(value, "__members__"):
         return len(value.__members__)
+    if found is MISSING:
+        misused("arg-type", "{} has no length", value)
     return found if isinstance(found, int) else unknown_size()
 
 

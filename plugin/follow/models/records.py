@@ -9,7 +9,7 @@ from typing import Any, Final
 from ..annotations.forms import Form
 from ..annotations.holding import hold, refined
 from ..core.forgetting import forget
-from ..core.natives import NAMES, Native, models
+from ..core.natives import NAMES, Native, method, models
 from ..core.state import run
 from ..core.values import (
     FOLLOWED,
@@ -26,7 +26,7 @@ from ..objects.attributes import find_attribute, new_namespace, set_plain_attrib
 from ..objects.calls import call, call_special
 from ..objects.comparing import is_definite
 from ..objects.iteration import listed
-from ..objects.lookup import hidden, lookup
+from ..objects.lookup import lookup
 from ..syntax.classes import BUILDERS, ClassInfo, info_of, new_class
 from ..syntax.effects import effects_of
 
@@ -121,12 +121,12 @@ def _dataclass(cls: Any = MISSING, /, **options: Any) -> Any:
                 **{"kw_only": kw_only, **given, "info": info, "is_passing": "InitVar" in marks}
             )
             if isinstance(held, Field):
-                type.__setattr__(cls, hidden(name), OPAQUE if held.default is MISSING else held.default)
-    if options.get("init", True) is True and "__init__" not in vars(cls):
-        type.__setattr__(cls, "__init__", _member(partial(_initialize, fields), "__init__"))
-    if options.get("eq", True) is True and hidden("__eq__") not in vars(cls):
-        type.__setattr__(cls, hidden("__eq__"), _member(lambda a, b: a is b or unknown_bool(), "__eq__"))
-    type.__setattr__(cls, hidden("__match_args__"), tuple(fields))
+                info.names[name] = OPAQUE if held.default is MISSING else held.default
+    if options.get("init", True) is True and "__init__" not in info.names:
+        info.names["__init__"] = _member(partial(_initialize, fields), "__init__")
+    if options.get("eq", True) is True and "__eq__" not in info.names:
+        info.names["__eq__"] = _member(lambda a, b: a is b or unknown_bool(), "__eq__")
+    info.names["__match_args__"] = tuple(fields)
     return cls
 
 
@@ -162,6 +162,22 @@ def _fields(record: Any) -> Any:
     return tuple(new_namespace({"name": name}, is_complete=False) for name in names)
 
 
+class _Maker(Native):
+    """A named tuple's `__new__`."""
+
+    def __init__(self, function: Any, fields: dict[str, Field]) -> None:
+        super().__init__(function, "__new__")
+        self.fields = fields
+
+
+@method(_Maker, "__setattr__")
+def _set_defaults(maker: _Maker, name: str, values: Any) -> None:
+    """How programs gave defaults before `namedtuple` took them."""
+    if name == "__defaults__":
+        for each, value in zip(reversed(maker.fields.values()), reversed(listed(values))):
+            each.default = value
+
+
 def _named_tuple(info: ClassInfo, bases: list[Any], names: dict[str, Any]) -> Any:
     order = list(info.fields)
     fields = info.record = {name: Field(info=info, default=names.get(name, MISSING)) for name in order}
@@ -174,7 +190,7 @@ def _named_tuple(info: ClassInfo, bases: list[Any], names: dict[str, Any]) -> An
         return tuple.__new__(cls, [values[name] for name in order])
 
     own = {name: property(Native(partial(_item, place), name)) for place, name in enumerate(order)}
-    own |= {"__new__": Native(new, info.name), "_fields": tuple(order), "__match_args__": tuple(order)}  # type: ignore[dict-item]
+    own |= {"__new__": _Maker(new, fields), "_fields": tuple(order), "__match_args__": tuple(order)}  # type: ignore[dict-item]
     own["_asdict"] = _member(lambda held: run.journal.born(dict(zip(order, tuple.__iter__(held)))), "_asdict")  # type: ignore[assignment]
     own["_replace"] = _member(_replace, "_replace")  # type: ignore[assignment]
     return new_class(info, [tuple], names | own)
@@ -212,9 +228,8 @@ def _enum(info: ClassInfo, bases: list[Any], names: dict[str, Any]) -> Any:
         cls = info.cls = base(info.name, members, type=mixin, module=FOLLOWED)
     except (TypeError, ValueError):
         return forget(names)
-    for name, value in (names | {FOLLOWED: info}).items():
-        if name not in members and not (name.startswith("_") and name.endswith("_")):
-            type.__setattr__(cls, name, value)
+    info.names = {name: value for name, value in names.items() if name not in members}
+    type.__setattr__(cls, FOLLOWED, info)
     return cls
 
 

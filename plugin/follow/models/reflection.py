@@ -230,12 +230,8 @@ def _hasattr(owner: Any, name: Any) -> Any:
 def _setattr(owner: Any, name: Any, value: Any) -> None:
     if type(name) is str:
         set_attribute(owner, name, value)
-    elif isinstance(owner, type) and is_followed(owner):
-        for each, held in list(vars(owner).items()):
-            if each.isidentifier() and not isinstance(held, (Routine, property)) and each[0] != "_":
-                set_attribute(owner, each, OPAQUE)
     else:
-        forget(find_attribute(owner, "__dict__"), value)
+        forget(owner if isinstance(owner, type) else find_attribute(owner, "__dict__"), value)
 
 
 models("builtins.delattr")(lambda owner, name: delete_attribute(owner, str.strip(name)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 from collections.abc import Iterator
 from typing import Any, Final
@@ -20,9 +21,10 @@ from ..core.sizes import sampled
 from ..core.state import MAX_ITEMS, run
 from ..core.values import MISSING, OPAQUE, Array, Axes, Many, Opaque, Rest, Stream, current, many
 from ..library.tensors import item
-from ..objects.calls import call
+from ..objects.calls import call, call_special
 from ..objects.comparing import as_bool, equal, is_among, is_definite, truth
 from ..objects.iteration import any_item, collect, gathered, items
+from ..objects.misuse import misused
 
 # The numbers of a range that are given one by one.
 _MAX_TURNS: Final = 1024
@@ -33,9 +35,12 @@ def as_index(value: Any) -> Any:
     """An int, which may be symbolic or unknown."""
     value = value.tensor if isinstance(value, Array) else value
     value = item(value) if isinstance(value, Tensor) else value
-    if isinstance(value, (Opaque, int)):
-        return unknown_size() if isinstance(value, Opaque) else value + 0
-    raise TypeError
+    if isinstance(value, int):
+        return value.value if isinstance(value, enum.Enum) else value + 0
+    if (own := call_special(value, "__index__")) is not MISSING and isinstance(own, int):
+        return own
+    misused("arg-type", "{} cannot stand for an int", value)
+    return unknown_size()
 
 
 def _exact(index: Any) -> Any:
@@ -132,6 +137,8 @@ def _joined(left: Any, right: Any) -> Any:
 
 @method((*_SEQUENCES, Many), "__mul__ __rmul__")
 def _repeated(sequence: Any, times: Any) -> Any:
+    if isinstance(times, (float, Array)) or (isinstance(times, Tensor) and times.ndim):
+        return NotImplemented
     times = sampled(as_index(times))
     if type(times) is int and not isinstance(sequence, Many) and len(sequence) * times <= MAX_ITEMS:
         return _made(sequence, list(sequence) * max(times, 0) if sequence else [])

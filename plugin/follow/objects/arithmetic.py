@@ -16,8 +16,9 @@ from ..core.findings import fail
 from ..core.flow import fork
 from ..core.forgetting import forget
 from ..core.state import MAX_BITS, run
-from ..core.values import ANY_NUMBER, MISSING, OPAQUE, Array, OneOf, Opaque, current
+from ..core.values import ANY_NUMBER, MISSING, NUMBERS, OPAQUE, Array, OneOf, Opaque, current
 from .calls import call_special
+from .misuse import misused
 
 
 def bounded(number: Any) -> Any:
@@ -52,6 +53,16 @@ def _plain(value: Any) -> Any:
     return value.value if isinstance(value, enum.Enum) and isinstance(value, (int, str)) else value
 
 
+def misapplied(name: str, left: Any, right: Any) -> Any:
+    """A number may be NumPy's, which takes a list for an array."""
+    has_number = type(left) in NUMBERS or type(right) in NUMBERS
+    has_sequence = isinstance(left, (list, tuple)) or isinstance(right, (list, tuple))
+    is_numeric = name in ("sub", "mul", "truediv", "pow") or float in (type(left), type(right))
+    if has_number and has_sequence and is_numeric:
+        return OPAQUE
+    return misused("operator", f"{name} does not take {{}} and {{}}", left, right)
+
+
 def binary(name: str, left: Any, right: Any, *, in_place: bool = False) -> Any:
     """`name` is that of the method, such as `add`."""
     left, right = _plain(left), _plain(right)
@@ -75,7 +86,7 @@ def binary(name: str, left: Any, right: Any, *, in_place: bool = False) -> Any:
             return result
     if isinstance(left, Opaque) or isinstance(right, Opaque):
         return forget(left, right)
-    return OPAQUE
+    return misapplied(name, left, right)
 
 
 def unary(name: str, operand: Any) -> Any:

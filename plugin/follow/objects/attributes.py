@@ -8,13 +8,14 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, Final
 
+import numpy as np
+
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.errors import TensorError
 from typedtensor.nn import Module, Parameter
 
 from ..core.flow import fork
 from ..core.forgetting import doubt_names, forget, is_instance_with_state
-from ..core.joining import join
 from ..core.natives import ADMITTERS, BUILTIN_CLASSES, CATALOGUES, Native, named
 from ..core.state import run
 from ..core.values import (
@@ -26,9 +27,10 @@ from ..core.values import (
     Routine,
     current,
     is_followed,
+    names_to_change,
 )
 from .calls import bind, call, call_special
-from .lookup import Foreign, hidden, is_dunder, kept_apart, lookup, real_class
+from .lookup import Foreign, is_dunder, kept_apart, lookup, real_class
 
 _REGISTRIES: Final = ("_parameters", "_buffers", "_modules")
 
@@ -36,6 +38,12 @@ _REGISTRIES: Final = ("_parameters", "_buffers", "_modules")
 class Super(Opaque):
     after: type
     receiver: Any
+
+
+class Names(Opaque):
+    """A module's `__dict__`. The real one also holds the library's own state."""
+
+    module: Module
 
 
 def imported(path: str) -> Any:
@@ -95,8 +103,15 @@ def _has_own_fallback(owner: Any) -> bool:
 
 
 def _is_fully_known(owner: Any, name: str) -> bool:
-    if type(owner) in (type(None), str, tuple, list, dict) or (type(owner) in NUMBERS and is_dunder(name)):
+    if type(owner) in (type(None), str, tuple, list, dict) or (isinstance(owner, tuple) and name[0] != "_"):
         return not hasattr(type(owner), name)
+    if type(owner) in NUMBERS:
+        # It may be one of NumPy's.
+        return not (hasattr(type(owner), name) or (hasattr(np.float64, name) and not is_dunder(name)))
+    if isinstance(owner, Tensor):
+        # PyTorch's tensors have some attributes that ours lack, but hardly one that the project gives.
+        is_given = name[0] != "_" and run.project.mentions(name) and not hasattr(Tensor, name)
+        return is_given and run.is_certain and name not in run.tensor_attributes
     is_private = name.startswith("_") and isinstance(owner, Module) and not run.project.mentions(name)
     return is_instance_with_state(owner) and not (id(owner) in run.unsure or is_dunder(name) or is_private)
 
@@ -110,11 +125,9 @@ def find_plain_attribute(owner: Any, name: str) -> Any:
     """As `object.__getattribute__` does it."""
     cls, names = type(owner), own_names(owner)
     if name == "__dict__":
-        if (
-            names is None
-            or isinstance(owner, (Module, Tensor, enum.Enum))
-            or not is_instance_with_state(owner)
-        ):
+        if isinstance(owner, Module) and names is not None:
+            return Names(module=owner, holds=(owner,))
+        if names is None or isinstance(owner, enum.Enum) or not is_instance_with_state(owner):
             return Opaque(holds=(owner,))
         return current(names)
     if isinstance(owner, enum.Enum) and name in ("name", "value"):
@@ -165,15 +178,11 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
 
 
 def _set_on_class(cls: type, name: str, value: Any) -> None:
-    run.memory.clear()
-    run.events += 1
-    if not is_followed(cls) or issubclass(cls, enum.Enum):
-        run.patched[cls, name] = forget(value)
+    if is_followed(cls):
+        names_to_change(cls)[kept_apart((cls,), name)] = value
     else:
-        key = kept_apart((cls,), name)
-        # The journal does not record classes, so on a branch the attribute may be the old one or the new.
-        held = lookup(cls, key) if run.branch else MISSING
-        type.__setattr__(cls, hidden(key), join(held, value))
+        run.memory.clear()
+        run.patched[cls, name] = forget(value)
 
 
 def set_plain_attribute(owner: Any, name: str, value: Any) -> None:

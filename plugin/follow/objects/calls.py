@@ -27,6 +27,7 @@ from ..core.values import (
     is_followed,
 )
 from .lookup import Foreign, lookup
+from .misuse import is_plain, misused
 
 NO_KEYWORDS: Final[Mapping[str, Any]] = MappingProxyType({})
 MAX_CONSTRUCTIONS: Final = 3
@@ -56,11 +57,15 @@ def call(function: Any, arguments: Sequence[Any] = (), keywords: Mapping[str, An
         return call(found, arguments, keywords)
     if isinstance(function, type):
         return _construct(function, arguments, keywords)
+    if is_plain(function):
+        return misused("operator", "{} is not callable", function)
     return call_unknown(function, arguments, keywords)
 
 
 def call_unknown(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     run.unknowns += 1
+    if run.handlers:
+        run.may_raise_at.append(run.journal.mark())
     path = function.path if isinstance(function, Opaque) else ""
     given = (*arguments, *keywords.values())
     forget(function, *(given if not _READERS.match(path) else [a for a in given if isinstance(a, Routine)]))

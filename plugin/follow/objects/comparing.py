@@ -32,11 +32,13 @@ from ..core.values import (
     Vague,
     current,
     is_followed,
+    names_of,
     unknown_bool,
 )
+from .arithmetic import misapplied
 from .calls import call_special
 from .iteration import items
-from .lookup import Foreign, hidden, lookup
+from .lookup import Foreign, lookup
 
 _ORDERS: Final[dict[str, tuple[Callable[[Any, Any], Any], str]]] = {
     "lt": (operator.lt, "gt"),
@@ -116,7 +118,7 @@ def is_definite(value: Any) -> bool:
 
 def _has_plain_equality(cls: type) -> bool:
     own = [each for each in cls.__mro__ if is_followed(each)]
-    return not any(hidden(name) in vars(each) for each in own for name in ("__eq__", "__hash__", "__iter__"))
+    return not any(name in names_of(each) for each in own for name in ("__eq__", "__hash__", "__iter__"))
 
 
 def identical(left: Any, right: Any) -> bool | None:
@@ -218,9 +220,12 @@ def _ordered(name: str, left: Any, right: Any) -> Any:
         if is_followed(type(one)) and (answer := call_special(one, f"__{method}__", other)) is not MISSING:
             return OPAQUE if answer is NotImplemented else answer
     try:
-        return function(left, right) if is_definite(left) and is_definite(right) else OPAQUE
+        if is_definite(left) and is_definite(right):
+            return function(left, right)
     except TypeError:
-        return OPAQUE
+        if not (isinstance(left, (list, tuple)) and isinstance(right, (list, tuple))):
+            return misapplied(name, left, right)
+    return OPAQUE
 
 
 def compare(name: str, left: Any, right: Any) -> Any:

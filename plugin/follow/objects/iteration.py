@@ -14,6 +14,7 @@ from ..core.repeating import Pace, drained, summary_of
 from ..core.state import MAX_ITEMS, run
 from ..core.values import MISSING, OPAQUE, Many, Opaque, Rest, Stream, current, many, unknown_rest
 from .calls import call_special, special
+from .misuse import misused
 
 
 def items(value: Any) -> Iterator[Any]:
@@ -33,6 +34,8 @@ def items(value: Any) -> Iterator[Any]:
         return _until(StopIteration, lambda _: call_special(source, "__next__"))
     if source is MISSING and not isinstance(value, Opaque) and special(value, "__getitem__") is not MISSING:
         return _by_index(value)
+    if source is MISSING:
+        misused("misc", "{} is not iterable", value)
     forget(value)
     return iter([unknown_rest()])
 

@@ -9,7 +9,7 @@ from typedtensor.nn import Module
 
 from ..core.natives import ADMITTERS, MEMBERS, Native
 from ..core.state import run
-from ..core.values import FOLLOWED, MISSING, OPAQUE, Opaque, Vague
+from ..core.values import FOLLOWED, MISSING, OPAQUE, Opaque, Routine, Vague
 
 # The private names that PyTorch programs use, and that mean the same here.
 _SHARED_PRIVATE_NAMES: Final = frozenset(
@@ -27,28 +27,30 @@ def lookup(cls: type, name: str, after: type | None = None) -> Any:
     order = cls.__mro__
     if issubclass(cls, Opaque):
         order = order[: order.index(Opaque)] + (Tensor.__mro__ if cls is Vague else ())
-    is_special = name.startswith("__")
-    own_key = hidden(name) if is_special else name
     for holder in order[order.index(after) + 1 :] if after else order:
         names = holder.__dict__
         if FOLLOWED in names:
-            if own_key in names:
-                return names[own_key]
+            if (found := _own(names[FOLLOWED], name)) is not MISSING:
+                return found
         elif run.patched and (holder, name) in run.patched:
             return OPAQUE
         elif (found := MEMBERS.get((holder, name))) is not None:
             return found
         elif name in names and holder is not object and not issubclass(holder, Opaque):
             admit = next((ADMITTERS[base] for base in order if base in ADMITTERS), None)
-            found = admit(holder, name) if admit else MISSING if is_special else OPAQUE
+            found = admit(holder, name) if admit else MISSING if name.startswith("__") else OPAQUE
             if found is not MISSING:
                 return found
     return MISSING
 
 
-def hidden(name: str) -> str:
-    """The key in a followed class. Python itself must not find a special method, such as `__del__`."""
-    return f"{name}'" if is_dunder(name) and name not in ("__init__", "__call__") else name
+def _own(info: Any, name: str) -> Any:
+    found = info.names.get(name, MISSING)
+    if info.is_changed and not isinstance(found, (Routine, property, staticmethod, classmethod)):
+        # A remembered call would not see the next change.
+        run.events += found is not MISSING
+        return OPAQUE if id(info.names) in run.replaced and not is_dunder(name) else found
+    return found
 
 
 def is_dunder(name: str) -> bool:

@@ -10,6 +10,7 @@ from ..core.flow import fork
 from ..core.forgetting import forget
 from ..core.values import MISSING, OneOf, Opaque, current
 from .calls import call_special
+from .misuse import is_plain, misused
 
 
 def get_item(owner: Any, index: Any) -> Any:
@@ -18,6 +19,8 @@ def get_item(owner: Any, index: Any) -> Any:
     found = call_special(owner, "__getitem__", index)
     if found is MISSING and type(owner) is Opaque and owner.holds:
         forget(owner)
+    if found is MISSING and is_plain(owner):
+        return misused("index", "{} cannot be indexed", owner)
     return lose("what is indexed here is unknown", index) if found is MISSING else found
 
 

@@ -92,7 +92,11 @@ class partial:
 
 
 def wraps(wrapped: Any, **options: Any) -> Any:
-    return lambda wrapper: wrapper
+    def mark(wrapper: Any) -> Any:
+        wrapper.__wrapped__ = None
+        return wrapper
+
+    return mark
 
 
 def cache(function: Any = None, **options: Any) -> Any:

@@ -28,7 +28,7 @@ from .fixing import rule_for
 
 # The steps of all the passes from one function: with shapes in its annotations, and without.
 SHAPED_STEPS: Final = 150_000
-PLAIN_STEPS: Final = 30_000
+PLAIN_STEPS: Final = 12_000
 MAX_PATHS: Final = 12
 MAX_RESTARTS: Final = 16
 

@@ -21,7 +21,7 @@ from ..core.state import Frame, run
 from ..core.values import FOLLOWED, MISSING, OPAQUE, Opaque, Routine, is_followed
 from ..objects.calls import bind, call, call_special
 from ..objects.iteration import collect
-from ..objects.lookup import Foreign, hidden, kept_apart, lookup, real_class
+from ..objects.lookup import Foreign, is_dunder, kept_apart, lookup, real_class
 from .annotating import annotation_value, with_type_parameters
 from .dispatch import entered, evaluate, execute, handles, inner_frame
 from .functions import decorated
@@ -30,6 +30,7 @@ from .functions import decorated
 BUILDERS: dict[str, Callable[[ClassInfo, list[Any], dict[str, Any]], Any]] = {}
 
 _WITHOUT_BEHAVIOUR: Final = ("Generic", "Protocol", "Sized", "Callable", "Iterable", "ABC")
+_CALLED: Final = ("__init__", "__call__")
 _IMPLICIT: Final = {
     "__new__": staticmethod,
     "__init_subclass__": classmethod,
@@ -43,6 +44,9 @@ class ClassInfo:
     # The frame of its body, in which its annotations are read.
     frame: Frame | None = None
     cls: Any = None
+    names: dict[str, Any] = field(default_factory=dict)
+    # Whether an attribute has been assigned since the class was made.
+    is_changed: bool = False
     fields: dict[str, ast.expr | None] = field(default_factory=dict)
     variables: list[Variable] = field(default_factory=list)
     # For a dataclass or a named tuple: each parameter of its constructor, and the class that declares it.
@@ -72,11 +76,12 @@ def _may_be_base(cls: type) -> bool:
 
 
 def new_class(info: ClassInfo, bases: list[type], names: dict[str, Any]) -> Any:
-    keys = {name: hidden(kept_apart(tuple(bases), name)) for name in names if type(name) is str}
-    namespace = {keys[name]: value for name, value in names.items() if name in keys}
+    info.names = run.journal.born({kept_apart(tuple(bases), name): value for name, value in names.items()})
     for name, wrapper in _IMPLICIT.items():
-        if isinstance(function := namespace.get(hidden(name)), Routine):
-            namespace[hidden(name)] = wrapper(function)
+        if isinstance(function := info.names.get(name), Routine):
+            info.names[name] = wrapper(function)
+    # Python itself must not find a special method, such as `__del__`, or it would call it at any time.
+    namespace = {name: each for name, each in info.names.items() if name in _CALLED or not is_dunder(name)}
     run.spend(30 + sum(len(base.__mro__) for base in bases))
     if "__getattribute__" not in names:
         with contextlib.suppress(TypeError):

@@ -11,11 +11,12 @@ from typedtensor._rules.unknown import Unknown
 
 from ..core.findings import note_value
 from ..core.state import MAX_DEPTH, Exhausted, Frame, Scope, run
-from ..core.values import ATOMS, OPAQUE, Opaque, current
+from ..core.values import ATOMS, OPAQUE, Many, OneOf, Opaque, Vague, current
 from .effects import forget_effects
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
+_UNKNOWN = (Opaque, OneOf, Vague, Many)
 HANDLERS: dict[type, Callable[[Frame, Any], Any]] = {}
 
 
@@ -49,7 +50,7 @@ def evaluate(frame: Frame, node: ast.AST) -> Any:
     if isinstance(value, Opaque):
         if value.is_imported:
             return value
-        run.unknowns += 1
+        run.unknowns += type(value) in _UNKNOWN
     elif type(value) is Unknown:
         run.unknowns += 1
     if frame.source is run.project.main:

@@ -6,15 +6,19 @@ import ast
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from ..core.forgetting import forget
+from typedtensor.nn import Module
+
+from ..core.forgetting import forget, is_instance_with_state
 from ..core.state import Scope, run
 from ..core.values import OPAQUE, Routine
+from ..objects.lookup import lookup
 from .scopes import home_of, write_name
 
 CHANGING_METHODS: Final = frozenset(
     """append extend insert pop remove clear sort reverse update setdefault popitem add discard appendleft
     popleft add_module register_buffer register_parameter""".split()  # noqa: SIM905
 )
+_READING_FUNCTIONS: Final = frozenset({"len", "print", "range", "isinstance", "enumerate", "zip", "sum"})
 _BINDERS: Final = (
     ast.FunctionDef,
     ast.AsyncFunctionDef,
@@ -34,6 +38,8 @@ class Effects:
     # For each place where an object is changed, its variable and the attributes that lead to the change.
     changed: list[tuple[str, tuple[str, ...], ast.AST]] = field(default_factory=list)
     attributes: set[str] = field(default_factory=set)
+    # The variables of which a call gets the value, or an attribute.
+    passed: set[str] = field(default_factory=set)
 
 
 def _chain(node: ast.AST) -> tuple[str, tuple[str, ...]]:
@@ -60,6 +66,9 @@ def effects_of(tree: ast.AST) -> Effects:
                 found.attributes.add(node.attr)
                 if node.attr in CHANGING_METHODS:
                     found.changed.append((*_chain(node.value), node))
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _READING_FUNCTIONS:
+            given = [*node.args, *(keyword.value for keyword in node.keywords)]
+            found.passed |= {_chain(each)[0] for each in given if not isinstance(each, ast.Subscript)}
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             found.outer |= dict.fromkeys(node.names, kind is ast.Global)
         elif isinstance(node, _BINDERS) and node.name and node is not tree:
@@ -76,14 +85,24 @@ def _value(scope: Scope, name: str) -> Any:
     return None if home is None else home.names[name]
 
 
+def _may_change(effects: Effects, name: str, value: Any) -> bool:
+    if isinstance(value, Routine) or any(name == changed for changed, _, _ in effects.changed):
+        return True
+    is_object = is_instance_with_state(value) and not isinstance(value, Module)
+    # An object's method is a call that gets the object.
+    has_methods = is_object and any(
+        isinstance(lookup(type(value), each), Routine) for each in effects.attributes
+    )
+    return has_methods or (name in effects.passed and (is_object or isinstance(value, (list, dict, set))))
+
+
 def forget_effects(scope: Scope, node: ast.AST, *, everything: bool = False) -> None:
     """For a statement in `scope`. With `everything`, what it merely reads is taken to be changed too."""
     effects = effects_of(node)
     run.spend(len(effects.read) // 4)
-    changed = {name for name, _, _ in effects.changed}
     for name in sorted(effects.read):
         value = _value(scope, name)
-        if everything or name in changed or isinstance(value, Routine):
+        if everything or _may_change(effects, name, value):
             forget(value)
     for name in sorted(effects.assigned):
         write_name(scope, name, OPAQUE)
@@ -98,8 +117,7 @@ def forget_outer_effects(scope: Scope, node: ast.AST) -> None:
             forget(home.names.get(name))
             write_name(home, name, OPAQUE)
             home.volatile |= {name}
-    changed = {name for name, _, _ in effects.changed}
     for name in sorted(effects.read - effects.assigned):
         value = _value(scope, name)
-        if name in changed or isinstance(value, Routine):
+        if _may_change(effects, name, value):
             forget(value)

@@ -49,7 +49,8 @@ class Function(Routine):
         ]
         self.defaults = {name: evaluate(frame, default) for name, default in nodes}
         self.scope = with_type_parameters(frame, node).scope
-        self.is_abandoning = False
+        # `functools.wraps` gives a wrapper the signature of another function.
+        self.is_wrapper = self.is_abandoning = False
 
     @cached_property
     def annotations(self) -> dict[str, Any]:

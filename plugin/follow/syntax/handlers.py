@@ -14,6 +14,7 @@ from ..core.exits import Exit, Halt, Raised, catches
 from ..core.flow import fork, supposing, take_parked
 from ..core.forgetting import forget
 from ..core.joining import merge
+from ..core.repeating import forget_changes
 from ..core.state import Frame, run
 from ..core.values import MISSING, OPAQUE, Opaque, Routine
 from ..objects.calls import call_special
@@ -28,6 +29,8 @@ Clause = tuple[Any, Callable[[Any], None]]
 
 # The variable that holds the exception which is being handled.
 _CAUGHT: Final = ".exception"
+# With more states than this in which an unknown call may raise, a handler knows nothing that has changed.
+_MAX_CALLS: Final = 16
 _SWALLOWING: Final = re.compile(r"raises|suppress|expect|ignore|retry|attempt", re.IGNORECASE)
 
 
@@ -60,6 +63,7 @@ def _dispatch(clauses: Sequence[Clause], exception: Any) -> None:
 def _guarded(frame: Frame, node: Any, body: Callable[[], None], clauses: list[Clause], then: Any) -> None:
     """Runs `body`, then a clause for each exception that it may raise, and `then` if it raises none."""
     before, parked, unknowns = run.journal.mark(), len(run.parked), run.unknowns
+    made = len(run.may_raise_at)
     try:
         with run.using(handlers=[*run.handlers, *(wanted for wanted, _ in clauses)]):
             body()
@@ -74,14 +78,16 @@ def _guarded(frame: Frame, node: Any, body: Callable[[], None], clauses: list[Cl
     if not taken and not unforeseen:
         ending()
         return
-    after = run.journal.mark()
+    after, calls = run.journal.mark(), sorted({each for each in run.may_raise_at[made:] if each > before})
 
     def at(mark: int, work: Callable[[], None]) -> None:
         run.journal.restore(mark)
         work()
 
     def anywhere() -> None:
-        for mark in (before, *(each.mark for each in run.parked[parked:])):
+        if len(calls) > _MAX_CALLS:
+            forget_changes(before)
+        for mark in (before, *calls[:_MAX_CALLS], *(each.mark for each in run.parked[parked:])):
             merge(mark)
         for name in sorted(name for statement in node.body for name in effects_of(statement).assigned):
             write_name(frame.scope, name, OPAQUE)

@@ -118,6 +118,7 @@ def start(module: FollowedModule, source: Source | None) -> None:
         "attempt": Attempt(),
         "stack": [],
         "parked": [],
+        "may_raise_at": [],
     }
     with run.using(**apart, handlers=[], forks=0, branch=None, muted=True, unknowns=0, expects_equal=None):
         try:

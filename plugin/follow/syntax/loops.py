@@ -14,7 +14,7 @@ from ..core.flow import gather
 from ..core.forgetting import forget
 from ..core.repeating import Pace, summarise, take_turns
 from ..core.state import Frame, run
-from ..core.values import OPAQUE, Rest, Stream, current
+from ..core.values import OPAQUE, Opaque, Rest, Stream, current
 from ..objects.calls import call_special
 from ..objects.iteration import items
 from .assignments import assign
@@ -24,6 +24,10 @@ from .expressions import new_dict, new_set
 
 # The variable in which a comprehension gets its first iterable.
 ITERABLE: Final = ".0"
+
+
+class _Sent(Opaque):
+    """What a generator is sent, which is unknown but no sign that anything may have raised."""
 
 
 class _Past(Exit):
@@ -104,13 +108,13 @@ def _yield(frame: Frame, node: ast.Yield) -> Any:
     call_special(
         current(frame.yielded), "append", None if node.value is None else evaluate(frame, node.value)
     )
-    return OPAQUE
+    return _Sent()
 
 
 @handles("YieldFrom")
 def _yield_from(frame: Frame, node: ast.YieldFrom) -> Any:
     call_special(current(frame.yielded), "extend", evaluate(frame, node.value))
-    return OPAQUE
+    return _Sent()
 
 
 def as_statements(node: Any) -> list[ast.stmt]:
