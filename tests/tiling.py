@@ -1,4 +1,4 @@
-"""Sends small tensors down the paths that large ones take."""
+"""Sends small tensors down the paths that large ones take without compiled kernels."""
 
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -11,6 +11,8 @@ from typedtensor._ops.indexing import accumulating
 from typedtensor._ops.products import kernels
 from typedtensor._ops.reductions import scans
 from typedtensor._ops.spatial import resampling
+
+from .compiling import never_compiled
 
 _LIMITS = [
     (NumPyBackend, {"block_bytes": 32}),
@@ -26,7 +28,7 @@ _LIMITS = [
 @contextmanager
 def tiny_tiles():
     with ExitStack() as stack:
-        stack.callback(forget_plans)
+        stack.enter_context(never_compiled())
         for owner, limits in _LIMITS:
             stack.enter_context(mock.patch.multiple(owner, **limits))
         forget_plans()

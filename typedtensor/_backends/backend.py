@@ -35,6 +35,10 @@ class Backend(ABC):
     keeps_constants = False
     # The work from which a formula is compiled: its elements, times the passes that it saves.
     compiles_from: float = math.inf
+    # Whether `each_task` may use several threads.
+    shares_tasks = False
+    # Whether it has `scatter`, for a job that it `compiles`.
+    scatters = False
     # Whether this is a `Tracer`, for which a kernel should state its formula and use no trick.
     is_tracing = False
     # This backend's own versions of the formulas that are marked `replaceable`.
@@ -136,11 +140,34 @@ class Backend(ABC):
         """
         raise NotImplementedError
 
+    def contracts(self, dtype: np.dtype[Any], work: int) -> bool:
+        """Whether `contract` should be given operands of this dtype."""
+        return False
+
     def contract(
         self, left: Array, right: Array, axes: tuple[int, ...], out: Array, addend: Array = None
-    ) -> bool:
-        """Writes `(left * right).sum(axes, keepdims=True) + addend` to `out`, if there is a fast way to."""
-        return False
+    ) -> None:
+        """Writes `(left * right).sum(axes, keepdims=True) + addend` to `out`. Halves may meet float32."""
+        raise NotImplementedError
+
+    def scatter(
+        self,
+        ufunc: str | None,
+        origin: Array,
+        values: Array,
+        indices: Sequence[tuple[Array, int, int]],
+        shape: tuple[int, ...],
+    ) -> None:
+        """Writes `values` in order to the places that `Tracer.pick` reads, or combines them with those."""
+        raise NotImplementedError
+
+    def bulk_stream(self, source: np.random.Generator, count: int) -> Any:
+        """`random_stream`, for a draw of so many elements."""
+        return self.random_stream(source)
+
+    def random_bits(self, key: Array, positions: Array) -> Array:
+        """What the node "random" of a formula gives."""
+        raise NotImplementedError
 
     def each_task(self, function: Callable[[int], object], count: int) -> None:
         """Calls `function` on 0, 1, 2 and so on, perhaps in several threads at once."""

@@ -113,13 +113,18 @@ def fill(
     whole: Sequence[int] = (),
 ) -> None:
     """Writes what `function` gives for each tile of the operands, which has the `whole` axes uncut."""
-    for key in _keys(xp, operands, whole):
+    keys = list(_keys(xp, operands, whole))
+
+    def write(task: int) -> None:
+        key = keys[task]
         found = function(*[part(each, key) for each in operands])
         for result, value in zip(results, found if isinstance(found, (tuple, list)) else (found,)):
             target, value = part(result, key), xp.asarray(value)
             if value.dtype.kind != target.dtype.kind:
                 value = xp.convert(value, target.dtype)
             target[...] = value.reshape(target.shape) if value.size == target.size else value
+
+    xp.each_task(write, len(keys))
 
 
 def reduce_tiles(

@@ -11,64 +11,62 @@ from .._core.autograd.engine import run_backward
 from .._core.dispatch.declare import primitive
 from .._core.dispatch.fusing import Fusion, call_fused, fusion_of
 from .._core.dispatch.mutation import records
-from .._core.dispatch.plan import Plan
+from .._core.dispatch.plan import Plan, Plans
 from .._core.tensor.base import Tensor, wrap
-from .._core.tensor.spec import Spec
 
-Function = TypeVar("Function", bound=Callable[..., Tensor])
-
-
-def _leaf(tensor: Tensor) -> Tensor:
-    return wrap(tensor._data, tensor._spec).requires_grad_()
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _gradients(
-    fusion: Fusion, needs: Sequence[bool], grad: Tensor, *operands: Tensor
+def pulled_back(
+    function: Callable[..., Any], needs: Sequence[bool], *tensors: Tensor
 ) -> tuple[Tensor | None, ...]:
-    """Computes the function again, so that only its operands have to be saved."""
-    is_recorded = records(grad, *operands)
+    """The gradients of a function's operands, from those operands and then the gradients of its results.
+
+    It computes the function again, so that nothing else has to be saved.
+    """
+    is_recorded = records(tensors)
     with modes.using(grad=True, inference=False):
         # An operand that is given twice needs a node for each place.
         inputs = [
-            each if not need else each.view_as(each) if is_recorded else _leaf(each)
-            for each, need in zip(operands, needs)
+            each.view_as(each)
+            if need and is_recorded
+            else wrap(each._data, each._spec).requires_grad_()
+            if need
+            else each
+            for each, need in zip(tensors, needs)
         ]
-        given = iter(inputs)
-        result = fusion.function(*[next(given) if type(each) is Spec else each for each in fusion.template])
+        found = function(*inputs)
+    results = zip(found if isinstance(found, tuple) else (found,), tensors[len(needs) :], strict=True)
+    pairs = [(result, grad) for result, grad in results if result._node is not None]
     wanted = [each for each, need in zip(inputs, needs) if need]
-    if result._node is None:
-        return (None,) * len(operands)
-    found = iter(
+    outputs, grads = [result for result, _ in pairs], [grad for _, grad in pairs]
+    gradients = iter(
         run_backward(
-            [result], [grad], retain_graph=None, create_graph=is_recorded, inputs=wanted, accumulate=False
+            outputs, grads, retain_graph=None, create_graph=is_recorded, inputs=wanted, accumulate=False
         )
     )
-    return tuple(next(found) if need else None for need in needs)
+    return tuple(next(gradients) if need else None for need in needs)
 
 
 @primitive()
-def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Plan:
-    def gradient(grad: Tensor, operands: Sequence[Tensor]) -> tuple[Any]:
-        arguments = (fusion, tracked, grad, *operands)
-        return (_gradients(*arguments) if records(grad, *operands) else call_fused(_gradients, arguments),)
+def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Plan | Plans:
+    def gradient(grad: Any, operands: Sequence[Tensor]) -> tuple[Any]:
+        arguments = (fusion.unfused, tracked, *operands, *((grad,) if fusion.is_one else grad))
+        return (pulled_back(*arguments) if records(arguments) else call_fused(pulled_back, arguments),)
 
-    (spec,) = fusion.specs
-    assert spec is not None
-    return Plan(
-        spec.shape,
-        spec.dtype,
-        lambda xp, arrays: fusion.run(arrays)[0],
-        gradient,
-        widen=False,
-        keep_order=True,
-    )
+    results = [(spec.shape, spec.dtype) for spec in fusion.specs if spec]
+    if fusion.is_one:
+        return Plan(
+            *results[0], lambda xp, arrays: fusion.run(arrays)[0], gradient, widen=False, keep_order=True
+        )
+    return Plans(results, lambda xp, arrays: fusion.run(arrays), gradient, widen=False)
 
 
 def fusible(function: Function) -> Function:
-    """Marks a function of pointwise operators and reductions, which takes its arguments by position."""
+    """Marks a function of pointwise operators and reductions, which gives one floating tensor or a tuple."""
 
     @wraps(function)
-    def call(*arguments: Any) -> Tensor:
+    def call(*arguments: Any) -> Any:
         fusion = fusion_of(function, arguments)
         if fusion is None:
             return function(*arguments)

@@ -17,6 +17,8 @@ from ..backend import Array, Backend, HostArray, extent, has_distinct_elements
 from ..formulas.fusing import MOST_STEPS, empty_in_order, run_fused
 from ..formulas.graph import FLOATS, Formula
 from ..formulas.tracing import dtype_name
+from . import streams
+from .heap import keep_freed_memory
 
 _silent = contextvars.Context()
 _silent.run(np.seterr, all="ignore")
@@ -30,7 +32,7 @@ _LONGEST_KEPT_TRANSFORM = 1 << 15
 _reduce: Callable[..., Array] = np.add.reduce
 
 # For each value of TYPEDTENSOR_COMPILE. A compiled kernel takes some microseconds longer to start.
-COMPILES_FROM = {"never": math.inf, "large": 1 << 15, "always": 0}
+COMPILES_FROM = {"never": math.inf, "large": 1 << 15, "always": 1}
 
 
 def _same(xp: Backend, array: Array) -> Array:
@@ -54,7 +56,7 @@ class NumPyBackend(Backend):
     array_module = "numpy"
     scipy_module = "scipy"
     block_bytes = 1 << 18
-    reads_at_once = sums_by_blas = keeps_constants = True
+    reads_at_once = sums_by_blas = keeps_constants = scatters = shares_tasks = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,7 +66,10 @@ class NumPyBackend(Backend):
     def _native(self) -> Any:
         """The compiled kernels, or None where they cannot run."""
         native = importlib.import_module(".native.entry", __package__)
-        return native if native.find_processor() else None
+        if not native.find_processor():
+            return None
+        keep_freed_memory()
+        return native
 
     def compiles(self, work: int) -> bool:
         return work >= self.compiles_from and self._native is not None
@@ -80,13 +85,29 @@ class NumPyBackend(Backend):
     ) -> None:
         self._native.run_formula(formula, constants, inputs, outputs, shape, axes)
 
+    def contracts(self, dtype: np.dtype[Any], work: int) -> bool:
+        return work >= self.compiles_from and dtype_name(dtype) in FLOATS and self._native is not None
+
     def contract(
         self, left: Array, right: Array, axes: tuple[int, ...], out: Array, addend: Array = None
-    ) -> bool:
-        if not (left.size and right.size and left.dtype == right.dtype and dtype_name(left.dtype) in FLOATS):
-            return False
-        is_large = self.compiles(max(left.size, right.size, out.size) * MOST_STEPS)
-        return is_large and bool(self._native.contract(self, left, right, axes, out, addend))
+    ) -> None:
+        self._native.contract(self, left, right, axes, out, addend)
+
+    def scatter(
+        self,
+        ufunc: str | None,
+        origin: Array,
+        values: Array,
+        indices: Sequence[tuple[Array, int, int]],
+        shape: tuple[int, ...],
+    ) -> None:
+        self._native.scatter(ufunc, origin, values, indices, shape)
+
+    def bulk_stream(self, source: np.random.Generator, count: int) -> Any:
+        return streams.BulkStream(self, source) if count >= streams.BULK else source
+
+    def random_bits(self, key: Array, positions: Array) -> Array:
+        return streams.random_bits(key, positions)
 
     def each_task(self, function: Callable[[int], object], count: int) -> None:
         if count > 1 and self.compiles(1 << 62):
@@ -95,7 +116,14 @@ class NumPyBackend(Backend):
             super().each_task(function, count)
 
     def _copy_into(self, target: Array, values: Array) -> bool:
-        return type(values) is np.ndarray and run_fused(self, _same, (values,), (target,))
+        if type(values) is not np.ndarray:
+            return False
+        may_transpose = (
+            values.strides != target.strides and values.dtype == target.dtype and 2 <= target.itemsize <= 8
+        )
+        if may_transpose and self.compiles(target.size * 4) and self._native.copy_transposed(target, values):
+            return True
+        return run_fused(self, _same, (values,), (target,))
 
     def copied(self, array: Array) -> Array:
         if array.size * MOST_STEPS >= self.compiles_from:

@@ -12,7 +12,13 @@ DTYPES = FLOATS | {"bool", "uint8", "int8", "int16", "int32", "int64"}
 
 # Each combines the elements along the formula's axes, as this ufunc does two.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
-SCANS = {"cumsum": "add", "cumprod": "multiply"}
+SCANS = {
+    "cumsum": "add",
+    "cumprod": "multiply",
+    "cummax": "maximum",
+    "cummin": "minimum",
+    "logcumsumexp": "logaddexp",
+}
 
 _SIMPLE = (
     "add subtract multiply divide negative absolute square maximum minimum less less_equal greater "
@@ -29,8 +35,7 @@ class Node(NamedTuple):
     - "input", "constant": number `slot` of those that the formula is run with.
     - "cast": its argument as `dtype`.
     - "where": its second argument if the first holds, and else its third.
-    - "take": the element of the contiguous input `slot` at a flat position, which is held to 0 and to the
-      second argument. Such an input is not broadcast.
+    - "moved": the element that lies so many bytes after that of the input `slot`. The argument is an int64.
     - "random": 32 random bits in an int32, which are a function of an int64 key and an int64 position.
 
     The arguments of a ufunc have one dtype. Halves take part only in casts, choices and comparisons.
@@ -48,13 +53,13 @@ class Formula:
     def __init__(self, nodes: tuple[Node, ...], results: tuple[int, ...]) -> None:
         self.nodes, self.results = nodes, results
 
-    def slots(self, op: str) -> tuple[int, ...]:
-        return tuple(sorted({node.slot for node in self.nodes if node.op == op}))
+    def slots(self, *ops: str) -> tuple[int, ...]:
+        return tuple(sorted({node.slot for node in self.nodes if node.op in ops}))
 
     @cached_property
     def inputs(self) -> tuple[int, ...]:
-        """The inputs that are broadcast and read."""
-        return self.slots("input")
+        """The inputs that are read."""
+        return self.slots("input", "moved")
 
     @cached_property
     def cost(self) -> int:

@@ -6,13 +6,13 @@ They have no shape and no values. A kernel that asks for either, or for anything
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partialmethod
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from .graph import DTYPES, FLOATS, HALVES, Formula, Node, formula_of
+from .graph import DTYPES, FLOATS, HALVES, SCANS, Formula, Node, formula_of
 
 _ARITHMETIC = "add subtract multiply negative absolute square maximum minimum fmax fmin sign"
 _INEXACT = (
@@ -29,6 +29,7 @@ UFUNCS = {
     **dict.fromkeys(_COMPARISONS.split(), DTYPES),
     **dict.fromkeys(_BITWISE.split(), DTYPES - FLOATS),
     "signbit": FLOATS,
+    **dict.fromkeys(("gammaln", "digamma"), FLOATS - {"float64"}),
 }
 _PREDICATES = frozenset([*_COMPARISONS.split(), "signbit"])
 _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
@@ -192,6 +193,8 @@ class Tracer:
     def copyto(self, target: Traced, value: Any) -> None:
         target[...] = value
 
+    assign = copyto
+
     def formula(self, results: Sequence[Traced]) -> Formula:
         return formula_of(self.nodes, _nodes_of(results))
 
@@ -256,6 +259,9 @@ class Tracer:
             return self._node(op, _FLOAT32, array.astype(_FLOAT32)).astype(array.dtype)
         return self._node(op, array.dtype, array)
 
+    def accumulate(self, ufunc: str, array: Traced, axis: int) -> Traced:
+        return self.along(next(op for op, each in SCANS.items() if each == ufunc), array, axis)
+
     def sum_over(self, array: Traced, axes: tuple[int, ...], keepdim: bool) -> Traced:
         return array.sum(axes)
 
@@ -266,13 +272,17 @@ class Tracer:
         first, second = self._promoted((first, second))
         return self._node("where", first.dtype, self.scalar(condition, _BOOL), first, second)
 
-    def take(self, table: Traced, positions: Traced, last: int) -> Traced:
-        source = self.nodes[table.node or 0]
+    def pick(self, origin: Traced, indices: Iterable[tuple[Traced, int, int]]) -> Traced:
+        """Indexes the array that the input `origin` is the start of, along axes of given sizes and strides.
+
+        A negative index counts from the end. One that is out of range gives the nearest element.
+        """
+        source, offsets = self.nodes[origin.node or 0], []
         assert source.op == "input"
-        int64 = np.dtype(np.int64)
-        return self._node(
-            "take", table.dtype, positions.astype(int64), self.scalar(last, int64), slot=source.slot
-        )
+        for index, size, stride in indices:
+            index = index.astype(np.int64)
+            offsets.append(self.clip(self.where(index < 0, index + size, index), 0, size - 1) * stride)
+        return self._node("moved", origin.dtype, sum(offsets[1:], offsets[0]), slot=source.slot)
 
     def random_bits(self, key: Traced, positions: Traced) -> Traced:
         return self._node("random", np.dtype(np.int32), key, positions)

@@ -43,7 +43,7 @@ class Fusion:
         tensors = [each for each in arguments if isinstance(each, Tensor)]
         self.function, self.xp = function, backend_of(tensors[0].device)
         self.shape = max((each._spec.shape for each in tensors), key=numel)
-        self._tracer, self._operators = Tracer(len(tensors)), 0
+        self._tracer, self.operators = Tracer(len(tensors)), 0
         # The arguments, with each tensor's spec in its place.
         self.template = [each._spec if isinstance(each, Tensor) else each for each in arguments]
         arrays = (self._tracer.input(slot, each.dtype._numpy) for slot, each in enumerate(tensors))
@@ -59,8 +59,8 @@ class Fusion:
         shapes = {self.shape, self._lines, *[()] * (numel(self._lines) == 1)}
         results = [each._data for each in found if each is not None]
         fits = all(spec is None or spec.shape in shapes for spec in self.specs)
-        if self._operators < 2 or not fits or any(type(each) is not Traced for each in results):
-            raise Untraceable("there is nothing to fuse")
+        if not fits or any(type(each) is not Traced for each in results):
+            raise Untraceable("the results are not those of one loop")
         self.trace = finished(self._tracer, results)
 
     def _holds(self, plan: Plan, spec: Spec, shapes: Sequence[tuple[int, ...]]) -> bool:
@@ -89,7 +89,7 @@ class Fusion:
         can_run_before = bool(nodes) and all(each.op == "input" for each in nodes.values())
         is_small = all(numel(each) < numel(self.shape) for each in (spec.shape, *shapes))
         if not (can_run_before and is_small) and self._holds(plan, spec, shapes):
-            self._operators += 1
+            self.operators += 1
             return self._tracer.scalar(formula(self._tracer, *arrays), spec.dtype._numpy)
         if not can_run_before:
             raise Untraceable("an operator has no formula")
@@ -101,10 +101,17 @@ class Fusion:
 
         return self._tracer.made_input(make, spec.dtype._numpy)
 
-    def run(self, arrays: Sequence[Array]) -> list[Array]:
+    def unfused(self, *tensors: Tensor) -> Any:
+        """The function itself, on other tensors and with the rest of its arguments as they were."""
+        given = iter(tensors)
+        return self.function(*[next(given) if type(each) is Spec else each for each in self.template])
+
+    def run(self, arrays: Sequence[Array], results: list[Array] | None = None) -> list[Array]:
         """The results that are not None."""
         xp, inputs = self.xp, self.trace.inputs(self.xp, arrays)
-        results = [empty_in_order(xp, spec.shape, spec.dtype._numpy, inputs) for spec in self.specs if spec]
+        results = results or [
+            empty_in_order(xp, spec.shape, spec.dtype._numpy, inputs) for spec in self.specs if spec
+        ]
         quiet().run(
             xp.run_formula, self.trace.formula, self.trace.constants, inputs, results, self.shape, self._axes
         )
@@ -155,7 +162,7 @@ def fusion_of(function: Callable[..., Any], arguments: Sequence[Any]) -> Fusion 
         if len(_fusions) >= _KEPT:
             _fusions.clear()
         _fusions[key] = fusion
-    return fusion if fusion and xp.compiles(elements * fusion.trace.steps) else None
+    return fusion if fusion and fusion.operators > 1 and xp.compiles(elements * fusion.trace.steps) else None
 
 
 def _kind(value: Any) -> type:

@@ -11,7 +11,7 @@ import numpy as np
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import Device, backend_of
-from ..._backends.tiles import fill, is_large, is_wasteful, overlaps, reduce_tiles
+from ..._backends.tiles import block_size, fill, is_large, is_wasteful, overlaps, reduce_tiles
 from ..._rules.dtypes import DType, widened
 from ..._rules.shapes import numel, reduced
 from ..tensor.base import Tensor
@@ -110,6 +110,9 @@ def tiled(
     large = [each for each in tensors if is_large(xp, numel(each.shape))]
     always = is_wasteful(xp, tiling.temporaries * numel(shape)) or is_narrowed
     always |= any(_conversion(xp, plan, device, each) for each in large)
+    # Threads share the tiles of a kernel that is more than one ufunc, if its lines fit in them.
+    is_divisible = numel([shape[axis] for axis in tiling.axes]) <= block_size(xp) and not tiling.merge
+    always |= is_divisible and xp.shares_tasks and not isinstance(plan.kernel, str)
     if not (always or tiling.axes):
         return kernel
 

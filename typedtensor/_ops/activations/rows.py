@@ -11,28 +11,13 @@ from ..reductions.summation import ones, total
 _SHORT_ROW = 512
 _TINY_ROW = 32
 _MANY_ROWS = 32
-# Up to this many elements, arranging the work costs more than it saves.
-_SMALL = 4096
 # NumPy adds longer rows pairwise, which is more accurate than BLAS.
 _LONGEST_DOT = 2048
-# The exponentials of numbers within this of zero, and their sums, are far from the ends of float32's range.
-_MODERATE = 20
 
 
 def folded(array: Array, axis: int) -> Array:
     shape = array.shape or (1,)
     return array.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-
-
-def is_moderate(xp: Backend, array: Array) -> bool:
-    """Whether a softmax can do without subtracting each row's maximum. A GPU is not made to wait for that."""
-    if not xp.reads_at_once:
-        return False
-    if array.size > _SMALL:
-        return bool(array.min() > -_MODERATE and array.max() < _MODERATE)
-    magnitudes = abs(array)
-    largest: float = magnitudes.item(magnitudes.argmax())
-    return largest < _MODERATE
 
 
 def _as_rows(xp: Backend, block: Array, axis: int, longest: int) -> Array | None:

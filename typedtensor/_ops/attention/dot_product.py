@@ -16,6 +16,7 @@ from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, broadcast, is_literal, numel, require_broadcasts_to, show
 from ..creation.ranges import arange
+from ..fusible import fusible
 from ..pieces import Job, Result, by_pieces, dwarfs
 from ..products.matmul import summed_product
 from ..random.dropout import dropout, dropout_from_seed
@@ -51,13 +52,17 @@ def _result_shape(scores: Shape, key: Tensor, value: Tensor) -> Shape:
     return (*broadcast(scores[:-2], value.shape[:-2], trailing=2), scores[-2], value.shape[-1])
 
 
+@fusible
+def _through_softmax(grad: Tensor, weights: Tensor) -> Tensor:
+    return (grad - (grad * weights).sum(-1, keepdim=True)) * weights
+
+
 def _through_weights(
     grad: Tensor, query: Tensor, key: Tensor, weights: Tensor, scale: float | None, needs: Sequence[bool]
 ) -> tuple[Tensor | None, ...]:
     """The gradients of query, key and mask, given that of the weights."""
     factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
-    along = (grad.unsqueeze(-2) @ weights.unsqueeze(-1)).squeeze(-1)
-    scores = (grad - along) * weights
+    scores = _through_softmax(grad, weights)
     return (
         summed_product(scores, key.to(weights.dtype), query.shape) * factor if needs[0] else None,
         summed_product(scores.mT, query.to(weights.dtype), key.shape) * factor if needs[1] else None,
@@ -81,6 +86,7 @@ def attention_weights(
         widened(query.dtype),
         lambda xp, query, key, mask: kernels.weights(xp, query, key, mask, diagonal, scale),
         gradient,
+        widen=False,
     )
 
 
@@ -107,6 +113,7 @@ def _in_blocks(
             xp, query, key, value, mask, shape, diagonal, scale
         ),
         gradient,
+        widen=False,
     )
 
 
@@ -121,7 +128,7 @@ def _gradients_in_blocks(
     scale: float | None,
 ) -> Plans:
     results = [(each.shape, widened(grad.dtype)) for each in (query, key, value)]
-    return Plans(results, partial(kernels.gradients, diagonal=diagonal, scale=scale))
+    return Plans(results, partial(kernels.gradients, diagonal=diagonal, scale=scale), widen=False)
 
 
 def _attend_piece(

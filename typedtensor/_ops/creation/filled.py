@@ -60,7 +60,7 @@ def full(
         if not size:
             return element
         result = xp.empty(size, dtype._numpy)
-        result[...] = element
+        xp.assign(result, element)
         return result
 
     return Plan(size, dtype, kernel, widen=False, device=resolve_device(device))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.tiles import TILE, block_size, in_double, part, tiles, working_dtype
 from ..._rules.shapes import Shape, contiguous_strides, numel
+from .addressing import compiled_write, most_to_a_place
 from .selections import ArrayKey, arranged
 
 # From this many elements on, `add.at` gains more from a flat index than it costs to make one.
@@ -68,13 +70,19 @@ def add_at(xp: Backend, target: Array, key: ArrayKey, values: Array) -> None:
     if is_few or any(each.dtype.kind == "b" for each in indices):
         xp.add_at(target, key, xp.convert(values, target.dtype))
         return
-    places = Places(xp, target.shape, key)
-    dtype = accumulator_dtype(target, numel(places.shape), places.picks)
+    picks = numel(np.broadcast_shapes(*(each.shape for each in indices)))
+    count = picks * numel(
+        [size for size, index in zip_longest(target.shape, key) if not hasattr(index, "shape")]
+    )
+    dtype = accumulator_dtype(target, count, most_to_a_place(xp, indices))
+    if dtype == target.dtype and compiled_write(xp, "add", target, key, values):
+        return
     if dtype == target.dtype and not target.flags.c_contiguous:
         xp.add_at(target, key, xp.convert(values, dtype))
         return
     sums = target if dtype == target.dtype else xp.ascontiguousarray(xp.convert(target, dtype))
-    for offsets, sent in places.with_values(values, dtype):
-        xp.add_at(sums.reshape(-1), (offsets,), sent)
+    if sums is target or not compiled_write(xp, "add", sums.reshape(target.shape), key, values):
+        for offsets, sent in Places(xp, target.shape, key).with_values(values, dtype):
+            xp.add_at(sums.reshape(-1), (offsets,), sent)
     if sums is not target:
-        target[...] = xp.convert(sums, target.dtype).reshape(target.shape)
+        xp.assign(target, xp.convert(sums, target.dtype).reshape(target.shape))

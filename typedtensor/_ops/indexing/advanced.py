@@ -11,7 +11,7 @@ from typing import ParamSpec
 from ..._backends.backend import Array, Backend
 from ..._backends.cpu import quiet
 from ..._backends.devices import META, backend_of
-from ..._backends.tiles import working_dtype
+from ..._backends.tiles import wide, working_dtype
 from ..._core.dispatch.declare import (
     BOTH,
     DISJOINT,
@@ -36,6 +36,7 @@ from ..._rules.shapes import match, require_broadcasts_to
 from ..._rules.unknown import unknown_size
 from ..views.reshaping import reshape_to
 from .accumulating import add_at
+from .addressing import compiled_read, compiled_write
 from .selections import ArrayKey, OnAxes, Selection
 
 P = ParamSpec("P")
@@ -49,7 +50,9 @@ def mask_positions(input: Tensor) -> Plan:
     return Plan((unknown_size(), input.ndim), dtypes.int64, lambda xp, array: xp.argwhere(array))
 
 
-def read(array: Array, key: ArrayKey) -> Array:
+def read(xp: Backend, array: Array, key: ArrayKey) -> Array:
+    if (found := compiled_read(xp, array, key)) is not None:
+        return found
     *leading, index = key
     is_one_index = all(isinstance(each, slice) for each in leading) and index.dtype.kind != "b"
     if is_one_index and array.size and array.flags.c_contiguous:
@@ -64,7 +67,7 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
     return Plan(
         selection.shape(shape, indices),
         input.dtype,
-        lambda xp, array, arrays: read(*selection.locate(xp, array, arrays)),
+        lambda xp, array, arrays: read(xp, *selection.locate(xp, array, arrays)),
         {"input": lambda grad, indices: spread(grad, indices, selection, shape)},
         widen=False,
     )
@@ -73,7 +76,7 @@ def taken(input: Tensor, indices: Sequence[Tensor], selection: Selection) -> Pla
 def _write(xp: Backend, target: Array, key: ArrayKey, values: Array, accumulate: bool) -> None:
     if accumulate:
         add_at(xp, target, key, values)
-    else:
+    elif not compiled_write(xp, None, target, key, values):
         xp.set_at(target, key, values)
 
 
@@ -101,7 +104,8 @@ def _written(
     input: Tensor, indices: Sequence[Tensor], values: Tensor, selection: Selection, accumulate: bool
 ) -> Plan:
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
-        result = xp.convert(array.copy(), working_dtype(array) if accumulate else array.dtype)
+        result = xp.copied(array)
+        result = wide(xp, result) if accumulate else result
         _write(xp, *selection.locate(xp, result, arrays), new, accumulate)
         return result
 

@@ -53,7 +53,7 @@ def _rows(
     return Plan(
         (*indices.shape, shape[1]),
         weight.dtype,
-        lambda xp, table, index: read(*ROWS.locate(xp, table, (index,))),
+        lambda xp, table, index: read(xp, *ROWS.locate(xp, table, (index,))),
         {"weight": sparse_gradient if sparse else gradient},
         widen=False,
     )

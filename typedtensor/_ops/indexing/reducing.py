@@ -18,6 +18,7 @@ from ..._rules.dtypes import DType, bool_, int64, widened
 from ..._rules.promotion import NUMERIC, REAL, Number, is_inexact
 from ..._rules.shapes import numel
 from .accumulating import Places, accumulator_dtype
+from .addressing import compiled_write
 from .advanced import Write, taken
 from .selections import Selection
 
@@ -36,8 +37,9 @@ def _combined(
         places, result = Places(xp, target.shape, key), wide(xp, target.flatten())
         if reduce == "prod":
             result = xp.convert(result, accumulator_dtype(result, numel(places.shape), places.picks))
-        for offsets, sent in places.with_values(new, result.dtype):
-            xp.combine_at(_UFUNCS[reduce], result, offsets, sent)
+        if not compiled_write(xp, _UFUNCS[reduce], result.reshape(target.shape), key, new):
+            for offsets, sent in places.with_values(new, result.dtype):
+                xp.combine_at(_UFUNCS[reduce], result, offsets, sent)
         return result.reshape(array.shape)
 
     def gradient(

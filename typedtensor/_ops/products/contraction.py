@@ -134,14 +134,16 @@ def contract_pair(left: Tensor, right: Tensor, first: str, second: str, output: 
     is_direct = summed and summed == _among(summed, _among(*varying)) and dtype.is_floating_point
 
     def kernel(xp: Backend, left: Array, right: Array) -> Array:
-        if is_direct and xp.compiles(_count(output + summed, sizes) // (1 if dtype.itemsize == 2 else 8)):
+        if is_direct and xp.contracts(
+            dtype._numpy, -(-_count(output + summed, sizes) // (1 if dtype.itemsize == 2 else 8))
+        ):
             result = xp.empty(shape, dtype._numpy)
             views = [
                 _spread(*each, output + summed, sizes)
                 for each in zip((left, right, result), (*varying, output))
             ]
-            if xp.contract(views[0], views[1], tuple(range(len(output), len(output + summed))), views[2]):
-                return result
+            xp.contract(views[0], views[1], tuple(range(len(output), len(output + summed))), views[2])
+            return result
         return by_matrices(xp, left, right) if is_large else by_matrices(xp, wide(xp, left), wide(xp, right))
 
     return Plan(shape, dtype, kernel, gradients, operands=dtype, widen=False)

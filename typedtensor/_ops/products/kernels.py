@@ -21,7 +21,7 @@ from ..._backends.tiles import (
 )
 from ..._rules.dtypes import DType
 from ..._rules.shapes import Shape, at_most, numel
-from ..reductions.summation import row_sums
+from ..reductions.summation import row_sums, total
 
 # BLAS adds a product with a vector in order, and one of matrices in blocks. These are the most terms of each.
 _VECTOR_TERMS = 1 << 11
@@ -59,7 +59,8 @@ def compiled_product(
     xp: Backend, left: Array, right: Array, dtype: np.dtype[Any], addend: Array = None
 ) -> Array | None:
     """`left @ right + addend` as `dtype`, if the backend has a kernel for it."""
-    if not xp.compiles(_work(left.shape, right.shape, left.itemsize)):
+    work = _work(left.shape, right.shape, min(left.itemsize, right.itemsize))
+    if not (left.size and right.size and xp.contracts(dtype, work)):
         return None
     shape, key = _result_shape(left.shape, right.shape)
     result = xp.empty(shape, dtype)
@@ -67,7 +68,26 @@ def compiled_product(
         addend = addend.reshape((1,) * (len(shape) - addend.ndim) + addend.shape)[key]
     out = result[key]
     left, right = left[..., None], right[:, None] if right.ndim == 1 else right[..., None, :, :]
-    return result if xp.contract(left, right, (out.ndim - 2,), out, addend) else None
+    xp.contract(left, right, (out.ndim - 2,), out, addend)
+    return result
+
+
+def add_product(xp: Backend, left: Array, right: Array, target: Array, adds: bool) -> None:
+    """Writes or adds the product of matrices to `target`, summed over the batch axes that it lacks."""
+    shape, key = _result_shape(left.shape, right.shape)
+    target = target[(None,) * (len(shape) - target.ndim)]
+    axes = tuple(axis for axis, size in enumerate(target.shape[:-2]) if size < shape[axis])
+    work = _work(left.shape, right.shape, min(left.itemsize, right.itemsize))
+    is_paired = not axes or left.shape[:-2] == right.shape[:-2]
+    if left.size and right.size and is_paired and xp.contracts(target.dtype, work):
+        out = target[key]
+        xp.contract(
+            left[..., None], right[..., None, :, :], (*axes, out.ndim - 2), out, out if adds else None
+        )
+        return
+    found = product(xp, left, right)
+    found = total(xp, found, axes, True) if axes else found
+    target[...] = target + found if adds else found
 
 
 @lru_cache(1024)
@@ -108,13 +128,13 @@ def product(xp: Backend, left: Array, right: Array) -> Array:
     views = (result, left, right) if rows >= columns else (result.mT, right.mT, left.mT)
     for start in range(0, inner, step):
         some = slice(start, start + step)
-        _add_product(
+        _add_block(
             xp, views[0], views[1][..., some], views[2][..., some, :], room if copies else None, start > 0
         )
     return xp.convert(result, dtype)
 
 
-def _add_product(xp: Backend, result: Array, left: Array, right: Array, room: int | None, adds: bool) -> None:
+def _add_block(xp: Backend, result: Array, left: Array, right: Array, room: int | None, adds: bool) -> None:
     """Writes or adds `left @ right` to `result`, copying `room` elements of `left` at a time."""
     shape = (*result.shape[:-1], left.shape[-1])
     held: tuple[object, Array] = (None, None)

@@ -116,6 +116,8 @@ def _require_probabilities(p: Array | float, name: str) -> None:
 def coin_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: Array | float) -> Array:
     _require_probabilities(p, "p")
     precise = dtype is float64 or getattr(p, "dtype", None) == np.float64
+    if not precise and isinstance(p, float) and hasattr(type(rng), "below"):
+        return rng.below(size, p)
     return rng.random(size, np.float64 if precise else np.float32) < p
 
 

@@ -14,6 +14,7 @@ from ..._core.modes import resolve_device
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError
+from ..._rules.shapes import numel
 from .generator import Generator, rng_of
 
 # What `xp.random_stream` gives.
@@ -33,11 +34,11 @@ def draw(
     first: Operand | None = None,
     second: Operand | None = None,
 ) -> Plan:
-    place = device or resolve_device(None)
+    place, count = device or resolve_device(None), numel(size)
 
     def kernel(xp: Backend, *parameters: Array) -> Array:
         given = [each for each in parameters if each is not None]
-        return sampler(xp, xp.random_stream(rng_of(generator, place)), size, dtype, *given)
+        return sampler(xp, xp.bulk_stream(rng_of(generator, place), count), size, dtype, *given)
 
     return Plan(size, dtype, kernel, device=place)
 

@@ -12,9 +12,11 @@ from ..._core.dispatch.declare import (
     INPLACE_ARGUMENT,
     INPLACE_FUNCTION,
     composite,
+    primitive,
 )
+from ..._core.dispatch.plan import Plan, Tiling
 from ..._core.tensor.base import Tensor
-from ..._rules.dtypes import DType, widened
+from ..._rules.dtypes import DType, bool_, float64
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape, require_min_rank, require_rank
@@ -26,8 +28,26 @@ from .generator import Generator
 _SELU_FLOOR = -1.7580993408473766
 
 
-def _scaled_mask(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: float) -> Array:
-    return xp.multiply(coin_flips(xp, rng, size, dtype, 1 - p), 1 / (1 - p), dtype=widened(dtype)._numpy)
+@primitive()
+def _kept(input: Tensor, mask: Tensor, scale: float) -> Plan:
+    """A NaN or an infinity that is dropped gives NaN, as it does in PyTorch."""
+    return Plan(
+        input.shape,
+        input.dtype,
+        lambda xp, array, kept: array * (kept.astype(array.dtype) * scale),
+        {"input": lambda grad, mask: _kept(grad, mask, scale)},
+        keep_order=True,
+        tiling=Tiling(temporaries=1),
+    )
+
+
+def _dropped(input: Tensor, size: Shape, p: float, generator: Generator | None) -> Tensor:
+    flips = _precise_flips if input.dtype is float64 else coin_flips
+    return _kept(input, draw(flips, size, bool_, input.device, generator, 1.0 - p), 1 / (1 - p))
+
+
+def _precise_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: float) -> Array:
+    return coin_flips(xp, rng, size, float64, p)
 
 
 def dropout_from_seed(input: Tensor, p: float, seed: Tensor) -> Tensor:
@@ -35,7 +55,7 @@ def dropout_from_seed(input: Tensor, p: float, seed: Tensor) -> Tensor:
     if p == 1:
         return input * input.new_zeros(())
     generator = Generator(input.device).manual_seed(int(seed))
-    return input * draw(_scaled_mask, input.shape, input.dtype, input.device, generator, p)
+    return _dropped(input, input._spec.shape, p, generator)
 
 
 def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, alpha: bool) -> Tensor:
@@ -51,7 +71,7 @@ def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, 
         require_min_rank(size, channel_axes)
         size = size[:channel_axes] + (1,) * (input.ndim - channel_axes)
     if not alpha:
-        return input * draw(_scaled_mask, size, dtype, input.device, None, p)
+        return _dropped(input, size, p, None)
     kept = draw(coin_flips, size, dtype, input.device, None, 1 - p)
     scale: float = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
     return input * (kept * scale) + (1 - p - kept) * (scale * _SELU_FLOOR)

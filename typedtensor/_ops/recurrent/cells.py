@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ..._core.dispatch.declare import FUNCTION, composite
@@ -10,39 +11,47 @@ from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import INEXACT, same_dtype
 from ..._rules.shapes import Shape, require_rank, show
+from ..fusible import fusible
 from ..products.affine import linear
 
 # The hidden state, followed in an LSTM by the cell state.
 State: TypeAlias = Sequence[Tensor]
 
 
-class Cell(NamedTuple):
+@dataclass(frozen=True)
+class Cell:
     gates: int
     states: int
-    # The next state, from the projections of the input and of the hidden state, and the present state.
-    step: Callable[[Tensor, Tensor, State], State]
+    # The next states, from each gate and then each present state.
+    step: Callable[..., tuple[Tensor, ...]]
+    # Whether a gate is the sum of the input's projection and the hidden state's. If not, the step takes both.
+    sums_gates: bool = True
+
+    @property
+    def operands(self) -> int:
+        return self.gates * (1 if self.sums_gates else 2) + self.states
 
 
-def _lstm_step(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
-    admit, keep, candidate, emit = (from_input + from_hidden).split_with_sizes([state[1].shape[1]] * 4, 1)
-    memory = keep.sigmoid() * state[1] + admit.sigmoid() * candidate.tanh()
+@fusible
+def _lstm_step(
+    admit: Tensor, keep: Tensor, candidate: Tensor, emit: Tensor, _: Tensor, memory: Tensor
+) -> tuple[Tensor, ...]:
+    memory = keep.sigmoid() * memory + admit.sigmoid() * candidate.tanh()
     return emit.sigmoid() * memory.tanh(), memory
 
 
-def _gru_step(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
-    width = state[0].shape[1]
-    input_gates, input_candidate = from_input.split_with_sizes([2 * width, width], 1)
-    hidden_gates, hidden_candidate = from_hidden.split_with_sizes([2 * width, width], 1)
-    reset, keep = (input_gates + hidden_gates).sigmoid().split_with_sizes([width, width], 1)
-    candidate = (input_candidate + reset * hidden_candidate).tanh()
-    return (candidate + keep * (state[0] - candidate),)
+@fusible
+def _gru_step(reset: Tensor, keep: Tensor, candidate: Tensor, *from_hidden: Tensor) -> tuple[Tensor, ...]:
+    reset, keep = (reset + from_hidden[0]).sigmoid(), (keep + from_hidden[1]).sigmoid()
+    candidate = (candidate + reset * from_hidden[2]).tanh()
+    return (candidate + keep * (from_hidden[3] - candidate),)
 
 
 LSTM = Cell(4, 2, _lstm_step)
 SINGLE_STATE = {
-    "gru": Cell(3, 1, _gru_step),
-    "rnn_tanh": Cell(1, 1, lambda from_input, from_hidden, state: ((from_input + from_hidden).tanh(),)),
-    "rnn_relu": Cell(1, 1, lambda from_input, from_hidden, state: ((from_input + from_hidden).relu(),)),
+    "gru": Cell(3, 1, _gru_step, sums_gates=False),
+    "rnn_tanh": Cell(1, 1, lambda gate, _: (gate.tanh(),)),
+    "rnn_relu": Cell(1, 1, lambda gate, _: (gate.relu(),)),
 }
 
 
@@ -71,7 +80,17 @@ class Weights(NamedTuple):
         return (hidden, inner)[: cell.states]
 
     def advance(self, cell: Cell, from_input: Tensor, state: State) -> State:
-        state = cell.step(from_input, linear(state[0], self.w_hh, self.b_hh), state)
+        from_hidden, widths = (
+            linear(state[0], self.w_hh, self.b_hh),
+            [self.w_hh.shape[0] // cell.gates] * cell.gates,
+        )
+        sides = [from_input + from_hidden] if cell.sums_gates else [from_input, from_hidden]
+        gates = (
+            sides
+            if cell.gates == 1
+            else [each for side in sides for each in side.split_with_sizes(widths, 1)]
+        )
+        state = cell.step(*gates, *state)
         return state if self.w_hr is None else (linear(state[0], self.w_hr), state[1])
 
 

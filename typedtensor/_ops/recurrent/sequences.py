@@ -23,12 +23,22 @@ from ..random.dropout import dropout
 from ..views.joining import cat, stack
 from ..views.reshaping import reshape_to
 from .cells import LSTM, SINGLE_STATE, Cell, State, Weights, require_state
+from .unrolling import can_unroll, unrolled
 
 
 def _scan(
     cell: Cell, input: Tensor, batch_sizes: list[int], initial: State, weights: Weights, reverse: bool
 ) -> tuple[Tensor, State]:
     """The packed outputs of one layer in one direction, and each sequence's last state."""
+    if batch_sizes[0] == batch_sizes[-1] and weights.w_hr is None and can_unroll(input, weights.w_hh):
+        own, b_hh = weights.b_ih, weights.b_hh
+        if cell.sums_gates and own is not None and b_hh is not None:
+            own, b_hh = own + b_hh, None
+        by_step = reshape_to(
+            linear(input, weights.w_ih, own), (len(batch_sizes), batch_sizes[0], len(weights.w_hh))
+        )
+        found = unrolled(by_step, initial, weights.w_hh, b_hh, cell, reverse)
+        return found[0].flatten(0, 1), found[1 : 1 + cell.states]
     steps = linear(input, weights.w_ih, weights.b_ih).split_with_sizes(batch_sizes)
     running = batch_sizes[-1 if reverse else 0]
     state: State = [each[:running] for each in initial]

@@ -154,7 +154,7 @@ def logcumsumexp(input: Tensor, dim: int) -> Plan:
     axis, dtype = wrap_axis(dim, input.ndim), INEXACT.require(input.dtype)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        if array.ndim and dtype.is_complex:
+        if input.ndim and dtype.is_complex:
             terms = xp.moveaxis(xp.convert(array, in_double(array.dtype)), axis, 0)
             return xp.moveaxis(_running_log_add_complex(xp, terms), 0, axis)
         return _scanned(
@@ -171,7 +171,9 @@ def logcumsumexp(input: Tensor, dim: int) -> Plan:
         factors = _shifted((_shifted(result, axis, 1, -math.inf) - logs).exp(), axis, -1, 0)
         return (input - logs).exp().conj() * _discounted_sums(grad, factors.conj(), axis)
 
-    return Plan(input.shape, dtype, kernel, gradient, widen=False)
+    return Plan(
+        input.shape, dtype, kernel, gradient, widen=False, tiling=Tiling((axis,)) if input.ndim else None
+    )
 
 
 @primitive()
@@ -182,7 +184,19 @@ def _running_extreme(input: Tensor, dim: int, ufunc: str) -> Plans:
         is_record = (array == xp.accumulate(ufunc, array, axis)) | (array != array)
         return xp.accumulate("maximum", is_record * positions_along(xp, array, axis), axis)
 
-    return picking(input, axis, input.shape, find)
+    def formula(xp: Backend, array: Array) -> tuple[Array, Array]:
+        running, places = (
+            xp.accumulate(ufunc, array, axis),
+            xp.positions(input.shape[axis], input.ndim - axis - 1),
+        )
+        return running, xp.accumulate(
+            "maximum", xp.where((array == running) | (array != array), places, 0), axis
+        )
+
+    plan = picking(input, axis, input.shape, find)
+    pick = plan.kernel
+    plan.kernel = lambda xp, array: (formula if xp.is_tracing else pick)(xp, array)
+    return plan
 
 
 @composite(BOTH | OUT | EXACT_OUT)

@@ -5,34 +5,51 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from ..._backends.backend import Array, Backend
+from ..._backends.tiles import wide
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import NUMERIC, same_dtype
-from ..._rules.shapes import Shape, at_most, is_literal, require_rank, show
+from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
+from . import windowed
 from .convolution_kernels import Convolution
 from .sliding import RANKS, Sliding, per_axis, reach, slide
 
 
 def _bias_gradient(rank: int) -> Callable[[Tensor], Tensor]:
     def gradient(grad: Tensor) -> Tensor:
-        per_position = grad.sum(0) if grad.ndim == rank + 2 else grad
-        return per_position.flatten(1).sum(1)
+        return grad.sum([axis for axis in range(grad.ndim) if axis != grad.ndim - rank - 1])
 
     return gradient
+
+
+def _kernel(name: str, sliding: Sliding, weight_shape: Shape, groups: int) -> Callable[..., Array]:
+    """`windowed` and `Convolution` each have a kernel of this name."""
+    in_blocks = getattr(Convolution(sliding, tuple(weight_shape), groups), name)
+
+    def kernel(xp: Backend, first: Array, second: Array, *bias: Array | None) -> Array:
+        images = first.shape[0] if first.ndim == sliding.rank + 2 else 1
+        work = images * numel(sliding.count) * numel(weight_shape)
+        if first.size and second.size and xp.contracts(first.dtype, work):
+            return getattr(windowed, name)(xp, sliding, groups, first, second, *bias)
+        return in_blocks(xp, *[None if each is None else wide(xp, each) for each in (first, second, *bias)])
+
+    return kernel
 
 
 def _forward_plan(input: Tensor, weight: Tensor, bias: Tensor | None, sliding: Sliding, groups: int) -> Plan:
     return Plan(
         (*input.shape[: -1 - sliding.rank], weight.shape[0], *sliding.count),
         NUMERIC.require(same_dtype(input, weight, bias)),
-        Convolution(sliding, tuple(weight.shape), groups).forward,
+        _kernel("forward", sliding, weight.shape, groups),
         {
             "input": lambda grad, weight: _transposed(grad, weight.conj(), None, sliding, groups),
             "weight": lambda grad, input: _weight_gradient(input.conj(), grad, sliding, groups),
             "bias": _bias_gradient(sliding.rank),
         },
+        widen=False,
     )
 
 
@@ -42,12 +59,13 @@ def _transposed_plan(
     return Plan(
         (*input.shape[: -1 - sliding.rank], weight.shape[1] * groups, *sliding.size),
         NUMERIC.require(same_dtype(input, weight, bias)),
-        Convolution(sliding, tuple(weight.shape), groups).transposed,
+        _kernel("transposed", sliding, weight.shape, groups),
         {
             "input": lambda grad, weight: _forward(grad, weight.conj(), None, sliding, groups),
             "weight": lambda grad, input: _weight_gradient(grad, input.conj(), sliding, groups),
             "bias": _bias_gradient(sliding.rank),
         },
+        widen=False,
     )
 
 
@@ -62,11 +80,12 @@ def _weight_gradient(input: Tensor, output: Tensor, sliding: Sliding, groups: in
     return Plan(
         shape,
         input.dtype,
-        Convolution(sliding, shape, groups).weight_gradient,
+        _kernel("weight_gradient", sliding, shape, groups),
         {
             "input": lambda grad, output: _transposed(output.conj(), grad, None, sliding, groups),
             "output": lambda grad, input: _forward(input.conj(), grad, None, sliding, groups),
         },
+        widen=False,
     )
 
 

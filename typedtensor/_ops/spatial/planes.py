@@ -11,6 +11,7 @@ from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import AxisError
 from ..._rules.shapes import numel, show
+from ..indexing.accumulating import add_at
 
 
 def _flat(xp: Backend, indices: Array, size: Sequence[int]) -> Array:
@@ -73,8 +74,10 @@ def put_in_planes(input: Tensor, indices: Tensor, size: Sequence[int], accumulat
 
     def kernel(xp: Backend, values: Array, where: Array) -> Array:
         result = xp.zeros(shape, values.dtype)
-        if accumulate:
-            xp.add_at(result.reshape(-1), _flat(xp, where, size), values.reshape(-1))
+        if accumulate and where.size:
+            rows = (-1, numel(where.shape[-len(size) :]))
+            planes, where = result.reshape(-1, numel(size)), where.reshape(rows)
+            add_at(xp, planes, (xp.arange(len(planes))[:, None], where), values.reshape(rows))
         elif where.size:
             for index in (int(where.min()), int(where.max())):
                 if not 0 <= index < numel(size):

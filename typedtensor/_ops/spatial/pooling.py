@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
-from ..._backends.tiles import block_size
+from ..._backends.formulas.fusing import evaluate, run_fused
+from ..._backends.tiles import block_size, wide, working_dtype
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -71,13 +73,67 @@ def _pool(xp: Backend, array: Array, sliding: Sliding, fill: float, pairwise: st
     return result.reshape(_pooled_shape(array.shape, sliding))
 
 
+def _largest(xp: Backend, axes: Shape, windows: Array) -> Array:
+    return windows.max(axes)
+
+
+def _mean(xp: Backend, axes: Shape, windows: Array, divisors: Array) -> Array:
+    return wide(xp, windows).sum(axes) / divisors
+
+
+def _sum(xp: Backend, axes: Shape, windows: Array) -> Array:
+    return total(xp, windows, axes, True)
+
+
+def _first_largest(xp: Backend, axes: Shape, windows: Array, places: Array, last: int) -> Array:
+    """A NaN wins, and of several the last does. The padding has the place -1."""
+    first = xp.where((windows == windows.max(axes)) & (places >= 0), places, last).min(axes)
+    nan = xp.where(windows != windows, places, -1).max(axes)
+    return xp.where(nan >= 0, nan, first)
+
+
+def _kernel_axes(sliding: Sliding) -> Shape:
+    return tuple(range(2, 2 + sliding.rank))
+
+
+def _compiled(
+    xp: Backend,
+    formula: Callable[..., Array],
+    array: Array,
+    sliding: Sliding,
+    fill: float,
+    dtype: Any,
+    *others: Any,
+) -> Array | None:
+    """A formula of each window, if there are enough of them."""
+    if not xp.compiles(array.size * 8):
+        return None
+    result, axes = xp.empty(_pooled_shape(array.shape, sliding), dtype), _kernel_axes(sliding)
+    windows = sliding.windows(
+        xp, sliding.pad(xp, array if array.ndim == sliding.rank + 2 else array[None], fill)
+    )
+    out = result.reshape(*windows.shape[:2], *[1] * sliding.rank, *sliding.count)
+    return result if run_fused(xp, formula, (axes, windows, *others), (out,), axes) else None
+
+
+def _lowest(array: Array) -> float:
+    return np.iinfo(array.dtype).min if array.dtype.kind in "iu" else -np.inf
+
+
 def _maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
-    lowest = -np.inf if array.dtype.kind == "f" else np.iinfo(array.dtype).min
-    return _pool(xp, array, sliding, lowest, "maximum")
+    found = _compiled(xp, _largest, array, sliding, _lowest(array), array.dtype)
+    return _pool(xp, wide(xp, array), sliding, _lowest(array), "maximum") if found is None else found
 
 
 def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
     """The flat position of each window's first maximum, or of its last NaN."""
+    if xp.compiles(array.size * 8):
+        area = numel(sliding.size)
+        places = sliding.windows(xp, sliding.pad(xp, xp.positions(area).reshape(1, 1, *sliding.size), -1))
+        found = _compiled(xp, _first_largest, array, sliding, _lowest(array), np.int64, places, area - 1)
+        if found is not None:
+            return found
+    array = wide(xp, array)
     if numel(sliding.kernel) > MAX_PASSES * numel(sliding.count) and max(sliding.dilation) == 1:
         # A few large windows are gathered whole, with the nearest element standing in for the padding.
         axes = zip(sliding.size, sliding.count, sliding.kernel, sliding.stride, sliding.padding)
@@ -114,7 +170,7 @@ def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
 @primitive()
 def _argmax(input: Tensor, sliding: Sliding) -> Plan:
     shape = _pooled_shape(input.shape, sliding)
-    return Plan(shape, dtypes.int64, lambda xp, array: _positions_of_maxima(xp, array, sliding))
+    return Plan(shape, dtypes.int64, lambda xp, array: _positions_of_maxima(xp, array, sliding), widen=False)
 
 
 @primitive()
@@ -124,6 +180,7 @@ def _max(input: Tensor, sliding: Sliding) -> Plan:
         input.dtype,
         lambda xp, array: _maxima(xp, array, sliding),
         lambda grad, input: put_in_planes(grad, _argmax(input, sliding), sliding.size, accumulate=True),
+        widen=False,
     )
 
 
@@ -135,7 +192,7 @@ def _divisors(xp: Backend, sliding: Sliding, with_padding: bool, override: int |
     for size, n, k, s, p in zip(sliding.size, sliding.count, sliding.kernel, sliding.stride, sliding.padding):
         starts, margin = np.arange(n) * s - p, p if with_padding else 0
         lengths.append(np.minimum(starts + k, size + margin) - np.maximum(starts, -margin))
-    return xp.from_host(reduce(np.multiply.outer, lengths).astype(like.dtype))
+    return xp.from_host(reduce(np.multiply.outer, lengths).astype(working_dtype(like)))
 
 
 @primitive()
@@ -146,15 +203,21 @@ def average(input: Tensor, sliding: Sliding, with_padding: bool, override: int |
         raise ArgumentError("divisor_override must not be 0")
 
     def kernel(xp: Backend, array: Array) -> Array:
-        sums = _pool(xp, array, sliding, 0, "add")
-        divisors = _divisors(xp, sliding, with_padding, override, array)
-        return sums / divisors if array.dtype.kind == "f" else (sums - xp.fmod(sums, divisors)) // divisors
+        divisors, is_whole = _divisors(xp, sliding, with_padding, override, array), array.dtype.kind == "i"
+        if (
+            not is_whole
+            and (found := _compiled(xp, _mean, array, sliding, 0, array.dtype, divisors)) is not None
+        ):
+            return found
+        sums = _pool(xp, wide(xp, array), sliding, 0, "add")
+        return (sums - xp.fmod(sums, divisors)) // divisors if is_whole else sums / divisors
 
     return Plan(
         _pooled_shape(input.shape, sliding),
         input.dtype,
         kernel,
         lambda grad: _share_out(grad, sliding, with_padding, override),
+        widen=False,
     )
 
 
@@ -165,6 +228,15 @@ def _share_out(input: Tensor, sliding: Sliding, with_padding: bool, override: in
 
     def kernel(xp: Backend, array: Array) -> Array:
         shares = array / _divisors(xp, sliding, with_padding, override, array)
+        if xp.compiles(array.size * 8) and numel(sliding.stride) <= MAX_PASSES:
+            result, axes = xp.empty(shape, input.dtype._numpy), _kernel_axes(sliding)
+            planes = result.reshape(-1, 1, *[1] * sliding.rank, *sliding.size)
+            for places, _, windows in sliding.phases(xp, shares.reshape(-1, 1, *sliding.count)):
+                if windows is None:
+                    planes[(..., *places)] = 0
+                else:
+                    evaluate(xp, _sum, (axes, windows), (planes[(..., *places)],), axes)
+            return result
         shares = shares.reshape(-1, 1, *[1] * sliding.rank, *sliding.count)
         return sliding.overlap_add(xp, shares).reshape(shape)
 

@@ -84,7 +84,7 @@ def _unfold(input: Tensor, sliding: Sliding) -> Plan:
 
     def kernel(xp: Backend, array: Array) -> Array:
         padded = sliding.pad(xp, array.reshape(-1, 1, *sliding.size))
-        return sliding.windows(xp, padded).copy().reshape(shape)
+        return xp.copied(sliding.windows(xp, padded)).reshape(shape)
 
     return Plan(shape, input.dtype, kernel, lambda grad: _fold(grad, sliding), widen=False)
 

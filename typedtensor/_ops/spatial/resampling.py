@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import run_fused
 from ..._backends.tiles import block_size, in_double
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.plan import Plan
@@ -26,6 +27,13 @@ RUN = 1 << 14
 MANY_PASSES = 32
 # The most memory that tables take while they wait for the next call.
 KEPT_BYTES = 1 << 24
+
+
+def _weighted_sum(
+    xp: Backend, origin: Array, size: int, stride: int, positions: Array, weights: Array, axis: int
+) -> Array:
+    values = xp.pick(origin, [(positions, size, stride)])
+    return values if weights is None else xp.where(positions < 0, 0, values * weights).sum(axis)
 
 
 class Taps(NamedTuple):
@@ -52,8 +60,22 @@ class Taps(NamedTuple):
         weights[sources, ranks] = 1 if self.weights is None else self.weights[outputs, columns]
         return Taps(positions, weights)
 
+    def _compiled(self, xp: Backend, array: Array, axis: int, positions: Array) -> Array | None:
+        before, after = (slice(None),) * axis, (..., *[None] * (array.ndim - axis - 1))
+        result = xp.empty(replaced(array.shape, axis, len(positions)), array.dtype)
+        weights = (
+            None
+            if self.weights is None
+            else xp.from_host(self.weights.T.astype(array.real.dtype, "C"))[after]
+        )
+        lines = (array[(*before, slice(1), None)], array.shape[axis], array.strides[axis])
+        operands = (*lines, xp.ascontiguousarray(positions.T)[after], weights, axis)
+        return result if run_fused(xp, _weighted_sum, operands, (result[(*before, None)],), (axis,)) else None
+
     def apply(self, xp: Backend, array: Array, axis: int) -> Array:
         positions = xp.from_host(self.positions)
+        if xp.compiles(array.size * 8) and (found := self._compiled(xp, array, axis, positions)) is not None:
+            return found
         if self.weights is None:
             return array.take(positions[:, 0], axis)
         shape = replaced(array.shape, axis, len(positions))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.step import MAX_BYTES
@@ -55,6 +55,23 @@ def reach(kernel: int, dilation: int) -> int:
     return dilation * (kernel - 1) + 1
 
 
+def _framed(xp: Backend, array: Array, shape: Shape, interior: Sequence[slice], fill: float) -> Array:
+    padded = xp.empty(shape, array.dtype)
+    xp.assign(padded, xp.scalar(fill, array.dtype))
+    xp.assign(padded[tuple(interior)], array)
+    return padded
+
+
+class _Phase(NamedTuple):
+    """The positions along an axis that the same taps of the kernel reach."""
+
+    places: range
+    taps: range
+    # The window that the first tap reaches the first place from, and how much earlier the next tap's is.
+    window: int
+    back: int
+
+
 @dataclass(frozen=True)
 class Sliding:
     """`count` windows along each axis, of which the first starts `padding` before the input does.
@@ -92,9 +109,7 @@ class Sliding:
     def pad(self, xp: Backend, array: Array, fill: float = 0) -> Array:
         if self.padded_size == self.size:
             return array
-        padded = xp.full(self.padded_shape(array.shape), fill, array.dtype)
-        padded[self.interior] = array
-        return padded
+        return _framed(xp, array, self.padded_shape(array.shape), self.interior, fill)
 
     def windows(self, xp: Backend, padded: Array) -> Array:
         """A view in which the axes of the kernel, then those of the windows, replace the spatial ones."""
@@ -110,6 +125,50 @@ class Sliding:
                 *padded.strides[end:],
             ),
         )
+
+    @cached_property
+    def _phases(self) -> list[list[_Phase]]:
+        def phase(start: int, size: int, k: int, s: int, p: int, d: int) -> _Phase:
+            first = next((tap for tap in range(min(k, s)) if (start + p - tap * d) % s == 0), k)
+            common = math.gcd(s, d)
+            return _Phase(
+                range(start, size, s), range(first, k, s // common), (start + p - first * d) // s, d // common
+            )
+
+        axes = zip(self.size, self.kernel, self.stride, self.padding, self.dilation)
+        return [
+            [phase(start, size, k, s, p, d) for start in range(min(s, size))] for size, k, s, p, d in axes
+        ]
+
+    def phases(self, xp: Backend, values: Array) -> Iterator[tuple[list[slice], list[slice], Array | None]]:
+        """The adjoint of `windows`, as sums that are gathered. `values` has an element for each window.
+
+        It gives evenly spaced places of the input, the taps that reach them, and a view of
+        [..., *taps, *places] with the value that each tap brings, or None if there is no such tap.
+        """
+        before, shape = [], list(values.shape[:2])
+        for count, phases in zip(self.count, self._phases):
+            reached = [each for each in phases if each.taps]
+            before.append(max([0, *((len(each.taps) - 1) * each.back - each.window for each in reached)]))
+            shape.append(before[-1] + max([count, *(each.window + len(each.places) for each in reached)]))
+        if tuple(shape) != values.shape:
+            interior = [slice(None), slice(None), *(slice(b, b + n) for b, n in zip(before, self.count))]
+            values = _framed(xp, values, tuple(shape), interior, 0)
+        for phases in itertools.product(*self._phases):
+            places, taps = ([slice(r.start, r.stop, r.step) for r in own] for own in list(zip(*phases))[:2])
+            if not all(each.taps for each in phases):
+                yield places, taps, None
+                continue
+            first = values[(..., *(slice(b + each.window, None) for b, each in zip(before, phases)))]
+            sizes = (*shape[:2], *(len(each.taps) for each in phases), *(len(each.places) for each in phases))
+            back = (-step * each.back for step, each in zip(values.strides[2:], phases))
+            yield (
+                places,
+                taps,
+                xp.lib.stride_tricks.as_strided(
+                    first, sizes, (*values.strides[:2], *back, *values.strides[2:])
+                ),
+            )
 
     def taps(self) -> Iterator[tuple[slice | int, ...]]:
         """The key into `windows` for each position in the kernel."""

@@ -9,7 +9,7 @@ from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device, DeviceLike
 from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite, primitive
 from ..._core.dispatch.mutation import overwrite
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import EACH_ELEMENT, Plan
 from ..._core.modes import resolve_device
 from ..._core.tensor.base import Operand, Tensor
 from ..._core.tensor.formats import MemoryFormat, memory_order
@@ -27,10 +27,17 @@ def copy_in_order(input: Tensor, dtype: DType, device: Device, order: Sequence[i
     def kernel(xp: Backend, array: Array) -> Array:
         if not order:
             return xp.convert(array, dtype._numpy, copy=source is device)
-        return xp.convert(array.transpose(order).copy(), dtype._numpy).transpose(inverse)
+        return xp.convert(xp.copied(array.transpose(order)), dtype._numpy).transpose(inverse)
 
     return Plan(
-        input.shape, dtype, kernel, lambda grad: grad.to(source), widen=False, keep_order=True, device=device
+        input.shape,
+        dtype,
+        kernel,
+        lambda grad: grad.to(source),
+        widen=False,
+        keep_order=True,
+        device=device,
+        tiling=None if order or source is not device else EACH_ELEMENT,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
 from ..._core.dispatch.declare import BOTH, EVERY_FORM, EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -88,12 +89,19 @@ def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     return _as_diagonal(flatten(input), offset)
 
 
+def _within(xp: Backend, array: Array, low: Array, high: Array) -> Array:
+    return xp.where(low <= high, array, xp.zero(array.dtype))
+
+
 def _triangle(input: Tensor, diagonal: int, name: str) -> Plan:
     require_min_rank(input.shape, 2)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        rows, columns = array.shape[-2:]
-        return getattr(xp, name)(array, max(-rows, min(diagonal, columns))) if array.size else array
+        rows, columns = input.shape[-2:]
+        edges, places = xp.positions(rows, 1) + max(-rows, min(diagonal, columns)), xp.positions(columns)
+        result = xp.empty(array.shape, array.dtype)
+        evaluate(xp, _within, (array, *((places, edges) if name == "tril" else (edges, places))), (result,))
+        return result
 
     return Plan(input.shape, input.dtype, kernel, lambda grad: getattr(grad, name)(diagonal), widen=False)
 

@@ -13,7 +13,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import promote_types
-from ..._rules.shapes import is_literal, match, match_shapes, merged, require_rank, wrap_axis
+from ..._rules.shapes import is_literal, match, match_shapes, merged, numel, require_rank, wrap_axis
 from ..._rules.symbolic import is_symbolic
 from ..creation.filled import zeros
 from .reshaping import as_volume, reshape_to, with_rank
@@ -30,6 +30,18 @@ def total_length(lengths: Sequence[int]) -> int:
     if lengths and all(is_symbolic(each) for each in lengths) and len(set(lengths)) == 1:
         return merged([len(lengths), lengths[0]])
     return sum(lengths)
+
+
+def _are_large(xp: Backend, shape: Sequence[int], count: int) -> bool:
+    return -(-numel(shape) // count) >= xp.compiles_from
+
+
+def _joined(xp: Backend, arrays: Sequence[Array], axis: int, shape: Sequence[int]) -> Array:
+    result, start = xp.empty(shape, arrays[0].dtype), 0
+    for each in arrays:
+        xp.assign(result[(*[slice(None)] * axis, slice(start, start + each.shape[axis]))], each)
+        start += each.shape[axis]
+    return result
 
 
 @primitive(FUNCTION | OUT | DISJOINT, "cat concat concatenate", autocast="widest")
@@ -62,6 +74,8 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
     def kernel(xp: Backend) -> Callable[[list[Array]], Array]:
         # NumPy's wrapper only looks for arrays of other libraries, and takes a third of the time.
         join, packed = unwrap(xp.concatenate), xp.ascontiguousarray
+        if _are_large(xp, sizes, count):
+            return lambda arrays: _joined(xp, [arrays[i] for i in kept], axis, sizes)
         if len(kept) == count:
             return lambda arrays: packed(join(arrays, axis))
         return lambda arrays: packed(join([arrays[i] for i in kept], axis))
@@ -78,10 +92,20 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
         shape = match_shapes(tensor.shape, shape, f"tensors[{place}]")
     axis = wrap_axis(dim, len(shape) + 1)
     key = (*[slice(None)] * axis, None)
+    sizes = (*shape[:axis], len(tensors), *shape[axis:])
+
+    def kernel(xp: Backend, arrays: list[Array]) -> Array:
+        parts = [array[key] for array in arrays]
+        return (
+            _joined(xp, parts, axis, sizes)
+            if _are_large(xp, sizes, len(parts))
+            else xp.concatenate(parts, axis)
+        )
+
     return Plan(
-        (*shape[:axis], len(tensors), *shape[axis:]),
+        sizes,
         dtype,
-        lambda xp, arrays: xp.concatenate([array[key] for array in arrays], axis),
+        kernel,
         lambda grad: list(grad.unbind(axis)),
         operands=dtype,
         widen=False,

@@ -17,7 +17,7 @@ from .filling import as_element
 # For each axis, how much is added before it and after it.
 Widths: TypeAlias = tuple[tuple[int, int], ...]
 
-_ARRAY_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+_MODES = ("reflect", "replicate", "circular")
 
 
 def _widths(pad: Sequence[int], rank: int) -> Widths:
@@ -53,7 +53,7 @@ def _framed(input: Tensor, value: Tensor | Number, pad: Sequence[int]) -> Plan:
                 inner[(*lead, slice(start))] = inner[(*lead, slice(stop, None))] = filler
                 inner = inner[(*lead, slice(start, stop))]
                 kept = kept[(*lead, slice(start - before, stop - before))]
-        inner[...] = kept
+        xp.assign(inner, kept)
         return result
 
     return Plan(
@@ -74,7 +74,23 @@ def _extended(input: Tensor, widths: Widths, mode: str) -> Plan:
     shape = _padded_shape(input.shape, widths)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        return xp.pad(array, widths, _ARRAY_MODES[mode]) if array.size else xp.empty(shape, array.dtype)
+        result = xp.empty(shape, array.dtype)
+        if not array.size:
+            return result
+        key = [slice(before, before + size) for (before, _), size in zip(widths, array.shape)]
+        xp.assign(result[tuple(key)], array)
+        # Each axis takes its border from what is filled so far, corners included.
+        for axis in reversed(range(array.ndim)):
+            key[axis], (before, after) = slice(None), widths[axis]
+            lines = result[tuple(key)].swapaxes(0, axis)
+            head, body, tail = lines[:before], lines[before : len(lines) - after], lines[len(lines) - after :]
+            if mode == "reflect":
+                head[...], tail[...] = body[1 : before + 1][::-1], body[::-1][1 : after + 1]
+            elif mode == "circular":
+                head[...], tail[...] = body[len(body) - before :], body[:after]
+            else:
+                head[...], tail[...] = body[:1], body[-1:]
+        return result
 
     return Plan(shape, input.dtype, kernel, lambda grad: _folded(grad, widths, mode), widen=False)
 
@@ -84,7 +100,7 @@ def _folded(input: Tensor, widths: Widths, mode: str) -> Plan:
     """Adds each element of the border to the one that it is a copy of."""
 
     def kernel(xp: Backend, array: Array) -> Array:
-        result = array.copy()
+        result = xp.copied(array)
         for axis, (before, after) in enumerate(widths):
             lines = result.swapaxes(0, axis)
             size = len(lines) - before - after

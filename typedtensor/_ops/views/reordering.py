@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
@@ -22,7 +23,7 @@ def flip(input: Tensor, dims: Spread) -> Plan:
     return Plan(
         input.shape,
         input.dtype,
-        lambda xp, array: array[key].copy(),
+        lambda xp, array: xp.copied(array[key]),
         lambda grad: flip(grad, axes),
         widen=False,
     )
@@ -51,7 +52,19 @@ def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] =
     axes = tuple(wrap_axis(dim, input.ndim, scalar_has_axis=False) for dim in named)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        return xp.roll(array, steps, axes) if axes else xp.roll(array.ravel(), steps[0]).reshape(array.shape)
+        if not axes:
+            return xp.roll(array.ravel(), steps[0]).reshape(array.shape)
+        if not xp.compiles(array.size) or len(set(axes)) < len(axes):
+            return xp.roll(array, steps, axes)
+        result, parts = xp.empty(array.shape, array.dtype), [[(slice(None),) * 2] for _ in array.shape]
+        for axis, step in zip(axes, steps):
+            size = array.shape[axis]
+            cut = step % size
+            parts[axis] = [(slice(cut, None), slice(size - cut)), (slice(cut), slice(size - cut, None))]
+        for chosen in itertools.product(*parts):
+            target, source = zip(*chosen)
+            xp.assign(result[target], array[source])
+        return result
 
     return Plan(
         input.shape,

@@ -54,7 +54,7 @@ def repeat(input: Tensor, repeats: Spread) -> Plan:
     once = tuple(1 if is_count else size for size, is_count in parts)
 
     def kernel(xp: Backend, array: Array) -> Array:
-        return xp.broadcast_to(array.reshape(once), split).copy().reshape(shape)
+        return xp.copied(xp.broadcast_to(array.reshape(once), split)).reshape(shape)
 
     def gradient(grad: Tensor) -> Tensor:
         counts = tuple(axis for axis, (_, is_count) in enumerate(parts) if is_count)

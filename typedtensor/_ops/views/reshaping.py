@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import may_gain
 from ..._core.dispatch.arguments import Spread
 from ..._core.dispatch.declare import BOTH, EVERYDAY, FUNCTION, INPLACE_VIEW, METHOD, composite, primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Plan, Prepared
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, ShapeError
 from ..._rules.shapes import (
     merged,
+    numel,
     replaced,
     require_min_rank,
     reshaped,
@@ -27,13 +29,15 @@ from ..._rules.unknown import is_unknown
 
 def _reshaping(input: Tensor, shape: Sequence[int], view: Literal[True, "if possible"]) -> Plan:
     before = input.shape
-    return Plan(
-        shape,
-        input.dtype,
-        lambda xp, array: array.reshape(shape),
-        lambda grad: reshape_to(grad, before),
-        view=view,
-    )
+
+    def kernel(xp: Backend) -> Callable[[Array], Array]:
+        def large(array: Array) -> Array:
+            found = xp.reshape_view(array, shape)
+            return xp.copied(array).reshape(shape) if found is None else found
+
+        return large if may_gain(xp, numel(before)) else lambda array: array.reshape(shape)
+
+    return Plan(shape, input.dtype, Prepared(kernel), lambda grad: reshape_to(grad, before), view=view)
 
 
 @primitive()

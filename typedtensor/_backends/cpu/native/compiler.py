@@ -92,7 +92,7 @@ def _engine() -> Any:
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("TYPEDTENSOR_CACHE"):
-        return Path(chosen)
+        return Path(chosen, "kernels")
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "typedtensor", "kernels")
 
 
@@ -111,20 +111,38 @@ def _compiled(text: str) -> bytes:
     return bytes(machine.emit_object(module))
 
 
+def _private_folder() -> Path | None:
+    """The cache's folder, unless it cannot be made or someone else could put code in it."""
+    folder = cache_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except OSError:
+        return None
+    if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
+        return None
+    return folder
+
+
 def _kept_or_compiled(text: str, name: str) -> bytes:
     """A file that is damaged is written anew, and a folder that cannot be written only costs time."""
-    path = cache_folder() / f"{name}.o"
+    if (folder := _private_folder()) is None:
+        return _compiled(text)
+    path = folder / f"{name}.o"
     with suppress(OSError):
         kept = path.read_bytes()
-        if hashlib.sha256(kept[_DIGEST_BYTES:]).digest() == kept[:_DIGEST_BYTES]:
+        if _digest(name, kept[_DIGEST_BYTES:]) == kept[:_DIGEST_BYTES]:
             return kept[_DIGEST_BYTES:]
     image = _compiled(text)
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(hashlib.sha256(image).digest() + image)
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.write(_digest(name, image) + image)
         os.replace(file.name, path)
     return image
+
+
+def _digest(name: str, image: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + image).digest()
 
 
 def address_of(code: Code) -> int:

@@ -7,14 +7,16 @@ from functools import lru_cache
 import numpy as np
 
 from ...backend import Array, Backend
-from ...formulas.fusing import run_fused
+from ...formulas.fusing import evaluate
 from ...tiles import wide, working_dtype
 from .compiler import find_processor
 from .pool import run_python
 from .products import pieces_for, run_product
 from .running import run_formula
+from .scattering import scatter
+from .transposing import copy_transposed
 
-__all__ = ["contract", "find_processor", "run_formula", "run_python"]
+__all__ = ["contract", "copy_transposed", "find_processor", "run_formula", "run_python", "scatter"]
 
 _broadcast = lru_cache(1024)(np.broadcast_shapes)
 
@@ -23,22 +25,20 @@ def _summed(
     xp: Backend, left: Array, right: Array | None, addend: Array | None, axes: tuple[int, ...]
 ) -> Array:
     terms = wide(xp, left) if right is None else wide(xp, left) * wide(xp, right)
-    total = terms.sum(axes) if axes else terms
+    total = terms.sum(axes, keepdims=True)
     return total if addend is None else total + wide(xp, addend)
 
 
 def contract(
     xp: Backend, left: Array, right: Array, axes: tuple[int, ...], out: Array, addend: Array | None
-) -> bool:
+) -> None:
     shape, arrays = _broadcast(left.shape, right.shape, out.shape), [left, right, out]
     pieces = pieces_for(shape, axes, tuple([(each.shape, each.strides, each.dtype) for each in arrays]))
     if not pieces:
-        return run_fused(xp, _summed, (left, right, addend, axes), (out,), axes)
-    if pieces == 1:
+        evaluate(xp, _summed, (left, right, addend, axes), (out,), axes)
+    elif pieces == 1:
         run_product(arrays if addend is None else [*arrays, addend], shape, axes, 1)
-        return True
-    parts = np.empty((pieces, *out.shape), working_dtype(out))
-    run_product([left, right, parts[0]], shape, axes, pieces)
-    if not run_fused(xp, _summed, (parts, None, addend, (0,)), (out[None],), (0,)):
-        out[...] = parts.sum(0, np.float64) + (0 if addend is None else wide(xp, addend))
-    return True
+    else:
+        parts = np.empty((pieces, *out.shape), working_dtype(out))
+        run_product([left, right, parts[0]], shape, axes, pieces)
+        evaluate(xp, _summed, (parts, None, addend, (0,)), (out[None],), (0,))

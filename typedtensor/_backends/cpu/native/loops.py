@@ -18,8 +18,10 @@ from ...formulas.graph import REDUCTIONS, SCANS, Formula, Node
 from .compiler import address_of
 from .ir import Code, Value
 from .maths import FUNCTIONS, cast
-from .memory import Run, in_registers, load, size_of, vectors
+from .memory import Run, in_registers, size_of, vectors
 from .pool import Kernel
+
+_READS = ("input", "moved")
 
 
 class Layout(NamedTuple):
@@ -32,10 +34,12 @@ class Layout(NamedTuple):
     kept: int
     # The sizes of the other axes if their loops are unrolled, and else None for each.
     reduced: tuple[int | None, ...]
+    # Each operand's stride along the last of those, if it is unrolled and the stride is short.
+    nearby: tuple[int | None, ...]
     # Whether a vector lies along a line. If not, it has an element of several lines.
     along: bool
     lanes: int
-    # Each operand's step within a vector, in elements: 0, 1, 2, or None for any other.
+    # Each operand's step within a vector, as a `Run` has it.
     steps: tuple[int | None, ...]
     # Whether each operand is the same all along a line.
     steady: tuple[bool, ...]
@@ -46,6 +50,8 @@ class Layout(NamedTuple):
 
 
 def _identity(op: str, dtype: str) -> float:
+    if op == "logaddexp":
+        return -math.inf
     if op in ("add", "multiply"):
         return op == "multiply"
     if dtype == "bool" or dtype.startswith("float"):
@@ -75,6 +81,10 @@ class _Total:
             self.total.set(total.at_least(term) if self.op == "maximum" else total.at_most(term))
         else:
             self.total.set(FUNCTIONS[self.op](total, term))
+
+    def add_product(self, first: Value, second: Value, mask: Value | None) -> None:
+        found = first.fma(second, self.total.get())
+        self.total.set(found if mask is None else mask.choose(found, self.total.get()))
 
     def result(self, across_lanes: bool) -> Value:
         total = self.total.get()
@@ -113,25 +123,32 @@ class _Writer:
         self.strides = [code.numbers(rank) for _ in range(count)]
         self.vector_axis = rank - 1 if layout.along else layout.kept - 1
         self.arrays = [code.array(each) for each in range(count)]
-        self.tables = {slot: code.array(count + i) for i, slot in enumerate(formula.slots("take"))}
         self.constants: dict[int, Value] = {}
         self.varying: set[int] = set()
+        # The nodes that are the same all along the last kept axis, and need no pass over a line.
+        self.uniform: list[int] = []
         self.scans: dict[int, _Total] = {}
         for position, node in enumerate(formula.nodes):
             if node.op == "constant":
                 where = code.numbers_read + formula.slots("constant").index(node.slot)
                 number = code.number_at(where, "float64" if "float" in node.dtype else "int64")
                 self.constants[position] = number.to(in_registers(node.dtype))
-            is_read = node.op == "input" and not layout.steady[formula.inputs.index(node.slot)]
+            is_read = node.op in _READS and not layout.steady[formula.inputs.index(node.slot)]
             inherits = node.op not in REDUCTIONS and not self.varying.isdisjoint(node.arguments)
             if is_read or inherits or node.op in SCANS:
                 self.varying.add(position)
+                continue
+            moves = node.op in _READS and layout.steps[formula.inputs.index(node.slot)] != 0
+            if not (layout.along or moves or node.op in REDUCTIONS) and {*node.arguments} <= {*self.uniform}:
+                self.uniform.append(position)
 
     def _moved(self, addresses: Sequence[Value], axis: int, position: Value | int) -> list[Value]:
         def stride(operand: int) -> Value | int:
             step = self.layout.steps[operand] if axis == self.vector_axis else None
             if axis >= self.layout.kept and self.layout.steady[operand]:
                 return 0
+            if axis == len(self.sizes) - 1 and self.layout.nearby[operand] is not None:
+                return self.layout.nearby[operand] or 0
             return self.strides[operand][axis] if step is None else step * size_of(self._dtype(operand))
 
         return [address + self.code.alike(position)[0] * stride(i) for i, address in enumerate(addresses)]
@@ -140,7 +157,7 @@ class _Writer:
         inputs = self.formula.inputs
         if operand >= len(inputs):
             return self.outputs[operand - len(inputs)]
-        return next(n.dtype for n in self.formula.nodes if n.op == "input" and n.slot == inputs[operand])
+        return next(n.dtype for n in self.formula.nodes if n.op in _READS and n.slot == inputs[operand])
 
     def _run(self, operand: int) -> Run:
         stride = self.strides[operand][self.vector_axis]
@@ -150,14 +167,11 @@ class _Writer:
         if position not in place.values:
             node = self.formula.nodes[position]
             arguments = [self._value(each, place) for each in node.arguments]
-            if node.op == "input":
+            if node.op in _READS:
                 operand = self.formula.inputs.index(node.slot)
-                value = self._run(operand).load(place.addresses[operand], place.mask)
+                value = self._run(operand).load(place.addresses[operand], place.mask, *arguments)
             elif node.op == "cast":
                 value = cast(arguments[0], node.dtype)
-            elif node.op == "take":
-                offsets = arguments[0].at_most(arguments[1]).at_least(0) * size_of(node.dtype)
-                value = load(self.tables[node.slot] + offsets, node.dtype)
             elif node.op in SCANS and not self.layout.reduced:
                 value = arguments[0]
             elif node.op in SCANS:
@@ -211,14 +225,23 @@ class _Writer:
         for addresses, mask in self._steps(line.addresses, line.mask, self.layout.kept):
             yield _Place(addresses, mask, dict(line.values))
 
-    def _line(self, addresses: list[Value], mask: Value | None) -> None:
-        formula, layout, line = self.formula, self.layout, _Place(addresses, mask, dict(self.constants))
+    def _line(self, addresses: list[Value], mask: Value | None, known: dict[int, Value]) -> None:
+        formula, layout, line = self.formula, self.layout, _Place(addresses, mask, dict(known))
         for reductions in formula.rounds:
             totals = [_Total(self.code, formula.nodes[i], layout.lanes, layout.short) for i in reductions]
             terms = [formula.nodes[each].arguments[0] for each in reductions]
             for place in self._pass(line, terms):
                 for total, term in zip(totals, terms):
-                    total.add(self._value(term, place), place.mask if layout.along else None)
+                    node, own_mask = formula.nodes[term], place.mask if layout.along else None
+                    if (
+                        node.op == "multiply"
+                        and total.op == "add"
+                        and total.dtype == node.dtype
+                        and "float" in node.dtype
+                    ):
+                        total.add_product(*[self._value(each, place) for each in node.arguments], own_mask)
+                    else:
+                        total.add(self._value(term, place), own_mask)
             for position, total in zip(reductions, totals):
                 found = total.result(layout.along)
                 line.values[position] = found if layout.in_pieces else found.to(formula.nodes[position].dtype)
@@ -243,13 +266,16 @@ class _Writer:
             if layout.in_pieces:
                 self.sizes[last + 1] = (whole[0] - indices[0].get() * self.piece).at_most(self.piece)
             count = (self.sizes[last] - indices[last].get()).at_most(left.get())
+            row_start = _Place(addresses, None, dict(self.constants))
+            for position in self.uniform:
+                self._value(position, row_start)
             row = (
                 ((i, None) for i in code.range(0, count))
                 if layout.along
                 else vectors(code, count, layout.lanes)
             )
             for position, mask in row:
-                self._line(self._moved(addresses, last, position), mask)
+                self._line(self._moved(addresses, last, position), mask, row_start.values)
             left.set(left.get() - count)
             indices[last].set(0)
             carry = code.constant(1)

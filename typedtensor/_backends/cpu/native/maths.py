@@ -6,6 +6,7 @@ argument to a short range, and sums a series there that is as long as the dtype 
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -284,6 +285,42 @@ def ndtr(x: Value) -> Value:
     return (x < 0).choose(tail, (x == 0).choose(0.5, 1 - tail))
 
 
+def _raised(x: Value) -> tuple[Value, Value, Value]:
+    """`x` in double precision; `1 - x` if it is negative, or else `x`; and its distance to an integer."""
+    wide = x.to("float64")
+    return wide, (wide < 0).choose(1 - wide, wide), wide - x.code.intrinsic("rint", wide)
+
+
+def gammaln(x: Value) -> Value:
+    """Stirling's series at `x + 8`, and the reflection formula."""
+    wide, size, fraction = _raised(x)
+    far, small = size + 8, size.at_most(1e30)
+    rising = functools.reduce(operator.mul, [small + n for n in range(8)])
+    series = _polynomial(1 / (far * far), (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)) / far
+    found = x.code.variable((far - 0.5) * log(far) - far + 0.5 * math.log(math.tau) + series - log(rising))
+    with x.code.when((wide < 0).anywhere()):
+        found.set(
+            (wide < 0).choose(log(math.pi / abs(_sine(fraction * math.pi, 0))) - found.get(), found.get())
+        )
+    result = ((wide == 1) | (wide == 2)).choose(0, found.get())
+    return (abs(x) == math.inf).choose(math.inf, result.to("float32"))
+
+
+def digamma(x: Value) -> Value:
+    wide, size, fraction = _raised(x)
+    far, small = size + 8, size.at_most(1e30)
+    # The sum of 1 / (x + n), as one fraction.
+    above, below = 1.0 + small * 0, small
+    for n in range(1, 8):
+        above, below = above.fma(small + n, below), below * (small + n)
+    series = _polynomial(1 / (far * far), (0, 1 / 12, -1 / 120, 1 / 252, -1 / 240))
+    found = x.code.variable(log(far) - 0.5 / far - series - above / below)
+    with x.code.when((wide < 0).anywhere()):
+        reflected = found.get() - math.pi * _sine(fraction * math.pi, 0.5) / _sine(fraction * math.pi, 0)
+        found.set((wide < 0).choose((fraction == 0).choose(math.nan, reflected), found.get()))
+    return found.get().to("float32")
+
+
 def power(base: Value, exponent: Value) -> Value:
     base, exponent = base.code.alike(base, exponent)
     size = exp(log(abs(base).to("float64")) * exponent.to("float64")).to("float32")
@@ -381,6 +418,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{each.__name__: each for each in (*_OWN, sin, cos, ndtr, maximum, minimum, logaddexp, random)},
     **{each.__name__: _single_only(each, each.__name__) for each in (erf, erfc, fmod, hypot)},
     **{name: _rounding(name) for name in ("floor", "ceil", "trunc", "rint")},
+    "gammaln": gammaln,
+    "digamma": digamma,
     "power": _single_only(power, "pow"),
     "arctan2": _single_only(arctan2, "atan2"),
     "arctan": _single_only(lambda x: copysign(_angle(abs(x), x.code.constant(1, x.dtype)), x), "atan"),

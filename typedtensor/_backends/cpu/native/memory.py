@@ -71,7 +71,7 @@ def store(address: Value, value: Value, dtype: str | None = None, mask: Value | 
 
 def step_of(stride: int, itemsize: int) -> int | None:
     """The `step` of a run with this stride in bytes."""
-    return {0: 0, itemsize: 1, 2 * itemsize: 2}.get(stride)
+    return {0: 0, itemsize: 1, 2 * itemsize: 2, -itemsize: -1}.get(stride)
 
 
 class Run(NamedTuple):
@@ -79,22 +79,31 @@ class Run(NamedTuple):
 
     dtype: str
     lanes: int
-    # In elements: 0, 1, 2, or None for any other, which is then `stride` bytes.
+    # In elements: -1, 0, 1, 2, or None for any other, which is then `stride` bytes.
     step: int | None
     stride: Value
 
-    def _each(self, address: Value) -> Value:
-        return address + address.code.constant(range(self.lanes)) * self.stride
+    def _offsets(self, code: Code) -> Value:
+        stride = self.stride if self.step is None else self.step * size_of(self.dtype)
+        return code.constant(range(self.lanes)) * stride
 
     def _spaced(self, code: Code, mask: Value | None) -> Value:
         wanted = code.constant(True, "bool", self.lanes) if mask is None else mask
         picks = [self.lanes if i % 2 else i // 2 for i in range(2 * self.lanes)]
         return wanted.shuffled(picks, code.constant(False, "bool", self.lanes))
 
-    def load(self, address: Value, mask: Value | None) -> Value:
-        """A step of 0 gives a scalar."""
+    def load(self, address: Value, mask: Value | None, offset: Value | None = None) -> Value:
+        """A step of 0 gives a scalar, unless each lane has an offset of its own."""
+        if offset is not None and offset.lanes > 1:
+            return load(address + (offset + self._offsets(address.code)), self.dtype, mask=mask)
+        address = address if offset is None else address + offset
+        if self.step == -1:
+            backwards, start = range(self.lanes)[::-1], address + (1 - self.lanes) * size_of(self.dtype)
+            return load(
+                start, self.dtype, self.lanes, None if mask is None else mask.shuffled(backwards)
+            ).shuffled(backwards)
         if self.step is None:
-            return load(self._each(address), self.dtype, mask=mask)
+            return load(address + self._offsets(address.code), self.dtype, mask=mask)
         if self.step == 2:
             both = load(address, self.dtype, 2 * self.lanes, self._spaced(address.code, mask))
             return both.shuffled(range(0, 2 * self.lanes, 2))
@@ -108,7 +117,12 @@ class Run(NamedTuple):
             doubled = value.spread(self.lanes).shuffled([i // 2 for i in range(2 * self.lanes)])
             store(address, doubled, self.dtype, self._spaced(address.code, mask))
         else:
-            store(address if self.step else self._each(address), value.spread(self.lanes), self.dtype, mask)
+            store(
+                address if self.step == 1 else address + self._offsets(address.code),
+                value.spread(self.lanes),
+                self.dtype,
+                mask,
+            )
 
 
 def transposed(rows: list[Value]) -> list[Value]:

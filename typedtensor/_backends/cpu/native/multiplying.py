@@ -55,7 +55,9 @@ class _Writer:
         self.size = size = size_of(self.dtype)
         self.width = design.vectors * self.lanes
         # One instruction multiplies two pairs of bfloat16 for each lane.
-        self.paired = design.left.dtype == "bfloat16" and "avx512bf16" in processor().features
+        self.paired = (
+            design.left.dtype == design.right.dtype == "bfloat16" and "avx512bf16" in processor().features
+        )
         self.extents, self.blocks = code.numbers(3), code.numbers(3)
         self.piece, self.piece_bytes = code.numbers(2)
         self.batch = Index(code, design.batch_rank, 2 + len(design.outputs))

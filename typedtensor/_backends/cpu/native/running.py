@@ -24,10 +24,11 @@ from .memory import step_of
 # About how many simple steps on elements make a task, and the fewest tasks that are worth sharing.
 TASK = 1 << 15
 _FEWEST_TASKS = 2
-# The most terms that one lane adds in single precision, and that are unrolled.
-_SHORT, _UNROLLED = 64, 27
+# The most terms that one lane adds in single precision, and the most steps that are unrolled.
+_SHORT, _UNROLLED = 256, 72
 # Lines are cut into pieces if they are so few, or if a vector would take so many strides across memory.
 _FEW_LINES, _LONG_WALK = 16, 128
+_WALK = _LONG_WALK // 2
 # The sums of pieces are kept this few, unless that leaves too few pieces.
 _PARTIAL_SUMS, _FEWEST_PIECES = 1 << 13, 8
 _CACHE_LINE = 64
@@ -81,7 +82,7 @@ def _steps(axis: Axis, sizes: Sequence[int]) -> tuple[int | None, ...]:
 def _cost(axis: Axis, sizes: Sequence[int], work: int, overhead: int) -> float:
     """Roughly the cycles for each element, with vectors along this axis."""
     for step, stride in zip(_steps(axis, sizes), axis.strides):
-        work += 2 if step is not None else 24 if abs(stride) <= _CACHE_LINE else 96
+        work += 2 if step is not None else 48 if abs(stride) <= _CACHE_LINE else 128
     return (-(-axis.size // processor().lanes) * work + overhead) / axis.size
 
 
@@ -138,7 +139,7 @@ def _job(
     if in_pieces and reduced:
         first = reduced[0]
         wanted = (
-            count // TASK if along else min(count // _SHORT + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
+            count // TASK if along else min(count // _WALK + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
         )
         piece = -(-first.size // max(wanted, 1))
         piece = -(-piece // lanes) * lanes if along and len(reduced) == 1 else piece
@@ -147,10 +148,17 @@ def _job(
         kept.insert(0, Axis(pieces, (*(stride * piece for stride in first.strides[:read]), *totals)))
     elif can_cut and (lines < _FEW_LINES and count >= 2 * TASK if along else count > _LONG_WALK):
         return None
-    is_unrolled = not along and len(reduced) > 1 and count * work <= 4 * _UNROLLED and not piece
+    # A window's loops are short and known, so the innermost are unrolled.
+    unrolled: list[int | None] = [None] * len(reduced)
+    if not along and len(reduced) > 1 and not piece and not formula.scans:
+        for first in range(len(reduced))[::-1]:
+            if math.prod(axis.size for axis in reduced[first:]) * work <= _UNROLLED:
+                unrolled[first] = reduced[first].size
+    nearby = reduced[-1].strides if any(unrolled) else (_CACHE_LINE,) * len(operands)
     layout = Layout(
         kept=len(kept),
-        reduced=tuple(axis.size if is_unrolled else None for axis in reduced),
+        reduced=tuple(unrolled),
+        nearby=tuple(stride if abs(stride) < _CACHE_LINE // 2 else None for stride in nearby),
         along=along,
         lanes=lanes,
         steps=_steps(vector, sizes),
@@ -170,19 +178,17 @@ def _job(
 
 
 @cache
-def _needs(formula: Formula) -> tuple[struct.Struct, tuple[int, ...], tuple[int, ...]]:
-    """How the constants are packed, which they are, and the inputs that are looked up in."""
+def _packing(formula: Formula) -> tuple[struct.Struct, tuple[int, ...]]:
+    """How the constants are packed, and which they are."""
     dtypes = {node.slot: node.dtype for node in formula.nodes if node.op == "constant"}
-    packing = struct.Struct("".join("qd"["float" in dtypes[slot]] for slot in sorted(dtypes)))
-    return packing, formula.slots("constant"), formula.slots("take")
+    slots = formula.slots("constant")
+    return struct.Struct("".join("qd"["float" in dtypes[slot]] for slot in slots)), slots
 
 
-def _start(
-    job: _Job, formula: Formula, constants: Sequence[float], inputs: Sequence[Any], arrays: list[Array]
-) -> None:
-    packing, slots, tables = _needs(formula)
+def _start(job: _Job, formula: Formula, constants: Sequence[float], arrays: list[Array]) -> None:
+    packing, slots = _packing(formula)
     numbers = job.numbers + packing.pack(*[constants[i] for i in slots]) if slots else job.numbers
-    pool.run(job.kernel, numbers, (*arrays, *[inputs[i] for i in tables]), job.tasks)
+    pool.run(job.kernel, numbers, tuple(arrays), job.tasks)
 
 
 def run_formula(
@@ -198,7 +204,7 @@ def run_formula(
     if job is None:
         _run_in_rounds(formula, constants, list(inputs), outputs, shape, axes)
     else:
-        _start(job, formula, constants, inputs, arrays)
+        _start(job, formula, constants, arrays)
 
 
 @cache
@@ -233,7 +239,7 @@ def _run_in_rounds(
         job = _job(part, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays + totals]), True)
         assert job is not None
         totals = [np.empty((job.pieces, *lines), each.dtype) for each in totals]
-        _start(job, part, constants, inputs, arrays + totals)
+        _start(job, part, constants, arrays + totals)
         for node, pieces in zip(nodes, totals):
             merged = getattr(np, REDUCTIONS[node.op]).reduce(pieces, 0)
             inputs.append(merged.astype(node.dtype))

@@ -1,0 +1,127 @@
+"""Writes or combines values at the places that index arrays name.
+
+Tasks never share a place, and each takes its values in order. So the result is that of one plain loop.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ...backend import Array
+from ...formulas.tracing import name_of
+from ..threads import thread_count
+from . import pool
+from .compiler import address_of, processor
+from .ir import Value
+from .maths import FUNCTIONS
+from .memory import Run, in_registers, load, size_of, step_of, vectors
+from .running import TASK, Axis, Described, byte_strides, merged_axes
+
+
+class _Design(NamedTuple):
+    """What the machine code depends on. The arrays are the target, the values and the indices."""
+
+    # A ufunc's name, or None to overwrite.
+    op: str | None
+    dtypes: tuple[str, ...]
+    rank: int
+    # The steps of the target and the values along the last axis, if no index changes along it.
+    steps: tuple[int | None, int | None] | None
+    # The axis that tasks share out. If None, they share out the range of the first index.
+    cut: int | None
+
+
+def _write(design: _Design) -> pool.Kernel:
+    code, operands = pool.Kernel(), range(len(design.dtypes))
+    (grain,), sizes = code.numbers(1), code.numbers(design.rank)
+    strides, limits = [code.numbers(design.rank) for _ in operands], [code.numbers(2) for _ in operands[2:]]
+    first, working = code.task * grain, in_registers(design.dtypes[0])
+
+    def combine(target: Run, place: Value, value: Value, mask: Value | None) -> None:
+        value = value.to(working)
+        target.store(
+            place, FUNCTIONS[design.op](target.load(place, mask), value) if design.op else value, mask
+        )
+
+    def innermost(addresses: list[Value]) -> None:
+        place, is_own = addresses[0], code.constant(True, "bool")
+        for operand, (size, stride) in enumerate(limits, 2):
+            index = load(addresses[operand], design.dtypes[operand]).to("int64")
+            # The caller has checked the bounds, but another thread may have changed the indices since.
+            index = (index < 0).choose(index + size, index).at_least(0).at_most(size - 1)
+            place = place + index * stride
+            if design.cut is None and operand == 2:
+                is_own = (index >= first) & (index < first + grain)
+        with code.when(is_own):
+            if design.steps is None:
+                combine(Run(design.dtypes[0], 1, 0, grain), place, load(addresses[1], design.dtypes[1]), None)
+                return
+            lanes = processor().lanes
+            target, values = (Run(design.dtypes[i], lanes, design.steps[i], strides[i][-1]) for i in (0, 1))
+            for position, mask in vectors(code, sizes[-1], lanes):
+                found = values.load(addresses[1] + position * strides[1][-1], mask)
+                combine(target, place + position * strides[0][-1], found, mask)
+
+    def nest(addresses: list[Value], axis: int) -> None:
+        if axis == design.rank - (design.steps is not None):
+            innermost(addresses)
+            return
+        span = (first, (first + grain).at_most(sizes[axis])) if axis == design.cut else (0, sizes[axis])
+        for position in code.range(*span):
+            nest([address + position * own[axis] for address, own in zip(addresses, strides)], axis + 1)
+
+    nest([code.array(each) for each in operands], 0)
+    return code
+
+
+@cache
+def _kernel_for(design: _Design) -> int:
+    return address_of(_write(design))
+
+
+@lru_cache(1024)
+def _job(
+    op: str | None,
+    shape: tuple[int, ...],
+    operands: tuple[Described, ...],
+    limits: tuple[tuple[int, int], ...],
+    threads: int,
+) -> tuple[int, bytes, int]:
+    strides, dtypes = byte_strides(shape, operands), tuple(name_of(each[2]) for each in operands)
+    axes = merged_axes(
+        [Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1], None
+    )
+    axes = axes or [Axis(1, (0,) * len(operands))]
+    last = axes[-1]
+    has_rows = last.size >= 4 and last.strides[0] and not any(last.strides[2:])
+    steps = (step_of(last.strides[0], size_of(dtypes[0])), step_of(last.strides[1], size_of(dtypes[1])))
+    free = [i for i, each in enumerate(axes[: -1 if has_rows else None]) if each.strides[0]]
+    cut = max(free, key=lambda i: axes[i].size, default=None)
+    extent = limits[0][0] if cut is None else axes[cut].size
+    tasks = min(threads if has_rows or cut is not None else 1, math.prod(shape) // TASK + 1)
+    grain = -(-extent // tasks)
+    numbers = [
+        grain,
+        *(each.size for each in axes),
+        *(s for own in zip(*(a.strides for a in axes)) for s in own),
+    ]
+    numbers += [number for limit in limits for number in limit]
+    kernel = _kernel_for(_Design(op, dtypes, len(axes), steps if has_rows else None, cut))
+    return kernel, struct.pack(f"{len(numbers)}q", *numbers), -(-extent // grain)
+
+
+def scatter(
+    op: str | None,
+    origin: Array,
+    values: Array,
+    indices: Sequence[tuple[Array, int, int]],
+    shape: tuple[int, ...],
+) -> None:
+    arrays = (origin, values, *[each[0] for each in indices])
+    described = tuple([(each.shape, each.strides, each.dtype) for each in arrays])
+    kernel, numbers, tasks = _job(op, shape, described, tuple([each[1:] for each in indices]), thread_count())
+    pool.run(kernel, numbers, arrays, tasks)

@@ -1,0 +1,129 @@
+"""Convolution and its two adjoints as contractions with views of windows, for a backend that compiles those.
+
+Arrays are viewed as [batch, groups, outputs, inputs, *kernel, *positions], with size 1 for what they lack.
+"""
+
+from __future__ import annotations
+
+from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
+from ..._backends.tiles import wide, working_dtype
+from ..._rules.shapes import Shape
+from ..reductions.summation import total
+from .sliding import Sliding, reach
+
+# The most taps of a filter whose gradients are summed side by side.
+_SIDE_BY_SIDE = 12
+# Rows shorter than this fill too few vectors.
+_NARROW = 40
+
+
+def _batched(array: Array, rank: int) -> Array:
+    return array if array.ndim == rank + 2 else array[None]
+
+
+def _grouped(array: Array, groups: int, missing: int) -> Array:
+    """[batch, channels, ...] with its channels as [groups, outputs, inputs], of which one is `missing`."""
+    split = array.reshape(len(array), groups, -1, *array.shape[2:])
+    return split[:, :, None] if missing == 2 else split[:, :, :, None]
+
+
+def _without_kernel(array: Array, rank: int) -> Array:
+    return array[(slice(None), slice(None), *[None] * rank)]
+
+
+def _filters(weight: Array, groups: int) -> Array:
+    return weight.reshape(1, groups, -1, *weight.shape[1:], *[1] * (weight.ndim - 2))
+
+
+def _per_channel(bias: Array | None, rank: int, groups: int, missing: int) -> Array | None:
+    return None if bias is None else _grouped(bias.reshape(1, -1, *[1] * (2 * rank)), groups, missing)
+
+
+def _kernel_axes(rank: int) -> Shape:
+    return tuple(range(4, 4 + rank))
+
+
+def _filter(
+    xp: Backend, filters: Array, windows: Array, axes: Shape, out: Array, addend: Array | None
+) -> None:
+    """`contract`. A depthwise filter goes through narrow rows as one long one, gaps and all."""
+    (rows, width), (pitch, step) = out.shape[-2:], windows.strides[-2:]
+    is_narrow = (
+        len(axes) > 2 and width < _NARROW and step == windows.itemsize and width <= pitch // step <= 2 * width
+    )
+    if not (is_narrow and filters.shape[2:4] == (1, 1) and pitch % step == 0):
+        xp.contract(filters, windows, axes, out, addend)
+        return
+    length, leading = (rows - 1) * (pitch // step) + width, out.shape[:-2]
+    joined = xp.lib.stride_tricks.as_strided(windows, (*windows.shape[:-2], 1, length), windows.strides)
+    sums = xp.empty((*leading, rows, pitch // step), out.dtype)
+    xp.contract(filters, joined, axes, sums.reshape(*leading, 1, -1)[..., :length], addend)
+    xp.assign(out, sums[..., :width])
+
+
+def forward(
+    xp: Backend, sliding: Sliding, groups: int, input: Array, weight: Array, bias: Array | None
+) -> Array:
+    rank = sliding.rank
+    result = xp.empty((*input.shape[: -1 - rank], len(weight), *sliding.count), input.dtype)
+    windows = _grouped(sliding.windows(xp, sliding.pad(xp, _batched(input, rank))), groups, 2)
+    out = _grouped(_without_kernel(_batched(result, rank), rank), groups, 3)
+    _filter(
+        xp,
+        _filters(weight, groups),
+        windows,
+        (3, *_kernel_axes(rank)),
+        out,
+        _per_channel(bias, rank, groups, 3),
+    )
+    return result
+
+
+def transposed(
+    xp: Backend, sliding: Sliding, groups: int, output: Array, weight: Array, bias: Array | None
+) -> Array:
+    rank, filters = sliding.rank, _filters(weight, groups)
+    result = xp.empty((*output.shape[: -1 - rank], weight.shape[1] * groups, *sliding.size), output.dtype)
+    images, output, addend = (
+        _batched(result, rank),
+        _batched(output, rank),
+        _per_channel(bias, rank, groups, 2),
+    )
+    axes = zip(sliding.size, sliding.count, sliding.kernel, sliding.stride, sliding.padding, sliding.dilation)
+    if all(reach(k, d) == k == s and not p and n * s == size for size, n, k, s, p, d in axes):
+        # The windows tile the result, so one product fills it.
+        sources = _grouped(_without_kernel(output, rank), groups, 3)
+        xp.contract(filters, sources, (2,), _grouped(sliding.windows(xp, images), groups, 2), addend)
+        return result
+    for places, taps, windows in sliding.phases(xp, output):
+        out = _grouped(_without_kernel(images[(..., *places)], rank), groups, 2)
+        if windows is None:
+            out[...] = 0 if addend is None else addend
+        else:
+            some = filters[(*[slice(None)] * 4, *taps)]
+            _filter(xp, some, _grouped(windows, groups, 3), (2, *_kernel_axes(rank)), out, addend)
+    return result
+
+
+def _sums_of_products(xp: Backend, axes: Shape, output: Array, *taps: Array) -> tuple[Array, ...]:
+    return tuple(total(xp, wide(xp, output) * wide(xp, each), axes, True) for each in taps)
+
+
+def weight_gradient(xp: Backend, sliding: Sliding, groups: int, input: Array, output: Array) -> Array:
+    rank = sliding.rank
+    input, output = _batched(input, rank), _batched(output, rank)
+    result = xp.empty((output.shape[1], input.shape[1] // groups, *sliding.kernel), input.dtype)
+    windows = _grouped(sliding.windows(xp, sliding.pad(xp, input)), groups, 2)
+    output, out = _grouped(_without_kernel(output, rank), groups, 3), _filters(result, groups)
+    positions = tuple(range(4 + rank, 4 + 2 * rank))
+    if max(out.shape[2:4]) > 1 or sliding.kernel[-1] > _SIDE_BY_SIDE:
+        xp.contract(output, windows, (0, *positions), out)
+        return result
+    # A depthwise filter's gradient is no matrix product. One pass over a plane serves a row of its taps.
+    taps = [(..., slice(tap, tap + 1), *[slice(None)] * rank) for tap in range(sliding.kernel[-1])]
+    sums = xp.empty((len(input), *out.shape[1:]), working_dtype(input))
+    operands = (positions, output, *[windows[tap] for tap in taps])
+    evaluate(xp, _sums_of_products, operands, [sums[tap] for tap in taps], positions)
+    out[...] = total(xp, sums, (0,), True)
+    return result
