@@ -10291,7 +10291,8 @@ def get_num_interop_threads() -> _int:
     """What `set_num_interop_threads` was given."""
 
 def get_num_threads() -> _int:
-    """The threads that a matrix product may use on the CPU."""
+    """The threads that large operators use on the CPU: at first `OMP_NUM_THREADS`, or one for each
+    core."""
 
 def get_rng_state() -> AnyTensor:
     """The place in the CPU's default stream, as a uint8 tensor."""
@@ -14867,8 +14868,7 @@ def set_num_interop_threads(count: _int, /) -> None:
     """A hint. Operators always run in the thread that calls them."""
 
 def set_num_threads(count: _int, /) -> None:
-    """Limits the threads of matrix products and factorisations on the CPU. Other operators use
-    one."""
+    """Sets the threads that large operators use on the CPU."""
 
 def set_printoptions(
     precision: _int | None = None,

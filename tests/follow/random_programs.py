@@ -111,7 +111,9 @@ class Writer:
         return self.filled(self.pick(_split(forms)), depth)
 
     def test(self, depth):
-        forms = "($i < $i); ($i == $i); ($i in $l); (not $l); ($l == $l); (0 <= $i < 4); any(v > 3 for v in $l)"
+        forms = (
+            "($i < $i); ($i == $i); ($i in $l); (not $l); ($l == $l); (0 <= $i < 4); any(v > 3 for v in $l)"
+        )
         more = "; ($t and $t); ($t or $t); ($L is $L); ('j' in table); hasattr(box, 'extra')" * (depth > 0)
         return self.filled(self.pick(_split(forms + more), ["(secret() > 1)"] * 3), depth)
 

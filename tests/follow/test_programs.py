@@ -50,7 +50,9 @@ def test_each_bug_is_found(program):
     assert [new for new, source in with_bugs(program) if not findings(source)] == []
 
 
-@pytest.mark.parametrize("program", [name for name in PROGRAMS if PROGRAMS[name].get("runs", True)], indirect=True)
+@pytest.mark.parametrize(
+    "program", [name for name in PROGRAMS if PROGRAMS[name].get("runs", True)], indirect=True
+)
 def test_only_the_right_program_runs(program):
     exec(HEADER + program["source"], {"__name__": __name__})
     for _, source in with_bugs(program):

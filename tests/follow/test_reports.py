@@ -39,7 +39,10 @@ def test_a_finding_in_another_module_has_its_chain_of_calls(tmp_path, statement,
     report = follow(tmp_path / "app" / "main.py")
     (finding,) = report.findings
     assert finding.span == (str(tmp_path / "app" / "parts" / "heads.py"), 4, 11, 4, 29)
-    assert (finding.code, finding.message) == ("tensor-shape", "linear: [5, 3], [2, 4], [2]: 3 does not match 4")
+    assert (finding.code, finding.message) == (
+        "tensor-shape",
+        "linear: [5, 3], [2, 4], [2]: 3 does not match 4",
+    )
     assert [(each.span.line, each.callee) for each in finding.calls] == [(5, "run"), (4, "head")]
     assert finding.span.path in report.sources and not any("unused" in each for each in report.sources)
 

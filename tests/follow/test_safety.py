@@ -132,7 +132,9 @@ def test_nothing_happens_outside(where, tmp_path, listener, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", started.append)
     for act in ACTS:
         body = act if where == "script" or "*;" in act else "def f():\n    " + act.replace("\n", "\n    ")
-        source = f"{HEADER}MARK, PORT = {str(mark)!r}, {listener.getsockname()[1]}\n{body}\nend = torch.ones(7)"
+        source = (
+            f"{HEADER}MARK, PORT = {str(mark)!r}, {listener.getsockname()[1]}\n{body}\nend = torch.ones(7)"
+        )
         report = follow(tmp_path / "program.py", source)
         assert any(each.shape == (7,) for each in report.assignments.values()), act
         assert not list(tmp_path.glob("mark*")) and not started, act
@@ -146,7 +148,14 @@ def test_nothing_happens_outside(where, tmp_path, listener, monkeypatch):
 def library_state():
     classes = [dict(vars(each)) for each in (nn.Linear, nn.Module, nn.Sequential, tt.Tensor)]
     settings = tt.get_default_dtype(), tt.initial_seed(), tt.float32.itemsize, modes.local.mode
-    return classes, settings, tt.relu, nn.ReLU()(tt.ones(1)).tolist(), sys.getrecursionlimit(), sys.getprofile()
+    return (
+        classes,
+        settings,
+        tt.relu,
+        nn.ReLU()(tt.ones(1)).tolist(),
+        sys.getrecursionlimit(),
+        sys.getprofile(),
+    )
 
 
 @pytest.mark.parametrize("change", CHANGES)
