@@ -10,7 +10,7 @@ from typedtensor._core.tensor.hierarchy import CLASSES, FAMILIES, RANKS, Family,
 
 from .annotations import ALIASES, Module
 from .inference.rules import Rule
-from .layout import docstring, indented, stub_class, unless_plugin
+from .layout import docstring, indented, stub_class, summary, unless_plugin
 from .tags import SIZES, declared, dtype_classes, every_tag, own_tags, result_class, tag_protocols
 
 _ANY_SHAPE = "*tuple[Any, ...]"
@@ -53,11 +53,11 @@ def _element(module: Module, family: Family) -> str:
 
 
 def _item(module: Module, family: Family) -> list[str]:
-    return [f"def item(self) -> {_element(module, family)}:", *docstring(Tensor.item.__doc__)]
+    return [f"def item(self) -> {_element(module, family)}:", *summary(Tensor.item.__doc__)]
 
 
 def _tolist(returns: str) -> list[str]:
-    return [f"def tolist(self) -> {returns}:", *docstring(Tensor.tolist.__doc__)]
+    return [f"def tolist(self) -> {returns}:", *summary(Tensor.tolist.__doc__)]
 
 
 def _rows(module: Module, family: Family, rank: int | None) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from typedtensor._core.tensor.base import Tensor
 
 from .annotations import Module
-from .declarations import annotations_of, function_of
+from .declarations import annotations_of, entry_of, function_of
 from .inference.forms import forms_of, returns_subject
 from .layout import docstring, unless_plugin
 from .overloads import Text, narrowed, plain_default, signature_line
@@ -70,6 +70,10 @@ def member(module: Module, name: str, value: Any) -> list[str]:
     if not callable(function):
         return [f"{name}: {module.refer('typing', 'ClassVar')}[{module.result(type(value))}]"]
     doc = function.__doc__ or _protocol_doc(name)
+    entry = entry_of(function)
+    if doc and entry is not None and entry.infix:
+        # The named method has the rest.
+        doc = doc.partition("\n\n")[0]
     if isinstance(value, property):
         lines = ["@property", *definition(module, name, function, "self", doc, overloaded=False)]
         if value.fset is not None:

@@ -22,9 +22,17 @@ def docstring(text: str | None) -> list[str]:
         return indented(["..."])
     paragraphs = inspect.cleandoc(text).split("\n\n")
     wrapped = "\n\n".join(
-        textwrap.fill(each, _DOCSTRING_WIDTH, break_on_hyphens=False) for each in paragraphs
+        f"{each}\n"
+        if each.startswith(">>>")
+        else textwrap.fill(each, _DOCSTRING_WIDTH, break_on_hyphens=False)
+        for each in paragraphs
     )
     return indented([f'"""{wrapped}"""'])
+
+
+def summary(text: str | None) -> list[str]:
+    """Only the first paragraph, for a docstring that many declarations repeat."""
+    return docstring(text and text.partition("\n\n")[0])
 
 
 def stub_class(fullname: str, bases: list[str], doc: str, members: list[str]) -> list[str]:

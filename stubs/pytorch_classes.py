@@ -13,7 +13,7 @@ from typedtensor._core.tensor.hierarchy import CLASSES, Family, base_names, clas
 
 from .annotations import Module
 from .classes import TENSOR_DUNDERS, applied, dtype_alias, protocol_members, type_variables
-from .layout import docstring, indented
+from .layout import docstring, indented, summary
 from .tags import SIZES
 
 DOC = "The tensor classes, size annotations and run-time checks, for PyTorch's own tensors."
@@ -52,7 +52,7 @@ def _class(family: Family, rank: int | None) -> list[str]:
     if name == "Tensor":
         members += [*_CONSTRUCTOR.splitlines(), *docstring(Tensor.__new__.__doc__)]
     header = f"class {name}({', '.join(bases)}, {'Protocol' if rank == 0 else applied('Protocol', rank)}):"
-    return ["@runtime_checkable", header, *docstring(CLASSES[name].__doc__), *indented(members)]
+    return ["@runtime_checkable", header, *summary(CLASSES[name].__doc__), *indented(members)]
 
 
 def pytorch_classes(module: Module) -> list[str]:

@@ -20,7 +20,7 @@ from .annotations import Module
 from .declarations import function_of
 from .inference.forms import forms_of
 from .inference.rules import ANY_RANK, EXACT_FAMILIES, FIXED_RANKS, SAME_SHAPE, Rule
-from .layout import docstring, stub_class, unless_plugin
+from .layout import stub_class, summary, unless_plugin
 
 SIZES = [f"_S{axis}" for axis in range(max(RANKS))]
 _BY_NAME = {class_name(each.family.name, each.rank): each for each in names.DECLARED.values()}
@@ -115,7 +115,7 @@ def _tags(module: Module, family: Family, rank: int | None) -> dict[str, str]:
 
 
 def _property(name: str, held: str) -> list[str]:
-    return ["@property", f"def {name}(self) -> {held}:", *docstring(PUBLIC[f"Tensor.{name}"].__doc__)]
+    return ["@property", f"def {name}(self) -> {held}:", *summary(PUBLIC[f"Tensor.{name}"].__doc__)]
 
 
 def declared(tags: dict[str, str]) -> list[str]:

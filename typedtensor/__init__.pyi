@@ -1089,7 +1089,13 @@ _Axes = TypeVarTuple("_Axes")
 TensorOf = TypeAliasType("TensorOf", AnyTensor, type_params=(_Family, _Axes))
 
 class Tensor0D(Tensor[()]):
-    """A tensor of any dtype, of rank 0."""
+    """A tensor of any dtype, of rank 0.
+
+    Annotate with `Tensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.float32), tt.Tensor0D)
+    True
+    """
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
     @property
@@ -1150,7 +1156,13 @@ class Tensor0D(Tensor[()]):
             """The conjugate transpose of a matrix."""
 
 class Tensor1D(Tensor[_S0]):
-    """A tensor of any dtype, of rank 1."""
+    """A tensor of any dtype, of rank 1.
+
+    Annotate with `Tensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.float32), tt.Tensor1D)
+    True
+    """
     def tolist(self) -> list[Any]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor0D]: ...
@@ -1212,7 +1224,13 @@ class Tensor1D(Tensor[_S0]):
             """The conjugate transpose of a matrix."""
 
 class Tensor2D(Tensor[_S0, _S1]):
-    """A tensor of any dtype, of rank 2."""
+    """A tensor of any dtype, of rank 2.
+
+    Annotate with `Tensor2D[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float32), tt.Tensor2D)
+    True
+    """
     def tolist(self) -> list[list[Any]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor1D[_S1]]: ...
@@ -1274,7 +1292,14 @@ class Tensor2D(Tensor[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class Tensor3D(Tensor[_S0, _S1, _S2]):
-    """A tensor of any dtype, of rank 3."""
+    """A tensor of any dtype, of rank 3.
+
+    Annotate with `Tensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.float32), tt.Tensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[Any]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor2D[_S1, _S2]]: ...
@@ -1336,7 +1361,14 @@ class Tensor3D(Tensor[_S0, _S1, _S2]):
             """The conjugate transpose of a matrix."""
 
 class Tensor4D(Tensor[_S0, _S1, _S2, _S3]):
-    """A tensor of any dtype, of rank 4."""
+    """A tensor of any dtype, of rank 4.
+
+    Annotate with `Tensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.float32), tt.Tensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[Any]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor3D[_S1, _S2, _S3]]: ...
@@ -1398,7 +1430,14 @@ class Tensor4D(Tensor[_S0, _S1, _S2, _S3]):
             """The conjugate transpose of a matrix."""
 
 class Tensor5D(Tensor[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of any dtype, of rank 5."""
+    """A tensor of any dtype, of rank 5.
+
+    Annotate with `Tensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.float32), tt.Tensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[Any]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -1460,7 +1499,14 @@ class Tensor5D(Tensor[_S0, _S1, _S2, _S3, _S4]):
             """The conjugate transpose of a matrix."""
 
 class Tensor6D(Tensor[_S0, _S1, _S2, _S3, _S4, _S5]):
-    """A tensor of any dtype, of rank 6."""
+    """A tensor of any dtype, of rank 6.
+
+    Annotate with `Tensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.float32), tt.Tensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[Any]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[AnyTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -1518,7 +1564,14 @@ class Tensor6D(Tensor[_S0, _S1, _S2, _S3, _S4, _S5]):
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor(Tensor[*_Sizes]):
-    """A tensor of complex32 or complex64 or complex128, of any rank."""
+    """A tensor of complex32 or complex64 or complex128, of any rank.
+
+    Annotate with `ComplexFloatingTensor[A, B]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex64), tt.ComplexFloatingTensor)
+    True
+    """
 
     _is_ComplexFloatingTensor: None
     def item(self) -> _complex:
@@ -1575,7 +1628,14 @@ class ComplexFloatingTensor(Tensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
-    """A tensor of complex32 or complex64 or complex128, of rank 0."""
+    """A tensor of complex32 or complex64 or complex128, of rank 0.
+
+    Annotate with `ComplexFloatingTensor0D`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.complex64), tt.ComplexFloatingTensor0D)
+    True
+    """
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1612,7 +1672,14 @@ class ComplexFloatingTensor0D(ComplexFloatingTensor[()], Tensor0D):
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
-    """A tensor of complex32 or complex64 or complex128, of rank 1."""
+    """A tensor of complex32 or complex64 or complex128, of rank 1.
+
+    Annotate with `ComplexFloatingTensor1D[A]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.complex64), tt.ComplexFloatingTensor1D)
+    True
+    """
     def tolist(self) -> list[_complex]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor0D]: ...
@@ -1650,7 +1717,14 @@ class ComplexFloatingTensor1D(ComplexFloatingTensor[_S0], Tensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
-    """A tensor of complex32 or complex64 or complex128, of rank 2."""
+    """A tensor of complex32 or complex64 or complex128, of rank 2.
+
+    Annotate with `ComplexFloatingTensor2D[A, B]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex64), tt.ComplexFloatingTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_complex]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor1D[_S1]]: ...
@@ -1688,7 +1762,14 @@ class ComplexFloatingTensor2D(ComplexFloatingTensor[_S0, _S1], Tensor2D[_S0, _S1
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
-    """A tensor of complex32 or complex64 or complex128, of rank 3."""
+    """A tensor of complex32 or complex64 or complex128, of rank 3.
+
+    Annotate with `ComplexFloatingTensor3D[A, B, C]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.complex64), tt.ComplexFloatingTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_complex]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor2D[_S1, _S2]]: ...
@@ -1726,7 +1807,14 @@ class ComplexFloatingTensor3D(ComplexFloatingTensor[_S0, _S1, _S2], Tensor3D[_S0
             """The conjugate transpose of a matrix."""
 
 class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of complex32 or complex64 or complex128, of rank 4."""
+    """A tensor of complex32 or complex64 or complex128, of rank 4.
+
+    Annotate with `ComplexFloatingTensor4D[A, B, C, D]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.complex64), tt.ComplexFloatingTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_complex]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor3D[_S1, _S2, _S3]]: ...
@@ -1766,7 +1854,14 @@ class ComplexFloatingTensor4D(ComplexFloatingTensor[_S0, _S1, _S2, _S3], Tensor4
 class ComplexFloatingTensor5D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
-    """A tensor of complex32 or complex64 or complex128, of rank 5."""
+    """A tensor of complex32 or complex64 or complex128, of rank 5.
+
+    Annotate with `ComplexFloatingTensor5D[A, B, C, D, E]`. Calling the class makes a tensor,
+    from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.complex64), tt.ComplexFloatingTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_complex]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -1808,7 +1903,14 @@ class ComplexFloatingTensor5D(
 class ComplexFloatingTensor6D(
     ComplexFloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of complex32 or complex64 or complex128, of rank 6."""
+    """A tensor of complex32 or complex64 or complex128, of rank 6.
+
+    Annotate with `ComplexFloatingTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor,
+    from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.complex64), tt.ComplexFloatingTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_complex]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ComplexFloatingTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -1844,7 +1946,14 @@ class ComplexFloatingTensor6D(
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor(Tensor[*_Sizes]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of any rank."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of any rank.
+
+    Annotate with `FloatingTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float32), tt.FloatingTensor)
+    True
+    """
 
     _is_FloatingTensor: None
     def item(self) -> _float:
@@ -1901,7 +2010,13 @@ class FloatingTensor(Tensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor0D(FloatingTensor[()], Tensor0D):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 0."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 0.
+
+    Annotate with `FloatingTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.float32), tt.FloatingTensor0D)
+    True
+    """
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1938,7 +2053,14 @@ class FloatingTensor0D(FloatingTensor[()], Tensor0D):
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor1D(FloatingTensor[_S0], Tensor1D[_S0]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 1."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 1.
+
+    Annotate with `FloatingTensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.float32), tt.FloatingTensor1D)
+    True
+    """
     def tolist(self) -> list[_float]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor0D]: ...
@@ -1976,7 +2098,14 @@ class FloatingTensor1D(FloatingTensor[_S0], Tensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor2D(FloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 2."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 2.
+
+    Annotate with `FloatingTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float32), tt.FloatingTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_float]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor1D[_S1]]: ...
@@ -2014,7 +2143,14 @@ class FloatingTensor2D(FloatingTensor[_S0, _S1], Tensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor3D(FloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 3."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 3.
+
+    Annotate with `FloatingTensor3D[A, B, C]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.float32), tt.FloatingTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_float]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor2D[_S1, _S2]]: ...
@@ -2052,7 +2188,14 @@ class FloatingTensor3D(FloatingTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor4D(FloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 4."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 4.
+
+    Annotate with `FloatingTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.float32), tt.FloatingTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_float]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor3D[_S1, _S2, _S3]]: ...
@@ -2090,7 +2233,14 @@ class FloatingTensor4D(FloatingTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor5D(FloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 5."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 5.
+
+    Annotate with `FloatingTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.float32), tt.FloatingTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_float]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -2128,7 +2278,14 @@ class FloatingTensor5D(FloatingTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
             """The conjugate transpose of a matrix."""
 
 class FloatingTensor6D(FloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
-    """A tensor of float16 or bfloat16 or float32 or float64, of rank 6."""
+    """A tensor of float16 or bfloat16 or float32 or float64, of rank 6.
+
+    Annotate with `FloatingTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.float32), tt.FloatingTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_float]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatingTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -2164,7 +2321,14 @@ class FloatingTensor6D(FloatingTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor(Tensor[*_Sizes]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of any rank."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of any rank.
+
+    Annotate with `IntegralTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int64), tt.IntegralTensor)
+    True
+    """
 
     _is_IntegralTensor: None
     def item(self) -> _int:
@@ -2221,7 +2385,13 @@ class IntegralTensor(Tensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor0D(IntegralTensor[()], Tensor0D):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 0."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 0.
+
+    Annotate with `IntegralTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int64), tt.IntegralTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2258,7 +2428,14 @@ class IntegralTensor0D(IntegralTensor[()], Tensor0D):
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor1D(IntegralTensor[_S0], Tensor1D[_S0]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 1."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 1.
+
+    Annotate with `IntegralTensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int64), tt.IntegralTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor0D]: ...
@@ -2296,7 +2473,14 @@ class IntegralTensor1D(IntegralTensor[_S0], Tensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor2D(IntegralTensor[_S0, _S1], Tensor2D[_S0, _S1]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 2."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 2.
+
+    Annotate with `IntegralTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int64), tt.IntegralTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor1D[_S1]]: ...
@@ -2334,7 +2518,14 @@ class IntegralTensor2D(IntegralTensor[_S0, _S1], Tensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor3D(IntegralTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 3."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 3.
+
+    Annotate with `IntegralTensor3D[A, B, C]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int64), tt.IntegralTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor2D[_S1, _S2]]: ...
@@ -2372,7 +2563,14 @@ class IntegralTensor3D(IntegralTensor[_S0, _S1, _S2], Tensor3D[_S0, _S1, _S2]):
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor4D(IntegralTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 4."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 4.
+
+    Annotate with `IntegralTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int64), tt.IntegralTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor3D[_S1, _S2, _S3]]: ...
@@ -2410,7 +2608,14 @@ class IntegralTensor4D(IntegralTensor[_S0, _S1, _S2, _S3], Tensor4D[_S0, _S1, _S
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor5D(IntegralTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 5."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 5.
+
+    Annotate with `IntegralTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int64), tt.IntegralTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -2448,7 +2653,14 @@ class IntegralTensor5D(IntegralTensor[_S0, _S1, _S2, _S3, _S4], Tensor5D[_S0, _S
             """The conjugate transpose of a matrix."""
 
 class IntegralTensor6D(IntegralTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
-    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 6."""
+    """A tensor of int8 or int16 or int32 or int64 or uint8 or bool, of rank 6.
+
+    Annotate with `IntegralTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int64), tt.IntegralTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntegralTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -2484,7 +2696,14 @@ class IntegralTensor6D(IntegralTensor[_S0, _S1, _S2, _S3, _S4, _S5], Tensor6D[_S
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor(IntegralTensor[*_Sizes]):
-    """A tensor of int8 or int16 or int32 or int64, of any rank."""
+    """A tensor of int8 or int16 or int32 or int64, of any rank.
+
+    Annotate with `SignedIntegerTensor[A, B]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int32), tt.SignedIntegerTensor)
+    True
+    """
 
     _is_SignedIntegerTensor: None
     def item(self) -> _int:
@@ -2530,7 +2749,14 @@ class SignedIntegerTensor(IntegralTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor0D(SignedIntegerTensor[()], IntegralTensor0D):
-    """A tensor of int8 or int16 or int32 or int64, of rank 0."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 0.
+
+    Annotate with `SignedIntegerTensor0D`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int32), tt.SignedIntegerTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2560,7 +2786,14 @@ class SignedIntegerTensor0D(SignedIntegerTensor[()], IntegralTensor0D):
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor1D(SignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
-    """A tensor of int8 or int16 or int32 or int64, of rank 1."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 1.
+
+    Annotate with `SignedIntegerTensor1D[A]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int32), tt.SignedIntegerTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor0D]: ...
@@ -2591,7 +2824,14 @@ class SignedIntegerTensor1D(SignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor2D(SignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0, _S1]):
-    """A tensor of int8 or int16 or int32 or int64, of rank 2."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 2.
+
+    Annotate with `SignedIntegerTensor2D[A, B]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int32), tt.SignedIntegerTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor1D[_S1]]: ...
@@ -2622,7 +2862,14 @@ class SignedIntegerTensor2D(SignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0,
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor3D(SignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D[_S0, _S1, _S2]):
-    """A tensor of int8 or int16 or int32 or int64, of rank 3."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 3.
+
+    Annotate with `SignedIntegerTensor3D[A, B, C]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int32), tt.SignedIntegerTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor2D[_S1, _S2]]: ...
@@ -2653,7 +2900,14 @@ class SignedIntegerTensor3D(SignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D
             """The conjugate transpose of a matrix."""
 
 class SignedIntegerTensor4D(SignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int8 or int16 or int32 or int64, of rank 4."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 4.
+
+    Annotate with `SignedIntegerTensor4D[A, B, C, D]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int32), tt.SignedIntegerTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor3D[_S1, _S2, _S3]]: ...
@@ -2686,7 +2940,14 @@ class SignedIntegerTensor4D(SignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTen
 class SignedIntegerTensor5D(
     SignedIntegerTensor[_S0, _S1, _S2, _S3, _S4], IntegralTensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
-    """A tensor of int8 or int16 or int32 or int64, of rank 5."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 5.
+
+    Annotate with `SignedIntegerTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int32), tt.SignedIntegerTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -2719,7 +2980,14 @@ class SignedIntegerTensor5D(
 class SignedIntegerTensor6D(
     SignedIntegerTensor[_S0, _S1, _S2, _S3, _S4, _S5], IntegralTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of int8 or int16 or int32 or int64, of rank 6."""
+    """A tensor of int8 or int16 or int32 or int64, of rank 6.
+
+    Annotate with `SignedIntegerTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor,
+    from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int32), tt.SignedIntegerTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[SignedIntegerTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -2748,7 +3016,14 @@ class SignedIntegerTensor6D(
             """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor(IntegralTensor[*_Sizes]):
-    """A tensor of uint8 or bool, of any rank."""
+    """A tensor of uint8 or bool, of any rank.
+
+    Annotate with `UnsignedIntegerTensor[A, B]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.uint8), tt.UnsignedIntegerTensor)
+    True
+    """
 
     _is_UnsignedIntegerTensor: None
     def item(self) -> _int:
@@ -2789,7 +3064,14 @@ class UnsignedIntegerTensor(IntegralTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor0D(UnsignedIntegerTensor[()], IntegralTensor0D):
-    """A tensor of uint8 or bool, of rank 0."""
+    """A tensor of uint8 or bool, of rank 0.
+
+    Annotate with `UnsignedIntegerTensor0D`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.uint8), tt.UnsignedIntegerTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2816,7 +3098,14 @@ class UnsignedIntegerTensor0D(UnsignedIntegerTensor[()], IntegralTensor0D):
             """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor1D(UnsignedIntegerTensor[_S0], IntegralTensor1D[_S0]):
-    """A tensor of uint8 or bool, of rank 1."""
+    """A tensor of uint8 or bool, of rank 1.
+
+    Annotate with `UnsignedIntegerTensor1D[A]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.uint8), tt.UnsignedIntegerTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor0D]: ...
@@ -2844,7 +3133,14 @@ class UnsignedIntegerTensor1D(UnsignedIntegerTensor[_S0], IntegralTensor1D[_S0])
             """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor2D(UnsignedIntegerTensor[_S0, _S1], IntegralTensor2D[_S0, _S1]):
-    """A tensor of uint8 or bool, of rank 2."""
+    """A tensor of uint8 or bool, of rank 2.
+
+    Annotate with `UnsignedIntegerTensor2D[A, B]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.uint8), tt.UnsignedIntegerTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor1D[_S1]]: ...
@@ -2872,7 +3168,14 @@ class UnsignedIntegerTensor2D(UnsignedIntegerTensor[_S0, _S1], IntegralTensor2D[
             """The conjugate transpose of a matrix."""
 
 class UnsignedIntegerTensor3D(UnsignedIntegerTensor[_S0, _S1, _S2], IntegralTensor3D[_S0, _S1, _S2]):
-    """A tensor of uint8 or bool, of rank 3."""
+    """A tensor of uint8 or bool, of rank 3.
+
+    Annotate with `UnsignedIntegerTensor3D[A, B, C]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.uint8), tt.UnsignedIntegerTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor2D[_S1, _S2]]: ...
@@ -2902,7 +3205,14 @@ class UnsignedIntegerTensor3D(UnsignedIntegerTensor[_S0, _S1, _S2], IntegralTens
 class UnsignedIntegerTensor4D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3], IntegralTensor4D[_S0, _S1, _S2, _S3]
 ):
-    """A tensor of uint8 or bool, of rank 4."""
+    """A tensor of uint8 or bool, of rank 4.
+
+    Annotate with `UnsignedIntegerTensor4D[A, B, C, D]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.uint8), tt.UnsignedIntegerTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor3D[_S1, _S2, _S3]]: ...
@@ -2932,7 +3242,14 @@ class UnsignedIntegerTensor4D(
 class UnsignedIntegerTensor5D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3, _S4], IntegralTensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
-    """A tensor of uint8 or bool, of rank 5."""
+    """A tensor of uint8 or bool, of rank 5.
+
+    Annotate with `UnsignedIntegerTensor5D[A, B, C, D, E]`. Calling the class makes a tensor,
+    from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.uint8), tt.UnsignedIntegerTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -2964,7 +3281,14 @@ class UnsignedIntegerTensor5D(
 class UnsignedIntegerTensor6D(
     UnsignedIntegerTensor[_S0, _S1, _S2, _S3, _S4, _S5], IntegralTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of uint8 or bool, of rank 6."""
+    """A tensor of uint8 or bool, of rank 6.
+
+    Annotate with `UnsignedIntegerTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor,
+    from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.uint8), tt.UnsignedIntegerTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[UnsignedIntegerTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -2990,7 +3314,14 @@ class UnsignedIntegerTensor6D(
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
-    """A tensor of complex32, of any rank."""
+    """A tensor of complex32, of any rank.
+
+    Annotate with `CHalfTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex32), tt.CHalfTensor)
+    True
+    """
 
     _is_CHalfTensor: None
     def item(self) -> _complex:
@@ -3043,7 +3374,13 @@ class CHalfTensor(ComplexFloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
-    """A tensor of complex32, of rank 0."""
+    """A tensor of complex32, of rank 0.
+
+    Annotate with `CHalfTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.complex32), tt.CHalfTensor0D)
+    True
+    """
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3078,7 +3415,13 @@ class CHalfTensor0D(CHalfTensor[()], ComplexFloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
-    """A tensor of complex32, of rank 1."""
+    """A tensor of complex32, of rank 1.
+
+    Annotate with `CHalfTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.complex32), tt.CHalfTensor1D)
+    True
+    """
     def tolist(self) -> list[_complex]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor0D]: ...
@@ -3114,7 +3457,14 @@ class CHalfTensor1D(CHalfTensor[_S0], ComplexFloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
-    """A tensor of complex32, of rank 2."""
+    """A tensor of complex32, of rank 2.
+
+    Annotate with `CHalfTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex32), tt.CHalfTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_complex]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor1D[_S1]]: ...
@@ -3150,7 +3500,14 @@ class CHalfTensor2D(CHalfTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of complex32, of rank 3."""
+    """A tensor of complex32, of rank 3.
+
+    Annotate with `CHalfTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.complex32), tt.CHalfTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_complex]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor2D[_S1, _S2]]: ...
@@ -3186,7 +3543,14 @@ class CHalfTensor3D(CHalfTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of complex32, of rank 4."""
+    """A tensor of complex32, of rank 4.
+
+    Annotate with `CHalfTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.complex32), tt.CHalfTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_complex]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor3D[_S1, _S2, _S3]]: ...
@@ -3222,7 +3586,14 @@ class CHalfTensor4D(CHalfTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0
             """The conjugate transpose of a matrix."""
 
 class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of complex32, of rank 5."""
+    """A tensor of complex32, of rank 5.
+
+    Annotate with `CHalfTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.complex32), tt.CHalfTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_complex]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -3260,7 +3631,14 @@ class CHalfTensor5D(CHalfTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5
 class CHalfTensor6D(
     CHalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of complex32, of rank 6."""
+    """A tensor of complex32, of rank 6.
+
+    Annotate with `CHalfTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.complex32), tt.CHalfTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_complex]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CHalfTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -3294,7 +3672,14 @@ class CHalfTensor6D(
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
-    """A tensor of complex64, of any rank."""
+    """A tensor of complex64, of any rank.
+
+    Annotate with `CFloatTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex64), tt.CFloatTensor)
+    True
+    """
 
     _is_CFloatTensor: None
     def item(self) -> _complex:
@@ -3347,7 +3732,13 @@ class CFloatTensor(ComplexFloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
-    """A tensor of complex64, of rank 0."""
+    """A tensor of complex64, of rank 0.
+
+    Annotate with `CFloatTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.complex64), tt.CFloatTensor0D)
+    True
+    """
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3382,7 +3773,14 @@ class CFloatTensor0D(CFloatTensor[()], ComplexFloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
-    """A tensor of complex64, of rank 1."""
+    """A tensor of complex64, of rank 1.
+
+    Annotate with `CFloatTensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.complex64), tt.CFloatTensor1D)
+    True
+    """
     def tolist(self) -> list[_complex]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor0D]: ...
@@ -3418,7 +3816,14 @@ class CFloatTensor1D(CFloatTensor[_S0], ComplexFloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
-    """A tensor of complex64, of rank 2."""
+    """A tensor of complex64, of rank 2.
+
+    Annotate with `CFloatTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex64), tt.CFloatTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_complex]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor1D[_S1]]: ...
@@ -3454,7 +3859,14 @@ class CFloatTensor2D(CFloatTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of complex64, of rank 3."""
+    """A tensor of complex64, of rank 3.
+
+    Annotate with `CFloatTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.complex64), tt.CFloatTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_complex]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor2D[_S1, _S2]]: ...
@@ -3490,7 +3902,14 @@ class CFloatTensor3D(CFloatTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of complex64, of rank 4."""
+    """A tensor of complex64, of rank 4.
+
+    Annotate with `CFloatTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.complex64), tt.CFloatTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_complex]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor3D[_S1, _S2, _S3]]: ...
@@ -3526,7 +3945,14 @@ class CFloatTensor4D(CFloatTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_
             """The conjugate transpose of a matrix."""
 
 class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of complex64, of rank 5."""
+    """A tensor of complex64, of rank 5.
+
+    Annotate with `CFloatTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.complex64), tt.CFloatTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_complex]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -3564,7 +3990,14 @@ class CFloatTensor5D(CFloatTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTenso
 class CFloatTensor6D(
     CFloatTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of complex64, of rank 6."""
+    """A tensor of complex64, of rank 6.
+
+    Annotate with `CFloatTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.complex64), tt.CFloatTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_complex]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CFloatTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -3598,7 +4031,14 @@ class CFloatTensor6D(
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
-    """A tensor of complex128, of any rank."""
+    """A tensor of complex128, of any rank.
+
+    Annotate with `CDoubleTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex128), tt.CDoubleTensor)
+    True
+    """
 
     _is_CDoubleTensor: None
     def item(self) -> _complex:
@@ -3651,7 +4091,13 @@ class CDoubleTensor(ComplexFloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
-    """A tensor of complex128, of rank 0."""
+    """A tensor of complex128, of rank 0.
+
+    Annotate with `CDoubleTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.complex128), tt.CDoubleTensor0D)
+    True
+    """
     def tolist(self) -> _complex:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3686,7 +4132,14 @@ class CDoubleTensor0D(CDoubleTensor[()], ComplexFloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
-    """A tensor of complex128, of rank 1."""
+    """A tensor of complex128, of rank 1.
+
+    Annotate with `CDoubleTensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.complex128), tt.CDoubleTensor1D)
+    True
+    """
     def tolist(self) -> list[_complex]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor0D]: ...
@@ -3722,7 +4175,14 @@ class CDoubleTensor1D(CDoubleTensor[_S0], ComplexFloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]):
-    """A tensor of complex128, of rank 2."""
+    """A tensor of complex128, of rank 2.
+
+    Annotate with `CDoubleTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.complex128), tt.CDoubleTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_complex]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor1D[_S1]]: ...
@@ -3758,7 +4218,14 @@ class CDoubleTensor2D(CDoubleTensor[_S0, _S1], ComplexFloatingTensor2D[_S0, _S1]
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of complex128, of rank 3."""
+    """A tensor of complex128, of rank 3.
+
+    Annotate with `CDoubleTensor3D[A, B, C]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.complex128), tt.CDoubleTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_complex]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor2D[_S1, _S2]]: ...
@@ -3794,7 +4261,14 @@ class CDoubleTensor3D(CDoubleTensor[_S0, _S1, _S2], ComplexFloatingTensor3D[_S0,
             """The conjugate transpose of a matrix."""
 
 class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of complex128, of rank 4."""
+    """A tensor of complex128, of rank 4.
+
+    Annotate with `CDoubleTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.complex128), tt.CDoubleTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_complex]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor3D[_S1, _S2, _S3]]: ...
@@ -3832,7 +4306,14 @@ class CDoubleTensor4D(CDoubleTensor[_S0, _S1, _S2, _S3], ComplexFloatingTensor4D
 class CDoubleTensor5D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4], ComplexFloatingTensor5D[_S0, _S1, _S2, _S3, _S4]
 ):
-    """A tensor of complex128, of rank 5."""
+    """A tensor of complex128, of rank 5.
+
+    Annotate with `CDoubleTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.complex128), tt.CDoubleTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_complex]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -3870,7 +4351,14 @@ class CDoubleTensor5D(
 class CDoubleTensor6D(
     CDoubleTensor[_S0, _S1, _S2, _S3, _S4, _S5], ComplexFloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of complex128, of rank 6."""
+    """A tensor of complex128, of rank 6.
+
+    Annotate with `CDoubleTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.complex128), tt.CDoubleTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_complex]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CDoubleTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -3904,7 +4392,13 @@ class CDoubleTensor6D(
             """The conjugate transpose of a matrix."""
 
 class HalfTensor(FloatingTensor[*_Sizes]):
-    """A tensor of float16, of any rank."""
+    """A tensor of float16, of any rank.
+
+    Annotate with `HalfTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float16), tt.HalfTensor)
+    True
+    """
 
     _is_HalfTensor: None
     def item(self) -> _float:
@@ -3957,7 +4451,13 @@ class HalfTensor(FloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class HalfTensor0D(HalfTensor[()], FloatingTensor0D):
-    """A tensor of float16, of rank 0."""
+    """A tensor of float16, of rank 0.
+
+    Annotate with `HalfTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.float16), tt.HalfTensor0D)
+    True
+    """
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3992,7 +4492,13 @@ class HalfTensor0D(HalfTensor[()], FloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class HalfTensor1D(HalfTensor[_S0], FloatingTensor1D[_S0]):
-    """A tensor of float16, of rank 1."""
+    """A tensor of float16, of rank 1.
+
+    Annotate with `HalfTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.float16), tt.HalfTensor1D)
+    True
+    """
     def tolist(self) -> list[_float]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor0D]: ...
@@ -4028,7 +4534,14 @@ class HalfTensor1D(HalfTensor[_S0], FloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class HalfTensor2D(HalfTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
-    """A tensor of float16, of rank 2."""
+    """A tensor of float16, of rank 2.
+
+    Annotate with `HalfTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float16), tt.HalfTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_float]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor1D[_S1]]: ...
@@ -4064,7 +4577,14 @@ class HalfTensor2D(HalfTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class HalfTensor3D(HalfTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of float16, of rank 3."""
+    """A tensor of float16, of rank 3.
+
+    Annotate with `HalfTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.float16), tt.HalfTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_float]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor2D[_S1, _S2]]: ...
@@ -4100,7 +4620,14 @@ class HalfTensor3D(HalfTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
             """The conjugate transpose of a matrix."""
 
 class HalfTensor4D(HalfTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of float16, of rank 4."""
+    """A tensor of float16, of rank 4.
+
+    Annotate with `HalfTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.float16), tt.HalfTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_float]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor3D[_S1, _S2, _S3]]: ...
@@ -4136,7 +4663,14 @@ class HalfTensor4D(HalfTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S
             """The conjugate transpose of a matrix."""
 
 class HalfTensor5D(HalfTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of float16, of rank 5."""
+    """A tensor of float16, of rank 5.
+
+    Annotate with `HalfTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.float16), tt.HalfTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_float]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -4172,7 +4706,14 @@ class HalfTensor5D(HalfTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S
             """The conjugate transpose of a matrix."""
 
 class HalfTensor6D(HalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]):
-    """A tensor of float16, of rank 6."""
+    """A tensor of float16, of rank 6.
+
+    Annotate with `HalfTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.float16), tt.HalfTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_float]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[HalfTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -4206,7 +4747,14 @@ class HalfTensor6D(HalfTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor(FloatingTensor[*_Sizes]):
-    """A tensor of bfloat16, of any rank."""
+    """A tensor of bfloat16, of any rank.
+
+    Annotate with `BFloat16Tensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.bfloat16), tt.BFloat16Tensor)
+    True
+    """
 
     _is_BFloat16Tensor: None
     def item(self) -> _float:
@@ -4259,7 +4807,13 @@ class BFloat16Tensor(FloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor0D(BFloat16Tensor[()], FloatingTensor0D):
-    """A tensor of bfloat16, of rank 0."""
+    """A tensor of bfloat16, of rank 0.
+
+    Annotate with `BFloat16Tensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.bfloat16), tt.BFloat16Tensor0D)
+    True
+    """
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4294,7 +4848,14 @@ class BFloat16Tensor0D(BFloat16Tensor[()], FloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor1D(BFloat16Tensor[_S0], FloatingTensor1D[_S0]):
-    """A tensor of bfloat16, of rank 1."""
+    """A tensor of bfloat16, of rank 1.
+
+    Annotate with `BFloat16Tensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.bfloat16), tt.BFloat16Tensor1D)
+    True
+    """
     def tolist(self) -> list[_float]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor0D]: ...
@@ -4330,7 +4891,14 @@ class BFloat16Tensor1D(BFloat16Tensor[_S0], FloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor2D(BFloat16Tensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
-    """A tensor of bfloat16, of rank 2."""
+    """A tensor of bfloat16, of rank 2.
+
+    Annotate with `BFloat16Tensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.bfloat16), tt.BFloat16Tensor2D)
+    True
+    """
     def tolist(self) -> list[list[_float]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor1D[_S1]]: ...
@@ -4366,7 +4934,14 @@ class BFloat16Tensor2D(BFloat16Tensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor3D(BFloat16Tensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of bfloat16, of rank 3."""
+    """A tensor of bfloat16, of rank 3.
+
+    Annotate with `BFloat16Tensor3D[A, B, C]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.bfloat16), tt.BFloat16Tensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_float]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor2D[_S1, _S2]]: ...
@@ -4402,7 +4977,14 @@ class BFloat16Tensor3D(BFloat16Tensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1,
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor4D(BFloat16Tensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of bfloat16, of rank 4."""
+    """A tensor of bfloat16, of rank 4.
+
+    Annotate with `BFloat16Tensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.bfloat16), tt.BFloat16Tensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_float]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor3D[_S1, _S2, _S3]]: ...
@@ -4438,7 +5020,14 @@ class BFloat16Tensor4D(BFloat16Tensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0,
             """The conjugate transpose of a matrix."""
 
 class BFloat16Tensor5D(BFloat16Tensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of bfloat16, of rank 5."""
+    """A tensor of bfloat16, of rank 5.
+
+    Annotate with `BFloat16Tensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.bfloat16), tt.BFloat16Tensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_float]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -4476,7 +5065,14 @@ class BFloat16Tensor5D(BFloat16Tensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D
 class BFloat16Tensor6D(
     BFloat16Tensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of bfloat16, of rank 6."""
+    """A tensor of bfloat16, of rank 6.
+
+    Annotate with `BFloat16Tensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.bfloat16), tt.BFloat16Tensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_float]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BFloat16Tensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -4510,7 +5106,14 @@ class BFloat16Tensor6D(
             """The conjugate transpose of a matrix."""
 
 class FloatTensor(FloatingTensor[*_Sizes]):
-    """A tensor of float32, of any rank."""
+    """A tensor of float32, of any rank.
+
+    Annotate with `FloatTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float32), tt.FloatTensor)
+    True
+    """
 
     _is_FloatTensor: None
     def item(self) -> _float:
@@ -4563,7 +5166,13 @@ class FloatTensor(FloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class FloatTensor0D(FloatTensor[()], FloatingTensor0D):
-    """A tensor of float32, of rank 0."""
+    """A tensor of float32, of rank 0.
+
+    Annotate with `FloatTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.float32), tt.FloatTensor0D)
+    True
+    """
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4598,7 +5207,13 @@ class FloatTensor0D(FloatTensor[()], FloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class FloatTensor1D(FloatTensor[_S0], FloatingTensor1D[_S0]):
-    """A tensor of float32, of rank 1."""
+    """A tensor of float32, of rank 1.
+
+    Annotate with `FloatTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.float32), tt.FloatTensor1D)
+    True
+    """
     def tolist(self) -> list[_float]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor0D]: ...
@@ -4634,7 +5249,14 @@ class FloatTensor1D(FloatTensor[_S0], FloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class FloatTensor2D(FloatTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
-    """A tensor of float32, of rank 2."""
+    """A tensor of float32, of rank 2.
+
+    Annotate with `FloatTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float32), tt.FloatTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_float]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor1D[_S1]]: ...
@@ -4670,7 +5292,14 @@ class FloatTensor2D(FloatTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class FloatTensor3D(FloatTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of float32, of rank 3."""
+    """A tensor of float32, of rank 3.
+
+    Annotate with `FloatTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.float32), tt.FloatTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_float]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor2D[_S1, _S2]]: ...
@@ -4706,7 +5335,14 @@ class FloatTensor3D(FloatTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2])
             """The conjugate transpose of a matrix."""
 
 class FloatTensor4D(FloatTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of float32, of rank 4."""
+    """A tensor of float32, of rank 4.
+
+    Annotate with `FloatTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.float32), tt.FloatTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_float]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor3D[_S1, _S2, _S3]]: ...
@@ -4742,7 +5378,14 @@ class FloatTensor4D(FloatTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, 
             """The conjugate transpose of a matrix."""
 
 class FloatTensor5D(FloatTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of float32, of rank 5."""
+    """A tensor of float32, of rank 5.
+
+    Annotate with `FloatTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.float32), tt.FloatTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_float]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -4780,7 +5423,14 @@ class FloatTensor5D(FloatTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, 
 class FloatTensor6D(
     FloatTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of float32, of rank 6."""
+    """A tensor of float32, of rank 6.
+
+    Annotate with `FloatTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.float32), tt.FloatTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_float]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[FloatTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -4814,7 +5464,14 @@ class FloatTensor6D(
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor(FloatingTensor[*_Sizes]):
-    """A tensor of float64, of any rank."""
+    """A tensor of float64, of any rank.
+
+    Annotate with `DoubleTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float64), tt.DoubleTensor)
+    True
+    """
 
     _is_DoubleTensor: None
     def item(self) -> _float:
@@ -4867,7 +5524,13 @@ class DoubleTensor(FloatingTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor0D(DoubleTensor[()], FloatingTensor0D):
-    """A tensor of float64, of rank 0."""
+    """A tensor of float64, of rank 0.
+
+    Annotate with `DoubleTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.float64), tt.DoubleTensor0D)
+    True
+    """
     def tolist(self) -> _float:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4902,7 +5565,14 @@ class DoubleTensor0D(DoubleTensor[()], FloatingTensor0D):
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor1D(DoubleTensor[_S0], FloatingTensor1D[_S0]):
-    """A tensor of float64, of rank 1."""
+    """A tensor of float64, of rank 1.
+
+    Annotate with `DoubleTensor1D[A]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.float64), tt.DoubleTensor1D)
+    True
+    """
     def tolist(self) -> list[_float]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor0D]: ...
@@ -4938,7 +5608,14 @@ class DoubleTensor1D(DoubleTensor[_S0], FloatingTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor2D(DoubleTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
-    """A tensor of float64, of rank 2."""
+    """A tensor of float64, of rank 2.
+
+    Annotate with `DoubleTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.float64), tt.DoubleTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_float]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor1D[_S1]]: ...
@@ -4974,7 +5651,14 @@ class DoubleTensor2D(DoubleTensor[_S0, _S1], FloatingTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor3D(DoubleTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2]):
-    """A tensor of float64, of rank 3."""
+    """A tensor of float64, of rank 3.
+
+    Annotate with `DoubleTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.float64), tt.DoubleTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_float]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor2D[_S1, _S2]]: ...
@@ -5010,7 +5694,14 @@ class DoubleTensor3D(DoubleTensor[_S0, _S1, _S2], FloatingTensor3D[_S0, _S1, _S2
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor4D(DoubleTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of float64, of rank 4."""
+    """A tensor of float64, of rank 4.
+
+    Annotate with `DoubleTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.float64), tt.DoubleTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_float]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor3D[_S1, _S2, _S3]]: ...
@@ -5046,7 +5737,14 @@ class DoubleTensor4D(DoubleTensor[_S0, _S1, _S2, _S3], FloatingTensor4D[_S0, _S1
             """The conjugate transpose of a matrix."""
 
 class DoubleTensor5D(DoubleTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of float64, of rank 5."""
+    """A tensor of float64, of rank 5.
+
+    Annotate with `DoubleTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.float64), tt.DoubleTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_float]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -5084,7 +5782,14 @@ class DoubleTensor5D(DoubleTensor[_S0, _S1, _S2, _S3, _S4], FloatingTensor5D[_S0
 class DoubleTensor6D(
     DoubleTensor[_S0, _S1, _S2, _S3, _S4, _S5], FloatingTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of float64, of rank 6."""
+    """A tensor of float64, of rank 6.
+
+    Annotate with `DoubleTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from
+    data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.float64), tt.DoubleTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_float]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[DoubleTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -5118,7 +5823,13 @@ class DoubleTensor6D(
             """The conjugate transpose of a matrix."""
 
 class CharTensor(SignedIntegerTensor[*_Sizes]):
-    """A tensor of int8, of any rank."""
+    """A tensor of int8, of any rank.
+
+    Annotate with `CharTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int8), tt.CharTensor)
+    True
+    """
 
     _is_CharTensor: None
     def item(self) -> _int:
@@ -5160,7 +5871,13 @@ class CharTensor(SignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class CharTensor0D(CharTensor[()], SignedIntegerTensor0D):
-    """A tensor of int8, of rank 0."""
+    """A tensor of int8, of rank 0.
+
+    Annotate with `CharTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int8), tt.CharTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5188,7 +5905,13 @@ class CharTensor0D(CharTensor[()], SignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class CharTensor1D(CharTensor[_S0], SignedIntegerTensor1D[_S0]):
-    """A tensor of int8, of rank 1."""
+    """A tensor of int8, of rank 1.
+
+    Annotate with `CharTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int8), tt.CharTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor0D]: ...
@@ -5217,7 +5940,14 @@ class CharTensor1D(CharTensor[_S0], SignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class CharTensor2D(CharTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of int8, of rank 2."""
+    """A tensor of int8, of rank 2.
+
+    Annotate with `CharTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int8), tt.CharTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor1D[_S1]]: ...
@@ -5246,7 +5976,14 @@ class CharTensor2D(CharTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class CharTensor3D(CharTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of int8, of rank 3."""
+    """A tensor of int8, of rank 3.
+
+    Annotate with `CharTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int8), tt.CharTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor2D[_S1, _S2]]: ...
@@ -5275,7 +6012,14 @@ class CharTensor3D(CharTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
             """The conjugate transpose of a matrix."""
 
 class CharTensor4D(CharTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int8, of rank 4."""
+    """A tensor of int8, of rank 4.
+
+    Annotate with `CharTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int8), tt.CharTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor3D[_S1, _S2, _S3]]: ...
@@ -5304,7 +6048,14 @@ class CharTensor4D(CharTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
             """The conjugate transpose of a matrix."""
 
 class CharTensor5D(CharTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of int8, of rank 5."""
+    """A tensor of int8, of rank 5.
+
+    Annotate with `CharTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int8), tt.CharTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -5335,7 +6086,14 @@ class CharTensor5D(CharTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
 class CharTensor6D(
     CharTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of int8, of rank 6."""
+    """A tensor of int8, of rank 6.
+
+    Annotate with `CharTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int8), tt.CharTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[CharTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -5362,7 +6120,14 @@ class CharTensor6D(
             """The conjugate transpose of a matrix."""
 
 class ShortTensor(SignedIntegerTensor[*_Sizes]):
-    """A tensor of int16, of any rank."""
+    """A tensor of int16, of any rank.
+
+    Annotate with `ShortTensor[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int16), tt.ShortTensor)
+    True
+    """
 
     _is_ShortTensor: None
     def item(self) -> _int:
@@ -5404,7 +6169,13 @@ class ShortTensor(SignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class ShortTensor0D(ShortTensor[()], SignedIntegerTensor0D):
-    """A tensor of int16, of rank 0."""
+    """A tensor of int16, of rank 0.
+
+    Annotate with `ShortTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int16), tt.ShortTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5432,7 +6203,13 @@ class ShortTensor0D(ShortTensor[()], SignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class ShortTensor1D(ShortTensor[_S0], SignedIntegerTensor1D[_S0]):
-    """A tensor of int16, of rank 1."""
+    """A tensor of int16, of rank 1.
+
+    Annotate with `ShortTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int16), tt.ShortTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor0D]: ...
@@ -5461,7 +6238,14 @@ class ShortTensor1D(ShortTensor[_S0], SignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class ShortTensor2D(ShortTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of int16, of rank 2."""
+    """A tensor of int16, of rank 2.
+
+    Annotate with `ShortTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int16), tt.ShortTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor1D[_S1]]: ...
@@ -5490,7 +6274,14 @@ class ShortTensor2D(ShortTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class ShortTensor3D(ShortTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of int16, of rank 3."""
+    """A tensor of int16, of rank 3.
+
+    Annotate with `ShortTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int16), tt.ShortTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor2D[_S1, _S2]]: ...
@@ -5519,7 +6310,14 @@ class ShortTensor3D(ShortTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, 
             """The conjugate transpose of a matrix."""
 
 class ShortTensor4D(ShortTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int16, of rank 4."""
+    """A tensor of int16, of rank 4.
+
+    Annotate with `ShortTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int16), tt.ShortTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor3D[_S1, _S2, _S3]]: ...
@@ -5548,7 +6346,14 @@ class ShortTensor4D(ShortTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, 
             """The conjugate transpose of a matrix."""
 
 class ShortTensor5D(ShortTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of int16, of rank 5."""
+    """A tensor of int16, of rank 5.
+
+    Annotate with `ShortTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int16), tt.ShortTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -5579,7 +6384,14 @@ class ShortTensor5D(ShortTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[
 class ShortTensor6D(
     ShortTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of int16, of rank 6."""
+    """A tensor of int16, of rank 6.
+
+    Annotate with `ShortTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int16), tt.ShortTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ShortTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -5606,7 +6418,13 @@ class ShortTensor6D(
             """The conjugate transpose of a matrix."""
 
 class IntTensor(SignedIntegerTensor[*_Sizes]):
-    """A tensor of int32, of any rank."""
+    """A tensor of int32, of any rank.
+
+    Annotate with `IntTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int32), tt.IntTensor)
+    True
+    """
 
     _is_IntTensor: None
     def item(self) -> _int:
@@ -5648,7 +6466,13 @@ class IntTensor(SignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class IntTensor0D(IntTensor[()], SignedIntegerTensor0D):
-    """A tensor of int32, of rank 0."""
+    """A tensor of int32, of rank 0.
+
+    Annotate with `IntTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int32), tt.IntTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5676,7 +6500,13 @@ class IntTensor0D(IntTensor[()], SignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class IntTensor1D(IntTensor[_S0], SignedIntegerTensor1D[_S0]):
-    """A tensor of int32, of rank 1."""
+    """A tensor of int32, of rank 1.
+
+    Annotate with `IntTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int32), tt.IntTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor0D]: ...
@@ -5705,7 +6535,14 @@ class IntTensor1D(IntTensor[_S0], SignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class IntTensor2D(IntTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of int32, of rank 2."""
+    """A tensor of int32, of rank 2.
+
+    Annotate with `IntTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int32), tt.IntTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor1D[_S1]]: ...
@@ -5734,7 +6571,14 @@ class IntTensor2D(IntTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class IntTensor3D(IntTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of int32, of rank 3."""
+    """A tensor of int32, of rank 3.
+
+    Annotate with `IntTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int32), tt.IntTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor2D[_S1, _S2]]: ...
@@ -5763,7 +6607,14 @@ class IntTensor3D(IntTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]
             """The conjugate transpose of a matrix."""
 
 class IntTensor4D(IntTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int32, of rank 4."""
+    """A tensor of int32, of rank 4.
+
+    Annotate with `IntTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int32), tt.IntTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor3D[_S1, _S2, _S3]]: ...
@@ -5792,7 +6643,14 @@ class IntTensor4D(IntTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1,
             """The conjugate transpose of a matrix."""
 
 class IntTensor5D(IntTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of int32, of rank 5."""
+    """A tensor of int32, of rank 5.
+
+    Annotate with `IntTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int32), tt.IntTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -5823,7 +6681,14 @@ class IntTensor5D(IntTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0,
 class IntTensor6D(
     IntTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of int32, of rank 6."""
+    """A tensor of int32, of rank 6.
+
+    Annotate with `IntTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int32), tt.IntTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[IntTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -5850,7 +6715,13 @@ class IntTensor6D(
             """The conjugate transpose of a matrix."""
 
 class LongTensor(SignedIntegerTensor[*_Sizes]):
-    """A tensor of int64, of any rank."""
+    """A tensor of int64, of any rank.
+
+    Annotate with `LongTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int64), tt.LongTensor)
+    True
+    """
 
     _is_LongTensor: None
     def item(self) -> _int:
@@ -5892,7 +6763,13 @@ class LongTensor(SignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class LongTensor0D(LongTensor[()], SignedIntegerTensor0D):
-    """A tensor of int64, of rank 0."""
+    """A tensor of int64, of rank 0.
+
+    Annotate with `LongTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.int64), tt.LongTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5920,7 +6797,13 @@ class LongTensor0D(LongTensor[()], SignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class LongTensor1D(LongTensor[_S0], SignedIntegerTensor1D[_S0]):
-    """A tensor of int64, of rank 1."""
+    """A tensor of int64, of rank 1.
+
+    Annotate with `LongTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.int64), tt.LongTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor0D]: ...
@@ -5949,7 +6832,14 @@ class LongTensor1D(LongTensor[_S0], SignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class LongTensor2D(LongTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of int64, of rank 2."""
+    """A tensor of int64, of rank 2.
+
+    Annotate with `LongTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.int64), tt.LongTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor1D[_S1]]: ...
@@ -5978,7 +6868,14 @@ class LongTensor2D(LongTensor[_S0, _S1], SignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class LongTensor3D(LongTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of int64, of rank 3."""
+    """A tensor of int64, of rank 3.
+
+    Annotate with `LongTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.int64), tt.LongTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor2D[_S1, _S2]]: ...
@@ -6007,7 +6904,14 @@ class LongTensor3D(LongTensor[_S0, _S1, _S2], SignedIntegerTensor3D[_S0, _S1, _S
             """The conjugate transpose of a matrix."""
 
 class LongTensor4D(LongTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of int64, of rank 4."""
+    """A tensor of int64, of rank 4.
+
+    Annotate with `LongTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.int64), tt.LongTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor3D[_S1, _S2, _S3]]: ...
@@ -6036,7 +6940,14 @@ class LongTensor4D(LongTensor[_S0, _S1, _S2, _S3], SignedIntegerTensor4D[_S0, _S
             """The conjugate transpose of a matrix."""
 
 class LongTensor5D(LongTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of int64, of rank 5."""
+    """A tensor of int64, of rank 5.
+
+    Annotate with `LongTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.int64), tt.LongTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -6067,7 +6978,14 @@ class LongTensor5D(LongTensor[_S0, _S1, _S2, _S3, _S4], SignedIntegerTensor5D[_S
 class LongTensor6D(
     LongTensor[_S0, _S1, _S2, _S3, _S4, _S5], SignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of int64, of rank 6."""
+    """A tensor of int64, of rank 6.
+
+    Annotate with `LongTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.int64), tt.LongTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[LongTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -6094,7 +7012,13 @@ class LongTensor6D(
             """The conjugate transpose of a matrix."""
 
 class ByteTensor(UnsignedIntegerTensor[*_Sizes]):
-    """A tensor of uint8, of any rank."""
+    """A tensor of uint8, of any rank.
+
+    Annotate with `ByteTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.uint8), tt.ByteTensor)
+    True
+    """
 
     _is_ByteTensor: None
     def item(self) -> _int:
@@ -6140,7 +7064,13 @@ class ByteTensor(UnsignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class ByteTensor0D(ByteTensor[()], UnsignedIntegerTensor0D):
-    """A tensor of uint8, of rank 0."""
+    """A tensor of uint8, of rank 0.
+
+    Annotate with `ByteTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.uint8), tt.ByteTensor0D)
+    True
+    """
     def tolist(self) -> _int:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6170,7 +7100,13 @@ class ByteTensor0D(ByteTensor[()], UnsignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class ByteTensor1D(ByteTensor[_S0], UnsignedIntegerTensor1D[_S0]):
-    """A tensor of uint8, of rank 1."""
+    """A tensor of uint8, of rank 1.
+
+    Annotate with `ByteTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.uint8), tt.ByteTensor1D)
+    True
+    """
     def tolist(self) -> list[_int]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor0D]: ...
@@ -6201,7 +7137,14 @@ class ByteTensor1D(ByteTensor[_S0], UnsignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class ByteTensor2D(ByteTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of uint8, of rank 2."""
+    """A tensor of uint8, of rank 2.
+
+    Annotate with `ByteTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.uint8), tt.ByteTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_int]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor1D[_S1]]: ...
@@ -6232,7 +7175,14 @@ class ByteTensor2D(ByteTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class ByteTensor3D(ByteTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of uint8, of rank 3."""
+    """A tensor of uint8, of rank 3.
+
+    Annotate with `ByteTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.uint8), tt.ByteTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_int]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor2D[_S1, _S2]]: ...
@@ -6263,7 +7213,14 @@ class ByteTensor3D(ByteTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
             """The conjugate transpose of a matrix."""
 
 class ByteTensor4D(ByteTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of uint8, of rank 4."""
+    """A tensor of uint8, of rank 4.
+
+    Annotate with `ByteTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.uint8), tt.ByteTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_int]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor3D[_S1, _S2, _S3]]: ...
@@ -6294,7 +7251,14 @@ class ByteTensor4D(ByteTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
             """The conjugate transpose of a matrix."""
 
 class ByteTensor5D(ByteTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of uint8, of rank 5."""
+    """A tensor of uint8, of rank 5.
+
+    Annotate with `ByteTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.uint8), tt.ByteTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_int]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -6327,7 +7291,14 @@ class ByteTensor5D(ByteTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
 class ByteTensor6D(
     ByteTensor[_S0, _S1, _S2, _S3, _S4, _S5], UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of uint8, of rank 6."""
+    """A tensor of uint8, of rank 6.
+
+    Annotate with `ByteTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.uint8), tt.ByteTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_int]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[ByteTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -6356,7 +7327,13 @@ class ByteTensor6D(
             """The conjugate transpose of a matrix."""
 
 class BoolTensor(UnsignedIntegerTensor[*_Sizes]):
-    """A tensor of bool, of any rank."""
+    """A tensor of bool, of any rank.
+
+    Annotate with `BoolTensor[A, B]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.bool), tt.BoolTensor)
+    True
+    """
 
     _is_BoolTensor: None
     def item(self) -> _bool:
@@ -6402,7 +7379,13 @@ class BoolTensor(UnsignedIntegerTensor[*_Sizes]):
             """The conjugate transpose of a matrix."""
 
 class BoolTensor0D(BoolTensor[()], UnsignedIntegerTensor0D):
-    """A tensor of bool, of rank 0."""
+    """A tensor of bool, of rank 0.
+
+    Annotate with `BoolTensor0D`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((), dtype=tt.bool), tt.BoolTensor0D)
+    True
+    """
     def tolist(self) -> _bool:
         """The elements as nested lists of Python numbers."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6432,7 +7415,13 @@ class BoolTensor0D(BoolTensor[()], UnsignedIntegerTensor0D):
             """The conjugate transpose of a matrix."""
 
 class BoolTensor1D(BoolTensor[_S0], UnsignedIntegerTensor1D[_S0]):
-    """A tensor of bool, of rank 1."""
+    """A tensor of bool, of rank 1.
+
+    Annotate with `BoolTensor1D[A]`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros((2,), dtype=tt.bool), tt.BoolTensor1D)
+    True
+    """
     def tolist(self) -> list[_bool]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor0D]: ...
@@ -6463,7 +7452,14 @@ class BoolTensor1D(BoolTensor[_S0], UnsignedIntegerTensor1D[_S0]):
             """The conjugate transpose of a matrix."""
 
 class BoolTensor2D(BoolTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
-    """A tensor of bool, of rank 2."""
+    """A tensor of bool, of rank 2.
+
+    Annotate with `BoolTensor2D[A, B]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3), dtype=tt.bool), tt.BoolTensor2D)
+    True
+    """
     def tolist(self) -> list[list[_bool]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor1D[_S1]]: ...
@@ -6494,7 +7490,14 @@ class BoolTensor2D(BoolTensor[_S0, _S1], UnsignedIntegerTensor2D[_S0, _S1]):
             """The conjugate transpose of a matrix."""
 
 class BoolTensor3D(BoolTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, _S2]):
-    """A tensor of bool, of rank 3."""
+    """A tensor of bool, of rank 3.
+
+    Annotate with `BoolTensor3D[A, B, C]`. Calling the class makes a tensor, from data or from
+    sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4), dtype=tt.bool), tt.BoolTensor3D)
+    True
+    """
     def tolist(self) -> list[list[list[_bool]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor2D[_S1, _S2]]: ...
@@ -6525,7 +7528,14 @@ class BoolTensor3D(BoolTensor[_S0, _S1, _S2], UnsignedIntegerTensor3D[_S0, _S1, 
             """The conjugate transpose of a matrix."""
 
 class BoolTensor4D(BoolTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, _S1, _S2, _S3]):
-    """A tensor of bool, of rank 4."""
+    """A tensor of bool, of rank 4.
+
+    Annotate with `BoolTensor4D[A, B, C, D]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5), dtype=tt.bool), tt.BoolTensor4D)
+    True
+    """
     def tolist(self) -> list[list[list[list[_bool]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor3D[_S1, _S2, _S3]]: ...
@@ -6556,7 +7566,14 @@ class BoolTensor4D(BoolTensor[_S0, _S1, _S2, _S3], UnsignedIntegerTensor4D[_S0, 
             """The conjugate transpose of a matrix."""
 
 class BoolTensor5D(BoolTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[_S0, _S1, _S2, _S3, _S4]):
-    """A tensor of bool, of rank 5."""
+    """A tensor of bool, of rank 5.
+
+    Annotate with `BoolTensor5D[A, B, C, D, E]`. Calling the class makes a tensor, from data or
+    from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6), dtype=tt.bool), tt.BoolTensor5D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[_bool]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor4D[_S1, _S2, _S3, _S4]]: ...
@@ -6589,7 +7606,14 @@ class BoolTensor5D(BoolTensor[_S0, _S1, _S2, _S3, _S4], UnsignedIntegerTensor5D[
 class BoolTensor6D(
     BoolTensor[_S0, _S1, _S2, _S3, _S4, _S5], UnsignedIntegerTensor6D[_S0, _S1, _S2, _S3, _S4, _S5]
 ):
-    """A tensor of bool, of rank 6."""
+    """A tensor of bool, of rank 6.
+
+    Annotate with `BoolTensor6D[A, B, C, D, E, F]`. Calling the class makes a tensor, from data
+    or from sizes.
+
+    >>> isinstance(tt.zeros((2, 3, 4, 5, 6, 7), dtype=tt.bool), tt.BoolTensor6D)
+    True
+    """
     def tolist(self) -> list[list[list[list[list[list[_bool]]]]]]:
         """The elements as nested lists of Python numbers."""
     def __iter__(self) -> Iterator[BoolTensor5D[_S1, _S2, _S3, _S4, _S5]]: ...
@@ -6971,7 +7995,13 @@ if not TYPEDTENSOR_PLUGIN:
     def abs(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def abs(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The absolute value, which is real for a complex number."""
+        """The absolute value, which is real for a complex number.
+
+        The shape is kept.
+
+        >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+        (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+        """
 
 def abs_(input: Tensor) -> AnyTensor:
     """`abs`, in place."""
@@ -6983,7 +8013,13 @@ if not TYPEDTENSOR_PLUGIN:
     def absolute(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def absolute(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The absolute value, which is real for a complex number."""
+        """The absolute value, which is real for a complex number.
+
+        The shape is kept.
+
+        >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+        (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+        """
 
 def absolute_(input: Tensor) -> AnyTensor:
     """`abs`, in place."""
@@ -7015,7 +8051,14 @@ def acosh_(input: Tensor) -> AnyTensor:
 def adaptive_avg_pool1d(
     input: Tensor, output_size: _int | Sequence[_int | None], *, out: Tensor | None = None
 ) -> AnyTensor:
-    """The means of evenly placed windows that give `output_size`, in which None keeps a size."""
+    """The means of evenly placed windows that give `output_size`, in which None keeps a size.
+
+    [batch?, channels, *spatial] gives [batch?, channels, *output_size], so 1 is a global mean.
+    In two dimensions:
+
+    >>> F.adaptive_avg_pool2d(tt.randn(8, 16, 7, 5), 1).shape
+    typedtensor.Size([8, 16, 1, 1])
+    """
 
 def adaptive_max_pool1d(
     input: Tensor, output_size: _int | Sequence[_int | None], return_indices: _bool = True
@@ -7043,7 +8086,15 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> AnyTensor: ...
 else:
     def add(input: Operand, other: Operand, *, alpha: _complex = 1, out: Tensor | None = None) -> AnyTensor:
-        """`input + alpha * other`."""
+        """`input + alpha * other`.
+
+        The operands broadcast, and their dtypes are promoted. Shapes line up at their last axes,
+        where a size of 1 or a missing axis is repeated.
+
+        >>> tt.tensor([[10], [20]]) + tt.tensor([1, 2, 3])
+        LongTensor2D[2, 3]([[11, 12, 13],
+                            [21, 22, 23]])
+        """
 
 def addbmm(
     input: Tensor,
@@ -7065,7 +8116,13 @@ def addcdiv(
 def addcmul(
     input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: _complex = 1, out: Tensor | None = None
 ) -> AnyTensor:
-    """`input + value * tensor1 * tensor2`."""
+    """`input + value * tensor1 * tensor2`.
+
+    The three tensors broadcast.
+
+    >>> tt.addcmul(tt.ones(2), tt.tensor([1.0, 2.0]), tt.tensor([3.0, 4.0]), value=10)
+    FloatTensor1D[2]([31., 81.])
+    """
 
 def addmm(
     input: Tensor,
@@ -7076,7 +8133,13 @@ def addmm(
     alpha: _complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read."""
+    """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read.
+
+    [M, K] and [K, N] give [M, N], to which `input` is broadcast.
+
+    >>> tt.addmm(tt.randn(4), tt.randn(2, 3), tt.randn(3, 4)).shape
+    typedtensor.Size([2, 4])
+    """
 
 def addmv(
     input: Tensor,
@@ -7165,12 +8228,25 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Whether every element is nonzero, over `dim` or over everything."""
+        """Whether every element is nonzero, over `dim` or over everything.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.tensor([[True, True], [True, False]]).all(1)
+        BoolTensor1D[2]([ True, False])
+        """
 
 def allclose(
     input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
 ) -> _bool:
-    """Whether `isclose` holds for every element."""
+    """Whether `isclose` holds for every element.
+
+    The operands broadcast, and the result is a Python bool. In a test, `testing.assert_close`
+    also says what differs.
+
+    >>> tt.allclose(tt.tensor([1.0]), tt.tensor([1.001]), atol=0.01)
+    True
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7226,7 +8302,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The largest element over `dim`, or of all. Ties share the gradient."""
+        """The largest element over `dim`, or of all. Ties share the gradient.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.randn(2, 3, 4, 5).amax((2, 3)).shape
+        typedtensor.Size([2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7270,7 +8352,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The smallest element over `dim`, or of all. Ties share the gradient."""
+        """The smallest element over `dim`, or of all. Ties share the gradient.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.randn(2, 3, 4, 5).amin((2, 3)).shape
+        typedtensor.Size([2, 3])
+        """
 
 def aminmax(
     input: Tensor,
@@ -7334,7 +8422,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Whether some element is nonzero, over `dim` or over everything."""
+        """Whether some element is nonzero, over `dim` or over everything.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.tensor([[False, False], [True, False]]).any(1)
+        BoolTensor1D[2]([False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7396,7 +8490,16 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0."""
+        """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0.
+
+        The result is a vector of `ceil((end - start) / step)` values: int64 if all three are ints.
+        With a fractional step, rounding can add a value, which `linspace` avoids.
+
+        >>> tt.arange(4)
+        LongTensor1D[4]([0, 1, 2, 3])
+        >>> tt.arange(1, 2, 0.25)
+        FloatTensor1D[4]([1.0000, 1.2500, 1.5000, 1.7500])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7464,7 +8567,13 @@ if not TYPEDTENSOR_PLUGIN:
     def arctan2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def arctan2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The angle of the point (`other`, `input`), from -pi to pi."""
+        """The angle of the point (`other`, `input`), from -pi to pi.
+
+        The operands broadcast, and y comes first.
+
+        >>> tt.atan2(tt.tensor([1.0, 0.0]), tt.tensor([0.0, -1.0]))
+        FloatTensor1D[2]([1.5708, 3.1416])
+        """
 
 def arctan_(input: Tensor) -> AnyTensor:
     """`atan`, in place."""
@@ -7526,7 +8635,14 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The index of the first largest element along `dim`, or in the flattened tensor."""
+        """The index of the first largest element along `dim`, or in the flattened tensor.
+
+        That axis goes, or stays with size 1 if `keepdim`. The result is int64: scores of [B,
+        classes] give labels of [B].
+
+        >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmax(-1)
+        LongTensor1D[2]([1, 0])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7570,7 +8686,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The index of the first smallest element along `dim`, or in the flattened tensor."""
+        """The index of the first smallest element along `dim`, or in the flattened tensor.
+
+        That axis goes, or stays with size 1 if `keepdim`. The result is int64.
+
+        >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmin(-1)
+        LongTensor1D[2]([0, 1])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7602,7 +8724,13 @@ else:
         axis: _int | str = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The indices that `sort` gives."""
+        """The indices that `sort` gives.
+
+        They are int64, in the shape of `input`.
+
+        >>> tt.tensor([30, 10, 20]).argsort(descending=True)
+        LongTensor1D[3]([0, 2, 1])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7692,7 +8820,16 @@ else:
         data: object, dtype: DTypeLike | None = None, device: DeviceLike | None = None
     ) -> AnyTensor:
         """Some data as a tensor, which shares its memory and history unless the dtype or device
-        changes."""
+        changes.
+
+        Use it for an argument that may be a tensor already. Lists are always copied.
+
+        >>> x = tt.zeros(2)
+        >>> tt.as_tensor(x) is x
+        True
+        >>> tt.as_tensor([1, 2], dtype=tt.float32)
+        FloatTensor1D[2]([1., 2.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -7872,7 +9009,13 @@ if not TYPEDTENSOR_PLUGIN:
     def atan2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def atan2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The angle of the point (`other`, `input`), from -pi to pi."""
+        """The angle of the point (`other`, `input`), from -pi to pi.
+
+        The operands broadcast, and y comes first.
+
+        >>> tt.atan2(tt.tensor([1.0, 0.0]), tt.tensor([0.0, -1.0]))
+        FloatTensor1D[2]([1.5708, 3.1416])
+        """
 
 def atan_(input: Tensor) -> AnyTensor:
     """`atan`, in place."""
@@ -7910,7 +9053,14 @@ def avg_pool1d(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The mean of each window."""
+    """The mean of each window.
+
+    The shapes are as in max pooling. The zeros of `padding` count unless `count_include_pad` is
+    false. In two dimensions:
+
+    >>> F.avg_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[2.5000, 4.5000]]])
+    """
 
 def baddbmm(
     input: Tensor,
@@ -7921,7 +9071,13 @@ def baddbmm(
     alpha: _complex = 1,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read."""
+    """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read.
+
+    [B, M, K] and [B, K, N] give [B, M, N], to which `input` is broadcast.
+
+    >>> tt.baddbmm(tt.randn(2, 4), tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+    typedtensor.Size([8, 2, 4])
+    """
 
 def bartlett_window(
     window_length: _int,
@@ -7961,7 +9117,13 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is
-        given."""
+        given.
+
+        The result has the shape and the dtype of `input`.
+
+        >>> tt.bernoulli(tt.tensor([0.0, 1.0, 1.0]))
+        FloatTensor1D[3]([0., 1., 1.])
+        """
 
 bfloat16: BFloat16DType
 
@@ -7969,7 +9131,14 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
     """`input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: _int = 0) -> AnyTensor:
-    """How often each integer from 0 up occurs, or the sum of its weights."""
+    """How often each integer from 0 up occurs, or the sum of its weights.
+
+    `input` is a vector with no negative element. The result has `input.max() + 1` elements, or
+    `minlength` if that is more.
+
+    >>> tt.tensor([0, 2, 2]).bincount(minlength=4)
+    LongTensor1D[4]([1, 0, 2, 0])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8108,7 +9277,13 @@ if not TYPEDTENSOR_PLUGIN:
     def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The products of two batches of matrices, without broadcasting."""
+        """The products of two batches of matrices, without broadcasting.
+
+        [B, M, K] and [B, K, N] give [B, M, N].
+
+        >>> tt.bmm(tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+        typedtensor.Size([8, 2, 4])
+        """
 
 bool: BoolDType
 
@@ -8166,7 +9341,14 @@ if not TYPEDTENSOR_PLUGIN:
     def broadcast_to(input: Tensor, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor: ...
 else:
     def broadcast_to(input: Tensor, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor:
-        """A view that is broadcast to a shape. -1 keeps a size."""
+        """A view that is broadcast to a shape. -1 keeps a size.
+
+        The shapes are lined up at their last axes, and only a size of 1 can grow.
+
+        >>> tt.broadcast_to(tt.tensor([1, 2, 3]), (2, 3))
+        LongTensor2D[2, 3]([[1, 2, 3],
+                            [1, 2, 3]])
+        """
 
 def bucketize(
     input: Tensor | _float,
@@ -8177,7 +9359,13 @@ def bucketize(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The bucket of each value among increasing boundaries. `right` puts one on a boundary above
-    it."""
+    it.
+
+    The result has the shape of `input`, and N boundaries make the buckets 0 to N.
+
+    >>> tt.bucketize(tt.tensor([5, 20, 35]), tt.tensor([10, 20, 30]))
+    LongTensor1D[3]([0, 1, 3])
+    """
 
 def can_cast(from_: DTypeLike, to: DTypeLike) -> _bool:
     """Whether a result of one dtype may be stored in a tensor of another."""
@@ -8189,12 +9377,24 @@ def cartesian_prod(*tensors: Tensor) -> AnyTensor:
 def cat(
     tensors: Sequence[Tensor], dim: _int | str = 0, *, axis: _int | str = ..., out: Tensor | None = None
 ) -> AnyTensor:
-    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
+    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over.
+
+    The sizes along `dim` add up, and all others must match: [M, D] and [N, D] give [M + N, D].
+
+    >>> tt.cat([tt.zeros(2, 3), tt.zeros(2, 5)], dim=1).shape
+    typedtensor.Size([2, 8])
+    """
 
 def cdist(
     x1: Tensor, x2: Tensor, p: _float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary"
 ) -> AnyTensor:
-    """The `p`-norm distance from each row of `x1` to each row of `x2`."""
+    """The `p`-norm distance from each row of `x1` to each row of `x2`.
+
+    [..., M, D] and [..., N, D] give [..., M, N].
+
+    >>> tt.cdist(tt.zeros(1, 2), tt.tensor([[3.0, 4.0], [0.0, 1.0]]))
+    FloatTensor2D[1, 2]([[5., 1.]])
+    """
 
 cdouble: CDoubleDType
 if not TYPEDTENSOR_PLUGIN:
@@ -8204,7 +9404,13 @@ if not TYPEDTENSOR_PLUGIN:
     def ceil(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def ceil(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Rounds up."""
+        """Rounds up.
+
+        The shape and the dtype are kept.
+
+        >>> tt.tensor([1.2, -1.7]).ceil()
+        FloatTensor1D[2]([ 2., -1.])
+        """
 
 def ceil_(input: Tensor) -> AnyTensor:
     """`ceil`, in place."""
@@ -8265,7 +9471,15 @@ else:
     def chunk(
         input: Tensor, chunks: _int, dim: _int | str = 0, *, axis: _int | str = ...
     ) -> tuple[AnyTensor, ...]:
-        """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+        """At most `chunks` consecutive views along `dim`, of one size but for the last.
+
+        Each has `ceil(size / chunks)` positions, which is why there can be fewer than were asked
+        for.
+
+        >>> query, key, value = tt.randn(2, 5, 12).chunk(3, dim=-1)
+        >>> query.shape
+        typedtensor.Size([2, 5, 4])
+        """
 
 def cinv(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`reciprocal`."""
@@ -8289,7 +9503,14 @@ else:
     def clamp(
         input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+        """Each element limited to the range from `min` to `max`. If they cross, `max` wins.
+
+        Each bound is a number, or a tensor that broadcasts, and one may be left out. Elements
+        outside get no gradient.
+
+        >>> tt.tensor([-2, 1, 5]).clamp(0, 3)
+        LongTensor1D[3]([0, 1, 3])
+        """
 
 def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> AnyTensor:
     """`clamp`, in place."""
@@ -8353,7 +9574,14 @@ else:
     def clip(
         input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+        """Each element limited to the range from `min` to `max`. If they cross, `max` wins.
+
+        Each bound is a number, or a tensor that broadcasts, and one may be left out. Elements
+        outside get no gradient.
+
+        >>> tt.tensor([-2, 1, 5]).clamp(0, 3)
+        LongTensor1D[3]([0, 1, 3])
+        """
 
 def clip_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> AnyTensor:
     """`clamp`, in place."""
@@ -8365,7 +9593,14 @@ if not TYPEDTENSOR_PLUGIN:
     def clone(input: Tensor, *, memory_format: MemoryFormat = ...) -> AnyTensor: ...
 else:
     def clone(input: Tensor, *, memory_format: MemoryFormat = ...) -> AnyTensor:
-        """A copy in memory of its own, which gradients flow through."""
+        """A copy in memory of its own, which gradients flow through.
+
+        For a copy without history, write `x.detach().clone()`.
+
+        >>> x = tt.zeros(2)
+        >>> x.clone().add_(1), x
+        (FloatTensor1D[2]([1., 1.]), FloatTensor1D[2]([0., 0.]))
+        """
 
 def cmax(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> AnyTensor:
     """`maximum`, also with a number."""
@@ -8398,7 +9633,13 @@ if not TYPEDTENSOR_PLUGIN:
     def complex(real: Tensor, imag: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def complex(real: Tensor, imag: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Complex numbers from their real and imaginary parts."""
+        """Complex numbers from their real and imaginary parts.
+
+        The two broadcast, and float32 gives complex64.
+
+        >>> tt.complex(tt.tensor([1.0]), tt.tensor([2.0]))
+        CFloatTensor1D[1]([1.+2.j])
+        """
 
 complex128: CDoubleDType
 complex32: CHalfDType
@@ -8407,12 +9648,24 @@ complex64: CFloatDType
 def concat(
     tensors: Sequence[Tensor], dim: _int | str = 0, *, axis: _int | str = ..., out: Tensor | None = None
 ) -> AnyTensor:
-    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
+    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over.
+
+    The sizes along `dim` add up, and all others must match: [M, D] and [N, D] give [M + N, D].
+
+    >>> tt.cat([tt.zeros(2, 3), tt.zeros(2, 5)], dim=1).shape
+    typedtensor.Size([2, 8])
+    """
 
 def concatenate(
     tensors: Sequence[Tensor], dim: _int | str = 0, *, axis: _int | str = ..., out: Tensor | None = None
 ) -> AnyTensor:
-    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
+    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over.
+
+    The sizes along `dim` add up, and all others must match: [M, D] and [N, D] give [M + N, D].
+
+    >>> tt.cat([tt.zeros(2, 3), tt.zeros(2, 5)], dim=1).shape
+    typedtensor.Size([2, 8])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8458,7 +9711,17 @@ def conv1d(
     dilation: Ints = 1,
     groups: _int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv2d(
     input: Tensor,
@@ -8469,7 +9732,17 @@ def conv2d(
     dilation: Ints = 1,
     groups: _int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv3d(
     input: Tensor,
@@ -8480,7 +9753,17 @@ def conv3d(
     dilation: Ints = 1,
     groups: _int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv_tbc(input: Tensor, weight: Tensor, bias: Tensor, pad: _int = 0) -> AnyTensor:
     """`conv1d` on an input of [time, batch, in], with filters of [kernel, in, out]."""
@@ -8495,7 +9778,14 @@ def conv_transpose1d(
     groups: _int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def conv_transpose2d(
     input: Tensor,
@@ -8507,7 +9797,14 @@ def conv_transpose2d(
     groups: _int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def conv_transpose3d(
     input: Tensor,
@@ -8519,7 +9816,14 @@ def conv_transpose3d(
     groups: _int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def convolution(
     input: Tensor,
@@ -8563,7 +9867,13 @@ if not TYPEDTENSOR_PLUGIN:
     def cos(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def cos(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The cosine."""
+        """The cosine.
+
+        Angles are in radians. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([0, tt.pi / 3]).cos()
+        FloatTensor1D[2]([1.0000, 0.5000])
+        """
 
 def cos_(input: Tensor) -> AnyTensor:
     """`cos`, in place."""
@@ -8583,7 +9893,13 @@ def cosh_(input: Tensor) -> AnyTensor:
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: _int | str = 1, eps: _float = 1e-08, *, axis: _int | str = ...
 ) -> AnyTensor:
-    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+
+    The two broadcast, and `dim` goes: [B, D] and [B, D] give [B].
+
+    >>> F.cosine_similarity(tt.tensor([[1.0, 0.0]]), tt.tensor([[5.0, 0.0], [3.0, 4.0]]))
+    FloatTensor1D[2]([1.0000, 0.6000])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8608,7 +9924,13 @@ else:
         *,
         axis: Ints | str | Sequence[_int | str] | None = ...,
     ) -> AnyTensor:
-        """The number of nonzero elements, over `dim` or over everything."""
+        """The number of nonzero elements, over `dim` or over everything.
+
+        The axes in `dim` go, and the result is int64.
+
+        >>> tt.tensor([[0, 1, 2], [0, 0, 3]]).count_nonzero(1)
+        LongTensor1D[2]([2, 1])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8667,7 +9989,13 @@ else:
     def cumprod(
         input: Tensor, dim: _int | str, *, dtype: DTypeLike | None = None, out: Tensor | None = None
     ) -> AnyTensor:
-        """The running product along `dim`. Integers and booleans are multiplied as int64."""
+        """The running product along `dim`. Integers and booleans are multiplied as int64.
+
+        The shape is kept.
+
+        >>> tt.tensor([1, 2, 3, 4]).cumprod(0)
+        LongTensor1D[4]([ 1,  2,  6, 24])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8682,7 +10010,13 @@ else:
     def cumsum(
         input: Tensor, dim: _int | str, *, dtype: DTypeLike | None = None, out: Tensor | None = None
     ) -> AnyTensor:
-        """The running sum along `dim`. Integers and booleans are summed as int64."""
+        """The running sum along `dim`. Integers and booleans are summed as int64.
+
+        The shape is kept.
+
+        >>> tt.tensor([1, 2, 3, 4]).cumsum(0)
+        LongTensor1D[4]([ 1,  3,  6, 10])
+        """
 
 def cumulative_trapezoid(
     y: Tensor,
@@ -8714,7 +10048,14 @@ def det(input: Tensor) -> AnyTensor:
     """The determinant of each matrix."""
 
 def detach(input: Tensor) -> AnyTensor:
-    """The same memory, without history."""
+    """The same memory, without history.
+
+    No gradient flows back through the result. A write to it still changes `input`.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> (x * 2).detach().requires_grad
+    False
+    """
 
 def detach_(input: Tensor) -> AnyTensor:
     """Drops this tensor's history, which makes it a leaf."""
@@ -8730,7 +10071,15 @@ if not TYPEDTENSOR_PLUGIN:
     def diag(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def diag(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor:
-        """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+        """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal.
+
+        [N] gives [N, N], and [N, N] gives [N]. A positive `diagonal` lies above the main one. For
+        batches, see `diag_embed` and `diagonal`.
+
+        >>> tt.diag(tt.tensor([1, 2]))
+        LongTensor2D[2, 2]([[1, 0],
+                            [0, 2]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8746,7 +10095,13 @@ else:
         input: Tensor, offset: _int = 0, dim1: _int | str = -2, dim2: _int | str = -1
     ) -> AnyTensor:
         """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros
-        elsewhere."""
+        elsewhere.
+
+        [..., N] gives [..., N, N], and an `offset` makes the matrices larger by its size.
+
+        >>> tt.diag_embed(tt.randn(5, 3)).shape
+        typedtensor.Size([5, 3, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8771,7 +10126,13 @@ else:
         input: Tensor, offset: _int = 0, dim1: _int | str = 0, dim2: _int | str = 1, outdim: str | None = None
     ) -> AnyTensor:
         """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies
-        above."""
+        above.
+
+        The axes are the first two by default, so a batch of matrices needs them named.
+
+        >>> tt.randn(5, 3, 3).diagonal(dim1=-2, dim2=-1).shape
+        typedtensor.Size([5, 3])
+        """
 
 def diagonal_copy(
     input: Tensor, offset: _int = 0, dim1: _int | str = 0, dim2: _int | str = 1, *, out: Tensor | None = None
@@ -8794,7 +10155,13 @@ def diff(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the
-    ends."""
+    ends.
+
+    Each round makes the axis shorter by one.
+
+    >>> tt.tensor([1, 4, 9, 16]).diff()
+    LongTensor1D[3]([3, 5, 7])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8823,7 +10190,16 @@ else:
     def div(
         input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
     ) -> AnyTensor:
-        """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+        """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+        The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers
+        give floats.
+
+        >>> tt.tensor([7, -7]) / 2
+        FloatTensor1D[2]([ 3.5000, -3.5000])
+        >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+        LongTensor1D[2]([ 3, -3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8842,7 +10218,16 @@ else:
     def divide(
         input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
     ) -> AnyTensor:
-        """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+        """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+        The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers
+        give floats.
+
+        >>> tt.tensor([7, -7]) / 2
+        FloatTensor1D[2]([ 3.5000, -3.5000])
+        >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+        LongTensor1D[2]([ 3, -3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -8851,7 +10236,13 @@ if not TYPEDTENSOR_PLUGIN:
     def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The sum of the products of two vectors' elements."""
+        """The sum of the products of two vectors' elements.
+
+        [N] and [N] give a 0D tensor. Unlike NumPy's, it takes no matrices.
+
+        >>> tt.dot(tt.tensor([1, 2]), tt.tensor([10, 100]))
+        LongTensor0D(210)
+        """
 
 double: DoubleDType
 if not TYPEDTENSOR_PLUGIN:
@@ -8888,7 +10279,15 @@ def einsum(*args: str | Tensors | Sequence[_int | EllipsisType]) -> AnyTensor:
     """A sum of products in Einstein's notation, such as `einsum("bij,bjk->bik", x, y)`.
 
     The operands may come in one list, or alternate with lists of numbers that stand for their
-    subscripts."""
+    subscripts.
+
+    Each letter names an axis, and those missing after `->` are summed over. `...` stands for
+    any other axes.
+
+    >>> query, key = tt.randn(2, 5, 16), tt.randn(2, 7, 16)
+    >>> tt.einsum("bqd,bkd->bqk", query, key).shape
+    typedtensor.Size([2, 5, 7])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9267,7 +10666,14 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """A tensor whose elements are yet to be written. They start as zeros."""
+        """A tensor whose elements are yet to be written. They start as zeros.
+
+        `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating
+        one. PyTorch leaves the memory as it finds it, so code for both must write before it reads.
+
+        >>> tt.empty(2, 3).shape
+        typedtensor.Size([2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9383,7 +10789,13 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
+        """Zeros in the shape of `input`, and by default with its dtype, device and memory order.
+
+        `empty_like` is the same here, while PyTorch's leaves the memory as it finds it.
+
+        >>> tt.zeros_like(tt.tensor([[1, 2, 3]]))
+        LongTensor2D[1, 3]([[0, 0, 0]])
+        """
 
 def empty_permuted(
     size: Sequence[_int],
@@ -9429,10 +10841,23 @@ if not TYPEDTENSOR_PLUGIN:
     def eq(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def eq(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input == other`, for each element."""
+        """`input == other`, for each element.
+
+        The operands broadcast, and the result is bool. For one answer about whole tensors, use
+        `equal` or `allclose`.
+
+        >>> tt.tensor([1, 2, 3]) == 2
+        BoolTensor1D[3]([False,  True, False])
+        """
 
 def equal(input: Tensor, other: Tensor) -> _bool:
-    """Whether two tensors have the same shape and the same elements."""
+    """Whether two tensors have the same shape and the same elements.
+
+    The result is a Python bool. Nothing is broadcast, and NaN equals nothing.
+
+    >>> tt.equal(tt.ones(2), tt.ones(2)), tt.equal(tt.ones(2), tt.ones(1, 2))
+    (True, False)
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9441,7 +10866,13 @@ if not TYPEDTENSOR_PLUGIN:
     def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The error function."""
+        """The error function.
+
+        It runs from -1 to 1. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([0.0, 1.0]).erf()
+        FloatTensor1D[2]([0.0000, 0.8427])
+        """
 
 def erf_(input: Tensor) -> AnyTensor:
     """`erf`, in place."""
@@ -9474,7 +10905,14 @@ if not TYPEDTENSOR_PLUGIN:
     def exp(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def exp(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """e to the power of each element."""
+        """e to the power of each element.
+
+        The shape is kept, and integers give floats. In float32 it overflows above about 88;
+        `softmax` and `logsumexp` do not.
+
+        >>> tt.tensor([0.0, 1.0]).exp()
+        FloatTensor1D[2]([1.0000, 2.7183])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9501,7 +10939,14 @@ if not TYPEDTENSOR_PLUGIN:
     def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`exp(input) - 1`, accurate near zero."""
+        """`exp(input) - 1`, accurate near zero.
+
+        The shape is kept, and integers give floats.
+
+        >>> x = tt.tensor([1e-10])
+        >>> x.expm1(), x.exp() - 1
+        (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+        """
 
 def expm1_(input: Tensor) -> AnyTensor:
     """`expm1`, in place."""
@@ -9552,7 +10997,12 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default."""
+        """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default.
+
+        >>> tt.eye(2, 3)
+        FloatTensor2D[2, 3]([[1., 0., 0.],
+                             [0., 1., 0.]])
+        """
 
 def fake_quantize_per_channel_affine(
     input: Tensor, scale: Tensor, zero_point: Tensor, axis: _int, quant_min: _int, quant_max: _int
@@ -9601,7 +11051,11 @@ else:
         """A copy with every element set to `value`."""
 
 def fill_(input: Tensor, value: Operand) -> AnyTensor:
-    """Sets every element to a number, or to the value of a 0D tensor."""
+    """Sets every element to a number, or to the value of a 0D tensor.
+
+    >>> tt.zeros(3).fill_(7)
+    FloatTensor1D[3]([7., 7., 7.])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9634,7 +11088,14 @@ else:
         end_dim: _int | str = -1,
         out_dim: str | None = None,
     ) -> AnyTensor:
-        """Merges a run of axes into one."""
+        """Merges a run of axes into one.
+
+        Both `start_dim` and `end_dim` are included: `flatten(1)` turns [B, C, H, W] into [B, C * H
+        * W].
+
+        >>> tt.randn(2, 3, 4, 5).flatten(1).shape
+        typedtensor.Size([2, 60])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9647,7 +11108,14 @@ else:
     def flip(
         input: Tensor, *args: _int | str | Sequence[_int | str], dims: Sequence[_int | str] = ...
     ) -> AnyTensor:
-        """A copy with some axes reversed."""
+        """A copy with some axes reversed.
+
+        It stands in for `x[::-1]`, as a slice's step must be positive.
+
+        >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).flip(1)
+        LongTensor2D[2, 3]([[3, 2, 1],
+                            [6, 5, 4]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9691,7 +11159,13 @@ if not TYPEDTENSOR_PLUGIN:
     def floor(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def floor(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Rounds down."""
+        """Rounds down.
+
+        The shape and the dtype are kept.
+
+        >>> tt.tensor([1.7, -1.2]).floor()
+        FloatTensor1D[2]([ 1., -2.])
+        """
 
 def floor_(input: Tensor) -> AnyTensor:
     """`floor`, in place."""
@@ -9711,7 +11185,13 @@ if not TYPEDTENSOR_PLUGIN:
     def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input / other`, rounded down."""
+        """`input / other`, rounded down.
+
+        The operands broadcast, and their dtypes are promoted.
+
+        >>> tt.tensor([7, -7]) // 2
+        LongTensor1D[2]([ 3, -4])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -9800,7 +11280,18 @@ def from_file(
     If it is `shared`, writes reach the file, which is created or lengthened as needed."""
 
 def from_numpy(ndarray: np.ndarray[Any, Any], /) -> AnyTensor:
-    """A tensor that shares a NumPy array's memory."""
+    """A tensor that shares a NumPy array's memory.
+
+    It has the array's shape and dtype, so NumPy's usual float64 stays float64. A write to
+    either shows in both.
+
+    >>> import numpy as np
+    >>> array = np.zeros(2)
+    >>> x = tt.from_numpy(array)
+    >>> array[0] = 7
+    >>> x
+    DoubleTensor1D[2]([7., 0.])
+    """
 
 def frombuffer(
     buffer: Any,
@@ -10139,7 +11630,14 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """A tensor of one value, whose type gives the dtype unless that is named."""
+        """A tensor of one value, whose type gives the dtype unless that is named.
+
+        `size` is one sequence. An int gives int64, and a float the default floating dtype.
+
+        >>> tt.full((2, 3), 7)
+        LongTensor2D[2, 3]([[7, 7, 7],
+                            [7, 7, 7]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10188,7 +11686,13 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """One value in the shape of `input`, and by default with its dtype, device and memory order."""
+        """One value in the shape of `input`, and by default with its dtype, device and memory order.
+
+        The value is converted to that dtype, and does not choose it as in `full`.
+
+        >>> tt.full_like(tt.zeros(3), 7)
+        FloatTensor1D[3]([7., 7., 7.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10214,7 +11718,16 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """For each element of `index`, the element of `input` at its place, with it as the `dim`
-        coordinate."""
+        coordinate.
+
+        With `dim=1`, `result[i, j] = input[i, index[i, j]]`. `index` has the rank of `input`, and
+        gives the result its shape.
+
+        >>> scores, labels = tt.tensor([[10, 20, 30], [40, 50, 60]]), tt.tensor([2, 0])
+        >>> scores.gather(1, labels[:, None])
+        LongTensor2D[2, 1]([[30],
+                            [40]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10243,7 +11756,13 @@ if not TYPEDTENSOR_PLUGIN:
     def ge(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def ge(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input >= other`, for each element."""
+        """`input >= other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) >= 2
+        BoolTensor1D[3]([False,  True,  True])
+        """
 
 def gels(input: Tensor, A: Tensor, *, out: Tensors | None = None) -> tuple[AnyTensor, AnyTensor]:
     """The least-squares solution of `A @ X = input` for `A` of full rank, and its packed QR or LQ
@@ -10267,7 +11786,14 @@ if not TYPEDTENSOR_PLUGIN:
     def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrix of every element of one vector times every element of another."""
+        """The matrix of every element of one vector times every element of another.
+
+        [M] and [N] give [M, N].
+
+        >>> tt.outer(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+        LongTensor2D[2, 3]([[ 1,  2,  3],
+                            [10, 20, 30]])
+        """
 
 def gesv(input: Tensor, A: Tensor, *, out: Tensors | None = None) -> tuple[AnyTensor, AnyTensor]:
     """The solution of `A @ X = input`, and the packed LU factors of `A`."""
@@ -10321,7 +11847,13 @@ if not TYPEDTENSOR_PLUGIN:
     def greater(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def greater(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input > other`, for each element."""
+        """`input > other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) > 2
+        BoolTensor1D[3]([False, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10336,7 +11868,13 @@ if not TYPEDTENSOR_PLUGIN:
     def greater_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def greater_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input >= other`, for each element."""
+        """`input >= other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) >= 2
+        BoolTensor1D[3]([False,  True,  True])
+        """
 
 def grid_sampler(
     input: Tensor, grid: Tensor, interpolation_mode: _int, padding_mode: _int, align_corners: _bool
@@ -10360,7 +11898,13 @@ def group_norm(
     bias: Tensor | None = None,
     eps: _float = 1e-05,
 ) -> AnyTensor:
-    """Standardises each group of channels in each sample, then scales and shifts each channel."""
+    """Standardises each group of channels in each sample, then scales and shifts each channel.
+
+    [B, C, ...] keeps its shape. `num_groups` must divide C, and `weight` and `bias` are [C].
+
+    >>> F.group_norm(tt.randn(2, 6, 8, 8), 3).shape
+    typedtensor.Size([2, 6, 8, 8])
+    """
 
 def gru(
     input: Tensor,
@@ -10399,7 +11943,13 @@ if not TYPEDTENSOR_PLUGIN:
     def gt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def gt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input > other`, for each element."""
+        """`input > other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) > 2
+        BoolTensor1D[3]([False, False,  True])
+        """
 
 half: HalfDType
 
@@ -10528,7 +12078,11 @@ def hspmm(mat1: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor
     """A sparse matrix times a dense one, as a COO tensor that stores whole rows."""
 
 def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
-    """Joins vectors end to end, and other tensors along their second axis."""
+    """Joins vectors end to end, and other tensors along their second axis.
+
+    >>> tt.hstack([tt.zeros(2, 3), tt.zeros(2, 1)]).shape
+    typedtensor.Size([2, 4])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10594,7 +12148,15 @@ def index_add(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in
-    `index`."""
+    `index`.
+
+    `source` has the length of `index` along `dim`, and otherwise the shape of `input`. Repeated
+    positions add up.
+
+    >>> tt.zeros(2, 2).index_add(0, tt.tensor([1, 1, 0]), tt.ones(3, 2))
+    FloatTensor2D[2, 2]([[1., 1.],
+                         [2., 2.]])
+    """
 
 def index_copy(
     input: Tensor, dim: _int | str, index: Tensor, source: Tensor, *, out: Tensor | None = None
@@ -10638,7 +12200,14 @@ else:
     def index_select(
         input: Tensor, dim: _int | str, index: Tensor, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """A copy of the positions along `dim` that a vector names."""
+        """A copy of the positions along `dim` that a vector names.
+
+        That axis gets the length of `index`, and the others stay.
+
+        >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).index_select(1, tt.tensor([2, 0]))
+        LongTensor2D[2, 2]([[3, 1],
+                            [6, 4]])
+        """
 
 inf: _float
 
@@ -10735,7 +12304,13 @@ else:
     def isclose(
         input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> AnyTensor:
-        """Whether `|input - other| <= atol + rtol * |other|`, for each element."""
+        """Whether `|input - other| <= atol + rtol * |other|`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.isclose(tt.tensor([1.0, 1.0]), tt.tensor([1.000001, 1.1]))
+        BoolTensor1D[2]([ True, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10744,7 +12319,13 @@ if not TYPEDTENSOR_PLUGIN:
     def isfinite(input: Tensor) -> AnyRankBoolTensor: ...
 else:
     def isfinite(input: Tensor) -> AnyTensor:
-        """Whether each element is neither infinite nor NaN."""
+        """Whether each element is neither infinite nor NaN.
+
+        The result is bool, in the shape of `input`.
+
+        >>> tt.tensor([1.0, tt.inf, tt.nan]).isfinite()
+        BoolTensor1D[3]([ True, False, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10781,7 +12362,14 @@ else:
         invert: _bool = False,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Whether each of `elements` occurs in `test_elements`."""
+        """Whether each of `elements` occurs in `test_elements`.
+
+        The result is a bool tensor in the shape of `elements`. The shape of `test_elements` does
+        not matter.
+
+        >>> tt.isin(tt.tensor([1, 2, 3]), tt.tensor([3, 1]))
+        BoolTensor1D[3]([ True, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10790,7 +12378,13 @@ if not TYPEDTENSOR_PLUGIN:
     def isinf(input: Tensor) -> AnyRankBoolTensor: ...
 else:
     def isinf(input: Tensor) -> AnyTensor:
-        """Whether each element is infinite."""
+        """Whether each element is infinite.
+
+        The result is bool, in the shape of `input`.
+
+        >>> tt.tensor([1.0, tt.inf, tt.nan]).isinf()
+        BoolTensor1D[3]([False,  True, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10799,7 +12393,13 @@ if not TYPEDTENSOR_PLUGIN:
     def isnan(input: Tensor) -> AnyRankBoolTensor: ...
 else:
     def isnan(input: Tensor) -> AnyTensor:
-        """Whether each element is NaN."""
+        """Whether each element is NaN.
+
+        The result is bool, in the shape of `input`.
+
+        >>> tt.tensor([1.0, tt.inf, tt.nan]).isnan()
+        BoolTensor1D[3]([False, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10867,7 +12467,13 @@ if not TYPEDTENSOR_PLUGIN:
     def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The Kronecker product: a block `element * other` for each element of `input`."""
+        """The Kronecker product: a block `element * other` for each element of `input`.
+
+        The sizes multiply: [M, N] and [P, Q] give [M * P, N * Q].
+
+        >>> tt.kron(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+        LongTensor1D[6]([ 1,  2,  3, 10, 20, 30])
+        """
 
 def kthvalue(
     input: Tensor,
@@ -10889,7 +12495,15 @@ def layer_norm(
     eps: _float = 1e-05,
 ) -> AnyTensor:
     """Gives the last axes zero mean and unit variance, then scales and shifts each of their
-    elements."""
+    elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight` and `bias`. The shape is
+    kept.
+
+    >>> F.layer_norm(tt.tensor([[1.0, 3.0], [0.0, 50.0]]), (2,))
+    FloatTensor2D[2, 2]([[-1.0000,  1.0000],
+                         [-1.0000,  1.0000]])
+    """
 
 layout = typedtensor._core.tensor.formats.TensorLayout
 if not TYPEDTENSOR_PLUGIN:
@@ -10933,7 +12547,13 @@ if not TYPEDTENSOR_PLUGIN:
     def le(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def le(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input <= other`, for each element."""
+        """`input <= other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) <= 2
+        BoolTensor1D[3]([ True,  True, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10946,7 +12566,13 @@ if not TYPEDTENSOR_PLUGIN:
     def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input + weight * (end - input)`."""
+        """`input + weight * (end - input)`.
+
+        All three broadcast. A `weight` of 0 gives `input`, and 1 gives `end`.
+
+        >>> tt.lerp(tt.tensor([0.0, 10.0]), tt.tensor([4.0, 20.0]), 0.25)
+        FloatTensor1D[2]([ 1.0000, 12.5000])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10961,7 +12587,13 @@ if not TYPEDTENSOR_PLUGIN:
     def less(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def less(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input < other`, for each element."""
+        """`input < other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) < 2
+        BoolTensor1D[3]([ True, False, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -10976,7 +12608,13 @@ if not TYPEDTENSOR_PLUGIN:
     def less_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def less_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input <= other`, for each element."""
+        """`input <= other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) <= 2
+        BoolTensor1D[3]([ True,  True, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11037,7 +12675,13 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """`steps` evenly spaced values from `start` to `end`, both included."""
+        """`steps` evenly spaced values from `start` to `end`, both included.
+
+        The result is [steps].
+
+        >>> tt.linspace(0, 1, 5)
+        FloatTensor1D[5]([0.0000, 0.2500, 0.5000, 0.7500, 1.0000])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11046,7 +12690,14 @@ if not TYPEDTENSOR_PLUGIN:
     def log(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def log(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The natural logarithm."""
+        """The natural logarithm.
+
+        The shape is kept, and integers give floats. Zero gives minus infinity, and a negative
+        element NaN.
+
+        >>> tt.tensor([1.0, 0.0]).log()
+        FloatTensor1D[2]([  0., -inf])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11055,7 +12706,13 @@ if not TYPEDTENSOR_PLUGIN:
     def log10(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def log10(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The logarithm to base 10."""
+        """The logarithm to base 10.
+
+        The shape is kept, and integers give floats.
+
+        >>> tt.tensor([2, 100]).log10()
+        FloatTensor1D[2]([0.3010, 2.0000])
+        """
 
 def log10_(input: Tensor) -> AnyTensor:
     """`log10`, in place."""
@@ -11067,7 +12724,14 @@ if not TYPEDTENSOR_PLUGIN:
     def log1p(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def log1p(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`log(1 + input)`, accurate near zero."""
+        """`log(1 + input)`, accurate near zero.
+
+        The shape is kept, and integers give floats.
+
+        >>> x = tt.tensor([1e-10])
+        >>> x.log1p(), (1 + x).log()
+        (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+        """
 
 def log1p_(input: Tensor) -> AnyTensor:
     """`log1p`, in place."""
@@ -11079,7 +12743,13 @@ if not TYPEDTENSOR_PLUGIN:
     def log2(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def log2(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The logarithm to base 2."""
+        """The logarithm to base 2.
+
+        The shape is kept, and integers give floats.
+
+        >>> tt.tensor([3, 8]).log2()
+        FloatTensor1D[2]([1.5850, 3.0000])
+        """
 
 def log2_(input: Tensor) -> AnyTensor:
     """`log2`, in place."""
@@ -11100,7 +12770,13 @@ else:
     def log_softmax(
         input: Tensor, dim: _int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """The logarithm of `softmax`, without overflow or underflow."""
+        """The logarithm of `softmax`, without overflow or underflow.
+
+        The shape is kept.
+
+        >>> tt.tensor([0.0, -200.0]).log_softmax(-1)
+        FloatTensor1D[2]([   0., -200.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11147,7 +12823,13 @@ if not TYPEDTENSOR_PLUGIN:
     def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Whether both elements are nonzero."""
+        """Whether both elements are nonzero.
+
+        The operands broadcast, and the result is bool. On bool tensors it is `&`.
+
+        >>> tt.logical_and(tt.tensor([0, 1, 2]), tt.tensor([1, 0, 1]))
+        BoolTensor1D[3]([False, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11156,7 +12838,13 @@ if not TYPEDTENSOR_PLUGIN:
     def logical_not(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def logical_not(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Whether each element is zero."""
+        """Whether each element is zero.
+
+        The result is bool, in the shape of `input`. On a bool tensor it is `~`.
+
+        >>> tt.tensor([0, 1, 2]).logical_not()
+        BoolTensor1D[3]([ True, False, False])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11169,7 +12857,13 @@ if not TYPEDTENSOR_PLUGIN:
     def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Whether either element is nonzero."""
+        """Whether either element is nonzero.
+
+        The operands broadcast, and the result is bool. On bool tensors it is `|`.
+
+        >>> tt.logical_or(tt.tensor([0, 0, 2]), tt.tensor([1, 0, 1]))
+        BoolTensor1D[3]([ True, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11279,7 +12973,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """`log(sum(exp(input)))` over `dim`, without overflow."""
+        """`log(sum(exp(input)))` over `dim`, without overflow.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.tensor([[1000.0, 1000.0]]).logsumexp(1)
+        FloatTensor1D[1]([1000.6932])
+        """
 
 long: LongDType
 
@@ -11320,7 +13020,13 @@ if not TYPEDTENSOR_PLUGIN:
     def lt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def lt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input < other`, for each element."""
+        """`input < other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) < 2
+        BoolTensor1D[3]([ True, False, False])
+        """
 
 def lu(
     A: Tensor, pivot: _bool = True, get_infos: _bool = False, *, out: Tensors | None = None
@@ -11341,7 +13047,16 @@ def lu_unpack(
     """The permutation matrix and the two triangles of a packed LU factorisation."""
 
 def manual_seed(seed: SupportsInt) -> typedtensor._ops.random.generator.Generator:
-    """Restarts the default stream of every device."""
+    """Restarts the default stream of every device.
+
+    The same seed gives the same draws again, though not PyTorch's.
+
+    >>> _ = tt.manual_seed(0)
+    >>> first = tt.randn(3)
+    >>> _ = tt.manual_seed(0)
+    >>> tt.equal(first, tt.randn(3))
+    True
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11358,7 +13073,13 @@ if not TYPEDTENSOR_PLUGIN:
     def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> AnyTensor: ...
 else:
     def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> AnyTensor:
-        """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+        """A copy with one value wherever `mask` holds. The two tensors are broadcast.
+
+        `mask` is bool. Before a softmax, minus infinity gives a place no weight.
+
+        >>> tt.zeros(3).masked_fill(tt.tensor([False, False, True]), -tt.inf).softmax(0)
+        FloatTensor1D[3]([0.5000, 0.5000, 0.0000])
+        """
 
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> AnyTensor:
     """A copy in which the places where `mask` holds take the elements of `source`, in order."""
@@ -11370,7 +13091,14 @@ if not TYPEDTENSOR_PLUGIN:
     def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """A vector of the elements where `mask` holds. The two tensors are broadcast."""
+        """A vector of the elements where `mask` holds. The two tensors are broadcast.
+
+        Its length depends on the values of `mask`.
+
+        >>> x = tt.tensor([[1, 5], [7, 2]])
+        >>> x.masked_select(x > 2)
+        LongTensor1D[2]([5, 7])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11379,7 +13107,16 @@ if not TYPEDTENSOR_PLUGIN:
     def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+        """The matrix product, broadcast over leading axes. A vector counts as a row or a column.
+
+        [..., M, K] @ [..., K, N] gives [..., M, N]. The axis that a vector lacks is missing from
+        the result. The dtypes must match.
+
+        >>> (tt.randn(8, 2, 3) @ tt.randn(3, 4)).shape
+        typedtensor.Size([8, 2, 4])
+        >>> (tt.randn(2, 3) @ tt.randn(3)).shape
+        typedtensor.Size([2])
+        """
 
 def matrix_exp(input: Tensor) -> AnyTensor:
     """The exponential of each square matrix."""
@@ -11438,7 +13175,16 @@ else:
         keepdims: _bool = ...,
         out: Tensors | None = None,
     ) -> Any:
-        """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`."""
+        """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`.
+
+        That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes,
+        use `amax`.
+
+        >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+        >>> values, indices = x.max(1)
+        >>> x.max(), values, indices
+        (LongTensor0D(9), LongTensor1D[2]([9, 7]), LongTensor1D[2]([1, 0]))
+        """
 
 def max_pool1d(
     input: Tensor,
@@ -11451,7 +13197,14 @@ def max_pool1d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 def max_pool1d_with_indices(
     input: Tensor,
@@ -11476,7 +13229,14 @@ def max_pool2d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 def max_pool3d(
     input: Tensor,
@@ -11489,7 +13249,14 @@ def max_pool3d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11500,7 +13267,13 @@ if not TYPEDTENSOR_PLUGIN:
     def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The larger of each pair, or NaN if either is. A tie splits the gradient."""
+        """The larger of each pair, or NaN if either is. A tie splits the gradient.
+
+        The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+        >>> tt.maximum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+        LongTensor1D[2]([3, 5])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11546,7 +13319,14 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The mean over `dim`, or over everything."""
+        """The mean over `dim`, or over everything.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`. Integers need a floating `dtype`.
+
+        >>> x = tt.tensor([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+        >>> x.mean(), x.mean(1)
+        (FloatTensor0D(3.5000), FloatTensor1D[2]([2., 5.]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11579,13 +13359,27 @@ else:
         keepdims: _bool = ...,
         out: Tensors | None = None,
     ) -> Any:
-        """The middle element, or the lower of two; with a dim, the values and indices along it."""
+        """The middle element, or the lower of two; with a dim, the values and indices along it.
+
+        That axis goes, or stays with size 1 if `keepdim`. For the mean of the two middle elements,
+        use `quantile(0.5)`.
+
+        >>> tt.tensor([4, 1, 3, 2]).median()
+        LongTensor0D(2)
+        """
 
 memory_format = typedtensor._core.tensor.formats.MemoryFormat
 
 def meshgrid(*tensors: Tensors, indexing: str | None = None) -> tuple[AnyTensor, ...]:
     """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two
-    axes."""
+    axes.
+
+    With `indexing="ij"`, vectors of [H] and [W] give two tensors of [H, W].
+
+    >>> rows, columns = tt.meshgrid(tt.arange(2), tt.arange(3), indexing="ij")
+    >>> rows.tolist(), columns.tolist()
+    ([[0, 0, 0], [1, 1, 1]], [[0, 1, 2], [0, 1, 2]])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11638,7 +13432,16 @@ else:
         keepdims: _bool = ...,
         out: Tensors | None = None,
     ) -> Any:
-        """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
+        """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`.
+
+        That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes,
+        use `amin`.
+
+        >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+        >>> values, indices = x.min(1)
+        >>> x.min(), values, indices
+        (LongTensor0D(1), LongTensor1D[2]([1, 5]), LongTensor1D[2]([0, 1]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11649,7 +13452,13 @@ if not TYPEDTENSOR_PLUGIN:
     def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
+        """The smaller of each pair, or NaN if either is. A tie splits the gradient.
+
+        The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+        >>> tt.minimum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+        LongTensor1D[2]([1, 2])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11658,7 +13467,13 @@ if not TYPEDTENSOR_PLUGIN:
     def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The product of two matrices."""
+        """The product of two matrices.
+
+        [M, K] and [K, N] give [M, N]. For other ranks, use `matmul`.
+
+        >>> tt.mm(tt.randn(2, 3), tt.randn(3, 4)).shape
+        typedtensor.Size([2, 4])
+        """
 
 def mode(
     input: Tensor,
@@ -11686,7 +13501,11 @@ else:
         source: _int | str | Sequence[_int | str],
         destination: _int | str | Sequence[_int | str],
     ) -> AnyTensor:
-        """A view with some axes moved to new places, and the others in their old order."""
+        """A view with some axes moved to new places, and the others in their old order.
+
+        >>> tt.randn(8, 3, 32, 24).movedim(1, -1).shape
+        typedtensor.Size([8, 32, 24, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11703,7 +13522,11 @@ else:
         source: _int | str | Sequence[_int | str],
         destination: _int | str | Sequence[_int | str],
     ) -> AnyTensor:
-        """A view with some axes moved to new places, and the others in their old order."""
+        """A view with some axes moved to new places, and the others in their old order.
+
+        >>> tt.randn(8, 3, 32, 24).movedim(1, -1).shape
+        typedtensor.Size([8, 32, 24, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11729,7 +13552,14 @@ if not TYPEDTENSOR_PLUGIN:
     def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input * other`."""
+        """`input * other`.
+
+        The operands broadcast, and their dtypes are promoted. For the matrix product, use `@`.
+
+        >>> tt.tensor([[1], [10]]) * tt.tensor([1, 2, 3])
+        LongTensor2D[2, 3]([[ 1,  2,  3],
+                            [10, 20, 30]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11758,7 +13588,16 @@ else:
         generator: typedtensor._ops.random.generator.Generator | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
+        """Indices drawn in proportion to the weights in a vector, or in each row of a matrix.
+
+        [K] gives [num_samples], and [B, K] gives [B, num_samples], in int64. The weights need not
+        sum to 1, but must not be negative, so they cannot be logits. Without `replacement`, a row
+        repeats no index.
+
+        >>> tt.multinomial(tt.tensor([[0.0, 3.0, 0.0], [0.0, 0.0, 1.0]]), 1)
+        LongTensor2D[2, 1]([[1],
+                            [2]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11775,7 +13614,14 @@ if not TYPEDTENSOR_PLUGIN:
     def multiply(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def multiply(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input * other`."""
+        """`input * other`.
+
+        The operands broadcast, and their dtypes are promoted. For the matrix product, use `@`.
+
+        >>> tt.tensor([[1], [10]]) * tt.tensor([1, 2, 3])
+        LongTensor2D[2, 3]([[ 1,  2,  3],
+                            [10, 20, 30]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11784,7 +13630,13 @@ if not TYPEDTENSOR_PLUGIN:
     def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The product of a matrix and a vector."""
+        """The product of a matrix and a vector.
+
+        [M, K] and [K] give [M].
+
+        >>> tt.mv(tt.tensor([[1, 2], [3, 4]]), tt.tensor([10, 1]))
+        LongTensor1D[2]([12, 34])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -11822,7 +13674,13 @@ else:
         *,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype."""
+        """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype.
+
+        The shape and the dtype are kept.
+
+        >>> tt.tensor([tt.nan, tt.inf, 2.0]).nan_to_num(posinf=9.0)
+        FloatTensor1D[3]([0., 9., 2.])
+        """
 
 def nan_to_num_(
     input: Tensor, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None
@@ -12030,7 +13888,13 @@ if not TYPEDTENSOR_PLUGIN:
     def narrow(input: Tensor, dim: _int | str, start: Tensor | _int, length: _int) -> AnyTensor: ...
 else:
     def narrow(input: Tensor, dim: _int | str, start: Tensor | _int, length: _int) -> AnyTensor:
-        """A view of `length` positions along `dim`."""
+        """A view of `length` positions along `dim`.
+
+        It is the slice `start : start + length` on that axis, but refuses to run past the end.
+
+        >>> tt.arange(6).narrow(0, 2, 3)
+        LongTensor1D[3]([2, 3, 4])
+        """
 
 def narrow_copy(
     input: Tensor, dim: _int | str, start: _int, length: _int, *, out: Tensor | None = None
@@ -12085,7 +13949,13 @@ if not TYPEDTENSOR_PLUGIN:
     def ne(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def ne(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input != other`, for each element."""
+        """`input != other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) != 2
+        BoolTensor1D[3]([ True, False,  True])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -12094,7 +13964,13 @@ if not TYPEDTENSOR_PLUGIN:
     def neg(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def neg(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`-input`."""
+        """`-input`.
+
+        The shape is kept.
+
+        >>> -tt.tensor([1, -2])
+        LongTensor1D[2]([-1,  2])
+        """
 
 def neg_(input: Tensor) -> AnyTensor:
     """`neg`, in place."""
@@ -12106,7 +13982,13 @@ if not TYPEDTENSOR_PLUGIN:
     def negative(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def negative(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`-input`."""
+        """`-input`.
+
+        The shape is kept.
+
+        >>> -tt.tensor([1, -2])
+        LongTensor1D[2]([-1,  2])
+        """
 
 def negative_(input: Tensor) -> AnyTensor:
     """`neg`, in place."""
@@ -12130,7 +14012,15 @@ if not TYPEDTENSOR_PLUGIN:
     def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Tensors | None = None) -> Any: ...
 else:
     def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Tensors | None = None) -> Any:
-        """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+        """The coordinates of the nonzero elements: a row for each, or with `as_tuple` a vector for
+        each axis.
+
+        The result is int64, of [count, rank]. The tuple can index a tensor.
+
+        >>> tt.tensor([[0, 5, 0], [7, 0, 0]]).nonzero()
+        LongTensor2D[2, 2]([[0, 1],
+                            [1, 0]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -12203,7 +14093,14 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
+        """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> x = tt.tensor([[3.0, 4.0], [0.0, 1.0]])
+        >>> x.norm(dim=1), x.norm(p=1)
+        (FloatTensor1D[2]([5., 1.]), FloatTensor0D(8.))
+        """
 
 def norm_except_dim(v: Tensor, pow: _int = 2, dim: _int | str = 0, *, axis: _int | str = ...) -> AnyTensor:
     """The norm of each slice along `dim`, shaped to broadcast. A `dim` of -1 gives the norm of
@@ -12402,7 +14299,15 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need
-        `size`."""
+        `size`.
+
+        `std` is the standard deviation, not the variance.
+
+        >>> tt.normal(0.0, 0.02, (2, 3)).shape
+        typedtensor.Size([2, 3])
+        >>> tt.normal(tt.tensor([1.0, 5.0]), 0.1).shape
+        typedtensor.Size([2])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -12417,7 +14322,13 @@ if not TYPEDTENSOR_PLUGIN:
     def not_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def not_equal(input: Tensor, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input != other`, for each element."""
+        """`input != other`, for each element.
+
+        The operands broadcast, and the result is bool.
+
+        >>> tt.tensor([1, 2, 3]) != 2
+        BoolTensor1D[3]([ True, False,  True])
+        """
 
 def nuclear_norm(
     input: Tensor,
@@ -12432,7 +14343,11 @@ def nuclear_norm(
     second."""
 
 def numel(input: Tensor) -> _int:
-    """The number of elements."""
+    """The number of elements.
+
+    >>> tt.zeros(2, 3).numel()
+    6
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -12748,7 +14663,15 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """A tensor of ones."""
+        """A tensor of ones.
+
+        `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating
+        one.
+
+        >>> tt.ones(2, 3, dtype=tt.int64)
+        LongTensor2D[2, 3]([[1, 1, 1],
+                            [1, 1, 1]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -12864,7 +14787,11 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
+        """Ones in the shape of `input`, and by default with its dtype, device and memory order.
+
+        >>> tt.ones_like(tt.tensor([[4, 5, 6]]))
+        LongTensor2D[1, 3]([[1, 1, 1]])
+        """
 
 def orgqr(input: Tensor, input2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """`linalg.householder_product`."""
@@ -12892,7 +14819,14 @@ if not TYPEDTENSOR_PLUGIN:
     def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrix of every element of one vector times every element of another."""
+        """The matrix of every element of one vector times every element of another.
+
+        [M] and [N] give [M, N].
+
+        >>> tt.outer(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+        LongTensor2D[2, 3]([[ 1,  2,  3],
+                            [10, 20, 30]])
+        """
 
 def pairwise_distance(
     x1: Tensor,
@@ -12928,7 +14862,14 @@ else:
     def permute(
         input: Tensor, *args: _int | str | Sequence[_int | str], dims: Sequence[_int | str] = ...
     ) -> AnyTensor:
-        """A view with the axes in the order given."""
+        """A view with the axes in the order given.
+
+        Axis `i` of the result is axis `dims[i]` of `input`. Each axis is named once.
+
+        >>> images = tt.randn(8, 3, 32, 24)
+        >>> images.permute(0, 2, 3, 1).shape
+        typedtensor.Size([8, 32, 24, 3])
+        """
 
 def permute_copy(input: Tensor, dims: Sequence[_int | str], *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `permute` gives."""
@@ -12939,7 +14880,11 @@ def pinverse(input: Tensor, rcond: _float = 1e-15) -> AnyTensor:
     """The Moore-Penrose pseudoinverse, without singular values below `rcond` times the largest."""
 
 def pixel_shuffle(input: Tensor, upscale_factor: _int) -> AnyTensor:
-    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r]."""
+    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r].
+
+    >>> F.pixel_shuffle(tt.randn(2, 12, 8, 8), 2).shape
+    typedtensor.Size([2, 3, 16, 16])
+    """
 
 def pixel_unshuffle(input: Tensor, downscale_factor: _int) -> AnyTensor:
     """Turns [*, C, H * r, W * r] into [*, C * r * r, H, W]."""
@@ -12969,7 +14914,13 @@ if not TYPEDTENSOR_PLUGIN:
     def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """Complex numbers from their magnitudes and angles."""
+        """Complex numbers from their magnitudes and angles.
+
+        The angles are in radians. The two broadcast, and float32 gives complex64.
+
+        >>> tt.polar(tt.tensor([2.0]), tt.tensor([0.0]))
+        CFloatTensor1D[1]([2.+0.j])
+        """
 
 def polygamma(n: _int, input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The derivative of order `n` of `digamma`."""
@@ -13007,7 +14958,13 @@ if not TYPEDTENSOR_PLUGIN:
     def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """`input ** exponent`."""
+        """`input ** exponent`.
+
+        The operands broadcast, and their dtypes are promoted. Either may be a number.
+
+        >>> tt.tensor([1, 2, 3]) ** 2, 2 ** tt.tensor([1, 2, 3])
+        (LongTensor1D[3]([1, 4, 9]), LongTensor1D[3]([2, 4, 8]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -13063,7 +15020,13 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+        """The product along `dim`, or of everything. Integers and booleans are multiplied as int64.
+
+        That axis goes, or stays with size 1 if `keepdim`.
+
+        >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).prod(1)
+        LongTensor1D[2]([  6, 120])
+        """
 
 def promote_types(type1: DTypeLike, type2: DTypeLike) -> DType:
     """The narrowest dtype that holds both."""
@@ -13176,7 +15139,16 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes
-        first."""
+        first.
+
+        `q` is from 0 to 1. `interpolation` says what to take between two elements: "linear",
+        "lower", "higher", "nearest" or "midpoint".
+
+        >>> tt.tensor([0.0, 10.0]).quantile(0.25)
+        FloatTensor0D(2.5000)
+        >>> tt.randn(5, 100).quantile(tt.tensor([0.1, 0.9]), dim=1).shape
+        typedtensor.Size([2, 5])
+        """
 
 def quantize_per_channel(
     input: Tensor, scales: Tensor, zero_points: Tensor, axis: _int, dtype: DTypeLike
@@ -13647,7 +15619,15 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Draws from the uniform distribution on [0, 1)."""
+        """Draws from the uniform distribution on [0, 1).
+
+        `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating
+        one.
+
+        >>> x = tt.rand(2, 3)
+        >>> x.shape, bool((x < 1).all())
+        (typedtensor.Size([2, 3]), True)
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -13697,7 +15677,11 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """`rand` in the shape of `input`, and by default with its dtype and device."""
+        """`rand` in the shape of `input`, and by default with its dtype and device.
+
+        >>> tt.rand_like(tt.zeros(2, 3)).shape
+        typedtensor.Size([2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -13892,7 +15876,14 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)`
-        starts at 0."""
+        starts at 0.
+
+        `size` is one sequence, and the dtype is int64 by default.
+
+        >>> dice = tt.randint(1, 7, (2, 3))
+        >>> dice.shape, dice.dtype
+        (typedtensor.Size([2, 3]), typedtensor.int64)
+        """
 
 def randint_like(
     input: Tensor,
@@ -14257,7 +16248,14 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Draws from the standard normal distribution."""
+        """Draws from the standard normal distribution.
+
+        `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating
+        one. For another mean and deviation, write `mean + std * tt.randn(...)`.
+
+        >>> tt.randn(2, 3).shape
+        typedtensor.Size([2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14307,7 +16305,11 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """`randn` in the shape of `input`, and by default with its dtype and device."""
+        """`randn` in the shape of `input`, and by default with its dtype and device.
+
+        >>> tt.randn_like(tt.zeros(2, 3)).shape
+        typedtensor.Size([2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14355,7 +16357,13 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The integers below `n` in a random order."""
+        """The integers below `n` in a random order.
+
+        The result is an int64 vector of [n]. Index with it to shuffle.
+
+        >>> tt.randperm(4).sort().values
+        LongTensor1D[4]([0, 1, 2, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14434,7 +16442,13 @@ if not TYPEDTENSOR_PLUGIN:
     def reciprocal(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def reciprocal(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`1 / input`."""
+        """`1 / input`.
+
+        The shape is kept, and integers give floats.
+
+        >>> tt.tensor([2, 4]).reciprocal()
+        FloatTensor1D[2]([0.5000, 0.2500])
+        """
 
 def reciprocal_(input: Tensor) -> AnyTensor:
     """`reciprocal`, in place."""
@@ -14446,7 +16460,13 @@ if not TYPEDTENSOR_PLUGIN:
     def relu(input: Tensor, inplace: _bool = False) -> AnyTensor: ...
 else:
     def relu(input: Tensor, inplace: _bool = False) -> AnyTensor:
-        """`max(input, 0)`."""
+        """`max(input, 0)`.
+
+        The shape is kept.
+
+        >>> F.relu(tt.tensor([-2.0, 0.0, 3.0]))
+        FloatTensor1D[3]([0., 0., 3.])
+        """
 
 def relu_(input: Tensor) -> AnyTensor:
     """`relu`, in place."""
@@ -14466,7 +16486,13 @@ if not TYPEDTENSOR_PLUGIN:
     def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> AnyTensor:
-        """The remainder of `input / other`, with the sign of `other`."""
+        """The remainder of `input / other`, with the sign of `other`.
+
+        The operands broadcast, and their dtypes are promoted. For the sign of `input`, use `fmod`.
+
+        >>> tt.tensor([7, -7]) % 3
+        LongTensor1D[2]([1, 2])
+        """
 
 def renorm(
     input: Tensor, p: _float, dim: _int | str, maxnorm: _float, *, out: Tensor | None = None
@@ -14508,7 +16534,16 @@ else:
         axis: _int | str | None = ...,
     ) -> AnyTensor:
         """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0,
-        1, 2, ..."""
+        1, 2, ...
+
+        `repeats` is one count, or a vector with a count for each position. Without `dim`, the
+        result is flat.
+
+        >>> tt.tensor([1, 2]).repeat_interleave(3)
+        LongTensor1D[6]([1, 1, 1, 2, 2, 2])
+        >>> tt.zeros(2, 3).repeat_interleave(tt.tensor([1, 4]), dim=0).shape
+        typedtensor.Size([5, 3])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14554,7 +16589,15 @@ if not TYPEDTENSOR_PLUGIN:
     def reshape(input: Tensor, *args: Ints, shape: Sequence[_int] = ...) -> AnyTensor: ...
 else:
     def reshape(input: Tensor, *args: Ints, shape: Sequence[_int] = ...) -> AnyTensor:
-        """The same elements in another shape, as a view if the strides allow. One size may be -1."""
+        """The same elements in another shape, as a view if the strides allow. One size may be -1.
+
+        The elements keep their order, with the last axis running fastest. To reorder axes, use
+        `permute`.
+
+        >>> tt.arange(6).reshape(2, -1)
+        LongTensor2D[2, 3]([[0, 1, 2],
+                            [3, 4, 5]])
+        """
 
 def resize_as_(
     input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None
@@ -14590,7 +16633,14 @@ def result_type(tensor: Operand, other: Operand) -> DType:
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[_int], weight: Tensor | None = None, eps: _float | None = None
 ) -> AnyTensor:
-    """Divides by the root mean square of the last axes, then scales each of their elements."""
+    """Divides by the root mean square of the last axes, then scales each of their elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight`. No mean is subtracted. The
+    shape is kept.
+
+    >>> F.rms_norm(tt.tensor([[1.0, 7.0]]), (2,))
+    FloatTensor2D[1, 2]([[0.2000, 1.4000]])
+    """
 
 def rnn_relu(
     input: Tensor,
@@ -14647,7 +16697,14 @@ if not TYPEDTENSOR_PLUGIN:
     def roll(input: Tensor, shifts: Ints, dims: _int | str | Sequence[_int | str] = ...) -> AnyTensor: ...
 else:
     def roll(input: Tensor, shifts: Ints, dims: _int | str | Sequence[_int | str] = ...) -> AnyTensor:
-        """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
+        """A copy shifted around each of `dims`, or around all the elements in order if there are none.
+
+        The shape is kept. A positive shift moves elements to higher positions, and those that fall
+        off come back at the start.
+
+        >>> tt.arange(5).roll(2)
+        LongTensor1D[5]([3, 4, 0, 1, 2])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14665,13 +16722,23 @@ if not TYPEDTENSOR_PLUGIN:
     def round(input: Tensor, *, decimals: _int = 0, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def round(input: Tensor, *, decimals: _int = 0, out: Tensor | None = None) -> AnyTensor:
-        """Rounds to `decimals` places. A tie goes to the even digit."""
+        """Rounds to `decimals` places. A tie goes to the even digit.
+
+        The shape and the dtype are kept.
+
+        >>> tt.tensor([0.5, 1.5, 2.5, 2.6]).round()
+        FloatTensor1D[4]([0., 2., 2., 3.])
+        """
 
 def round_(input: Tensor, *, decimals: _int = 0) -> AnyTensor:
     """`round`, in place."""
 
 def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
-    """Joins tensors along their first axis, taking vectors as rows."""
+    """Joins tensors along their first axis, taking vectors as rows.
+
+    >>> tt.vstack([tt.zeros(2, 3), tt.zeros(3)]).shape
+    typedtensor.Size([3, 3])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14713,7 +16780,13 @@ if not TYPEDTENSOR_PLUGIN:
     def rsqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def rsqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`1 / sqrt(input)`."""
+        """`1 / sqrt(input)`.
+
+        The shape is kept, and integers give floats.
+
+        >>> tt.tensor([4.0, 16.0]).rsqrt()
+        FloatTensor1D[2]([0.5000, 0.2500])
+        """
 
 def rsqrt_(input: Tensor) -> AnyTensor:
     """`rsqrt`, in place."""
@@ -14789,12 +16862,27 @@ def scatter(
     reduce: str | None = None,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
+    """A copy with `src` or a number written where `gather` would read, or added or multiplied in.
+
+    With `dim=1`, `result[i, index[i, j]] = src[i, j]`. The tensors have one rank, and the
+    result has the shape of `input`.
+
+    >>> tt.zeros(2, 3).scatter(1, tt.tensor([[2], [0]]), 1.0)
+    FloatTensor2D[2, 3]([[0., 0., 1.],
+                         [1., 0., 0.]])
+    """
 
 def scatter_add(
     input: Tensor, dim: _int | str, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> AnyTensor:
-    """A copy with `src` added where `gather` would read."""
+    """A copy with `src` added where `gather` would read.
+
+    With `dim=0`, `result[index[i]] += src[i]`, so values sent to one place add up. The result
+    has the shape of `input`.
+
+    >>> tt.zeros(3).scatter_add(0, tt.tensor([0, 2, 2]), tt.tensor([1.0, 2.0, 3.0]))
+    FloatTensor1D[3]([1., 0., 5.])
+    """
 
 def scatter_reduce(
     input: Tensor,
@@ -14806,7 +16894,15 @@ def scatter_reduce(
     include_self: _bool = True,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """A copy in which each place that `index` names holds the reduction of the values sent to it."""
+    """A copy in which each place that `index` names holds the reduction of the values sent to it.
+
+    `reduce` is "sum", "prod", "mean", "amax" or "amin". The element of `input` takes part if
+    `include_self`. The shapes are as in `scatter`.
+
+    >>> index, src = tt.tensor([0, 1, 1]), tt.tensor([1.0, 2.0, 4.0])
+    >>> tt.zeros(2).scatter_reduce(0, index, src, "mean", include_self=False)
+    FloatTensor1D[2]([1., 3.])
+    """
 
 def searchsorted(
     sorted_sequence: Tensor,
@@ -14819,7 +16915,14 @@ def searchsorted(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Where each value would go in the sorted last axis: before its equals, or after them if
-    `right`."""
+    `right`.
+
+    The result has the shape of `input`. `sorted_sequence` is a vector, or has the same leading
+    axes as `input`.
+
+    >>> tt.searchsorted(tt.tensor([10, 20, 30]), tt.tensor([5, 20, 35]))
+    LongTensor1D[3]([0, 1, 3])
+    """
 
 def seed() -> _int:
     """Restarts the default streams from a seed that the operating system draws, and returns that
@@ -14901,7 +17004,13 @@ if not TYPEDTENSOR_PLUGIN:
     def sigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def sigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`1 / (1 + exp(-input))`."""
+        """`1 / (1 + exp(-input))`.
+
+        It turns logits into probabilities. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([-2.0, 0.0, 2.0]).sigmoid()
+        FloatTensor1D[3]([0.1192, 0.5000, 0.8808])
+        """
 
 def sigmoid_(input: Tensor) -> AnyTensor:
     """`sigmoid`, in place."""
@@ -14913,7 +17022,13 @@ if not TYPEDTENSOR_PLUGIN:
     def sign(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def sign(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
+        """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included.
+
+        The shape is kept.
+
+        >>> tt.tensor([-3.0, 0.0, 0.5]).sign()
+        FloatTensor1D[3]([-1.,  0.,  1.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -14931,7 +17046,13 @@ if not TYPEDTENSOR_PLUGIN:
     def sin(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def sin(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The sine."""
+        """The sine.
+
+        Angles are in radians. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([0, tt.pi / 6]).sin()
+        FloatTensor1D[2]([0.0000, 0.5000])
+        """
 
 def sin_(input: Tensor) -> AnyTensor:
     """`sin`, in place."""
@@ -14969,7 +17090,12 @@ if not TYPEDTENSOR_PLUGIN:
     def size(input: Tensor, dim: _int | str | None = None, *, axis: _int | str | None = ...) -> Any: ...
 else:
     def size(input: Tensor, dim: _int | str | None = None, *, axis: _int | str | None = ...) -> Any:
-        """The shape, or the size of one axis."""
+        """The shape, or the size of one axis.
+
+        >>> x = tt.zeros(2, 3)
+        >>> x.size(), x.size(-1)
+        (typedtensor.Size([2, 3]), 3)
+        """
 
 def slice_copy(
     input: Tensor,
@@ -15028,7 +17154,14 @@ else:
         input: Tensor, dim: _int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is
-        given."""
+        given.
+
+        The shape is kept. Minus infinity gets no weight, but a row of nothing else gives NaN.
+
+        >>> tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]).softmax(-1)
+        FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                             [1.0000, 0.0000]])
+        """
 
 def sort(
     input: Tensor,
@@ -15040,7 +17173,14 @@ def sort(
     out: Tensors | None = None,
 ) -> ValuesAndIndices:
     """The elements in order along `dim`, and their indices. It is always stable, and NaN is
-    largest."""
+    largest.
+
+    Both have the shape of `input`, and `values` is `input.gather(dim, indices)`.
+
+    >>> values, indices = tt.tensor([30, 10, 20]).sort()
+    >>> values, indices
+    (LongTensor1D[3]([10, 20, 30]), LongTensor1D[3]([1, 2, 0]))
+    """
 
 sparse_bsc: TensorLayout
 
@@ -15148,7 +17288,16 @@ def split(
     tensor: Tensor, split_size_or_sections: Ints, dim: _int | str = 0, *, axis: _int | str = ...
 ) -> tuple[AnyTensor, ...]:
     """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be
-    shorter."""
+    shorter.
+
+    A number is the size of each piece; to give the number of pieces, use `chunk`. A list must
+    add up to the axis's size.
+
+    >>> [piece.tolist() for piece in tt.arange(5).split(2)]
+    [[0, 1], [2, 3], [4]]
+    >>> [piece.tolist() for piece in tt.arange(5).split([1, 4])]
+    [[0], [1, 2, 3, 4]]
+    """
 
 def split_copy(
     input: Tensor,
@@ -15182,7 +17331,14 @@ if not TYPEDTENSOR_PLUGIN:
     def sqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def sqrt(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The square root."""
+        """The square root.
+
+        The shape is kept, and integers give floats. A negative element gives NaN, and the gradient
+        at 0 is infinite.
+
+        >>> tt.tensor([4, 9]).sqrt()
+        FloatTensor1D[2]([2., 3.])
+        """
 
 def sqrt_(input: Tensor) -> AnyTensor:
     """`sqrt`, in place."""
@@ -15194,7 +17350,13 @@ if not TYPEDTENSOR_PLUGIN:
     def square(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def square(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`input ** 2`."""
+        """`input ** 2`.
+
+        The shape is kept.
+
+        >>> tt.tensor([-2, 3]).square()
+        LongTensor1D[2]([4, 9])
+        """
 
 def square_(input: Tensor) -> AnyTensor:
     """`square`, in place."""
@@ -15218,7 +17380,15 @@ else:
         *,
         axis: _int | str | Sequence[_int | str] | None = ...,
     ) -> AnyTensor:
-        """A view without the axes of size 1, among `dim` if it is given."""
+        """A view without the axes of size 1, among `dim` if it is given.
+
+        An axis in `dim` of another size stays. Without `dim`, a batch of one loses its batch axis
+        too.
+
+        >>> x = tt.zeros(1, 3, 1)
+        >>> x.squeeze(-1).shape, x.squeeze().shape
+        (typedtensor.Size([1, 3]), typedtensor.Size([3]))
+        """
 
 def squeeze_copy(
     input: Tensor,
@@ -15243,7 +17413,14 @@ def sspaddmm(
 def stack(
     tensors: Sequence[Tensor], dim: _int | str = 0, *, axis: _int | str = ..., out: Tensor | None = None
 ) -> AnyTensor:
-    """Joins tensors of one shape along a new axis."""
+    """Joins tensors of one shape along a new axis.
+
+    `dim` is the new axis's place: K tensors of [M, N] give [K, M, N], or [M, N, K] with -1.
+
+    >>> tt.stack([tt.tensor([1, 2, 3]), tt.tensor([4, 5, 6])])
+    LongTensor2D[2, 3]([[1, 2, 3],
+                        [4, 5, 6]])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15317,7 +17494,15 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The square root of `var`."""
+        """The square root of `var`.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`. It divides by the count less 1,
+        where NumPy's default is `correction=0`.
+
+        >>> x = tt.tensor([1.0, 3.0])
+        >>> x.std(), x.std(correction=0)
+        (FloatTensor0D(1.4142), FloatTensor0D(1.))
+        """
 
 def std_mean(
     input: Tensor,
@@ -15344,7 +17529,14 @@ def stft(
     return_complex: _bool | None = None,
     align_to_window: _bool | None = None,
 ) -> AnyTensor:
-    """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
+    """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional.
+
+    [B, T] gives [B, n_fft // 2 + 1, T // hop_length + 1] for a real signal, if `center` pads
+    its ends. `hop_length` is `n_fft // 4` by default.
+
+    >>> tt.stft(tt.randn(2, 160), 32, 8, window=tt.hann_window(32), return_complex=True).shape
+    typedtensor.Size([2, 17, 21])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15377,7 +17569,14 @@ if not TYPEDTENSOR_PLUGIN:
     ) -> AnyTensor: ...
 else:
     def sub(input: Operand, other: Operand, *, alpha: _complex = 1, out: Tensor | None = None) -> AnyTensor:
-        """`input - alpha * other`."""
+        """`input - alpha * other`.
+
+        The operands broadcast, and their dtypes are promoted.
+
+        >>> tt.tensor([[10], [20]]) - tt.tensor([1, 2, 3])
+        LongTensor2D[2, 3]([[ 9,  8,  7],
+                            [19, 18, 17]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15400,7 +17599,14 @@ else:
     def subtract(
         input: Operand, other: Operand, *, alpha: _complex = 1, out: Tensor | None = None
     ) -> AnyTensor:
-        """`input - alpha * other`."""
+        """`input - alpha * other`.
+
+        The operands broadcast, and their dtypes are promoted.
+
+        >>> tt.tensor([[10], [20]]) - tt.tensor([1, 2, 3])
+        LongTensor2D[2, 3]([[ 9,  8,  7],
+                            [19, 18, 17]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15446,7 +17652,16 @@ else:
         keepdims: _bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
+        """The sum over `dim`, or over everything. Integers and booleans are summed as int64.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> x = tt.tensor([[1, 2, 3], [4, 5, 6]])
+        >>> x.sum(), x.sum(0)
+        (LongTensor0D(21), LongTensor1D[3]([5, 7, 9]))
+        >>> x.sum(1, keepdim=True).shape
+        typedtensor.Size([2, 1])
+        """
 
 def svd(
     input: Tensor, some: _bool = True, compute_uv: _bool = True, *, out: Tensors | None = None
@@ -15475,7 +17690,13 @@ if not TYPEDTENSOR_PLUGIN:
     def swapdims(input: Tensor, dim0: _int | str, dim1: _int | str) -> AnyTensor: ...
 else:
     def swapdims(input: Tensor, dim0: _int | str, dim1: _int | str) -> AnyTensor:
-        """A view with two axes swapped."""
+        """A view with two axes swapped.
+
+        No element moves, so the result is usually not contiguous.
+
+        >>> tt.randn(2, 3, 4).transpose(1, 2).shape
+        typedtensor.Size([2, 4, 3])
+        """
 
 def symeig(
     input: Tensor, eigenvectors: _bool = False, upper: _bool = True, *, out: Tensors | None = None
@@ -15489,7 +17710,11 @@ if not TYPEDTENSOR_PLUGIN:
     def t(input: Tensor) -> AnyTensor: ...
 else:
     def t(input: Tensor) -> AnyTensor:
-        """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+        """The transpose of a matrix, as a view. A vector or a number stays as it is.
+
+        >>> tt.randn(2, 3).t().shape
+        typedtensor.Size([3, 2])
+        """
 
 def t_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `t` gives."""
@@ -15524,7 +17749,14 @@ else:
         axis: _int | str | None = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
+        """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened.
+
+        It suits the indices from `argsort`, `topk`, or `argmax` with `keepdim`.
+
+        >>> x = tt.tensor([[3, 1, 2]])
+        >>> x.take_along_dim(x.argsort(1), 1)
+        LongTensor2D[1, 3]([[1, 2, 3]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15545,7 +17777,13 @@ if not TYPEDTENSOR_PLUGIN:
     def tanh(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def tanh(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The hyperbolic tangent."""
+        """The hyperbolic tangent.
+
+        It runs from -1 to 1. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([-20.0, 0.0, 1.0]).tanh()
+        FloatTensor1D[3]([-1.0000,  0.0000,  0.7616])
+        """
 
 def tanh_(input: Tensor) -> AnyTensor:
     """`tanh`, in place."""
@@ -15688,7 +17926,16 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """A copy of a number, a nested sequence, an array or a tensor."""
+        """A copy of a number, a nested sequence, an array or a tensor.
+
+        The nesting gives the shape. Without `dtype`, ints give int64, floats the default floating
+        dtype and bools bool, while an array keeps its own.
+
+        >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).shape
+        typedtensor.Size([2, 3])
+        >>> tt.tensor([1, 2.5]).dtype
+        typedtensor.float32
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15722,7 +17969,13 @@ def tensordot(
     a: Tensor, b: Tensor, dims: Ints | Sequence[Sequence[_int]] | Tensor = 2, *, out: Tensor | None = None
 ) -> AnyTensor:
     """Sums products over the last `dims` axes of `a` and the first of `b`, or over two lists of
-    axes."""
+    axes.
+
+    The result has the other axes of `a`, and then those of `b`.
+
+    >>> tt.tensordot(tt.randn(2, 3, 4), tt.randn(3, 4, 5)).shape
+    typedtensor.Size([2, 5])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15749,7 +18002,11 @@ if not TYPEDTENSOR_PLUGIN:
     def tile(input: Tensor, *args: Ints, dims: Sequence[_int] = ...) -> AnyTensor: ...
 else:
     def tile(input: Tensor, *args: Ints, dims: Sequence[_int] = ...) -> AnyTensor:
-        """`repeat`, where leading axes that have no number are not repeated."""
+        """`repeat`, where leading axes that have no number are not repeated.
+
+        >>> tt.tile(tt.zeros(2, 3), (2,)).shape
+        typedtensor.Size([2, 6])
+        """
 
 def to_dlpack(tensor: Tensor) -> object:
     """A DLPack capsule that shares a tensor's memory, for one consumer to use once."""
@@ -15764,7 +18021,14 @@ def topk(
     axis: _int | str = ...,
     out: Tensors | None = None,
 ) -> ValuesAndIndices:
-    """The `k` largest or smallest elements along `dim`, and their indices."""
+    """The `k` largest or smallest elements along `dim`, and their indices.
+
+    [..., N] gives two tensors of [..., k], with the best first.
+
+    >>> values, indices = tt.tensor([30, 10, 50, 20]).topk(2)
+    >>> values, indices
+    (LongTensor1D[2]([50, 30]), LongTensor1D[2]([2, 0]))
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15773,7 +18037,13 @@ if not TYPEDTENSOR_PLUGIN:
     def trace(input: Tensor) -> AnyTensor0D: ...
 else:
     def trace(input: Tensor) -> AnyTensor:
-        """The sum of a matrix's diagonal."""
+        """The sum of a matrix's diagonal.
+
+        [M, N] gives a 0D tensor.
+
+        >>> tt.tensor([[1, 2], [3, 4]]).trace()
+        LongTensor0D(5)
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15782,7 +18052,13 @@ if not TYPEDTENSOR_PLUGIN:
     def transpose(input: Tensor, dim0: _int | str, dim1: _int | str) -> AnyTensor: ...
 else:
     def transpose(input: Tensor, dim0: _int | str, dim1: _int | str) -> AnyTensor:
-        """A view with two axes swapped."""
+        """A view with two axes swapped.
+
+        No element moves, so the result is usually not contiguous.
+
+        >>> tt.randn(2, 3, 4).transpose(1, 2).shape
+        typedtensor.Size([2, 4, 3])
+        """
 
 def transpose_copy(
     input: Tensor, dim0: _int | str, dim1: _int | str, *, out: Tensor | None = None
@@ -15827,7 +18103,16 @@ if not TYPEDTENSOR_PLUGIN:
     def tril(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def tril(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrices with zeros above a diagonal."""
+        """The matrices with zeros above a diagonal.
+
+        [..., M, N] keeps its shape. `diagonal` is the last one kept: 0 is the main one, and
+        positive ones lie above it.
+
+        >>> tt.ones(3, 3).tril()
+        FloatTensor2D[3, 3]([[1., 0., 0.],
+                             [1., 1., 0.],
+                             [1., 1., 1.]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15875,7 +18160,16 @@ if not TYPEDTENSOR_PLUGIN:
     def triu(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def triu(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrices with zeros below a diagonal."""
+        """The matrices with zeros below a diagonal.
+
+        [..., M, N] keeps its shape. `diagonal` is the first one kept, so 1 marks what a causal
+        model must not see.
+
+        >>> tt.ones(3, 3).triu(1)
+        FloatTensor2D[3, 3]([[0., 1., 1.],
+                             [0., 0., 1.],
+                             [0., 0., 0.]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -15965,7 +18259,14 @@ if not TYPEDTENSOR_PLUGIN:
     def unbind(input: Tensor, dim: _int | str = 0, *, axis: _int | str = ...) -> tuple[AnyTensor, ...]: ...
 else:
     def unbind(input: Tensor, dim: _int | str = 0, *, axis: _int | str = ...) -> tuple[AnyTensor, ...]:
-        """A view of each position along `dim`, without that axis."""
+        """A view of each position along `dim`, without that axis.
+
+        It undoes `stack`: [K, M, N] gives a tuple of K tensors of [M, N].
+
+        >>> x, y = tt.tensor([[1, 2], [3, 4], [5, 6]]).unbind(1)
+        >>> x
+        LongTensor1D[3]([1, 3, 5])
+        """
 
 def unbind_copy(
     input: Tensor, dim: _int | str = 0, *, axis: _int | str = ..., out: Tensors | None = None
@@ -15983,7 +18284,13 @@ else:
     def unflatten(
         input: Tensor, dim: _int | str, sizes: Sequence[_int] | Sequence[tuple[str | None, _int]]
     ) -> AnyTensor:
-        """Splits one axis into several. One size may be -1."""
+        """Splits one axis into several. One size may be -1.
+
+        The product of `sizes` must be the size of `dim`.
+
+        >>> tt.randn(2, 5, 12).unflatten(-1, (3, -1)).shape
+        typedtensor.Size([2, 5, 3, 4])
+        """
 
 def unfold_copy(
     input: Tensor, dimension: _int | str, size: _int, step: _int, *, out: Tensor | None = None
@@ -16028,7 +18335,14 @@ else:
         axis: _int | str | None = ...,
     ) -> Any:
         """The distinct elements or slices, always sorted; if asked, where each went and how often it
-        occurs."""
+        occurs.
+
+        The result's length depends on the values. Without `dim` it is a vector, and the inverse has
+        the shape of `input`.
+
+        >>> tt.tensor([3, 1, 3, 3]).unique(return_counts=True)
+        (LongTensor1D[2]([1, 3]), LongTensor1D[2]([1, 3]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16082,7 +18396,15 @@ else:
     def unsafe_chunk(
         input: Tensor, chunks: _int, dim: _int | str = 0, *, axis: _int | str = ...
     ) -> tuple[AnyTensor, ...]:
-        """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+        """At most `chunks` consecutive views along `dim`, of one size but for the last.
+
+        Each has `ceil(size / chunks)` positions, which is why there can be fewer than were asked
+        for.
+
+        >>> query, key, value = tt.randn(2, 5, 12).chunk(3, dim=-1)
+        >>> query.shape
+        typedtensor.Size([2, 5, 4])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16111,7 +18433,14 @@ if not TYPEDTENSOR_PLUGIN:
     def unsqueeze(input: Tensor, dim: _int | str) -> AnyTensor: ...
 else:
     def unsqueeze(input: Tensor, dim: _int | str) -> AnyTensor:
-        """A view with a new axis of size 1."""
+        """A view with a new axis of size 1.
+
+        `dim` is the new axis's place in the result, so -1 puts it last.
+
+        >>> x = tt.zeros(2, 3)
+        >>> x.unsqueeze(0).shape, x.unsqueeze(-1).shape
+        (typedtensor.Size([1, 2, 3]), typedtensor.Size([2, 3, 1]))
+        """
 
 def unsqueeze_copy(input: Tensor, dim: _int | str, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `unsqueeze` gives."""
@@ -16204,7 +18533,14 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """The variance over `dim`, or of everything. It divides by the count less `correction`, by
-        default 1."""
+        default 1.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> x = tt.tensor([[1.0, 3.0], [0.0, 4.0]])
+        >>> x.var(1), x.var(1, correction=0)
+        (FloatTensor1D[2]([2., 8.]), FloatTensor1D[2]([1., 4.]))
+        """
 
 def var_mean(
     input: Tensor,
@@ -16234,7 +18570,13 @@ if not TYPEDTENSOR_PLUGIN:
     def view_as_complex(input: Tensor) -> AnyTensor: ...
 else:
     def view_as_complex(input: Tensor) -> AnyTensor:
-        """A view that reads a last axis of size 2 as real and imaginary parts."""
+        """A view that reads a last axis of size 2 as real and imaginary parts.
+
+        Real [..., 2] gives complex [...]. The pairs must be adjacent in memory.
+
+        >>> tt.view_as_complex(tt.tensor([[1.0, 2.0], [3.0, 4.0]]))
+        CFloatTensor1D[2]([1.+2.j, 3.+4.j])
+        """
 
 def view_as_complex_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `view_as_complex` gives."""
@@ -16246,7 +18588,14 @@ if not TYPEDTENSOR_PLUGIN:
     def view_as_real(input: Tensor) -> AnyTensor: ...
 else:
     def view_as_real(input: Tensor) -> AnyTensor:
-        """A view with a last axis of size 2 that holds the real and imaginary parts."""
+        """A view with a last axis of size 2 that holds the real and imaginary parts.
+
+        Complex [...] gives real [..., 2].
+
+        >>> tt.view_as_real(tt.tensor([1 + 2j, 3 + 4j]))
+        FloatTensor2D[2, 2]([[1., 2.],
+                             [3., 4.]])
+        """
 
 def view_as_real_copy(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """A copy of what `view_as_real` gives."""
@@ -16265,7 +18614,11 @@ def vmap(
     """`func`, applied to each position along `in_dims`, with its results stacked along `out_dims`.
 
     This is a Python loop, so it is a convenience and not a way to go faster; and since it holds
-    one position at a time, it stays within any `chunk_size`. Keyword arguments are not mapped."""
+    one position at a time, it stays within any `chunk_size`. Keyword arguments are not mapped.
+
+    >>> tt.vmap(tt.dot)(tt.randn(5, 3), tt.randn(5, 3)).shape
+    typedtensor.Size([5])
+    """
 
 def vsplit(
     input: Tensor, sections: Ints | None = None, *, indices: Sequence[_int] | None = None
@@ -16273,7 +18626,11 @@ def vsplit(
     """Views along the first axis: a number of equal ones, or cut at the positions given."""
 
 def vstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> AnyTensor:
-    """Joins tensors along their first axis, taking vectors as rows."""
+    """Joins tensors along their first axis, taking vectors as rows.
+
+    >>> tt.vstack([tt.zeros(2, 3), tt.zeros(3)]).shape
+    typedtensor.Size([3, 3])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16300,7 +18657,15 @@ else:
         *,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices."""
+        """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices.
+
+        All three broadcast, and the last two may be numbers. Both branches are computed, so an
+        infinite slope in the one not taken still makes the gradient NaN.
+
+        >>> x = tt.tensor([-1, 2, -3])
+        >>> tt.where(x > 0, x, 0)
+        LongTensor1D[3]([0, 2, 0])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16319,7 +18684,11 @@ def xlogy_(input: Operand, other: Operand) -> AnyTensor:
     """`xlogy`, in place."""
 
 def zero_(input: Tensor) -> AnyTensor:
-    """Sets every element to zero."""
+    """Sets every element to zero.
+
+    >>> tt.ones(3).zero_()
+    FloatTensor1D[3]([0., 0., 0.])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16635,7 +19004,15 @@ else:
         names: Sequence[str | None] | None = None,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """A tensor of zeros."""
+        """A tensor of zeros.
+
+        `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating
+        one.
+
+        >>> tt.zeros(2, 3)
+        FloatTensor2D[2, 3]([[0., 0., 0.],
+                             [0., 0., 0.]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -16751,4 +19128,10 @@ else:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
+        """Zeros in the shape of `input`, and by default with its dtype, device and memory order.
+
+        `empty_like` is the same here, while PyTorch's leaves the memory as it finds it.
+
+        >>> tt.zeros_like(tt.tensor([[1, 2, 3]]))
+        LongTensor2D[1, 3]([[0, 0, 0]])
+        """

@@ -46,7 +46,12 @@ def _applied(layer: Any, input: Tensor, function: Callable[..., Tensor], *others
 
 
 class Rearrange(RearrangeMixin, Module):
-    """`rearrange` as a layer."""
+    """`rearrange` as a layer.
+
+    >>> from typedtensor.einops import Rearrange
+    >>> Rearrange("b c (h p) (w q) -> b (h w) (p q c)", p=4, q=4)(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 4, 48])
+    """
 
     # einops' own pickling keeps only the pattern, and would lose the module's mode and hooks.
     __getstate__, __setstate__ = Module.__getstate__, Module.__setstate__
@@ -56,7 +61,12 @@ class Rearrange(RearrangeMixin, Module):
 
 
 class Reduce(ReduceMixin, Module):
-    """`reduce` as a layer."""
+    """`reduce` as a layer.
+
+    >>> from typedtensor.einops import Reduce
+    >>> Reduce("b c h w -> b c", "mean")(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 3])
+    """
 
     __getstate__, __setstate__ = Module.__getstate__, Module.__setstate__
 
@@ -69,7 +79,12 @@ def _drawn(shape: list[int], bound: float) -> Parameter:
 
 
 class EinMix(_EinmixMixin, Module):
-    """A linear layer whose input, result, weight and bias are described by named axes."""
+    """A linear layer whose input, result, weight and bias are described by named axes.
+
+    >>> from typedtensor.einops import EinMix
+    >>> EinMix("b t c -> b t d", weight_shape="c d", c=3, d=8)(tt.randn(2, 5, 3)).shape
+    typedtensor.Size([2, 5, 8])
+    """
 
     def _create_parameters(
         self, weight_shape: list[int], weight_bound: float, bias_shape: list[int] | None, bias_bound: float

@@ -44,7 +44,15 @@ def fft(
     axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`fftn` along one dim."""
+    """The discrete Fourier transform along `dim`.
+
+    [..., N] gives complex [..., N], with the zero frequency first. `n` first cuts the signal,
+    or pads it with zeros. `norm` says which direction divides by N: "backward" (the default) or
+    "forward"; with "ortho", each divides by its root.
+
+    >>> tt.fft.fft(tt.ones(4)).abs()
+    FloatTensor1D[4]([4., 0., 0., 0.])
+    """
 
 def fft2(
     input: Tensor,
@@ -55,7 +63,14 @@ def fft2(
     axis: Ints | str | Sequence[int | str] | None = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`fftn`, by default over the last two dims."""
+    """The discrete Fourier transform over two axes, by default the last.
+
+    [..., H, W] gives complex [..., H, W]. `s` first cuts those axes, or pads them with zeros.
+
+    >>> tt.fft.fft2(tt.ones(2, 2)).abs()
+    FloatTensor2D[2, 2]([[4., 0.],
+                         [0., 0.]])
+    """
 
 def fftfreq(
     n: int,
@@ -88,7 +103,13 @@ def fftshift(
     *,
     axis: Ints | str | Sequence[int | str] | None = ...,
 ) -> AnyTensor:
-    """Moves the zero frequency to the middle of each dim."""
+    """Moves the zero frequency to the middle of each dim.
+
+    The shape is kept. Without `dim` it shifts every axis, the batch included.
+
+    >>> tt.fft.fftshift(tt.tensor([0, 1, -2, -1]))
+    LongTensor1D[4]([-2, -1,  0,  1])
+    """
 
 def hfft(
     input: Tensor,
@@ -132,7 +153,14 @@ def ifft(
     axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`ifftn` along one dim."""
+    """The inverse of `fft` along `dim`.
+
+    [..., N] gives complex [..., N]. `norm` says which direction divides by N: "backward" (the
+    default) or "forward"; with "ortho", each divides by its root.
+
+    >>> tt.fft.ifft(tt.fft.fft(tt.tensor([0.5, 2.0]))).real
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
 
 def ifft2(
     input: Tensor,
@@ -206,7 +234,15 @@ def irfft(
     axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`irfftn` along one dim."""
+    """The real signal whose `rfft` along `dim` is `input`.
+
+    [..., K] gives [..., n]. `n` is `2 * (K - 1)` by default, so give it if the signal's length
+    was odd.
+
+    >>> spectrum = tt.fft.rfft(tt.randn(9))
+    >>> tt.fft.irfft(spectrum).shape, tt.fft.irfft(spectrum, n=9).shape
+    (typedtensor.Size([8]), typedtensor.Size([9]))
+    """
 
 def irfft2(
     input: Tensor,
@@ -239,7 +275,13 @@ def rfft(
     axis: int | str = ...,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """`rfftn` along one dim."""
+    """The Fourier transform of a real signal along `dim`, without the negative frequencies.
+
+    [..., N] gives complex [..., N // 2 + 1]. `n` first cuts the signal, or pads it with zeros.
+
+    >>> tt.fft.rfft(tt.randn(2, 16)).shape
+    typedtensor.Size([2, 9])
+    """
 
 def rfft2(
     input: Tensor,

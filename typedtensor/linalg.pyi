@@ -86,7 +86,14 @@ __all__ = [
 ]
 
 def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> AnyTensor:
-    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`."""
+    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`.
+
+    [..., N, N] keeps its shape. A matrix that is not positive-definite raises `LinAlgError`.
+
+    >>> tt.linalg.cholesky(tt.tensor([[4.0, 2.0], [2.0, 10.0]]))
+    FloatTensor2D[2, 2]([[2., 0.],
+                         [1., 3.]])
+    """
 
 def cholesky_ex(
     input: Tensor, *, upper: bool = False, check_errors: bool = False, out: Tensors | None = None
@@ -107,10 +114,22 @@ else:
     def cross(
         input: Tensor, other: Tensor, *, dim: int | str = -1, axis: int | str = ..., out: Tensor | None = None
     ) -> AnyTensor:
-        """The cross product of the vectors of three elements along `dim`."""
+        """The cross product of the vectors of three elements along `dim`.
+
+        The other axes broadcast.
+
+        >>> tt.linalg.cross(tt.tensor([1, 0, 0]), tt.tensor([0, 1, 0]))
+        LongTensor1D[3]([0, 0, 1])
+        """
 
 def det(A: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-    """The determinant of each matrix."""
+    """The determinant of each matrix.
+
+    [..., N, N] gives [...]. Where it may overflow, use `slogdet`.
+
+    >>> tt.linalg.det(tt.tensor([[2.0, 1.0], [0.0, 4.0]]))
+    FloatTensor0D(8.)
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -128,7 +147,15 @@ def eig(input: Tensor, *, out: Tensors | None = None) -> Eigen:
 
 def eigh(input: Tensor, UPLO: str = "L", *, out: Tensors | None = None) -> Eigen:
     """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, read from one
-    triangle."""
+    triangle.
+
+    [..., N, N] gives real values of [..., N], and vectors as the columns of [..., N, N]. `UPLO`
+    is "L" for the lower triangle, or "U".
+
+    >>> values, vectors = tt.linalg.eigh(tt.tensor([[2.0, 1.0], [1.0, 2.0]]))
+    >>> values.round(), vectors.shape
+    (FloatTensor1D[2]([1., 3.]), typedtensor.Size([2, 2]))
+    """
 
 def eigvals(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
     """The complex eigenvalues, in no set order."""
@@ -140,7 +167,14 @@ def householder_product(input: Tensor, tau: Tensor, *, out: Tensor | None = None
     """The leading columns of the product of the reflectors that `geqrf` returns."""
 
 def inv(A: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-    """The inverse of each matrix."""
+    """The inverse of each matrix.
+
+    [..., N, N] keeps its shape. A singular matrix raises `LinAlgError`. For `inv(A) @ B`,
+    `solve` is faster and more accurate.
+
+    >>> tt.linalg.inv(tt.tensor([[2.0, 0.0], [0.0, 4.0]])).diagonal()
+    FloatTensor1D[2]([0.5000, 0.2500])
+    """
 
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Tensors | None = None) -> InverseWithInfo:
     """`linalg.inv`, with a status for each matrix in the place of an error."""
@@ -171,7 +205,13 @@ def lstsq(
 
     It always comes from the SVD. `driver` selects the other results: "gels" gives residuals,
     "gelsy" (the default) the rank, and the other two all three, with residuals only for tall
-    matrices of full rank."""
+    matrices of full rank.
+
+    [..., M, N] and [..., M, K] give a `solution` of [..., N, K].
+
+    >>> tt.linalg.lstsq(tt.ones(2, 1), tt.tensor([[1.0], [2.0]])).solution
+    FloatTensor2D[1, 1]([[1.5000]])
+    """
 
 def lu(A: Tensor, *, pivot: bool = True, out: Tensors | None = None) -> PLU:
     """A permutation, a lower triangle with a unit diagonal and an upper one, with `P @ L @ U ==
@@ -204,7 +244,16 @@ if not TYPEDTENSOR_PLUGIN:
     def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+        """The matrix product, broadcast over leading axes. A vector counts as a row or a column.
+
+        [..., M, K] @ [..., K, N] gives [..., M, N]. The axis that a vector lacks is missing from
+        the result. The dtypes must match.
+
+        >>> (tt.randn(8, 2, 3) @ tt.randn(3, 4)).shape
+        typedtensor.Size([8, 2, 4])
+        >>> (tt.randn(2, 3) @ tt.randn(3)).shape
+        typedtensor.Size([2])
+        """
 
 def matrix_exp(input: Tensor) -> AnyTensor:
     """The exponential of each square matrix."""
@@ -253,7 +302,14 @@ def norm(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """A vector norm over one axis, or a matrix norm over two. By default, the 2-norm of
-    everything."""
+    everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`. For a matrix, `ord` is "fro" by
+    default, and 2 is its largest singular value.
+
+    >>> tt.linalg.norm(tt.tensor([[3.0, 4.0], [0.0, 1.0]]), dim=1)
+    FloatTensor1D[2]([5., 1.])
+    """
 
 def pinv(
     input: Tensor,
@@ -265,18 +321,45 @@ def pinv(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """The Moore-Penrose pseudoinverse. The tolerances are `linalg.matrix_rank`'s, and `rcond` is
-    `rtol`."""
+    `rtol`.
+
+    [..., M, N] gives [..., N, M].
+
+    >>> tt.linalg.pinv(tt.randn(5, 3)).shape
+    typedtensor.Size([3, 5])
+    """
 
 def qr(A: Tensor, mode: str = "reduced", *, out: Tensors | None = None) -> QR:
     """Orthonormal columns and an upper triangle with `Q @ R == A`. With the mode "r", `Q` is
-    empty."""
+    empty.
+
+    [..., M, N] gives [..., M, K] and [..., K, N], where K is `min(M, N)`, or M in the mode
+    "complete".
+
+    >>> Q, R = tt.linalg.qr(tt.randn(5, 3))
+    >>> Q.shape, R.shape
+    (typedtensor.Size([5, 3]), typedtensor.Size([3, 3]))
+    """
 
 def slogdet(A: Tensor, *, out: Tensors | None = None) -> SignAndLog:
-    """The sign of each determinant, and the logarithm of its magnitude."""
+    """The sign of each determinant, and the logarithm of its magnitude.
+
+    [..., N, N] gives two tensors of [...].
+
+    >>> sign, logarithm = tt.linalg.slogdet(-2 * tt.eye(3))
+    >>> sign, logarithm
+    (FloatTensor0D(-1.), FloatTensor0D(2.0794))
+    """
 
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> AnyTensor:
     """Solves `A @ X = B`, or `X @ A = B` if not `left`. `B` may be a vector, or one for each
-    matrix."""
+    matrix.
+
+    [..., N, N] and [..., N, K] give [..., N, K]. A singular `A` raises `LinAlgError`.
+
+    >>> tt.linalg.solve(tt.tensor([[2.0, 0.0], [1.0, 1.0]]), tt.tensor([4.0, 5.0]))
+    FloatTensor1D[2]([2., 3.])
+    """
 
 def solve_ex(
     A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False, out: Tensors | None = None
@@ -296,7 +379,15 @@ def solve_triangular(
 
 def svd(A: Tensor, full_matrices: bool = True, *, driver: None = None, out: Tensors | None = None) -> SVD:
     """The descending singular values and their vectors, with `U @ diag(S) @ Vh == A` in the
-    reduced form."""
+    reduced form.
+
+    With K for `min(M, N)`, [..., M, N] gives [..., M, K], [..., K] and [..., K, N].
+    `full_matrices`, the default, makes `U` and `Vh` square instead.
+
+    >>> U, S, Vh = tt.linalg.svd(tt.randn(5, 3), full_matrices=False)
+    >>> U.shape, S.shape, Vh.shape
+    (typedtensor.Size([5, 3]), typedtensor.Size([3]), typedtensor.Size([3, 3]))
+    """
 
 def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> AnyTensor:
     """The descending singular values."""
@@ -384,4 +475,12 @@ else:
         keepdims: bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """The `ord`-norm over `dim`, or of everything."""
+        """The `ord`-norm over `dim`, or of everything.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`. An infinite `ord` gives the largest
+        magnitude, and 0 counts the nonzero elements.
+
+        >>> x = tt.tensor([3.0, -4.0])
+        >>> tt.linalg.vector_norm(x), tt.linalg.vector_norm(x, tt.inf)
+        (FloatTensor0D(5.), FloatTensor0D(4.))
+        """

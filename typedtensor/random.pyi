@@ -27,7 +27,16 @@ def initial_seed() -> int:
     """The seed that the CPU's default stream started from."""
 
 def manual_seed(seed: SupportsInt) -> Generator:
-    """Restarts the default stream of every device."""
+    """Restarts the default stream of every device.
+
+    The same seed gives the same draws again, though not PyTorch's.
+
+    >>> _ = tt.manual_seed(0)
+    >>> first = tt.randn(3)
+    >>> _ = tt.manual_seed(0)
+    >>> tt.equal(first, tt.randn(3))
+    True
+    """
 
 def seed() -> int:
     """Restarts the default streams from a seed that the operating system draws, and returns that

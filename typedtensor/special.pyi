@@ -165,7 +165,13 @@ if not TYPEDTENSOR_PLUGIN:
     def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def erf(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """The error function."""
+        """The error function.
+
+        It runs from -1 to 1. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([0.0, 1.0]).erf()
+        FloatTensor1D[2]([0.0000, 0.8427])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -210,7 +216,13 @@ if not TYPEDTENSOR_PLUGIN:
     def expit(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def expit(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`1 / (1 + exp(-input))`."""
+        """`1 / (1 + exp(-input))`.
+
+        It turns logits into probabilities. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([-2.0, 0.0, 2.0]).sigmoid()
+        FloatTensor1D[3]([0.1192, 0.5000, 0.8808])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -219,7 +231,14 @@ if not TYPEDTENSOR_PLUGIN:
     def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def expm1(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`exp(input) - 1`, accurate near zero."""
+        """`exp(input) - 1`, accurate near zero.
+
+        The shape is kept, and integers give floats.
+
+        >>> x = tt.tensor([1e-10])
+        >>> x.expm1(), x.exp() - 1
+        (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -307,7 +326,14 @@ if not TYPEDTENSOR_PLUGIN:
     def log1p(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def log1p(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`log(1 + input)`, accurate near zero."""
+        """`log(1 + input)`, accurate near zero.
+
+        The shape is kept, and integers give floats.
+
+        >>> x = tt.tensor([1e-10])
+        >>> x.log1p(), (1 + x).log()
+        (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -331,7 +357,13 @@ else:
     def log_softmax(
         input: Tensor, dim: int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """The logarithm of `softmax`, without overflow or underflow."""
+        """The logarithm of `softmax`, without overflow or underflow.
+
+        The shape is kept.
+
+        >>> tt.tensor([0.0, -200.0]).log_softmax(-1)
+        FloatTensor1D[2]([   0., -200.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -369,7 +401,13 @@ else:
         keepdims: bool = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """`log(sum(exp(input)))` over `dim`, without overflow."""
+        """`log(sum(exp(input)))` over `dim`, without overflow.
+
+        The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+        >>> tt.tensor([[1000.0, 1000.0]]).logsumexp(1)
+        FloatTensor1D[1]([1000.6932])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -453,7 +491,13 @@ if not TYPEDTENSOR_PLUGIN:
     def round(input: Tensor, *, decimals: int = 0, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def round(input: Tensor, *, decimals: int = 0, out: Tensor | None = None) -> AnyTensor:
-        """Rounds to `decimals` places. A tie goes to the even digit."""
+        """Rounds to `decimals` places. A tie goes to the even digit.
+
+        The shape and the dtype are kept.
+
+        >>> tt.tensor([0.5, 1.5, 2.5, 2.6]).round()
+        FloatTensor1D[4]([0., 2., 2., 3.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -508,7 +552,14 @@ else:
         input: Tensor, dim: int | str, dtype: DTypeLike | None = None, *, out: Tensor | None = None
     ) -> AnyTensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is
-        given."""
+        given.
+
+        The shape is kept. Minus infinity gets no weight, but a row of nothing else gives NaN.
+
+        >>> tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]).softmax(-1)
+        FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                             [1.0000, 0.0000]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload

@@ -46,7 +46,14 @@ class _Limits:
 
 @public()
 class finfo(_Limits):
-    """The range and precision of a floating dtype, or of the parts of a complex one."""
+    """The range and precision of a floating dtype, or of the parts of a complex one.
+
+    `min` is the most negative number, `tiny` the smallest normal positive one, and `eps` the step from 1 to
+    the next.
+
+    >>> tt.finfo(tt.float16).max, tt.finfo(tt.float16).eps
+    (65504.0, 0.0009765625)
+    """
 
     def __init__(self, type: DTypeLike | None = None) -> None:
         dtype = default_dtype() if type is None else parse_dtype(type).to_real()
@@ -65,7 +72,11 @@ class finfo(_Limits):
 
 @public()
 class iinfo(_Limits):
-    """The range of an integer dtype."""
+    """The range of an integer dtype.
+
+    >>> tt.iinfo(tt.int8).min, tt.iinfo(tt.int8).max
+    (-128, 127)
+    """
 
     def __init__(self, type: DTypeLike) -> None:
         dtype = parse_dtype(type)

@@ -16,7 +16,16 @@ from .._ops.random.generator import Generator, default_generator, defaults
 
 @public("manual_seed random.manual_seed")
 def manual_seed(seed: SupportsInt) -> Generator:
-    """Restarts the default stream of every device."""
+    """Restarts the default stream of every device.
+
+    The same seed gives the same draws again, though not PyTorch's.
+
+    >>> _ = tt.manual_seed(0)
+    >>> first = tt.randn(3)
+    >>> _ = tt.manual_seed(0)
+    >>> tt.equal(first, tt.randn(3))
+    True
+    """
     defaults.seed_gpus(seed)
     return default_generator.manual_seed(seed)
 

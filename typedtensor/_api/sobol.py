@@ -23,7 +23,15 @@ _as_count = converter("the number of points", int)
 
 @public("quasirandom.SobolEngine")
 class SobolEngine:
-    """Draws the points of a Sobol sequence in order. A scrambled one is random, and as even."""
+    """Draws the points of a Sobol sequence in order. A scrambled one is random, and as even.
+
+    `draw(n)` gives [n, dimension], from 0 up to 1.
+
+    >>> tt.quasirandom.SobolEngine(2).draw(3)
+    FloatTensor2D[3, 2]([[0.0000, 0.0000],
+                         [0.5000, 0.5000],
+                         [0.7500, 0.2500]])
+    """
 
     MAXBIT = 30
     MAXDIM = 21201

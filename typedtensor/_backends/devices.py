@@ -17,6 +17,11 @@ class Device:
     """Where a tensor's elements live: `"cpu"`, `"cuda:1"`, or `"meta"` for a tensor without data.
 
     As a context manager it is the default device of the tensors created inside.
+
+    >>> with tt.device("meta"):
+    ...     layer = nn.Linear(100_000, 100_000)
+    >>> layer.weight.device.type
+    'meta'
     """
 
     __slots__ = ("index", "type")

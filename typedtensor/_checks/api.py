@@ -34,6 +34,18 @@ def checked(target: T, /) -> T:
 
     A generic class binds its own sizes per instance, at construction. With `TYPEDTENSOR_CHECKS=0` in the
     environment, `target` is returned as it is.
+
+    >>> from typing import TypeVar
+    >>> N = TypeVar("N")
+    >>> @tt.checked
+    ... def distance(x: tt.FloatTensor1D[N], y: tt.FloatTensor1D[N]) -> tt.FloatTensor0D:
+    ...     return (x - y).norm()
+    >>> distance(tt.ones(4), tt.zeros(4))
+    FloatTensor0D(2.)
+    >>> distance(tt.ones(4), tt.zeros(1))
+    Traceback (most recent call last):
+    beartype.roar.BeartypeCallHintParamViolation: distance(): parameter y must be FloatTensor1D[N], not
+    float32[1]: 1 does not match N = 4 at axis 0 (sizes bound so far: N = 4)
     """
     if os.environ.get("TYPEDTENSOR_CHECKS") == "0":
         return target
@@ -46,6 +58,12 @@ def check(value: object, hint: TypeForm[T], /) -> T:
     """Returns `value` as a `hint`, after checking that it is one.
 
     In the body of a checked function, the sizes that the call has bound keep their values.
+
+    It also tells the static checker what it cannot know, such as the shape of what a file holds.
+
+    >>> from typing import Any, Literal
+    >>> tt.check(tt.zeros(5, 3), tt.FloatTensor2D[Any, Literal[3]]).shape
+    typedtensor.Size([5, 3])
     """
     if not libraries.is_tracing():
         _decorator().check_value(value, hint, sys._getframe(1))

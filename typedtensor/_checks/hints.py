@@ -77,7 +77,16 @@ _lock = threading.RLock()
 
 
 class TensorOf:
-    """A tensor whose dtype is a variable that is bounded by a family: `TensorOf[F, B, D]`."""
+    """A tensor whose dtype is a variable that is bounded by a family: `TensorOf[F, B, D]`.
+
+    >>> from typing import TypeVar
+    >>> Real, N = TypeVar("Real", bound=tt.FloatingTensor), TypeVar("N")
+    >>> @tt.checked
+    ... def centre(x: tt.TensorOf[Real, N]) -> tt.TensorOf[Real, N]:
+    ...     return x - x.mean()
+    >>> centre(tt.tensor([1.0, 3.0], dtype=tt.float64))
+    DoubleTensor1D[2]([-1.,  1.])
+    """
 
     # The library's class for every tensor.
     root: ClassVar[type] = OURS.root

@@ -23,7 +23,14 @@ MapLocation: TypeAlias = DeviceLike | Mapping[str, DeviceLike] | Callable[[Tenso
 
 @public()
 class FileFormatError(TensorError, ValueError):
-    """A file is damaged, foreign, past a limit, or in a newer format."""
+    """A file is damaged, foreign, past a limit, or in a newer format.
+
+    >>> import io
+    >>> tt.load(io.BytesIO(b"not a checkpoint"))
+    Traceback (most recent call last):
+    FileFormatError: cannot load <BytesIO>: it is damaged, or neither a safetensors file nor one of
+    PyTorch's
+    """
 
 
 @public(verbatim=True)
@@ -40,6 +47,14 @@ def save(
 
     A file at a path is replaced only once the new one is whole. `_use_new_zipfile_serialization=False` asks
     for the format of PyTorch before 1.6.
+
+    `f` is a path or a binary file.
+
+    >>> import io
+    >>> file = io.BytesIO()
+    >>> tt.save({"step": 3, "weight": tt.ones(2)}, file)
+    >>> tt.load(io.BytesIO(file.getvalue()))["step"]
+    3
     """
     from .native import versions
     from .pytorch.writing import write_consecutive, write_zipped
@@ -71,6 +86,12 @@ def load(
     Tensors return to the devices they were saved from, unless `map_location` gives others. No code is ever
     run. `weights_only=False` lets a file of ours hold modules of any class that the program has defined.
     `encoding` is that of Python 2's strings.
+
+    >>> import io
+    >>> file = io.BytesIO()
+    >>> tt.save(nn.Linear(3, 2).state_dict(), file)
+    >>> tt.load(io.BytesIO(file.getvalue()), map_location="cpu")["weight"].shape
+    typedtensor.Size([2, 3])
     """
     from .reading import read
 

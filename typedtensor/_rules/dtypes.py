@@ -21,7 +21,12 @@ class Kind(enum.IntEnum):
 
 
 class DType:
-    """The element type of a tensor, such as `tt.float32`."""
+    """The element type of a tensor, such as `tt.float32`.
+
+    >>> dtype = tt.tensor([1.5]).dtype
+    >>> dtype, dtype.itemsize, dtype.is_floating_point
+    (typedtensor.float32, 4, True)
+    """
 
     __slots__ = ("_kind", "_numpy", "is_complex", "is_floating_point", "is_signed", "itemsize", "name")
 
@@ -128,7 +133,11 @@ _PYTHON_TYPES: dict[object, DType] = {bool: bool_, int: int64, float: float64, c
 
 
 class DTypeEnum(enum.Enum):
-    """The dtypes as an enumeration, for configuration files and command lines."""
+    """The dtypes as an enumeration, for configuration files and command lines.
+
+    >>> [each.name for each in tt.DTypeEnum if each.name.startswith("float")]
+    ['float16', 'float32', 'float64']
+    """
 
     bool = "bool"
     uint8 = "uint8"

@@ -30,6 +30,13 @@ def verify(
     annotations are used. `batch` names the size whose samples must not affect each other, and `causal` the
     one whose later steps must not affect earlier ones. `dtypes` are others that the model must run in,
     `sizes` fixes size variables, and `skip` names checks to leave out. The model is left as it was.
+
+    >>> from typing import TypeVar
+    >>> B, D = TypeVar("B"), TypeVar("D")
+    >>> report = tt.verify(lambda x: x.softmax(1), tt.FloatTensor2D[B, D], batch=B)
+    >>> tt.verify(lambda x: x.softmax(0), tt.FloatTensor2D[B, D], batch=B)
+    Traceback (most recent call last):
+    VerificationError: 1 fault in <lambda>(x: float32[B, D]) with B = 3, D = 7 ...
     """
     return run(
         f"{__package__}.framework", model, inputs, kwargs or {}, batch, causal, dtypes, sizes or {}, skip

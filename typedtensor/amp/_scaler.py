@@ -49,6 +49,16 @@ class GradScaler:
     """Multiplies the loss by a scale, skips the steps whose gradients overflow, and adapts the scale.
 
     The scale is a Python number, so one scaler serves tensors on any device.
+
+    It keeps small gradients from vanishing in float16.
+
+    >>> weight, scaler = nn.Parameter(tt.ones(2)), tt.amp.GradScaler("cpu")
+    >>> optimizer = tt.optim.SGD([weight], lr=0.5)
+    >>> scaler.scale(weight.sum()).backward()
+    >>> scaler.step(optimizer)
+    >>> scaler.update()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.5000, 0.5000])
     """
 
     def __init__(

@@ -17,7 +17,15 @@ from ._derivatives import jacobian_blocks, or_zeros, pulled_back, whole_jacobian
 
 
 class GradcheckError(AutogradError):
-    """A gradient disagrees with finite differences."""
+    """A gradient disagrees with finite differences.
+
+    >>> x = tt.tensor([1.0], dtype=tt.float64, requires_grad=True)
+    >>> try:
+    ...     tt.autograd.gradcheck(lambda x: x * x.detach(), x)
+    ... except tt.autograd.GradcheckError:
+    ...     print("half of the gradient is missing")
+    half of the gradient is missing
+    """
 
 
 def _listed(value: Any) -> list[Any]:

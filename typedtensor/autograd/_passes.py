@@ -85,6 +85,13 @@ def grad(
 
     An input that the outputs do not depend on is an error, or None with `allow_unused`, or zeros with
     `materialize_grads`. With `is_grads_batched`, it loops over the first axis of `grad_outputs`.
+
+    Each gradient has the shape of its input.
+
+    >>> x = tt.tensor([1.0, 2.0], requires_grad=True)
+    >>> (slope,) = tt.autograd.grad((x**3).sum(), x)
+    >>> slope
+    FloatTensor1D[2]([ 3., 12.])
     """
     if not only_inputs:
         raise ArgumentError("only_inputs must be True; use backward() to fill in the other leaves")

@@ -26,7 +26,23 @@ Backward = TypeVar("Backward", bound=Callable[..., Any])
 
 
 class FunctionCtx:
-    """Carries what `forward` knew to `backward`. It takes attributes of any name."""
+    """Carries what `forward` knew to `backward`. It takes attributes of any name.
+
+    Tensors go through `save_for_backward`, so that a later write to one is noticed.
+
+    >>> class Square(tt.autograd.Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         ctx.save_for_backward(x)
+    ...         return x * x
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, grad):
+    ...         return 2 * ctx.saved_tensors[0] * grad
+    >>> x = tt.tensor(3.0, requires_grad=True)
+    >>> tt.autograd.grad(Square.apply(x), x)
+    (FloatTensor0D(6.),)
+    """
 
     needs_input_grad: tuple[bool, ...] = ()
     _to_save: tuple[Tensor | None, ...] = ()
@@ -74,6 +90,19 @@ class Function:
 
     `forward` takes a context first, unless `setup_context(ctx, inputs, output)` is defined too.
     `backward(ctx, *grads)` gets a gradient for each result, and returns one or None for each argument.
+
+    >>> class StraightRound(tt.autograd.Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         return x.round()
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, grad):
+    ...         return grad
+    >>> x = tt.tensor([0.3, 1.8], requires_grad=True)
+    >>> StraightRound.apply(x).sum().backward()
+    >>> x.grad
+    FloatTensor1D[2]([1., 1.])
     """
 
     @staticmethod

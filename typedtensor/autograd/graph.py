@@ -17,6 +17,12 @@ class saved_tensors_hooks:
     """Inside this block, the graph keeps `pack_hook(tensor)` for each tensor that it saves.
 
     The backward pass gets the tensor back from `unpack_hook`. Only the innermost block counts.
+
+    >>> x = tt.tensor(3.0, requires_grad=True)
+    >>> with tt.autograd.graph.saved_tensors_hooks(lambda saved: saved.half(), lambda kept: kept.float()):
+    ...     y = x * x
+    >>> tt.autograd.grad(y, x)
+    (FloatTensor0D(6.),)
     """
 
     def __init__(self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]) -> None:
@@ -30,7 +36,14 @@ class saved_tensors_hooks:
 
 
 class save_on_cpu(saved_tensors_hooks):
-    """Inside this block, saved tensors wait in the host's memory, which `pin_memory` locks for a GPU's."""
+    """Inside this block, saved tensors wait in the host's memory, which `pin_memory` locks for a GPU's.
+
+    >>> x = tt.tensor(3.0, requires_grad=True)
+    >>> with tt.autograd.graph.save_on_cpu():
+    ...     y = x * x
+    >>> tt.autograd.grad(y, x)
+    (FloatTensor0D(6.),)
+    """
 
     def __init__(self, pin_memory: bool = False) -> None:
         def pack(tensor: Tensor) -> tuple[Device, Tensor]:

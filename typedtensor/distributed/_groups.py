@@ -23,7 +23,11 @@ DEFAULT_TIMEOUT: Final = timedelta(minutes=30)
 
 
 class Backend(str):
-    """A backend's name. Under each, MPI carries all tensors but those that NCCL takes on a GPU."""
+    """A backend's name. Under each, MPI carries all tensors but those that NCCL takes on a GPU.
+
+    >>> tt.distributed.Backend("GLOO") == tt.distributed.Backend.GLOO
+    True
+    """
 
     GLOO: Final = "gloo"
     MPI: Final = "mpi"
@@ -35,7 +39,15 @@ class Backend(str):
 
 
 class ProcessGroup:
-    """Some of a job's ranks, which call each collective together."""
+    """Some of a job's ranks, which call each collective together.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> group = dist.new_group([0])
+    >>> group.rank(), group.size()
+    (0, 1)
+    >>> dist.destroy_process_group()
+    """
 
     def __init__(self, job: Job, ranks: Sequence[int], backend: str, timeout: timedelta) -> None:
         self._job, self._ranks, self._backend = job, list(ranks), backend
@@ -99,7 +111,14 @@ class ProcessGroup:
 
 
 class GroupMember:
-    """`WORLD` is the default group. `new_group` gives `NON_GROUP_MEMBER` to a rank that it leaves out."""
+    """`WORLD` is the default group. `new_group` gives `NON_GROUP_MEMBER` to a rank that it leaves out.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> dist.GroupMember.WORLD.size()
+    1
+    >>> dist.destroy_process_group()
+    """
 
     WORLD: ClassVar[ProcessGroup | None] = None
     NON_GROUP_MEMBER: Final[Any] = -100

@@ -20,7 +20,14 @@ INTERNAL = -1
 
 
 class Work:
-    """What `async_op=True` returns. A collective is over by then."""
+    """What `async_op=True` returns. A collective is over by then.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> dist.all_reduce(tt.ones(2), async_op=True).wait()
+    True
+    >>> dist.destroy_process_group()
+    """
 
     def is_completed(self) -> bool:
         """Whether the operation is over."""
@@ -152,7 +159,19 @@ def recv(
 
 @dataclass
 class P2POp:
-    """A call of `isend` or `irecv`, for `batch_isend_irecv` to make."""
+    """A call of `isend` or `irecv`, for `batch_isend_irecv` to make.
+
+    With several ranks, this passes a tensor round a ring.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> rank, size, received = dist.get_rank(), dist.get_world_size(), tt.zeros(2)
+    >>> send = dist.P2POp(dist.isend, tt.ones(2), (rank + 1) % size)
+    >>> receive = dist.P2POp(dist.irecv, received, (rank - 1) % size)
+    >>> [work.wait() for work in dist.batch_isend_irecv([send, receive])], received
+    ([True, True], FloatTensor1D[2]([1., 1.]))
+    >>> dist.destroy_process_group()
+    """
 
     op: Callable[..., Message | None]
     tensor: Tensor

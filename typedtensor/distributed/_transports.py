@@ -14,7 +14,16 @@ from .._rules.errors import UnsupportedError
 
 
 class ReduceOp(enum.Enum):
-    """How the ranks' elements are combined."""
+    """How the ranks' elements are combined.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> x = tt.tensor([1, 2])
+    >>> dist.all_reduce(x, dist.ReduceOp.MAX)
+    >>> x
+    LongTensor1D[2]([1, 2])
+    >>> dist.destroy_process_group()
+    """
 
     SUM = 0
     AVG = 1

@@ -24,6 +24,14 @@ class Distribution:
     """A batch of independent distributions, each over tensors of `event_shape`.
 
     A subclass sets its parameters, calls `__init__`, and defines `log_prob` and `sample` or `rsample`.
+
+    `sample(shape)` gives [*shape, *batch_shape, *event_shape], and `log_prob` takes the event's axes away.
+    Gradients flow through `rsample`, and not through `sample`.
+
+    >>> gaussians = tt.distributions.MultivariateNormal(tt.zeros(5, 3), tt.eye(3))
+    >>> draws = gaussians.sample((10,))
+    >>> draws.shape, gaussians.log_prob(draws).shape
+    (typedtensor.Size([10, 5, 3]), typedtensor.Size([10, 5]))
     """
 
     has_rsample = False
@@ -213,7 +221,12 @@ class Distribution:
 
 
 class ExponentialFamily(Distribution):
-    """Densities `exp(natural @ statistic - log_normalizer + carrier)`. Autograd gives entropy and KL."""
+    """Densities `exp(natural @ statistic - log_normalizer + carrier)`. Autograd gives entropy and KL.
+
+    >>> normal = tt.distributions.Normal(0.0, 1.0)
+    >>> tt.distributions.ExponentialFamily.entropy(normal), normal.entropy()
+    (FloatTensor0D(1.4189), FloatTensor0D(1.4189))
+    """
 
     @property
     def _natural_params(self) -> tuple[Tensor, ...]:

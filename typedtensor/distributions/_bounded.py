@@ -32,7 +32,13 @@ from .utils import (
 
 
 class Uniform(Distribution):
-    """Even draws from `low` up to `high`."""
+    """Even draws from `low` up to `high`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Uniform(0.0, tt.tensor([1.0, 4.0])).mean
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
 
     support = constraints.dependent_property(
         lambda self: constraints.interval(self.low, self.high), is_discrete=False, event_dim=0
@@ -79,7 +85,13 @@ class Uniform(Distribution):
 
 
 class Dirichlet(ExponentialFamily):
-    """Distributions over the last axis, whose draws are positive and sum to 1."""
+    """Distributions over the last axis, whose draws are positive and sum to 1.
+
+    A `concentration` of [..., K] gives draws of [..., K], and log-densities of [...].
+
+    >>> tt.distributions.Dirichlet(tt.tensor([1.0, 1.0, 2.0])).mean
+    FloatTensor1D[3]([0.2500, 0.2500, 0.5000])
+    """
 
     arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}
     support = constraints.simplex
@@ -139,7 +151,13 @@ class Dirichlet(ExponentialFamily):
 
 
 class Beta(ExponentialFamily):
-    """Distributions from 0 to 1, which `concentration1` pulls towards 1 and `concentration0` towards 0."""
+    """Distributions from 0 to 1, which `concentration1` pulls towards 1 and `concentration0` towards 0.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Beta(tt.tensor([1.0, 3.0]), 1.0).mean
+    FloatTensor1D[2]([0.5000, 0.7500])
+    """
 
     arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
     support = constraints.unit_interval
@@ -188,7 +206,13 @@ class Beta(ExponentialFamily):
 
 
 class Kumaraswamy(TransformedDistribution):
-    """Like `Beta`, but with the simple `cdf` of `1 - (1 - x ** concentration1) ** concentration0`."""
+    """Like `Beta`, but with the simple `cdf` of `1 - (1 - x ** concentration1) ** concentration0`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Kumaraswamy(2.0, 1.0).cdf(tt.tensor(0.5))
+    FloatTensor0D(0.2500)
+    """
 
     arg_constraints = Beta.arg_constraints
     support = constraints.unit_interval
@@ -240,7 +264,13 @@ class Kumaraswamy(TransformedDistribution):
 
 
 class LogisticNormal(TransformedDistribution):
-    """Normal draws along the last axis, broken like a stick into shares, of which there is one more."""
+    """Normal draws along the last axis, broken like a stick into shares, of which there is one more.
+
+    Parameters of [..., K] give draws of [..., K + 1].
+
+    >>> tt.distributions.LogisticNormal(tt.zeros(5, 3), 1.0).sample().shape
+    typedtensor.Size([5, 4])
+    """
 
     arg_constraints = Normal.arg_constraints
     support = constraints.simplex

@@ -50,7 +50,15 @@ class OverCategories(WithChances):
 
 
 class Categorical(OverCategories):
-    """Draws of the number of a category. It has no mean or variance."""
+    """Draws of the number of a category. It has no mean or variance.
+
+    `probs` or `logits` of [..., K], which need not be normalised, give int64 draws of [...].
+
+    >>> policy = tt.distributions.Categorical(logits=tt.zeros(3, 2))
+    >>> actions = policy.sample()
+    >>> actions.shape, policy.log_prob(actions)
+    (typedtensor.Size([3]), FloatTensor1D[3]([-0.6931, -0.6931, -0.6931]))
+    """
 
     support = constraints.dependent_property(
         lambda self: constraints.integer_interval(0, self._num_events - 1), is_discrete=True, event_dim=0
@@ -87,7 +95,13 @@ class Categorical(OverCategories):
 
 
 class OneHotCategorical(OverCategories):
-    """Draws of vectors that are 1 at one category and 0 elsewhere."""
+    """Draws of vectors that are 1 at one category and 0 elsewhere.
+
+    `probs` or `logits` of [..., K] give draws of [..., K].
+
+    >>> tt.distributions.OneHotCategorical(tt.tensor([0.0, 1.0, 0.0])).sample()
+    FloatTensor1D[3]([0., 1., 0.])
+    """
 
     support = constraints.one_hot
     has_enumerate_support = True
@@ -122,7 +136,13 @@ class OneHotCategorical(OverCategories):
 
 
 class OneHotCategoricalStraightThrough(OneHotCategorical):
-    """`OneHotCategorical` whose draws pass their gradient straight to `probs`."""
+    """`OneHotCategorical` whose draws pass their gradient straight to `probs`.
+
+    >>> logits = tt.zeros(5, 3, requires_grad=True)
+    >>> draws = tt.distributions.OneHotCategoricalStraightThrough(logits=logits).rsample()
+    >>> draws.shape, draws.requires_grad
+    (typedtensor.Size([5, 3]), True)
+    """
 
     has_rsample = True
 
@@ -131,7 +151,13 @@ class OneHotCategoricalStraightThrough(OneHotCategorical):
 
 
 class Multinomial(OverCategories):
-    """How often each category comes up in `total_count` draws."""
+    """How often each category comes up in `total_count` draws.
+
+    `probs` or `logits` of [..., K] give counts of [..., K].
+
+    >>> tt.distributions.Multinomial(10, tt.tensor([0.25, 0.75])).mean
+    FloatTensor1D[2]([2.5000, 7.5000])
+    """
 
     support = constraints.dependent_property(
         lambda self: constraints.multinomial(self.total_count), is_discrete=True, event_dim=1

@@ -29,7 +29,14 @@ def _require_distribution(value: object, name: str) -> None:
 
 
 class Independent(Distribution, Generic[Base]):
-    """Takes the last axes of another distribution's batch as part of one event."""
+    """Takes the last axes of another distribution's batch as part of one event.
+
+    Draws are unchanged, and `log_prob` sums over the last `reinterpreted_batch_ndims` axes.
+
+    >>> normal = tt.distributions.Normal(tt.zeros(5, 3), 1.0)
+    >>> tt.distributions.Independent(normal, 1).log_prob(tt.zeros(5, 3)).shape
+    typedtensor.Size([5])
+    """
 
     arg_constraints = {}
     _batched = ("base_dist",)
@@ -89,7 +96,15 @@ class Independent(Distribution, Generic[Base]):
 
 
 class TransformedDistribution(Distribution):
-    """The distribution of another's draws after some transforms, in order."""
+    """The distribution of another's draws after some transforms, in order.
+
+    `log_prob` allows for the change of volume.
+
+    >>> base = tt.distributions.Uniform(0.0, 1.0)
+    >>> wider = tt.distributions.TransformedDistribution(base, [tt.distributions.AffineTransform(0.0, 4.0)])
+    >>> wider.log_prob(tt.tensor(3.0)).exp()
+    FloatTensor0D(0.2500)
+    """
 
     arg_constraints = {}
     _batched: ClassVar[tuple[str, ...]] = ("base_dist",)
@@ -167,7 +182,15 @@ class TransformedDistribution(Distribution):
 
 
 class MixtureSameFamily(Distribution):
-    """Draws from one of the components along the last axis of a batch, which a `Categorical` picks."""
+    """Draws from one of the components along the last axis of a batch, which a `Categorical` picks.
+
+    Weights of [..., K] and components with a batch of [..., K] give a batch of [...].
+
+    >>> weights = tt.distributions.Categorical(tt.tensor([0.75, 0.25]))
+    >>> components = tt.distributions.Normal(tt.tensor([0.0, 10.0]), 1.0)
+    >>> tt.distributions.MixtureSameFamily(weights, components).mean
+    FloatTensor0D(2.5000)
+    """
 
     arg_constraints = {}
     _batched = ("_choice", "component_distribution")

@@ -29,7 +29,14 @@ def _surprise(logits: Tensor, outcomes: Tensor) -> Tensor:
 
 
 class Bernoulli(WithChances, ExponentialFamily):
-    """Draws of 1 with the chance `probs`, and otherwise of 0."""
+    """Draws of 1 with the chance `probs`, and otherwise of 0.
+
+    Give either `probs` or `logits`. Draws are floating, in its shape.
+
+    >>> coins = tt.distributions.Bernoulli(tt.tensor([0.0, 1.0]))
+    >>> coins.sample()
+    FloatTensor1D[2]([0., 1.])
+    """
 
     arg_constraints = ONE_CHANCE
     support = constraints.boolean
@@ -78,7 +85,13 @@ class Bernoulli(WithChances, ExponentialFamily):
 
 
 class Binomial(WithChances):
-    """The successes in `total_count` trials."""
+    """The successes in `total_count` trials.
+
+    Give either `probs` or `logits`. The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Binomial(10, tt.tensor([0.25, 0.5])).mean
+    FloatTensor1D[2]([2.5000, 5.0000])
+    """
 
     arg_constraints = {"total_count": constraints.nonnegative_integer, **ONE_CHANCE}
     support = constraints.dependent_property(
@@ -145,7 +158,13 @@ class Binomial(WithChances):
 
 
 class Geometric(WithChances):
-    """The failures before the first success."""
+    """The failures before the first success.
+
+    Give either `probs` or `logits`. The batch has its shape.
+
+    >>> tt.distributions.Geometric(tt.tensor([0.5, 0.25])).mean
+    FloatTensor1D[2]([1., 3.])
+    """
 
     arg_constraints = ONE_CHANCE
     support = constraints.nonnegative_integer
@@ -187,7 +206,13 @@ class Geometric(WithChances):
 
 
 class NegativeBinomial(WithChances):
-    """The successes before `total_count` failures, which need not be a whole number."""
+    """The successes before `total_count` failures, which need not be a whole number.
+
+    Give either `probs` or `logits`. The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.NegativeBinomial(3, tt.tensor([0.5, 0.2])).mean
+    FloatTensor1D[2]([3.0000, 0.7500])
+    """
 
     arg_constraints = {
         "total_count": constraints.greater_than_eq(0),
@@ -232,7 +257,13 @@ class NegativeBinomial(WithChances):
 
 
 class Poisson(ExponentialFamily):
-    """The counts of events that come independently, `rate` of them on average."""
+    """The counts of events that come independently, `rate` of them on average.
+
+    Draws are floating, in the shape of `rate`.
+
+    >>> tt.distributions.Poisson(tt.tensor([1.0, 2.0])).log_prob(tt.tensor(2.0))
+    FloatTensor1D[2]([-1.6931, -1.3069])
+    """
 
     arg_constraints = {"rate": constraints.nonnegative}
     support = constraints.nonnegative_integer

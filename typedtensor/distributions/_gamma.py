@@ -25,7 +25,13 @@ from .utils import (
 
 
 class Exponential(ExponentialFamily):
-    """The waiting times for events that come at `rate`."""
+    """The waiting times for events that come at `rate`.
+
+    The batch has the shape of `rate`.
+
+    >>> tt.distributions.Exponential(tt.tensor([1.0, 4.0])).mean
+    FloatTensor1D[2]([1.0000, 0.2500])
+    """
 
     arg_constraints = {"rate": constraints.positive}
     support = constraints.nonnegative
@@ -73,7 +79,13 @@ class Exponential(ExponentialFamily):
 
 
 class Gamma(ExponentialFamily):
-    """Gamma distributions, whose mean is `concentration / rate`."""
+    """Gamma distributions, whose mean is `concentration / rate`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Gamma(tt.tensor([1.0, 3.0]), 2.0).mean
+    FloatTensor1D[2]([0.5000, 1.5000])
+    """
 
     arg_constraints = {"concentration": constraints.positive, "rate": constraints.positive}
     support = constraints.nonnegative
@@ -126,7 +138,13 @@ class Gamma(ExponentialFamily):
 
 
 class Chi2(Gamma):
-    """The sums of `df` squared standard normal draws."""
+    """The sums of `df` squared standard normal draws.
+
+    The batch has the shape of `df`.
+
+    >>> tt.distributions.Chi2(tt.tensor([1.0, 4.0])).mean
+    FloatTensor1D[2]([1., 4.])
+    """
 
     arg_constraints = {"df": constraints.positive}
     _batched = Gamma._batched
@@ -141,7 +159,13 @@ class Chi2(Gamma):
 
 
 class InverseGamma(TransformedDistribution):
-    """The reciprocals of gamma draws."""
+    """The reciprocals of gamma draws.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.InverseGamma(tt.tensor([3.0, 5.0]), 1.0).mean
+    FloatTensor1D[2]([0.5000, 0.2500])
+    """
 
     arg_constraints = Gamma.arg_constraints
     support = constraints.positive
@@ -173,7 +197,13 @@ class InverseGamma(TransformedDistribution):
 
 
 class FisherSnedecor(Distribution):
-    """The ratios of two mean squares, of `df1` and of `df2` standard normal draws."""
+    """The ratios of two mean squares, of `df1` and of `df2` standard normal draws.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.FisherSnedecor(3.0, tt.tensor([6.0, 10.0])).mean
+    FloatTensor1D[2]([1.5000, 1.2500])
+    """
 
     arg_constraints = {"df1": constraints.positive, "df2": constraints.positive}
     support = constraints.positive

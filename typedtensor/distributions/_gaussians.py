@@ -151,7 +151,14 @@ class Gaussian(WithCovariance):
 
 
 class MultivariateNormal(Gaussian):
-    """Normal distributions of vectors, given the covariance, its inverse or its Cholesky factor."""
+    """Normal distributions of vectors, given the covariance, its inverse or its Cholesky factor.
+
+    `loc` is [..., D], and the matrix [..., D, D]. Draws are [..., D], with log-densities of [...].
+
+    >>> gaussians = tt.distributions.MultivariateNormal(tt.zeros(5, 3), tt.eye(3))
+    >>> gaussians.sample().shape, gaussians.log_prob(tt.zeros(3)).shape
+    (typedtensor.Size([5, 3]), typedtensor.Size([5]))
+    """
 
     arg_constraints = {"loc": constraints.real_vector, **MATRIX_FORMS}
     _batched = ("loc", *MATRIX_FORMS)
@@ -191,7 +198,14 @@ class MultivariateNormal(Gaussian):
 
 
 class LowRankMultivariateNormal(Gaussian):
-    """Normal vectors with the covariance `cov_factor @ cov_factor.mT + diag(cov_diag)`, never formed."""
+    """Normal vectors with the covariance `cov_factor @ cov_factor.mT + diag(cov_diag)`, never formed.
+
+    `loc` and `cov_diag` are [..., D], and `cov_factor` is [..., D, rank].
+
+    >>> gaussian = tt.distributions.LowRankMultivariateNormal(tt.zeros(3), tt.ones(3, 1), tt.ones(3))
+    >>> gaussian.variance
+    FloatTensor1D[3]([2., 2., 2.])
+    """
 
     arg_constraints = {
         "loc": constraints.real_vector,

@@ -44,7 +44,14 @@ def _log_multivariate_gamma(start: Tensor, size: int) -> Tensor:
 
 
 class Wishart(WithCovariance, ExponentialFamily):
-    """Sums of the outer products of `df` normal vectors, whose covariance is given in one of three forms."""
+    """Sums of the outer products of `df` normal vectors, whose covariance is given in one of three forms.
+
+    The matrix is [..., D, D], and so are the draws.
+
+    >>> tt.distributions.Wishart(tt.tensor(5.0), tt.eye(2)).mean
+    FloatTensor2D[2, 2]([[5., 0.],
+                         [0., 5.]])
+    """
 
     support = constraints.positive_definite
     has_rsample = True
@@ -139,7 +146,13 @@ class Wishart(WithCovariance, ExponentialFamily):
 
 
 class LKJCholesky(Distribution):
-    """The Cholesky factors of correlation matrices whose density grows as `det ** (concentration - 1)`."""
+    """The Cholesky factors of correlation matrices whose density grows as `det ** (concentration - 1)`.
+
+    Each event is [dim, dim], and a `concentration` of 1 makes all correlation matrices equally likely.
+
+    >>> tt.distributions.LKJCholesky(3).sample((10,)).shape
+    typedtensor.Size([10, 3, 3])
+    """
 
     arg_constraints = {"concentration": constraints.positive}
     support = constraints.corr_cholesky

@@ -59,7 +59,15 @@ class _Symmetric(Distribution):
 
 
 class Normal(_Symmetric, ExponentialFamily):
-    """Gaussian distributions with the mean `loc` and the standard deviation `scale`."""
+    """Gaussian distributions with the mean `loc` and the standard deviation `scale`.
+
+    The parameters broadcast to the batch's shape. Each element has its own `log_prob`; `Independent` sums
+    them.
+
+    >>> normal = tt.distributions.Normal(tt.zeros(2), 1.0)
+    >>> normal.rsample((10,)).shape, normal.log_prob(tt.tensor([0.0, 1.0]))
+    (typedtensor.Size([10, 2]), FloatTensor1D[2]([-0.9189, -1.4189]))
+    """
 
     _mean_carrier_measure = 0
 
@@ -96,7 +104,13 @@ class Normal(_Symmetric, ExponentialFamily):
 
 
 class Laplace(_Symmetric):
-    """Distributions whose density falls by a factor of e for each `scale` away from `loc`."""
+    """Distributions whose density falls by a factor of e for each `scale` away from `loc`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Laplace(0.0, 0.5).log_prob(tt.tensor([0.25, 1.0]))
+    FloatTensor1D[2]([-0.5000, -2.0000])
+    """
 
     @property
     def variance(self) -> Tensor:
@@ -121,7 +135,13 @@ class Laplace(_Symmetric):
 
 
 class Cauchy(_Symmetric):
-    """Distributions with the median `loc` and the quartiles `scale` away from it, and no mean."""
+    """Distributions with the median `loc` and the quartiles `scale` away from it, and no mean.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Cauchy(0.0, 2.0).cdf(tt.tensor([-2.0, 0.0, 2.0]))
+    FloatTensor1D[3]([0.2500, 0.5000, 0.7500])
+    """
 
     @property
     def mean(self) -> Tensor:
@@ -148,7 +168,13 @@ class Cauchy(_Symmetric):
 
 
 class StudentT(_Symmetric):
-    """Student's distributions with `df` degrees of freedom."""
+    """Student's distributions with `df` degrees of freedom.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.StudentT(tt.tensor([4.0, 10.0])).variance
+    FloatTensor1D[2]([2.0000, 1.2500])
+    """
 
     arg_constraints = {"df": constraints.positive, "loc": constraints.real, "scale": constraints.positive}
     _batched = ("df", "loc", "scale")
@@ -189,7 +215,13 @@ class StudentT(_Symmetric):
 
 
 class Gumbel(TransformedDistribution):
-    """The distributions of maxima, with the mode `loc`."""
+    """The distributions of maxima, with the mode `loc`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Gumbel(tt.tensor([0.0, 1.0]), 1.0).mean
+    FloatTensor1D[2]([0.5772, 1.5772])
+    """
 
     arg_constraints = {"loc": constraints.real, "scale": constraints.positive}
     support = constraints.real
@@ -227,7 +259,14 @@ class Gumbel(TransformedDistribution):
 
 
 class VonMises(Distribution):
-    """Angles around `loc`. Draws are from -pi to pi, and the variance is the circular one."""
+    """Angles around `loc`. Draws are from -pi to pi, and the variance is the circular one.
+
+    The parameters broadcast to the batch's shape. The higher `concentration` is, the closer draws are to
+    `loc`.
+
+    >>> tt.distributions.VonMises(0.0, tt.tensor([1.0, 10.0])).variance
+    FloatTensor1D[2]([0.5536, 0.0514])
+    """
 
     arg_constraints = {"loc": constraints.real, "concentration": constraints.positive}
     support = constraints.real

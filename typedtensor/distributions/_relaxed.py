@@ -107,7 +107,13 @@ class _Squashed(TransformedDistribution):
 
 
 class RelaxedBernoulli(_Squashed):
-    """Draws between 0 and 1 that become those of `Bernoulli` as `temperature` falls to 0."""
+    """Draws between 0 and 1 that become those of `Bernoulli` as `temperature` falls to 0.
+
+    Give either `probs` or `logits`. Draws have its shape, and gradients flow through `rsample`.
+
+    >>> tt.distributions.RelaxedBernoulli(tt.tensor(0.5), logits=tt.zeros(5, 3)).rsample().shape
+    typedtensor.Size([5, 3])
+    """
 
     arg_constraints = ONE_CHANCE
     support = constraints.unit_interval
@@ -128,7 +134,13 @@ class RelaxedBernoulli(_Squashed):
 
 
 class RelaxedOneHotCategorical(_Squashed):
-    """Draws on the simplex that become those of `OneHotCategorical` as `temperature` falls to 0."""
+    """Draws on the simplex that become those of `OneHotCategorical` as `temperature` falls to 0.
+
+    It is also called Gumbel-softmax. `probs` or `logits` of [..., K] give draws of [..., K].
+
+    >>> tt.distributions.RelaxedOneHotCategorical(tt.tensor(0.5), logits=tt.zeros(5, 3)).rsample().shape
+    typedtensor.Size([5, 3])
+    """
 
     arg_constraints = SEVERAL_CHANCES
     support = constraints.simplex
@@ -154,7 +166,13 @@ def _even_series(x: Tensor, *coefficients: float) -> Tensor:
 
 
 class ContinuousBernoulli(WithChances, ExponentialFamily):
-    """Draws from 0 to 1 with a density like `exp(logits * x)`. For `probs` within `lims`, series are used."""
+    """Draws from 0 to 1 with a density like `exp(logits * x)`. For `probs` within `lims`, series are used.
+
+    Give either `probs` or `logits`. The batch has its shape.
+
+    >>> tt.distributions.ContinuousBernoulli(tt.tensor([0.5, 0.9])).mean
+    FloatTensor1D[2]([0.5000, 0.6699])
+    """
 
     arg_constraints = ONE_CHANCE
     support = constraints.unit_interval

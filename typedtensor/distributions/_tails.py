@@ -29,7 +29,13 @@ from .utils import (
 
 
 class LogNormal(TransformedDistribution):
-    """The exponentials of normal draws with the mean `loc` and the standard deviation `scale`."""
+    """The exponentials of normal draws with the mean `loc` and the standard deviation `scale`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.LogNormal(0.0, 1.0).cdf(tt.tensor([1.0, 2.0]))
+    FloatTensor1D[2]([0.5000, 0.7559])
+    """
 
     arg_constraints = Normal.arg_constraints
     support = constraints.positive
@@ -87,7 +93,13 @@ class _Folded(TransformedDistribution):
 
 
 class HalfNormal(_Folded):
-    """The magnitudes of normal draws around 0."""
+    """The magnitudes of normal draws around 0.
+
+    The batch has the shape of `scale`, the standard deviation of those draws.
+
+    >>> tt.distributions.HalfNormal(tt.tensor([1.0, 2.0])).mean
+    FloatTensor1D[2]([0.7979, 1.5958])
+    """
 
     _family = Normal
 
@@ -101,7 +113,13 @@ class HalfNormal(_Folded):
 
 
 class HalfCauchy(_Folded):
-    """The magnitudes of Cauchy draws around 0."""
+    """The magnitudes of Cauchy draws around 0.
+
+    The batch has the shape of `scale`, which is the median.
+
+    >>> tt.distributions.HalfCauchy(2.0).cdf(tt.tensor(2.0))
+    FloatTensor0D(0.5000)
+    """
 
     _family = Cauchy
 
@@ -115,7 +133,13 @@ class HalfCauchy(_Folded):
 
 
 class Weibull(TransformedDistribution):
-    """Lifetimes whose chance of passing `x` is `exp(-(x / scale) ** concentration)`."""
+    """Lifetimes whose chance of passing `x` is `exp(-(x / scale) ** concentration)`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Weibull(2.0, tt.tensor([1.0, 2.0])).mean
+    FloatTensor1D[2]([2.0000, 1.7725])
+    """
 
     arg_constraints = {"scale": constraints.positive, "concentration": constraints.positive}
     support = constraints.positive
@@ -150,7 +174,13 @@ class Weibull(TransformedDistribution):
 
 
 class Pareto(TransformedDistribution):
-    """Draws from `scale` on, whose chance of passing `x` is `(scale / x) ** alpha`."""
+    """Draws from `scale` on, whose chance of passing `x` is `(scale / x) ** alpha`.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.Pareto(1.0, 2.0).cdf(tt.tensor([2.0, 4.0]))
+    FloatTensor1D[2]([0.7500, 0.9375])
+    """
 
     arg_constraints = {"alpha": constraints.positive, "scale": constraints.positive}
     support = constraints.dependent_property(
@@ -185,7 +215,13 @@ class Pareto(TransformedDistribution):
 
 
 class GeneralizedPareto(Distribution):
-    """Excesses over `loc`. The tail is heavy if `concentration` is positive, and cut off if negative."""
+    """Excesses over `loc`. The tail is heavy if `concentration` is positive, and cut off if negative.
+
+    The parameters broadcast to the batch's shape.
+
+    >>> tt.distributions.GeneralizedPareto(0.0, 1.0, tt.tensor([-1.0, 0.5])).mean
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
 
     arg_constraints = {
         "loc": constraints.real,

@@ -17,7 +17,14 @@ Factory = Callable[[Any], Transform]
 
 
 class ConstraintRegistry:
-    """Gives the transform for a constraint when it is called with one."""
+    """Gives the transform for a constraint when it is called with one.
+
+    `biject_to` and `transform_to` are the two that come filled.
+
+    >>> to_positive = tt.distributions.transform_to(tt.distributions.constraints.positive)
+    >>> to_positive(tt.tensor([-1.0, 0.0]))
+    FloatTensor1D[2]([0.3679, 1.0000])
+    """
 
     def __init__(self) -> None:
         self._registry: dict[type, Factory] = {}

@@ -24,7 +24,13 @@ _TOLERANCE = 1e-6
 
 
 class Constraint:
-    """A set of events, each of which spans the last `event_dim` axes of a value."""
+    """A set of events, each of which spans the last `event_dim` axes of a value.
+
+    `check` gives a bool for each event.
+
+    >>> tt.distributions.constraints.simplex.check(tt.tensor([[0.5, 0.5], [0.5, 0.9]]))
+    BoolTensor1D[2]([ True, False])
+    """
 
     is_discrete = False
     event_dim = 0
@@ -60,7 +66,12 @@ class _Dependent(Constraint):
 
 
 class _DependentProperty(property, _Dependent):
-    """A property that gives an instance's constraint. On the class, it is a dependent constraint."""
+    """A property that gives an instance's constraint. On the class, it is a dependent constraint.
+
+    >>> from typedtensor.distributions import Uniform, constraints
+    >>> constraints.is_dependent(Uniform.support), Uniform(0.0, 1.0).support.check(tt.tensor(2.0))
+    (True, BoolTensor0D(False))
+    """
 
     def __init__(self, fn: Callable[[Any], Constraint] | None = None, **facts: Any) -> None:
         property.__init__(self, fn)
@@ -81,7 +92,12 @@ def _all_of_last(holds: Tensor, count: int) -> Tensor:
 
 
 class _IndependentConstraint(Constraint):
-    """Takes more of the last axes into one event."""
+    """Takes more of the last axes into one event.
+
+    >>> from typedtensor.distributions import constraints
+    >>> constraints.independent(constraints.positive, 1).check(tt.tensor([[1, 2], [1, -2]]))
+    BoolTensor1D[2]([ True, False])
+    """
 
     def __init__(self, base_constraint: Constraint, reinterpreted_batch_ndims: int) -> None:
         if reinterpreted_batch_ndims < 0:
@@ -101,7 +117,13 @@ class _IndependentConstraint(Constraint):
 
 
 class MixtureSameFamilyConstraint(Constraint):
-    """What is in the sets of all the components of a mixture."""
+    """What is in the sets of all the components of a mixture.
+
+    >>> from typedtensor.distributions import constraints
+    >>> components = constraints.greater_than(tt.tensor([0.0, 2.0]))
+    >>> constraints.MixtureSameFamilyConstraint(components).check(tt.tensor([1.0, 3.0]))
+    BoolTensor1D[2]([False,  True])
+    """
 
     def __init__(self, base_constraint: Constraint) -> None:
         self.base_constraint = base_constraint
@@ -142,26 +164,56 @@ class _Bounded(Constraint):
 
 
 class _GreaterThan(_BoundedBelow):
+    """The numbers above `lower_bound`.
+
+    >>> tt.distributions.constraints.greater_than(1).check(tt.tensor([0, 1, 2]))
+    BoolTensor1D[3]([False, False,  True])
+    """
+
     def check(self, value: Tensor) -> Tensor:
         return value > self.lower_bound
 
 
 class _GreaterThanEq(_BoundedBelow):
+    """The numbers from `lower_bound` up.
+
+    >>> tt.distributions.constraints.greater_than_eq(1).check(tt.tensor([0, 1, 2]))
+    BoolTensor1D[3]([False,  True,  True])
+    """
+
     def check(self, value: Tensor) -> Tensor:
         return value >= self.lower_bound
 
 
 class _LessThan(_BoundedAbove):
+    """The numbers below `upper_bound`.
+
+    >>> tt.distributions.constraints.less_than(1).check(tt.tensor([0, 1, 2]))
+    BoolTensor1D[3]([ True, False, False])
+    """
+
     def check(self, value: Tensor) -> Tensor:
         return value < self.upper_bound
 
 
 class _Interval(_Bounded):
+    """The numbers from `lower_bound` to `upper_bound`, both included.
+
+    >>> tt.distributions.constraints.interval(0, 1).check(tt.tensor([0, 1, 2]))
+    BoolTensor1D[3]([ True,  True, False])
+    """
+
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value <= self.upper_bound)
 
 
 class _HalfOpenInterval(_Bounded):
+    """The numbers from `lower_bound` up to `upper_bound`, which is left out.
+
+    >>> tt.distributions.constraints.half_open_interval(0, 2).check(tt.tensor([0, 1, 2]))
+    BoolTensor1D[3]([ True,  True, False])
+    """
+
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value < self.upper_bound)
 
@@ -181,6 +233,12 @@ class _IntegerLessThan(_BoundedAbove):
 
 
 class _IntegerInterval(_Bounded):
+    """The whole numbers from `lower_bound` to `upper_bound`, both included.
+
+    >>> tt.distributions.constraints.integer_interval(0, 1).check(tt.tensor([0.5, 1.0, 2.0]))
+    BoolTensor1D[3]([False,  True, False])
+    """
+
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
@@ -208,6 +266,12 @@ class _OneHot(Constraint):
 
 
 class _Multinomial(_BoundedAbove):
+    """The vectors of counts that add up to at most `upper_bound`.
+
+    >>> tt.distributions.constraints.multinomial(3).check(tt.tensor([[1, 2], [2, 2]]))
+    BoolTensor1D[2]([ True, False])
+    """
+
     is_discrete, event_dim = True, 1
 
     def check(self, value: Tensor) -> Tensor:
@@ -271,7 +335,12 @@ class _Joined(Constraint):
 
 
 class _Cat(_Joined):
-    """A constraint for each run of `lengths` along `dim`."""
+    """A constraint for each run of `lengths` along `dim`.
+
+    >>> from typedtensor.distributions import constraints
+    >>> constraints.cat([constraints.positive, constraints.real], lengths=[1, 2]).check(-tt.ones(3))
+    BoolTensor1D[3]([False,  True,  True])
+    """
 
     def __init__(
         self, cseq: Sequence[Constraint], dim: int = 0, lengths: Sequence[int] | None = None
@@ -285,7 +354,12 @@ class _Cat(_Joined):
 
 
 class _Stack(_Joined):
-    """A constraint for each slice along `dim`."""
+    """A constraint for each slice along `dim`.
+
+    >>> from typedtensor.distributions import constraints
+    >>> constraints.stack([constraints.positive, constraints.real]).check(-tt.ones(2))
+    BoolTensor1D[2]([False,  True])
+    """
 
     def __init__(self, cseq: Sequence[Constraint], dim: int = 0) -> None:
         super().__init__(cseq, dim)

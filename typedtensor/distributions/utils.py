@@ -33,7 +33,16 @@ euler_constant = 0.5772156649015329
 
 
 class lazy_property(Generic[Value]):
-    """An attribute that is computed on first use, with its history even if that is under `no_grad`."""
+    """An attribute that is computed on first use, with its history even if that is under `no_grad`.
+
+    >>> class Spread:
+    ...     @tt.distributions.utils.lazy_property
+    ...     def scale(self):
+    ...         return tt.ones(2)
+    >>> spread = Spread()
+    >>> spread.scale is spread.scale
+    True
+    """
 
     def __init__(self, wrapped: Callable[[Any], Value]) -> None:
         self.wrapped = wrapped

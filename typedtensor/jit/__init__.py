@@ -40,7 +40,15 @@ export = interface = script_if_tracing = script_method = _script_if_tracing = _o
 
 
 class ScriptModule(Module):
-    """An ordinary module, whose `script_method`s run eagerly."""
+    """An ordinary module, whose `script_method`s run eagerly.
+
+    >>> class Double(tt.jit.ScriptModule):
+    ...     @tt.jit.script_method
+    ...     def forward(self, x):
+    ...         return 2 * x
+    >>> Double()(tt.ones(2))
+    FloatTensor1D[2]([2., 2.])
+    """
 
     def save(self, *arguments: object, **options: object) -> NoReturn:
         _refuse_to_save()

@@ -19,7 +19,16 @@ _GRACE = 5.0
 
 
 class ProcessException(Exception):
-    """One of the processes failed."""
+    """One of the processes failed.
+
+    `error_index` says which, and `pid` is its id.
+
+    >>> try:
+    ...     tt.multiprocessing.spawn(len)  # which is called with the index 0
+    ... except tt.multiprocessing.ProcessException as error:
+    ...     print(error.error_index)
+    0
+    """
 
     def __init__(self, msg: str, error_index: int, pid: int, *details: object) -> None:
         super().__init__(msg, error_index, pid, *details)
@@ -30,11 +39,26 @@ class ProcessException(Exception):
 
 
 class ProcessRaisedException(ProcessException):
-    """The function raised an exception, whose traceback is the message."""
+    """The function raised an exception, whose traceback is the message.
+
+    >>> try:
+    ...     tt.multiprocessing.spawn(len)  # which is called with the index 0
+    ... except tt.multiprocessing.ProcessRaisedException as error:
+    ...     print(str(error).strip().splitlines()[-1])
+    TypeError: object of type 'int' has no len()
+    """
 
 
 class ProcessExitedException(ProcessException):
-    """A process was killed, or exited with a code other than 0."""
+    """A process was killed, or exited with a code other than 0.
+
+    >>> import os
+    >>> try:
+    ...     tt.multiprocessing.spawn(os._exit, nprocs=2)  # each exits with its index
+    ... except tt.multiprocessing.ProcessExitedException as error:
+    ...     print(error.error_index, error.exit_code)
+    1 1
+    """
 
     def __init__(
         self, msg: str, error_index: int, pid: int, exit_code: int, signal_name: str | None = None
@@ -62,7 +86,14 @@ def _end_with_parent() -> None:
 
 
 class ProcessContext:
-    """Processes that were started together."""
+    """Processes that were started together.
+
+    `spawn` and `start_processes` return one if `join` is false. Its `join` says whether all have ended.
+
+    >>> context = tt.multiprocessing.spawn(abs, nprocs=1, join=False)
+    >>> context.join()
+    True
+    """
 
     def __init__(self, processes: list[Any], errors: list[Any]) -> None:
         self.processes = processes

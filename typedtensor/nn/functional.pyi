@@ -164,17 +164,38 @@ __all__ = [
 def adaptive_avg_pool1d(
     input: Tensor, output_size: int | Sequence[int | None], *, out: Tensor | None = None
 ) -> AnyTensor:
-    """The means of evenly placed windows that give `output_size`, in which None keeps a size."""
+    """The means of evenly placed windows that give `output_size`, in which None keeps a size.
+
+    [batch?, channels, *spatial] gives [batch?, channels, *output_size], so 1 is a global mean.
+    In two dimensions:
+
+    >>> F.adaptive_avg_pool2d(tt.randn(8, 16, 7, 5), 1).shape
+    typedtensor.Size([8, 16, 1, 1])
+    """
 
 def adaptive_avg_pool2d(
     input: Tensor, output_size: int | Sequence[int | None], *, out: Tensor | None = None
 ) -> AnyTensor:
-    """The means of evenly placed windows that give `output_size`, in which None keeps a size."""
+    """The means of evenly placed windows that give `output_size`, in which None keeps a size.
+
+    [batch?, channels, *spatial] gives [batch?, channels, *output_size], so 1 is a global mean.
+    In two dimensions:
+
+    >>> F.adaptive_avg_pool2d(tt.randn(8, 16, 7, 5), 1).shape
+    typedtensor.Size([8, 16, 1, 1])
+    """
 
 def adaptive_avg_pool3d(
     input: Tensor, output_size: int | Sequence[int | None], *, out: Tensor | None = None
 ) -> AnyTensor:
-    """The means of evenly placed windows that give `output_size`, in which None keeps a size."""
+    """The means of evenly placed windows that give `output_size`, in which None keeps a size.
+
+    [batch?, channels, *spatial] gives [batch?, channels, *output_size], so 1 is a global mean.
+    In two dimensions:
+
+    >>> F.adaptive_avg_pool2d(tt.randn(8, 16, 7, 5), 1).shape
+    typedtensor.Size([8, 16, 1, 1])
+    """
 
 def adaptive_max_pool1d(
     input: Tensor,
@@ -250,7 +271,14 @@ def avg_pool1d(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The mean of each window."""
+    """The mean of each window.
+
+    The shapes are as in max pooling. The zeros of `padding` count unless `count_include_pad` is
+    false. In two dimensions:
+
+    >>> F.avg_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[2.5000, 4.5000]]])
+    """
 
 def avg_pool2d(
     input: Tensor,
@@ -263,7 +291,14 @@ def avg_pool2d(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The mean of each window."""
+    """The mean of each window.
+
+    The shapes are as in max pooling. The zeros of `padding` count unless `count_include_pad` is
+    false. In two dimensions:
+
+    >>> F.avg_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[2.5000, 4.5000]]])
+    """
 
 def avg_pool3d(
     input: Tensor,
@@ -276,7 +311,14 @@ def avg_pool3d(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The mean of each window."""
+    """The mean of each window.
+
+    The shapes are as in max pooling. The zeros of `padding` count unless `count_include_pad` is
+    false. In two dimensions:
+
+    >>> F.avg_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[2.5000, 4.5000]]])
+    """
 
 def batch_norm(
     input: Tensor,
@@ -289,7 +331,15 @@ def batch_norm(
     eps: float = 1e-05,
 ) -> AnyTensor:
     """Standardises each channel by the running statistics, or in training by the batch's, updating
-    them."""
+    them.
+
+    [B, C, ...] keeps its shape, and the other tensors are [C]. `momentum` is the share of the
+    new batch in the running statistics.
+
+    >>> mean, variance = tt.zeros(1), tt.ones(1)
+    >>> F.batch_norm(tt.tensor([[1.0], [3.0]]), mean, variance, training=True).flatten(), mean
+    (FloatTensor1D[2]([-1.0000,  1.0000]), FloatTensor1D[1]([0.2000]))
+    """
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> AnyTensor:
     """`input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
@@ -304,7 +354,15 @@ def binary_cross_entropy(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The cross-entropy of the probabilities `input` against those of `target`."""
+    """The cross-entropy of the probabilities `input` against those of `target`.
+
+    Both are floating, from 0 to 1, and of one shape. After a sigmoid,
+    `binary_cross_entropy_with_logits` is more accurate. `reduction` is "mean" or "sum" for one
+    number, or "none" to keep each loss.
+
+    >>> F.binary_cross_entropy(tt.tensor([0.5, 0.5]), tt.tensor([1.0, 0.0]))
+    FloatTensor0D(0.6931)
+    """
 
 def binary_cross_entropy_with_logits(
     input: Tensor,
@@ -316,7 +374,14 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
 ) -> AnyTensor:
     """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the
-    positive term."""
+    positive term.
+
+    `target` is floating, in the shape of `input`. `reduction` is "mean" or "sum" for one
+    number, or "none" to keep each loss.
+
+    >>> F.binary_cross_entropy_with_logits(tt.zeros(2), tt.tensor([1.0, 0.0]))
+    FloatTensor0D(0.6931)
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -342,7 +407,17 @@ def conv1d(
     dilation: Ints = 1,
     groups: int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv2d(
     input: Tensor,
@@ -353,7 +428,17 @@ def conv2d(
     dilation: Ints = 1,
     groups: int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv3d(
     input: Tensor,
@@ -364,7 +449,17 @@ def conv3d(
     dilation: Ints = 1,
     groups: int = 1,
 ) -> AnyTensor:
-    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+    """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+    The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N
+    + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be
+    "valid" for none, or "same" to keep the size. `dilation` spaces out a filter's taps, and
+    `groups` splits the channels into sets that do not mix. In two dimensions:
+
+    >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+    >>> F.conv2d(images, filters, stride=2, padding=2).shape
+    typedtensor.Size([8, 16, 16, 16])
+    """
 
 def conv_tbc(input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> AnyTensor:
     """`conv1d` on an input of [time, batch, in], with filters of [kernel, in, out]."""
@@ -379,7 +474,14 @@ def conv_transpose1d(
     groups: int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def conv_transpose2d(
     input: Tensor,
@@ -391,7 +493,14 @@ def conv_transpose2d(
     groups: int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def conv_transpose3d(
     input: Tensor,
@@ -403,7 +512,14 @@ def conv_transpose3d(
     groups: int = 1,
     dilation: Ints = 1,
 ) -> AnyTensor:
-    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+    """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+    [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) *
+    stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+    >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+    typedtensor.Size([8, 3, 14, 14])
+    """
 
 def cosine_embedding_loss(
     input1: Tensor,
@@ -420,7 +536,13 @@ def cosine_embedding_loss(
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int | str = 1, eps: float = 1e-08, *, axis: int | str = ...
 ) -> AnyTensor:
-    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+
+    The two broadcast, and `dim` goes: [B, D] and [B, D] give [B].
+
+    >>> F.cosine_similarity(tt.tensor([[1.0, 0.0]]), tt.tensor([[5.0, 0.0], [3.0, 4.0]]))
+    FloatTensor1D[2]([1.0000, 0.6000])
+    """
 
 def cross_entropy(
     input: Tensor,
@@ -433,7 +555,19 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> AnyTensor:
     """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or
-    probabilities."""
+    probabilities.
+
+    It applies the softmax itself. Indices are int64, in the shape of `input` without the
+    classes, so logits of [B, T, classes] must first be flattened or transposed. Targets equal
+    to `ignore_index` do not count, and `weight` is [classes]. `reduction` is "mean" or "sum"
+    for one number, or "none" to keep each loss.
+
+    >>> F.cross_entropy(tt.zeros(3, 2), tt.tensor([0, 1, 1]))
+    FloatTensor0D(0.6931)
+    >>> logits, tokens = tt.randn(2, 5, 100), tt.randint(100, (2, 5))
+    >>> F.cross_entropy(logits.transpose(1, 2), tokens, reduction="none").shape
+    typedtensor.Size([2, 5])
+    """
 
 def ctc_loss(
     log_probs: Tensor,
@@ -459,7 +593,15 @@ if not TYPEDTENSOR_PLUGIN:
     def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> AnyTensor: ...
 else:
     def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> AnyTensor:
-        """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean."""
+        """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean.
+
+        The shape is kept. `training` is true by default, so in a module pass `self.training`.
+
+        >>> F.dropout(tt.ones(1000), 0.5).unique()
+        FloatTensor1D[2]([0., 2.])
+        >>> F.dropout(tt.ones(3), 0.5, training=False)
+        FloatTensor1D[3]([1., 1., 1.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -511,7 +653,13 @@ else:
     def elu(
         input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+        """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere.
+
+        The shape is kept.
+
+        >>> F.elu(tt.tensor([-1.0, 0.0, 3.0]))
+        FloatTensor1D[3]([-0.6321,  0.0000,  3.0000])
+        """
 
 def elu_(input: Tensor, alpha: float = 1.0) -> AnyTensor:
     """`elu`, in place."""
@@ -548,7 +696,13 @@ else:
         sparse: bool = False,
     ) -> AnyTensor:
         """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes
-        `weight`."""
+        `weight`.
+
+        Integers of [...] and a `weight` of [vocabulary, D] give [..., D].
+
+        >>> F.embedding(tt.tensor([[0, 9, 2]]), tt.randn(10, 4)).shape
+        typedtensor.Size([1, 3, 4])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -646,7 +800,14 @@ def fold(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """Adds patches back into an image of `output_size`: the adjoint of `unfold`."""
+    """Adds patches back into an image of `output_size`: the adjoint of `unfold`.
+
+    [batch?, C * kernel, patches] gives [batch?, C, *output_size]. Where patches overlap, they
+    are summed.
+
+    >>> F.fold(tt.randn(2, 48, 4), (8, 8), kernel_size=4, stride=4).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
 
 def fractional_max_pool2d(
     input: Tensor,
@@ -712,7 +873,14 @@ if not TYPEDTENSOR_PLUGIN:
     def gelu(input: Tensor, approximate: str = "none", *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def gelu(input: Tensor, approximate: str = "none", *, out: Tensor | None = None) -> AnyTensor:
-        """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
+        """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh".
+
+        `ndtr` is the standard normal distribution function, so this is a smooth `relu`. The shape
+        is kept.
+
+        >>> F.gelu(tt.tensor([-1.0, 0.0, 1.0]))
+        FloatTensor1D[3]([-0.1587,  0.0000,  0.8413])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -725,7 +893,13 @@ else:
     def glu(
         input: Tensor, dim: int | str = -1, *, axis: int | str = ..., out: Tensor | None = None
     ) -> AnyTensor:
-        """The first half of `input` along `dim`, times the sigmoid of the second half."""
+        """The first half of `input` along `dim`, times the sigmoid of the second half.
+
+        [..., 2 * D] gives [..., D].
+
+        >>> F.glu(tt.randn(2, 8)).shape
+        typedtensor.Size([2, 4])
+        """
 
 def grid_sample(
     input: Tensor,
@@ -735,7 +909,15 @@ def grid_sample(
     align_corners: bool | None = None,
 ) -> AnyTensor:
     """Reads [batch, channels, *spatial] at the points of a `grid` of [batch, *output,
-    coordinates]."""
+    coordinates].
+
+    The result is [batch, channels, *output]. Coordinates run from -1 to 1, with x (the last
+    axis) first. `padding_mode` says what lies outside: "zeros", "border" or "reflection".
+
+    >>> image, top_right = tt.tensor([[[[1.0, 2.0], [3.0, 4.0]]]]), tt.tensor([[[[1.0, -1.0]]]])
+    >>> F.grid_sample(image, top_right, align_corners=True)
+    FloatTensor4D[1, 1, 1, 1]([[[[2.]]]])
+    """
 
 def group_norm(
     input: Tensor,
@@ -744,7 +926,13 @@ def group_norm(
     bias: Tensor | None = None,
     eps: float = 1e-05,
 ) -> AnyTensor:
-    """Standardises each group of channels in each sample, then scales and shifts each channel."""
+    """Standardises each group of channels in each sample, then scales and shifts each channel.
+
+    [B, C, ...] keeps its shape. `num_groups` must divide C, and `weight` and `bias` are [C].
+
+    >>> F.group_norm(tt.randn(2, 6, 8, 8), 3).shape
+    typedtensor.Size([2, 6, 8, 8])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -880,7 +1068,18 @@ def interpolate(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """Resizes the spatial axes of [batch, channels, *spatial] to `size`, or by `scale_factor`."""
+    """Resizes the spatial axes of [batch, channels, *spatial] to `size`, or by `scale_factor`.
+
+    `mode` is "nearest", "nearest-exact" or "area"; or "linear", "bilinear", "bicubic" or
+    "trilinear", to match the number of spatial axes. With `align_corners`, the centres of the
+    corner pixels stay in place, and otherwise their outer edges. `antialias` smooths when
+    shrinking.
+
+    >>> F.interpolate(tt.randn(2, 3, 8, 8), size=(16, 12), mode="bilinear").shape
+    typedtensor.Size([2, 3, 16, 12])
+    >>> F.interpolate(tt.tensor([[[1.0, 2.0]]]), scale_factor=2)
+    FloatTensor3D[1, 1, 4]([[[1., 1., 2., 2.]]])
+    """
 
 def kl_div(
     input: Tensor,
@@ -892,7 +1091,13 @@ def kl_div(
 ) -> AnyTensor:
     """The terms of the Kullback-Leibler divergence of `target` from the log-probabilities `input`.
 
-    The divergence for each sample, averaged over the batch, is the reduction "batchmean"."""
+    The divergence for each sample, averaged over the batch, is the reduction "batchmean".
+
+    Both are [B, classes]. `target` holds probabilities, or their logarithms if `log_target`.
+
+    >>> F.kl_div(tt.tensor([[0.5, 0.5]]).log(), tt.tensor([[1.0, 0.0]]), reduction="batchmean")
+    FloatTensor0D(0.6931)
+    """
 
 def l1_loss(
     input: Tensor,
@@ -902,7 +1107,14 @@ def l1_loss(
     reduction: str = "mean",
     weight: Tensor | None = None,
 ) -> AnyTensor:
-    """The absolute error."""
+    """The absolute error.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number,
+    or "none" to keep each loss.
+
+    >>> F.l1_loss(tt.tensor([1.0, -3.0]), tt.zeros(2))
+    FloatTensor0D(2.)
+    """
 
 def layer_norm(
     input: Tensor,
@@ -912,7 +1124,15 @@ def layer_norm(
     eps: float = 1e-05,
 ) -> AnyTensor:
     """Gives the last axes zero mean and unit variance, then scales and shifts each of their
-    elements."""
+    elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight` and `bias`. The shape is
+    kept.
+
+    >>> F.layer_norm(tt.tensor([[1.0, 3.0], [0.0, 50.0]]), (2,))
+    FloatTensor2D[2, 2]([[-1.0000,  1.0000],
+                         [-1.0000,  1.0000]])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -927,7 +1147,13 @@ else:
     def leaky_relu(
         input: Tensor, negative_slope: float = 0.01, inplace: bool = False, *, out: Tensor | None = None
     ) -> AnyTensor:
-        """`input` where it is positive, and `negative_slope * input` elsewhere."""
+        """`input` where it is positive, and `negative_slope * input` elsewhere.
+
+        The shape is kept.
+
+        >>> F.leaky_relu(tt.tensor([-2.0, 3.0]), 0.1)
+        FloatTensor1D[2]([-0.2000,  3.0000])
+        """
 
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> AnyTensor:
     """`leaky_relu`, in place."""
@@ -935,7 +1161,13 @@ def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> AnyTensor:
 def linear(
     input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None
 ) -> AnyTensor:
-    """`input @ weight.T + bias`."""
+    """`input @ weight.T + bias`.
+
+    [..., in], with a `weight` of [out, in] and a `bias` of [out], gives [..., out].
+
+    >>> F.linear(tt.randn(8, 5, 3), tt.randn(4, 3)).shape
+    typedtensor.Size([8, 5, 4])
+    """
 
 def linear_cross_entropy(
     input: Tensor,
@@ -984,7 +1216,13 @@ else:
         *,
         axis: int | str | None = ...,
     ) -> AnyTensor:
-        """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
+        """The logarithm of `softmax`. Without a `dim`, it warns and guesses one from the rank.
+
+        The shape is kept. It neither overflows nor underflows.
+
+        >>> F.log_softmax(tt.tensor([0.0, -200.0]), dim=-1)
+        FloatTensor1D[2]([   0., -200.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -993,7 +1231,13 @@ if not TYPEDTENSOR_PLUGIN:
     def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> AnyTensor:
-        """`log(sigmoid(input))`, without overflow or underflow."""
+        """`log(sigmoid(input))`, without overflow or underflow.
+
+        The shape is kept.
+
+        >>> F.logsigmoid(tt.tensor([-200.0, 0.0]))
+        FloatTensor1D[2]([-200.0000,   -0.6931])
+        """
 
 def lp_pool1d(
     input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
@@ -1033,7 +1277,14 @@ def max_pool1d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 def max_pool1d_with_indices(
     input: Tensor,
@@ -1058,7 +1309,14 @@ def max_pool2d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 def max_pool2d_with_indices(
     input: Tensor,
@@ -1083,7 +1341,14 @@ def max_pool3d(
     *,
     out: Tensors | None = None,
 ) -> Any:
-    """The maximum of each window, and if asked its flat position in its channel."""
+    """The maximum of each window, and if asked its flat position in its channel.
+
+    The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which
+    divides each spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+    >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+    FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+    """
 
 def max_pool3d_with_indices(
     input: Tensor,
@@ -1152,7 +1417,14 @@ def mse_loss(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The squared error."""
+    """The squared error.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number,
+    or "none" to keep each loss.
+
+    >>> F.mse_loss(tt.tensor([1.0, 3.0]), tt.zeros(2))
+    FloatTensor0D(5.)
+    """
 
 def multi_head_attention_forward(
     query: Tensor,
@@ -1236,7 +1508,14 @@ def nll_loss(
     out: Tensor | None = None,
 ) -> AnyTensor:
     """Minus the log-probability of each target class. `input` is [classes] or [batch, classes,
-    ...]."""
+    ...].
+
+    `input` comes from `log_softmax`, and `target` has its shape without the classes.
+    `reduction` is "mean" or "sum" for one number, or "none" to keep each loss.
+
+    >>> F.nll_loss(tt.tensor([[-0.5, -1.0], [-2.0, -0.25]]), tt.tensor([0, 0]), reduction="none")
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1268,7 +1547,13 @@ else:
         axis: int | str | Sequence[int | str] = ...,
         out: Tensor | None = None,
     ) -> AnyTensor:
-        """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
+        """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger.
+
+        The shape is kept. `dim` is 1 by default, so for [B, T, D] pass -1.
+
+        >>> F.normalize(tt.tensor([[3.0, 4.0]]), dim=-1)
+        FloatTensor2D[1, 2]([[0.6000, 0.8000]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1278,7 +1563,15 @@ if not TYPEDTENSOR_PLUGIN:
 else:
     def one_hot(tensor: Tensor, num_classes: int = -1) -> AnyTensor:
         """A new last axis with 1 at each class and 0 elsewhere. By default the largest class is the
-        last."""
+        last.
+
+        [...] gives [..., num_classes], both in int64. Give `num_classes`, or the shape depends on
+        the data.
+
+        >>> F.one_hot(tt.tensor([2, 0]), 3)
+        LongTensor2D[2, 3]([[0, 0, 1],
+                            [1, 0, 0]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1307,7 +1600,16 @@ else:
         out: Tensor | None = None,
     ) -> AnyTensor:
         """Adds a border to the last axes. `pad` has two widths for each, from the last; a negative one
-        cuts."""
+        cuts.
+
+        For images that is `(left, right, top, bottom)`. `mode` is "constant", which uses `value` or
+        0, "reflect", "replicate" or "circular".
+
+        >>> F.pad(tt.tensor([1, 2]), (1, 2))
+        LongTensor1D[5]([0, 1, 2, 0, 0])
+        >>> F.pad(tt.randn(2, 3, 8, 8), (1, 1, 0, 4)).shape
+        typedtensor.Size([2, 3, 12, 10])
+        """
 
 def pairwise_distance(
     x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False, *, keepdims: bool = ...
@@ -1318,7 +1620,11 @@ def pdist(input: Tensor, p: float = 2.0) -> AnyTensor:
     """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
 
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> AnyTensor:
-    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r]."""
+    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r].
+
+    >>> F.pixel_shuffle(tt.randn(2, 12, 8, 8), 2).shape
+    typedtensor.Size([2, 3, 16, 16])
+    """
 
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> AnyTensor:
     """Turns [*, C, H * r, W * r] into [*, C * r * r, H, W]."""
@@ -1352,7 +1658,13 @@ if not TYPEDTENSOR_PLUGIN:
     def relu(input: Tensor, inplace: bool = False) -> AnyTensor: ...
 else:
     def relu(input: Tensor, inplace: bool = False) -> AnyTensor:
-        """`max(input, 0)`."""
+        """`max(input, 0)`.
+
+        The shape is kept.
+
+        >>> F.relu(tt.tensor([-2.0, 0.0, 3.0]))
+        FloatTensor1D[3]([0., 0., 3.])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1369,7 +1681,14 @@ def relu_(input: Tensor) -> AnyTensor:
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> AnyTensor:
-    """Divides by the root mean square of the last axes, then scales each of their elements."""
+    """Divides by the root mean square of the last axes, then scales each of their elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight`. No mean is subtracted. The
+    shape is kept.
+
+    >>> F.rms_norm(tt.tensor([[1.0, 7.0]]), (2,))
+    FloatTensor2D[1, 2]([[0.2000, 1.4000]])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1416,7 +1735,17 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> AnyTensor:
     """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may
-    look."""
+    look.
+
+    A query of [..., L, D], a key of [..., S, D] and a value of [..., S, V] give [..., L, V],
+    and the mask broadcasts to [..., L, S]. `scale` is `1 / sqrt(D)` by default. With
+    `is_causal`, query `i` sees the keys up to `i`. `enable_gqa` lets groups of query heads
+    share a key and value head. `dropout_p` always applies, so pass 0 when evaluating.
+
+    >>> query, key, value = tt.randn(2, 4, 5, 16), tt.randn(2, 4, 7, 16), tt.randn(2, 4, 7, 8)
+    >>> F.scaled_dot_product_attention(query, key, value).shape
+    typedtensor.Size([2, 4, 5, 8])
+    """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1437,7 +1766,13 @@ if not TYPEDTENSOR_PLUGIN:
     def sigmoid(input: Tensor) -> AnyTensor: ...
 else:
     def sigmoid(input: Tensor) -> AnyTensor:
-        """`1 / (1 + exp(-input))`."""
+        """`1 / (1 + exp(-input))`.
+
+        It turns logits into probabilities. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([-2.0, 0.0, 2.0]).sigmoid()
+        FloatTensor1D[3]([0.1192, 0.5000, 0.8808])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1446,7 +1781,13 @@ if not TYPEDTENSOR_PLUGIN:
     def silu(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor: ...
 else:
     def silu(input: Tensor, inplace: bool = False, *, out: Tensor | None = None) -> AnyTensor:
-        """`input * sigmoid(input)`."""
+        """`input * sigmoid(input)`.
+
+        It is also called swish. The shape is kept.
+
+        >>> F.silu(tt.tensor([-1.0, 0.0, 1.0]))
+        FloatTensor1D[3]([-0.2689,  0.0000,  0.7311])
+        """
 
 def smooth_l1_loss(
     input: Tensor,
@@ -1458,7 +1799,14 @@ def smooth_l1_loss(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`."""
+    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number,
+    or "none" to keep each loss.
+
+    >>> F.smooth_l1_loss(tt.tensor([0.5, 3.0]), tt.zeros(2), reduction="none")
+    FloatTensor1D[2]([0.1250, 2.5000])
+    """
 
 def soft_margin_loss(
     input: Tensor,
@@ -1494,7 +1842,15 @@ else:
         *,
         axis: int | str | None = ...,
     ) -> AnyTensor:
-        """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
+        """`exp(input)`, scaled to sum to 1 along `dim`. Without a `dim`, it warns and guesses one from
+        the rank.
+
+        The shape is kept.
+
+        >>> F.softmax(tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]), dim=-1)
+        FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                             [1.0000, 0.0000]])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1533,7 +1889,13 @@ else:
         input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None
     ) -> AnyTensor:
         """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds
-        `threshold`."""
+        `threshold`.
+
+        It is a smooth `relu` that stays positive. The shape is kept.
+
+        >>> F.softplus(tt.tensor([0.0, 30.0]))
+        FloatTensor1D[2]([ 0.6931, 30.0000])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1560,7 +1922,13 @@ if not TYPEDTENSOR_PLUGIN:
     def tanh(input: Tensor) -> AnyTensor: ...
 else:
     def tanh(input: Tensor) -> AnyTensor:
-        """The hyperbolic tangent."""
+        """The hyperbolic tangent.
+
+        It runs from -1 to 1. The shape is kept, and integers give floats.
+
+        >>> tt.tensor([-20.0, 0.0, 1.0]).tanh()
+        FloatTensor1D[3]([-1.0000,  0.0000,  0.7616])
+        """
 
 if not TYPEDTENSOR_PLUGIN:
     @overload
@@ -1626,7 +1994,13 @@ def unfold(
     *,
     out: Tensor | None = None,
 ) -> AnyTensor:
-    """The sliding patches of [batch?, C, H, W], as the columns of [batch?, C * kernel, patches]."""
+    """The sliding patches of [batch?, C, H, W], as the columns of [batch?, C * kernel, patches].
+
+    There is a patch for each place at which a convolution with these arguments has a result.
+
+    >>> F.unfold(tt.randn(2, 3, 8, 8), kernel_size=4, stride=4).shape
+    typedtensor.Size([2, 48, 4])
+    """
 
 def upsample(
     input: Tensor,

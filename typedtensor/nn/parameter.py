@@ -34,7 +34,15 @@ def _detached(data: Tensor | None) -> Tensor:
 
 
 class Parameter(SomeTensor):
-    """A leaf that a module trains. It shares the memory of `data`."""
+    """A leaf that a module trains. It shares the memory of `data`.
+
+    Assigning one to a module puts it in `parameters()` and `state_dict()`, which a plain tensor is not.
+
+    >>> module = nn.Module()
+    >>> module.scale = nn.Parameter(tt.ones(3))
+    >>> list(module.state_dict()), module.scale.requires_grad
+    (['scale'], True)
+    """
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         return cast(Self, as_instance(_detached(data), cls).requires_grad_(requires_grad))
@@ -62,7 +70,10 @@ def _marked(data: Tensor | None, persistent: bool) -> Any:
 if TYPE_CHECKING:
 
     def Buffer(data: T, *, persistent: bool = True) -> T:
-        """State that a module converts and, if it is `persistent`, saves, but does not train."""
+        """State that a module converts and, if it is `persistent`, saves, but does not train.
+
+        Assigning one to a module registers it, as `register_buffer` does.
+        """
 
 else:
 
@@ -71,7 +82,15 @@ else:
             return is_buffer(value)
 
     class Buffer(metaclass=_Marked):
-        """State that a module converts and, if it is `persistent`, saves, but does not train."""
+        """State that a module converts and, if it is `persistent`, saves, but does not train.
+
+        Assigning one to a module registers it, as `register_buffer` does.
+
+        >>> module = nn.Module()
+        >>> module.count = nn.Buffer(tt.zeros(3))
+        >>> list(module.state_dict()), list(module.parameters())
+        (['count'], [])
+        """
 
         def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Tensor:
             return _marked(data, persistent)
@@ -128,7 +147,15 @@ class UninitializedTensorMixin(Tensor):
 
 
 class UninitializedParameter(UninitializedTensorMixin, Parameter):
-    """A parameter of a lazy module, before its first call."""
+    """A parameter of a lazy module, before its first call.
+
+    `materialize` gives it a shape, and makes it an ordinary `Parameter`.
+
+    >>> weight = nn.UninitializedParameter()
+    >>> weight.materialize((4, 3))
+    >>> weight.shape
+    typedtensor.Size([4, 3])
+    """
 
     def __new__(
         cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: DTypeLike | None = None
@@ -137,7 +164,11 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
 
 
 class UninitializedBuffer(UninitializedTensorMixin):
-    """A buffer of a lazy module, before its first call."""
+    """A buffer of a lazy module, before its first call.
+
+    >>> isinstance(nn.LazyBatchNorm1d().running_mean, nn.UninitializedBuffer)
+    True
+    """
 
     def __new__(
         cls,

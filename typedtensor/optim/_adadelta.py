@@ -11,7 +11,17 @@ from ._separable import count_step
 
 
 class Adadelta(ElementwiseOptimizer):
-    """Scales the gradient by the running size of the updates over the running size of the gradients."""
+    """Scales the gradient by the running size of the updates over the running size of the gradients.
+
+    `rho` is the share of both running means that each step keeps.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Adadelta([weight])
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9968, 0.9968])
+    """
 
     _non_negative = ("eps", "rho")
 

@@ -10,7 +10,17 @@ from ._separable import count_step, scalar
 
 
 class Adagrad(ElementwiseOptimizer):
-    """Divides the gradient by the root of the sum of all its squares so far."""
+    """Divides the gradient by the root of the sum of all its squares so far.
+
+    The rate is `lr / (1 + lr_decay * earlier steps)`.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Adagrad([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("lr_decay", "initial_accumulator_value", "eps")
     _layouts = ("dense", "sparse")

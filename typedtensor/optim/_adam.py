@@ -37,7 +37,19 @@ def adam_step(
 
 
 class Adam(ElementwiseOptimizer):
-    """Steps along the running mean of the gradient, divided by the root of its running mean square."""
+    """Steps along the running mean of the gradient, divided by the root of its running mean square.
+
+    `betas` are the shares of the two means that each step keeps. A weight moves by about `lr` a step,
+    whatever the scale of its gradient. `weight_decay` is added to the gradient, unlike in `AdamW`, and
+    `amsgrad` divides by the largest mean square so far.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Adam([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("eps",)
 
@@ -74,7 +86,18 @@ class Adam(ElementwiseOptimizer):
 
 
 class AdamW(Adam):
-    """Adam whose weight decay shrinks the weights directly, and stays out of the running means."""
+    """Adam whose weight decay shrinks the weights directly, and stays out of the running means.
+
+    Each step first multiplies the weights by `1 - lr * weight_decay`. The other arguments are those of
+    `Adam`.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.AdamW([weight], lr=0.1, weight_decay=0.5)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.8500, 0.8500])
+    """
 
     def __init__(
         self,

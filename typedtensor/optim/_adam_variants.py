@@ -15,7 +15,15 @@ from ._separable import SeparableOptimizer, count_step, decoupled_shrink, pair, 
 
 
 class Adamax(ElementwiseOptimizer):
-    """Adam with a fading maximum of the gradient's size in the place of its root mean square."""
+    """Adam with a fading maximum of the gradient's size in the place of its root mean square.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Adamax([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("eps",)
 
@@ -53,7 +61,15 @@ class Adamax(ElementwiseOptimizer):
 
 
 class NAdam(ElementwiseOptimizer):
-    """Adam with Nesterov's momentum, which warms up at the pace of `momentum_decay`."""
+    """Adam with Nesterov's momentum, which warms up at the pace of `momentum_decay`.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.NAdam([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.8944, 0.8944])
+    """
 
     _non_negative = ("eps", "momentum_decay")
 
@@ -102,7 +118,15 @@ class NAdam(ElementwiseOptimizer):
 
 
 class RAdam(ElementwiseOptimizer):
-    """Adam that trusts the mean square only once it has seen enough gradients, so it needs no warm-up."""
+    """Adam that trusts the mean square only once it has seen enough gradients, so it needs no warm-up.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.RAdam([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("eps",)
 
@@ -149,7 +173,15 @@ class RAdam(ElementwiseOptimizer):
 
 
 class SparseAdam(SeparableOptimizer):
-    """Adam for sparse gradients. Only the elements that a gradient lists, and their running means, change."""
+    """Adam for sparse gradients. Only the elements that a gradient lists, and their running means, change.
+
+    >>> table = nn.Embedding.from_pretrained(tt.ones(3, 1), freeze=False, sparse=True)
+    >>> optimizer = tt.optim.SparseAdam(table.parameters(), lr=0.1)
+    >>> table(tt.tensor([1])).sum().backward()
+    >>> optimizer.step()
+    >>> table.weight.detach().flatten()
+    FloatTensor1D[3]([1.0000, 0.9000, 1.0000])
+    """
 
     _layouts = ("sparse",)
     _takes_complex = False

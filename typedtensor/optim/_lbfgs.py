@@ -45,7 +45,22 @@ def _direction(state: State, gradient: Tensor, history_size: int) -> Tensor:
 
 
 class LBFGS(Optimizer):
-    """A quasi-Newton method on all parameters as one vector. Each step calls its closure several times."""
+    """A quasi-Newton method on all parameters as one vector. Each step calls its closure several times.
+
+    The closure clears the gradients, computes the loss, calls `backward` and returns the loss.
+    `line_search_fn` is None or "strong_wolfe".
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.LBFGS([weight])
+    >>> def closure():
+    ...     optimizer.zero_grad()
+    ...     loss = (weight - 2.5).square().sum()
+    ...     loss.backward()
+    ...     return loss
+    >>> first_loss = optimizer.step(closure)
+    >>> weight.detach()
+    FloatTensor1D[2]([2.5000, 2.5000])
+    """
 
     def __init__(
         self,

@@ -26,7 +26,17 @@ def _running(state: State, name: str, latest: Tensor, share: float) -> Tensor:
 
 
 class Adafactor(SeparableOptimizer):
-    """Keeps a mean square for each row and each column of a weight, where Adam keeps one for each element."""
+    """Keeps a mean square for each row and each column of a weight, where Adam keeps one for each element.
+
+    A step is relative to the size of the weights, and `d` limits the root mean square of its direction.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Adafactor([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _takes_complex = False
 
@@ -79,7 +89,18 @@ class Adafactor(SeparableOptimizer):
 
 
 class Muon(SeparableOptimizer):
-    """Steps along the momentum made nearly orthogonal, for the weight matrices of hidden layers."""
+    """Steps along the momentum made nearly orthogonal, for the weight matrices of hidden layers.
+
+    Every parameter must be 2D, so give the others to `AdamW`. `ns_steps` is the number of Newton-Schulz
+    iterations.
+
+    >>> model = nn.Sequential(nn.Linear(4, 4), nn.ReLU())
+    >>> optimizer = tt.optim.Muon([each for each in model.parameters() if each.ndim == 2])
+    >>> model(tt.randn(8, 4)).sum().backward()
+    >>> optimizer.step()
+    >>> optimizer.state[model[0].weight]["momentum_buffer"].shape
+    typedtensor.Size([4, 4])
+    """
 
     _non_negative = ("momentum",)
     _takes_complex = False

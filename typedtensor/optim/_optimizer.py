@@ -32,7 +32,16 @@ required = _Required()
 
 
 class Optimizer:
-    """The base of all optimisers. A subclass passes its options as `defaults` and defines `step`."""
+    """The base of all optimisers. A subclass passes its options as `defaults` and defines `step`.
+
+    `params` holds tensors, or dicts that give a group of them options of its own. Each round of training is
+    `zero_grad()`, `backward()` and `step()`.
+
+    >>> model = nn.Linear(3, 1)
+    >>> groups = [{"params": [model.weight]}, {"params": [model.bias], "lr": 0.5}]
+    >>> [group["lr"] for group in tt.optim.SGD(groups, lr=0.1).param_groups]
+    [0.1, 0.5]
+    """
 
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         self.defaults = defaults

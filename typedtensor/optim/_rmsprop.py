@@ -10,7 +10,18 @@ from ._separable import count_step
 
 
 class RMSprop(ElementwiseOptimizer):
-    """Divides the gradient by the root of its running mean square, or with `centered` of its variance."""
+    """Divides the gradient by the root of its running mean square, or with `centered` of its variance.
+
+    `alpha` is the share of the mean square that each step keeps. The mean starts at zero, so the first steps
+    are larger than `lr`.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.RMSprop([weight], lr=0.01)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("alpha", "eps", "momentum")
 

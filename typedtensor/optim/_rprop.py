@@ -11,7 +11,17 @@ from ._separable import count_step, pair
 
 
 class Rprop(ElementwiseOptimizer):
-    """Follows the gradient's sign, by steps that grow while it holds and shrink when it flips."""
+    """Follows the gradient's sign, by steps that grow while it holds and shrink when it flips.
+
+    `etas` are the factors for shrinking and growing, and `step_sizes` the limits. It suits full batches.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.Rprop([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     def __init__(
         self,

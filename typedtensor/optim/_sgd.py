@@ -11,7 +11,18 @@ from ._separable import count_step, scalar
 
 
 class SGD(ElementwiseOptimizer):
-    """Gradient descent, with plain or Nesterov momentum if asked."""
+    """Gradient descent, with plain or Nesterov momentum if asked.
+
+    Each step subtracts `lr` times the velocity, which is `momentum * velocity + (1 - dampening) * gradient`.
+    `weight_decay` adds that multiple of the weights to the gradient.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.SGD([weight], lr=0.1, momentum=0.9)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     _non_negative = ("momentum",)
     _layouts = ("dense", "sparse")
@@ -60,7 +71,17 @@ class SGD(ElementwiseOptimizer):
 
 
 class ASGD(ElementwiseOptimizer):
-    """Gradient descent at a falling rate. From step `t0` on, the state's `ax` averages the weights."""
+    """Gradient descent at a falling rate. From step `t0` on, the state's `ax` averages the weights.
+
+    The rate is `lr / (1 + lambd * lr * step) ** alpha`.
+
+    >>> weight = nn.Parameter(tt.ones(2))
+    >>> optimizer = tt.optim.ASGD([weight], lr=0.1)
+    >>> weight.sum().backward()
+    >>> optimizer.step()
+    >>> weight.detach()
+    FloatTensor1D[2]([0.9000, 0.9000])
+    """
 
     def __init__(
         self,

@@ -73,7 +73,19 @@ def get_ema_multi_avg_fn(decay: float = 0.999) -> AverageInPlace:
 
 
 class AveragedModel(Module):
-    """A copy of a model that averages its weights. Buffers are copied, or with `use_buffers` averaged too."""
+    """A copy of a model that averages its weights. Buffers are copied, or with `use_buffers` averaged too.
+
+    By default every update counts equally. For a moving average, pass
+    `multi_avg_fn=get_ema_multi_avg_fn(decay)`.
+
+    >>> model = nn.Linear(1, 1)
+    >>> averaged = tt.optim.swa_utils.AveragedModel(model)
+    >>> for value in (1.0, 2.0):
+    ...     _ = nn.init.constant_(model.weight, value)
+    ...     averaged.update_parameters(model)
+    >>> averaged.module.weight.item()
+    1.5
+    """
 
     n_averaged: Tensor
 
@@ -145,7 +157,16 @@ def update_bn(loader: Iterable[Any], model: Module, device: DeviceLike | None = 
 
 
 class SWALR(LRScheduler):
-    """Takes each rate to `swa_lr` in `anneal_epochs` epochs, and holds it there."""
+    """Takes each rate to `swa_lr` in `anneal_epochs` epochs, and holds it there.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.swa_utils.SWALR(optimizer, swa_lr=0.2, anneal_epochs=2)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.6 0.2 0.2 0.2
+    """
 
     def __init__(
         self,

@@ -34,7 +34,13 @@ class Event:
 
 
 class EventList(list[Event]):
-    """Events in the order in which they began."""
+    """Events in the order in which they began.
+
+    >>> with tt.profiler.profile() as session:
+    ...     y = tt.ones(4).exp().exp()
+    >>> {event.key: event.count for event in session.events().key_averages()}
+    {'ones': 1, 'exp': 2}
+    """
 
     @property
     def self_cpu_time_total(self) -> float:

@@ -19,12 +19,27 @@ from ._events import Event, EventList
 
 
 class ProfilerActivity(enum.Enum):
+    """The kinds of device that a profiler can be asked to watch.
+
+    >>> with tt.profiler.profile(activities=[tt.profiler.ProfilerActivity.CPU]) as session:
+    ...     y = tt.ones(4)
+    >>> len(session.events())
+    1
+    """
+
     CPU = enum.auto()
     CUDA = enum.auto()
     XPU = enum.auto()
 
 
 class ProfilerAction(enum.Enum):
+    """What a profiler's schedule asks for at a step.
+
+    >>> schedule = tt.profiler.schedule(wait=1, warmup=1, active=2)
+    >>> [schedule(step).name for step in range(4)]
+    ['NONE', 'WARMUP', 'RECORD', 'RECORD_AND_SAVE']
+    """
+
     NONE = enum.auto()
     WARMUP = enum.auto()
     RECORD = enum.auto()
@@ -98,7 +113,13 @@ def schedule(
 
 
 class profile:
-    """Times the operators that this thread calls. With a `schedule`, call `step` after each iteration."""
+    """Times the operators that this thread calls. With a `schedule`, call `step` after each iteration.
+
+    >>> with tt.profiler.profile() as session:
+    ...     y = tt.ones(4, 4).exp()
+    >>> [event.name for event in session.events()]
+    ['ones', 'exp']
+    """
 
     def __init__(
         self,

@@ -74,7 +74,7 @@ def _build() -> dict[str, type]:
             name, bases = class_name(family.name, rank), tuple(classes[b] for b in base_names(family, rank))
             namespace = {
                 "__module__": __package__,
-                "__doc__": CLASSES_OF_OURS[name].__doc__,
+                "__doc__": (CLASSES_OF_OURS[name].__doc__ or "").partition("\n")[0],
                 "_is_built_in": True,
                 "_dtypes": dtypes,
                 "_default_dtype": family.default and getattr(torch, family.default.name),
@@ -88,7 +88,7 @@ CLASSES = _build()
 
 
 class TensorOf(hints.TensorOf):
-    __doc__ = hints.TensorOf.__doc__
+    __doc__ = (hints.TensorOf.__doc__ or "").partition("\n")[0]
     root = CLASSES["Tensor"]
 
 

@@ -36,7 +36,17 @@ Context: TypeAlias = AbstractContextManager[Any]
 
 
 class CheckpointError(AutogradError):
-    """A checkpointed function did something else when it was run again."""
+    """A checkpointed function did something else when it was run again.
+
+    >>> from typedtensor.utils.checkpoint import CheckpointError, checkpoint
+    >>> lengths, x = [3, 2], tt.ones(3, requires_grad=True)
+    >>> y = checkpoint(lambda x: x[: lengths.pop()].exp(), x, use_reentrant=False)
+    >>> try:
+    ...     y.sum().backward()
+    ... except CheckpointError:
+    ...     print("the second run saved another shape")
+    the second run saved another shape
+    """
 
 
 class _Finished(BaseException):

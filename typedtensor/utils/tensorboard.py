@@ -32,7 +32,16 @@ def _taking_tensors(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class SummaryWriter(tensorboardX.SummaryWriter):  # type: ignore[misc]
-    """Its `add_*` methods take tensors."""
+    """Its `add_*` methods take tensors.
+
+    >>> import os, tempfile
+    >>> from typedtensor.utils.tensorboard import SummaryWriter
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with SummaryWriter(folder) as writer:
+    ...         writer.add_scalar("loss", tt.tensor(0.5), global_step=1)
+    ...     len(os.listdir(folder))
+    1
+    """
 
     def __init__(self, log_dir: Any = None, *arguments: Any, **options: Any) -> None:
         super().__init__(log_dir and str(log_dir), *arguments, **options)

@@ -36,7 +36,16 @@ class _BareDecorator(Scope):
 
 @public()
 class no_grad(_BareDecorator):
-    """Inside this block or decorated function, autograd records nothing."""
+    """Inside this block or decorated function, autograd records nothing.
+
+    That saves memory when evaluating, and lets parameters be changed in place. It does not turn dropout off,
+    which `Module.eval` does.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> with tt.no_grad():
+    ...     (x * 2).requires_grad
+    False
+    """
 
     def _changes(self) -> dict[str, Any]:
         return {"grad": False}
@@ -44,7 +53,13 @@ class no_grad(_BareDecorator):
 
 @public()
 class enable_grad(_BareDecorator):
-    """Inside this block or decorated function, autograd records even within `no_grad`."""
+    """Inside this block or decorated function, autograd records even within `no_grad`.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> with tt.no_grad(), tt.enable_grad():
+    ...     (x * 2).requires_grad
+    True
+    """
 
     def _changes(self) -> dict[str, Any]:
         return _recording(True)
@@ -52,7 +67,13 @@ class enable_grad(_BareDecorator):
 
 @public()
 class set_grad_enabled(Scope):
-    """Turns recording on or off: from now on, for a block, or for a decorated function."""
+    """Turns recording on or off: from now on, for a block, or for a decorated function.
+
+    >>> x, training = tt.ones(2, requires_grad=True), False
+    >>> with tt.set_grad_enabled(training):
+    ...     (x * 2).requires_grad
+    False
+    """
 
     def __init__(self, mode: bool) -> None:
         self.mode = _require_flag(mode)
@@ -76,7 +97,13 @@ class set_grad_enabled(Scope):
 
 @public()
 class inference_mode(Scope):
-    """Like `no_grad`, and the tensors made inside can never take part in autograd."""
+    """Like `no_grad`, and the tensors made inside can never take part in autograd.
+
+    >>> with tt.inference_mode():
+    ...     y = nn.Linear(3, 4)(tt.randn(3))
+    >>> y.requires_grad, y.is_inference()
+    (False, True)
+    """
 
     @overload
     def __new__(cls, mode: bool = True) -> Self: ...

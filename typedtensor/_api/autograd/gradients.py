@@ -65,7 +65,16 @@ def retains_grad(input: Tensor) -> bool:
 
 @public("Tensor.register_hook")
 def register_hook(input: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
-    """Calls `hook` on each gradient for this tensor. What it returns, if not None, takes its place."""
+    """Calls `hook` on each gradient for this tensor. What it returns, if not None, takes its place.
+
+    The gradient has this tensor's shape. The handle that is returned has a method `remove`.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> handle = x.register_hook(lambda grad: grad * 10)
+    >>> x.sum().backward()
+    >>> x.grad
+    FloatTensor1D[2]([10., 10.])
+    """
     node = _tracked_node(input, "have a hook")
     node.hooks = node.hooks or Hooks()
     return add_hook(node.hooks, hook)
@@ -105,5 +114,15 @@ def backward(
     create_graph: bool = False,
     inputs: Tensor | Sequence[Tensor] | None = None,
 ) -> None:
-    """Adds this tensor's gradient to the `grad` of `inputs`, or of each leaf that it was computed from."""
+    """Adds this tensor's gradient to the `grad` of `inputs`, or of each leaf that it was computed from.
+
+    A tensor of several elements needs a `gradient` of its own shape, which weighs them. The graph is freed
+    unless `retain_graph`, and `create_graph` lets the gradients be differentiated in turn. Gradients add up
+    over calls until they are reset.
+
+    >>> x = tt.tensor([1.0, 2.0], requires_grad=True)
+    >>> (x * x).sum().backward()
+    >>> x.grad
+    FloatTensor1D[2]([2., 4.])
+    """
     accumulate_gradients((input,), (gradient,), retain_graph, create_graph, inputs)

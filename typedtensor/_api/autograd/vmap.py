@@ -24,8 +24,11 @@ def vmap(
 ) -> Callable[..., Any]:
     """`func`, applied to each position along `in_dims`, with its results stacked along `out_dims`.
 
-    This is a Python loop, so it is a convenience and not a way to go faster; and since it holds one
-    position at a time, it stays within any `chunk_size`. Keyword arguments are not mapped.
+    This is a Python loop, so it is a convenience and not a way to go faster; and since it holds one position
+    at a time, it stays within any `chunk_size`. Keyword arguments are not mapped.
+
+    >>> tt.vmap(tt.dot)(tt.randn(5, 3), tt.randn(5, 3)).shape
+    typedtensor.Size([5])
     """
     if randomness not in ("error", "different", "same"):
         raise ArgumentError(f"randomness must be 'error', 'different' or 'same', not {randomness!r}")

@@ -42,6 +42,12 @@ class autocast(Scope):
     """Inside this block or decorated function, products run in half precision and delicate operators in full.
 
     Casts are never cached, whatever `cache_enabled` allows.
+
+    `device_type` says whose tensors it affects. Parameters keep their dtype.
+
+    >>> with tt.autocast("cpu", dtype=tt.bfloat16):
+    ...     nn.Linear(3, 4)(tt.randn(2, 3)).dtype
+    typedtensor.bfloat16
     """
 
     def __init__(

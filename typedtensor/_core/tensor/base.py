@@ -19,7 +19,15 @@ Sizes = TypeVarTuple("Sizes", default=Unpack[tuple[Any, ...]])
 
 
 class Tensor(Methods, Generic[*Sizes]):
-    """A tensor of any dtype and rank. Each instance belongs to the subclass for its dtype and rank."""
+    """A tensor of any dtype and rank. Each instance belongs to the subclass for its dtype and rank.
+
+    Make one with `tensor`, `zeros`, `randn` and their like. In an annotation, a subclass such as
+    `FloatTensor2D[B, D]` says its dtype and sizes.
+
+    >>> x = tt.zeros(2, 3)
+    >>> type(x).__name__, isinstance(x, tt.Tensor)
+    ('FloatTensor2D', True)
+    """
 
     __slots__ = ("__dict__", "__weakref__", "_base", "_base_node", "_data", "_node", "_spec", "_written")
 

@@ -17,7 +17,11 @@ class _Named(enum.Enum):
 
 
 class TensorLayout(_Named):
-    """How a tensor's elements are stored."""
+    """How a tensor's elements are stored.
+
+    >>> tt.eye(2).layout, tt.eye(2).to_sparse().layout
+    (typedtensor.strided, typedtensor.sparse_coo)
+    """
 
     strided = enum.auto()
     sparse_coo = enum.auto()
@@ -32,7 +36,14 @@ SPECIAL_LAYOUTS = tuple(each for each in TensorLayout if each is not TensorLayou
 
 
 class MemoryFormat(_Named):
-    """The order of a dense tensor's axes in memory."""
+    """The order of a dense tensor's axes in memory.
+
+    It changes the strides, and never the shape.
+
+    >>> images = tt.zeros(2, 3, 4, 5).to(memory_format=tt.channels_last)
+    >>> images.shape, images.stride()
+    (typedtensor.Size([2, 3, 4, 5]), (60, 1, 15, 3))
+    """
 
     contiguous_format = enum.auto()
     preserve_format = enum.auto()

@@ -57,18 +57,31 @@ def base_names(family: Family, rank: int | None) -> list[str]:
     return own if family.parent is None else [*own, class_name(family.parent, rank)]
 
 
+def _described(family: Family, rank: int | None) -> str:
+    held = "any dtype" if family.parent is None else " or ".join(each.name for each in family.dtypes)
+    name, axes = class_name(family.name, rank), 2 if rank is None else rank
+    shape, dtype = tuple(range(2, 2 + axes)), (family.default or dtypes.float32).name
+    annotation = f"{name}[{', '.join('ABCDEFGH'[:axes])}]" if axes else name
+    return f"""A tensor of {held}, of {"any rank" if rank is None else f"rank {rank}"}.
+
+    Annotate with `{annotation}`. Calling the class makes a tensor, from data or from sizes.
+
+    >>> isinstance(tt.zeros({shape}, dtype=tt.{dtype}), tt.{name})
+    True
+    """
+
+
 def _build() -> dict[str, type[Tensor]]:
     Tensor._dtypes = dtypes.ALL
     classes: dict[str, type[Tensor]] = {"Tensor": Tensor}
     for family in FAMILIES:
-        held = "any dtype" if family.parent is None else " or ".join(each.name for each in family.dtypes)
         for rank in (None, *RANKS):
             name = class_name(family.name, rank)
             if name not in classes:
                 namespace = {
                     "__slots__": (),
                     "__module__": "typedtensor",
-                    "__doc__": f"A tensor of {held}, of {'any rank' if rank is None else f'rank {rank}'}.",
+                    "__doc__": _described(family, rank),
                     "_dtypes": family.dtypes,
                     "_default_dtype": family.default,
                     "_rank": rank,

@@ -195,7 +195,13 @@ class Methods:
         """The conjugate transpose of a matrix."""
     @property
     def T(self) -> AnyTensor:
-        """A view with the axes reversed."""
+        """A view with the axes reversed.
+
+        [M, N] gives [N, M]. For a batch of matrices, use `mT`.
+
+        >>> tt.randn(2, 3).T.shape
+        typedtensor.Size([3, 2])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def __abs__(self: GivesRealSameShape[_T]) -> _T: ...
@@ -203,7 +209,13 @@ class Methods:
         def __abs__(self) -> AnyTensor: ...
     else:
         def __abs__(self) -> AnyTensor:
-            """The absolute value, which is real for a complex number."""
+            """The absolute value, which is real for a complex number.
+
+            The shape is kept.
+
+            >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+            (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def __add__(self: GivesSameDTypeSameShape[_T], other: _bool, /) -> _T: ...
@@ -268,7 +280,16 @@ class Methods:
         def __div__(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor: ...
     else:
         def __div__(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor:
-            """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+            """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+            The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers
+            give floats.
+
+            >>> tt.tensor([7, -7]) / 2
+            FloatTensor1D[2]([ 3.5000, -3.5000])
+            >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+            LongTensor1D[2]([ 3, -3])
+            """
     def __dlpack__(
         self,
         *,
@@ -340,7 +361,17 @@ class Methods:
     else:
         def __getitem__(self, index: Any, /) -> AnyTensor:
             """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a
-            copy."""
+            copy.
+
+            A position removes its axis, and None adds one of size 1. Index tensors broadcast together,
+            and their shape replaces the axes that they index. A mask replaces its axes with one.
+
+            >>> x = tt.arange(6).view(2, 3)
+            >>> x[:, None, 1:].shape
+            typedtensor.Size([2, 1, 2])
+            >>> x[[0, 1], [2, 0]], x[x > 3]
+            (LongTensor1D[2]([2, 3]), LongTensor1D[2]([4, 5]))
+            """
     def __getstate__(self) -> object:
         """The `__getstate__` protocol."""
     if not TYPEDTENSOR_PLUGIN:
@@ -500,7 +531,13 @@ class Methods:
         def __neg__(self) -> AnyTensor: ...
     else:
         def __neg__(self) -> AnyTensor:
-            """`-input`."""
+            """`-input`.
+
+            The shape is kept.
+
+            >>> -tt.tensor([1, -2])
+            LongTensor1D[2]([-1,  2])
+            """
     def __new__(
         cls,
         /,
@@ -721,7 +758,13 @@ class Methods:
         def __rxor__(self, input: InfixOperand, /) -> AnyTensor:
             """`input ^ other`."""
     def __setitem__(self, index: Any, value: Any, /) -> None:
-        """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
+        """Writes a number or a tensor, which is broadcast, to what `input[index]` selects.
+
+        >>> x = tt.arange(4)
+        >>> x[x > 1] = -1
+        >>> x
+        LongTensor1D[4]([ 0,  1, -1, -1])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def __sub__(self: GivesSameDTypeSameShape[_T], other: _int, /) -> _T: ...
@@ -788,7 +831,13 @@ class Methods:
         def abs(self) -> AnyTensor: ...
     else:
         def abs(self) -> AnyTensor:
-            """The absolute value, which is real for a complex number."""
+            """The absolute value, which is real for a complex number.
+
+            The shape is kept.
+
+            >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+            (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+            """
     def abs_(self) -> Self:
         """`abs`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -798,7 +847,13 @@ class Methods:
         def absolute(self) -> AnyTensor: ...
     else:
         def absolute(self) -> AnyTensor:
-            """The absolute value, which is real for a complex number."""
+            """The absolute value, which is real for a complex number.
+
+            The shape is kept.
+
+            >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+            (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+            """
     def absolute_(self) -> Self:
         """`abs`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -840,7 +895,15 @@ class Methods:
         def add(self, other: Operand, *, alpha: complex = 1) -> AnyTensor: ...
     else:
         def add(self, other: Operand, *, alpha: complex = 1) -> AnyTensor:
-            """`input + alpha * other`."""
+            """`input + alpha * other`.
+
+            The operands broadcast, and their dtypes are promoted. Shapes line up at their last axes,
+            where a size of 1 or a missing axis is repeated.
+
+            >>> tt.tensor([[10], [20]]) + tt.tensor([1, 2, 3])
+            LongTensor2D[2, 3]([[11, 12, 13],
+                                [21, 22, 23]])
+            """
     def add_(self, other: Operand, *, alpha: complex = 1) -> Self:
         """`add`, in place."""
     def addbmm(self, batch1: Tensor, batch2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
@@ -853,11 +916,23 @@ class Methods:
     def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: complex = 1) -> Self:
         """`addcdiv`, in place."""
     def addcmul(self, tensor1: Tensor, tensor2: Tensor, *, value: complex = 1) -> AnyTensor:
-        """`input + value * tensor1 * tensor2`."""
+        """`input + value * tensor1 * tensor2`.
+
+        The three tensors broadcast.
+
+        >>> tt.addcmul(tt.ones(2), tt.tensor([1.0, 2.0]), tt.tensor([3.0, 4.0]), value=10)
+        FloatTensor1D[2]([31., 81.])
+        """
     def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: complex = 1) -> Self:
         """`addcmul`, in place."""
     def addmm(self, mat1: Tensor, mat2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
-        """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read."""
+        """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read.
+
+        [M, K] and [K, N] give [M, N], to which `input` is broadcast.
+
+        >>> tt.addmm(tt.randn(4), tt.randn(2, 3), tt.randn(3, 4)).shape
+        typedtensor.Size([2, 4])
+        """
     def addmm_(self, mat1: Tensor, mat2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> Self:
         """`addmm`, in place."""
     def addmv(self, mat: Tensor, vec: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
@@ -929,11 +1004,24 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """Whether every element is nonzero, over `dim` or over everything."""
+            """Whether every element is nonzero, over `dim` or over everything.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> tt.tensor([[True, True], [True, False]]).all(1)
+            BoolTensor1D[2]([ True, False])
+            """
     def allclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> _bool:
-        """Whether `isclose` holds for every element."""
+        """Whether `isclose` holds for every element.
+
+        The operands broadcast, and the result is a Python bool. In a test, `testing.assert_close`
+        also says what differs.
+
+        >>> tt.allclose(tt.tensor([1.0]), tt.tensor([1.001]), atol=0.01)
+        True
+        """
     def alpha_dropout_(self, p: _float, train: _bool) -> Self:
         """`alpha_dropout`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -976,7 +1064,13 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The largest element over `dim`, or of all. Ties share the gradient."""
+            """The largest element over `dim`, or of all. Ties share the gradient.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> tt.randn(2, 3, 4, 5).amax((2, 3)).shape
+            typedtensor.Size([2, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def amin(self: GivesSameDType0D[_T], *, keepdim: Literal[False] = False) -> _T: ...
@@ -1017,7 +1111,13 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The smallest element over `dim`, or of all. Ties share the gradient."""
+            """The smallest element over `dim`, or of all. Ties share the gradient.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> tt.randn(2, 3, 4, 5).amin((2, 3)).shape
+            typedtensor.Size([2, 3])
+            """
     def aminmax(
         self,
         *,
@@ -1075,7 +1175,13 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """Whether some element is nonzero, over `dim` or over everything."""
+            """Whether some element is nonzero, over `dim` or over everything.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> tt.tensor([[False, False], [True, False]]).any(1)
+            BoolTensor1D[2]([False,  True])
+            """
     def apply_(self, callable: Callable[..., Any]) -> AnyTensor:
         """Replaces each element `x` with `callable(x)`."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1135,7 +1241,13 @@ class Methods:
         def arctan2(self, other: Tensor) -> AnyTensor: ...
     else:
         def arctan2(self, other: Tensor) -> AnyTensor:
-            """The angle of the point (`other`, `input`), from -pi to pi."""
+            """The angle of the point (`other`, `input`), from -pi to pi.
+
+            The operands broadcast, and y comes first.
+
+            >>> tt.atan2(tt.tensor([1.0, 0.0]), tt.tensor([0.0, -1.0]))
+            FloatTensor1D[2]([1.5708, 3.1416])
+            """
     def arctan2_(self, other: Tensor) -> Self:
         """`atan2`, in place."""
     def arctan_(self) -> Self:
@@ -1190,7 +1302,14 @@ class Methods:
             axis: _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The index of the first largest element along `dim`, or in the flattened tensor."""
+            """The index of the first largest element along `dim`, or in the flattened tensor.
+
+            That axis goes, or stays with size 1 if `keepdim`. The result is int64: scores of [B,
+            classes] give labels of [B].
+
+            >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmax(-1)
+            LongTensor1D[2]([1, 0])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def argmin(self, *, keepdim: Literal[False] = False) -> LongTensor0D: ...
@@ -1231,7 +1350,13 @@ class Methods:
             axis: _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The index of the first smallest element along `dim`, or in the flattened tensor."""
+            """The index of the first smallest element along `dim`, or in the flattened tensor.
+
+            That axis goes, or stays with size 1 if `keepdim`. The result is int64.
+
+            >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmin(-1)
+            LongTensor1D[2]([0, 1])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def argsort(
@@ -1260,7 +1385,13 @@ class Methods:
             stable: _bool = False,
             axis: _int | str = ...,
         ) -> AnyTensor:
-            """The indices that `sort` gives."""
+            """The indices that `sort` gives.
+
+            They are int64, in the shape of `input`.
+
+            >>> tt.tensor([30, 10, 20]).argsort(descending=True)
+            LongTensor1D[3]([0, 2, 1])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def argwhere(self) -> LongTensor2D[Unknown, Unknown]: ...
@@ -1320,7 +1451,13 @@ class Methods:
         def atan2(self, other: Tensor) -> AnyTensor: ...
     else:
         def atan2(self, other: Tensor) -> AnyTensor:
-            """The angle of the point (`other`, `input`), from -pi to pi."""
+            """The angle of the point (`other`, `input`), from -pi to pi.
+
+            The operands broadcast, and y comes first.
+
+            >>> tt.atan2(tt.tensor([1.0, 0.0]), tt.tensor([0.0, -1.0]))
+            FloatTensor1D[2]([1.5708, 3.1416])
+            """
     def atan2_(self, other: Tensor) -> Self:
         """`atan2`, in place."""
     def atan_(self) -> Self:
@@ -1343,9 +1480,25 @@ class Methods:
         inputs: Tensors | None = None,
     ) -> None:
         """Adds this tensor's gradient to the `grad` of `inputs`, or of each leaf that it was computed
-        from."""
+        from.
+
+        A tensor of several elements needs a `gradient` of its own shape, which weighs them. The
+        graph is freed unless `retain_graph`, and `create_graph` lets the gradients be
+        differentiated in turn. Gradients add up over calls until they are reset.
+
+        >>> x = tt.tensor([1.0, 2.0], requires_grad=True)
+        >>> (x * x).sum().backward()
+        >>> x.grad
+        FloatTensor1D[2]([2., 4.])
+        """
     def baddbmm(self, batch1: Tensor, batch2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> AnyTensor:
-        """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read."""
+        """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read.
+
+        [B, M, K] and [B, K, N] give [B, M, N], to which `input` is broadcast.
+
+        >>> tt.baddbmm(tt.randn(2, 4), tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+        typedtensor.Size([8, 2, 4])
+        """
     def baddbmm_(self, batch1: Tensor, batch2: Tensor, *, beta: complex = 1, alpha: complex = 1) -> Self:
         """`baddbmm`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1358,7 +1511,13 @@ class Methods:
     else:
         def bernoulli(self, p: _float | None = None, *, generator: Generator | None = None) -> AnyTensor:
             """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is
-            given."""
+            given.
+
+            The result has the shape and the dtype of `input`.
+
+            >>> tt.bernoulli(tt.tensor([0.0, 1.0, 1.0]))
+            FloatTensor1D[3]([0., 1., 1.])
+            """
     def bernoulli_(self, p: Tensor | _float = 0.5, *, generator: Generator | None = None) -> Self:
         """Fills this tensor with zeros and ones, where the chance of a one is `p`."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1402,7 +1561,14 @@ class Methods:
         def bfloat16(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
             """This tensor as bfloat16."""
     def bincount(self, weights: Tensor | None = None, minlength: _int = 0) -> AnyTensor:
-        """How often each integer from 0 up occurs, or the sum of its weights."""
+        """How often each integer from 0 up occurs, or the sum of its weights.
+
+        `input` is a vector with no negative element. The result has `input.max() + 1` elements, or
+        `minlength` if that is more.
+
+        >>> tt.tensor([0, 2, 2]).bincount(minlength=4)
+        LongTensor1D[4]([1, 0, 2, 0])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def bitwise_and(self: GivesSameDTypeSameShape[_T], other: _bool) -> _T: ...
@@ -1500,7 +1666,13 @@ class Methods:
         def bmm(self, mat2: Tensor) -> AnyTensor3D[Unknown, Unknown, Unknown]: ...
     else:
         def bmm(self, mat2: Tensor) -> AnyTensor:
-            """The products of two batches of matrices, without broadcasting."""
+            """The products of two batches of matrices, without broadcasting.
+
+            [B, M, K] and [B, K, N] give [B, M, N].
+
+            >>> tt.bmm(tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+            typedtensor.Size([8, 2, 4])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def bool(self: GivesBoolSameShape[_T], *, memory_format: MemoryFormat = ...) -> _T: ...
@@ -1557,10 +1729,23 @@ class Methods:
         def broadcast_to(self, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor: ...
     else:
         def broadcast_to(self, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor:
-            """A view that is broadcast to a shape. -1 keeps a size."""
+            """A view that is broadcast to a shape. -1 keeps a size.
+
+            The shapes are lined up at their last axes, and only a size of 1 can grow.
+
+            >>> tt.broadcast_to(tt.tensor([1, 2, 3]), (2, 3))
+            LongTensor2D[2, 3]([[1, 2, 3],
+                                [1, 2, 3]])
+            """
     def bucketize(self, boundaries: Tensor, *, out_int32: _bool = False, right: _bool = False) -> AnyTensor:
         """The bucket of each value among increasing boundaries. `right` puts one on a boundary above
-        it."""
+        it.
+
+        The result has the shape of `input`, and N boundaries make the buckets 0 to N.
+
+        >>> tt.bucketize(tt.tensor([5, 20, 35]), tt.tensor([10, 20, 30]))
+        LongTensor1D[3]([0, 1, 3])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def byte(self: GivesByteSameShape[_T], *, memory_format: MemoryFormat = ...) -> _T: ...
@@ -1588,7 +1773,13 @@ class Methods:
         def ceil(self) -> AnyTensor: ...
     else:
         def ceil(self) -> AnyTensor:
-            """Rounds up."""
+            """Rounds up.
+
+            The shape and the dtype are kept.
+
+            >>> tt.tensor([1.2, -1.7]).ceil()
+            FloatTensor1D[2]([ 2., -1.])
+            """
     def ceil_(self) -> Self:
         """`ceil`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1646,7 +1837,15 @@ class Methods:
         def chunk(
             self, chunks: _int, dim: _int | str = 0, *, axis: _int | str = ...
         ) -> tuple[AnyTensor, ...]:
-            """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+            """At most `chunks` consecutive views along `dim`, of one size but for the last.
+
+            Each has `ceil(size / chunks)` positions, which is why there can be fewer than were asked
+            for.
+
+            >>> query, key, value = tt.randn(2, 5, 12).chunk(3, dim=-1)
+            >>> query.shape
+            typedtensor.Size([2, 5, 4])
+            """
     def cinv(self, *, out: Tensor | None = None) -> AnyTensor:
         """`reciprocal`."""
     def cinv_(self) -> Self:
@@ -1666,7 +1865,14 @@ class Methods:
         def clamp(self, min: Operand | None = None, max: Operand | None = None) -> AnyTensor: ...
     else:
         def clamp(self, min: Operand | None = None, max: Operand | None = None) -> AnyTensor:
-            """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+            """Each element limited to the range from `min` to `max`. If they cross, `max` wins.
+
+            Each bound is a number, or a tensor that broadcasts, and one may be left out. Elements
+            outside get no gradient.
+
+            >>> tt.tensor([-2, 1, 5]).clamp(0, 3)
+            LongTensor1D[3]([0, 1, 3])
+            """
     def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
         """`clamp`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1720,7 +1926,14 @@ class Methods:
         def clip(self, min: Operand | None = None, max: Operand | None = None) -> AnyTensor: ...
     else:
         def clip(self, min: Operand | None = None, max: Operand | None = None) -> AnyTensor:
-            """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+            """Each element limited to the range from `min` to `max`. If they cross, `max` wins.
+
+            Each bound is a number, or a tensor that broadcasts, and one may be left out. Elements
+            outside get no gradient.
+
+            >>> tt.tensor([-2, 1, 5]).clamp(0, 3)
+            LongTensor1D[3]([0, 1, 3])
+            """
     def clip_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
         """`clamp`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1730,7 +1943,14 @@ class Methods:
         def clone(self, *, memory_format: MemoryFormat = ...) -> AnyTensor: ...
     else:
         def clone(self, *, memory_format: MemoryFormat = ...) -> AnyTensor:
-            """A copy in memory of its own, which gradients flow through."""
+            """A copy in memory of its own, which gradients flow through.
+
+            For a copy without history, write `x.detach().clone()`.
+
+            >>> x = tt.zeros(2)
+            >>> x.clone().add_(1), x
+            (FloatTensor1D[2]([1., 1.]), FloatTensor1D[2]([0., 0.]))
+            """
     def cmax(self, other: Tensor | _float, *, out: Tensor | None = None) -> AnyTensor:
         """`maximum`, also with a number."""
     def cmax_(self, other: Tensor | _float) -> Self:
@@ -1780,9 +2000,22 @@ class Methods:
         def contiguous(self, memory_format: MemoryFormat = ...) -> AnyTensor: ...
     else:
         def contiguous(self, memory_format: MemoryFormat = ...) -> AnyTensor:
-            """This tensor if it is contiguous already, and otherwise a contiguous copy."""
+            """This tensor if it is contiguous already, and otherwise a contiguous copy.
+
+            Contiguous elements lie in memory in the order of their indices, so that any `view` works.
+
+            >>> tt.randn(2, 3).T.contiguous().view(6).shape
+            typedtensor.Size([6])
+            """
     def copy_(self, src: Operand, non_blocking: _bool = False) -> Self:
-        """Overwrites the elements with those of `src`, which is broadcast and converted."""
+        """Overwrites the elements with those of `src`, which is broadcast and converted.
+
+        This tensor keeps its shape, dtype and device, and is returned.
+
+        >>> tt.zeros(2, 2).copy_(tt.tensor([1, 2]))
+        FloatTensor2D[2, 2]([[1., 2.],
+                             [1., 2.]])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def copysign(self: GivesInexactSameShape[_T], other: _float) -> _T: ...
@@ -1812,7 +2045,13 @@ class Methods:
         def cos(self) -> AnyTensor: ...
     else:
         def cos(self) -> AnyTensor:
-            """The cosine."""
+            """The cosine.
+
+            Angles are in radians. The shape is kept, and integers give floats.
+
+            >>> tt.tensor([0, tt.pi / 3]).cos()
+            FloatTensor1D[2]([1.0000, 0.5000])
+            """
     def cos_(self) -> Self:
         """`cos`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1854,7 +2093,13 @@ class Methods:
             *,
             axis: Ints | str | Sequence[_int | str] | None = ...,
         ) -> AnyTensor:
-            """The number of nonzero elements, over `dim` or over everything."""
+            """The number of nonzero elements, over `dim` or over everything.
+
+            The axes in `dim` go, and the result is int64.
+
+            >>> tt.tensor([[0, 1, 2], [0, 0, 3]]).count_nonzero(1)
+            LongTensor1D[2]([2, 1])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def cov(self: GivesInexactAnyRank[_T], *, correction: _int = 1) -> _T: ...
@@ -1939,7 +2184,13 @@ class Methods:
         def cumprod(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> AnyTensor: ...
     else:
         def cumprod(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
-            """The running product along `dim`. Integers and booleans are multiplied as int64."""
+            """The running product along `dim`. Integers and booleans are multiplied as int64.
+
+            The shape is kept.
+
+            >>> tt.tensor([1, 2, 3, 4]).cumprod(0)
+            LongTensor1D[4]([ 1,  2,  6, 24])
+            """
     def cumprod_(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> Self:
         """`cumprod`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -1951,7 +2202,13 @@ class Methods:
         def cumsum(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> AnyTensor: ...
     else:
         def cumsum(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> AnyTensor:
-            """The running sum along `dim`. Integers and booleans are summed as int64."""
+            """The running sum along `dim`. Integers and booleans are summed as int64.
+
+            The shape is kept.
+
+            >>> tt.tensor([1, 2, 3, 4]).cumsum(0)
+            LongTensor1D[4]([ 1,  3,  6, 10])
+            """
     def cumsum_(self, dim: _int | str, *, dtype: DTypeLike | None = None) -> Self:
         """`cumsum`, in place."""
     @property
@@ -1981,7 +2238,14 @@ class Methods:
     def det(self) -> AnyTensor:
         """The determinant of each matrix."""
     def detach(self) -> AnyTensor:
-        """The same memory, without history."""
+        """The same memory, without history.
+
+        No gradient flows back through the result. A write to it still changes `input`.
+
+        >>> x = tt.ones(2, requires_grad=True)
+        >>> (x * 2).detach().requires_grad
+        False
+        """
     def detach_(self) -> Self:
         """Drops this tensor's history, which makes it a leaf."""
     def detach_copy(self) -> AnyTensor:
@@ -1993,7 +2257,15 @@ class Methods:
         def diag(self, diagonal: _int = 0) -> AnyTensor: ...
     else:
         def diag(self, diagonal: _int = 0) -> AnyTensor:
-            """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+            """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal.
+
+            [N] gives [N, N], and [N, N] gives [N]. A positive `diagonal` lies above the main one. For
+            batches, see `diag_embed` and `diagonal`.
+
+            >>> tt.diag(tt.tensor([1, 2]))
+            LongTensor2D[2, 2]([[1, 0],
+                                [0, 2]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def diag_embed(
@@ -2004,7 +2276,13 @@ class Methods:
     else:
         def diag_embed(self, offset: _int = 0, dim1: _int | str = -2, dim2: _int | str = -1) -> AnyTensor:
             """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros
-            elsewhere."""
+            elsewhere.
+
+            [..., N] gives [..., N, N], and an `offset` makes the matrices larger by its size.
+
+            >>> tt.diag_embed(tt.randn(5, 3)).shape
+            typedtensor.Size([5, 3, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def diagflat(self: GivesSameDType2D[_T], offset: _int = 0) -> _T: ...
@@ -2027,7 +2305,13 @@ class Methods:
             self, offset: _int = 0, dim1: _int | str = 0, dim2: _int | str = 1, outdim: str | None = None
         ) -> AnyTensor:
             """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies
-            above."""
+            above.
+
+            The axes are the first two by default, so a batch of matrices needs them named.
+
+            >>> tt.randn(5, 3, 3).diagonal(dim1=-2, dim2=-1).shape
+            typedtensor.Size([5, 3])
+            """
     def diagonal_scatter(
         self, src: Tensor, offset: _int = 0, dim1: _int | str = 0, dim2: _int | str = 1
     ) -> AnyTensor:
@@ -2042,7 +2326,13 @@ class Methods:
         axis: _int | str = ...,
     ) -> AnyTensor:
         """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the
-        ends."""
+        ends.
+
+        Each round makes the axis shorter by one.
+
+        >>> tt.tensor([1, 4, 9, 16]).diff()
+        LongTensor1D[3]([3, 5, 7])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def digamma(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -2054,7 +2344,11 @@ class Methods:
     def digamma_(self) -> Self:
         """`digamma`, in place."""
     def dim(self) -> _int:
-        """The number of axes."""
+        """The number of axes.
+
+        >>> tt.zeros(2, 3).dim()
+        2
+        """
     def dim_order(self, *, ambiguity_check: _bool | Sequence[MemoryFormat] = False) -> tuple[_int, ...]:
         """The axes from the outermost in memory to the innermost.
 
@@ -2075,7 +2369,16 @@ class Methods:
         def div(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor: ...
     else:
         def div(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor:
-            """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+            """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+            The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers
+            give floats.
+
+            >>> tt.tensor([7, -7]) / 2
+            FloatTensor1D[2]([ 3.5000, -3.5000])
+            >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+            LongTensor1D[2]([ 3, -3])
+            """
     def div_(self, other: Operand, *, rounding_mode: str | None = None) -> Self:
         """`div`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2091,7 +2394,16 @@ class Methods:
         def divide(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor: ...
     else:
         def divide(self, other: Operand, *, rounding_mode: str | None = None) -> AnyTensor:
-            """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+            """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+            The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers
+            give floats.
+
+            >>> tt.tensor([7, -7]) / 2
+            FloatTensor1D[2]([ 3.5000, -3.5000])
+            >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+            LongTensor1D[2]([ 3, -3])
+            """
     def divide_(self, other: Operand, *, rounding_mode: str | None = None) -> Self:
         """`div`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2101,7 +2413,13 @@ class Methods:
         def dot(self, tensor: Tensor) -> AnyTensor0D: ...
     else:
         def dot(self, tensor: Tensor) -> AnyTensor:
-            """The sum of the products of two vectors' elements."""
+            """The sum of the products of two vectors' elements.
+
+            [N] and [N] give a 0D tensor. Unlike NumPy's, it takes no matrices.
+
+            >>> tt.dot(tt.tensor([1, 2]), tt.tensor([10, 100]))
+            LongTensor0D(210)
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def double(self: GivesDoubleSameShape[_T], *, memory_format: MemoryFormat = ...) -> _T: ...
@@ -2131,7 +2449,13 @@ class Methods:
         def elu(self, alpha: _float = 1.0) -> AnyTensor: ...
     else:
         def elu(self, alpha: _float = 1.0) -> AnyTensor:
-            """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+            """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere.
+
+            The shape is kept.
+
+            >>> F.elu(tt.tensor([-1.0, 0.0, 3.0]))
+            FloatTensor1D[3]([-0.6321,  0.0000,  3.0000])
+            """
     def elu_(self, alpha: _float = 1.0) -> Self:
         """`elu`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2155,11 +2479,24 @@ class Methods:
         def eq(self, other: Operand) -> AnyTensor: ...
     else:
         def eq(self, other: Operand) -> AnyTensor:
-            """`input == other`, for each element."""
+            """`input == other`, for each element.
+
+            The operands broadcast, and the result is bool. For one answer about whole tensors, use
+            `equal` or `allclose`.
+
+            >>> tt.tensor([1, 2, 3]) == 2
+            BoolTensor1D[3]([False,  True, False])
+            """
     def eq_(self, other: Operand) -> Self:
         """`eq`, in place."""
     def equal(self, other: Tensor) -> _bool:
-        """Whether two tensors have the same shape and the same elements."""
+        """Whether two tensors have the same shape and the same elements.
+
+        The result is a Python bool. Nothing is broadcast, and NaN equals nothing.
+
+        >>> tt.equal(tt.ones(2), tt.ones(2)), tt.equal(tt.ones(2), tt.ones(1, 2))
+        (True, False)
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def erf(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -2167,7 +2504,13 @@ class Methods:
         def erf(self) -> AnyTensor: ...
     else:
         def erf(self) -> AnyTensor:
-            """The error function."""
+            """The error function.
+
+            It runs from -1 to 1. The shape is kept, and integers give floats.
+
+            >>> tt.tensor([0.0, 1.0]).erf()
+            FloatTensor1D[2]([0.0000, 0.8427])
+            """
     def erf_(self) -> Self:
         """`erf`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2205,7 +2548,14 @@ class Methods:
         def exp(self) -> AnyTensor: ...
     else:
         def exp(self) -> AnyTensor:
-            """e to the power of each element."""
+            """e to the power of each element.
+
+            The shape is kept, and integers give floats. In float32 it overflows above about 88;
+            `softmax` and `logsumexp` do not.
+
+            >>> tt.tensor([0.0, 1.0]).exp()
+            FloatTensor1D[2]([1.0000, 2.7183])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def exp2(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -2264,7 +2614,14 @@ class Methods:
         def expand(self, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor: ...
     else:
         def expand(self, *args: Ints, size: Sequence[_int] = ...) -> AnyTensor:
-            """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
+            """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size.
+
+            It takes no memory: the repeats are one element. To write to them, use `repeat` or `clone`.
+
+            >>> tt.tensor([[1], [2]]).expand(-1, 3)
+            LongTensor2D[2, 3]([[1, 1, 1],
+                                [2, 2, 2]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def expand_as(self: GivesSameDTypeAnyRank[_T], other: Tensor) -> _T: ...
@@ -2272,7 +2629,11 @@ class Methods:
         def expand_as(self, other: Tensor) -> AnyTensor: ...
     else:
         def expand_as(self, other: Tensor) -> AnyTensor:
-            """A view that is broadcast to the shape of `other`."""
+            """A view that is broadcast to the shape of `other`.
+
+            >>> tt.ones(3).expand_as(tt.zeros(2, 3)).shape
+            typedtensor.Size([2, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def expm1(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -2280,7 +2641,14 @@ class Methods:
         def expm1(self) -> AnyTensor: ...
     else:
         def expm1(self) -> AnyTensor:
-            """`exp(input) - 1`, accurate near zero."""
+            """`exp(input) - 1`, accurate near zero.
+
+            The shape is kept, and integers give floats.
+
+            >>> x = tt.tensor([1e-10])
+            >>> x.expm1(), x.exp() - 1
+            (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+            """
     def expm1_(self) -> Self:
         """`expm1`, in place."""
     def exponential_(self, lambd: _float = 1, *, generator: Generator | None = None) -> Self:
@@ -2290,7 +2658,11 @@ class Methods:
     def feature_dropout_(self, p: _float, train: _bool) -> Self:
         """`feature_dropout`, in place."""
     def fill_(self, value: Operand) -> Self:
-        """Sets every element to a number, or to the value of a 0D tensor."""
+        """Sets every element to a number, or to the value of a 0D tensor.
+
+        >>> tt.zeros(3).fill_(7)
+        FloatTensor1D[3]([7., 7., 7.])
+        """
     def fill_diagonal_(self, fill_value: complex, wrap: _bool = False) -> Self:
         """Sets the main diagonal. With `wrap`, a tall matrix's starts again after each square and one
         row."""
@@ -2317,7 +2689,14 @@ class Methods:
         def flatten(
             self, start_dim: _int | Sequence[str] = 0, end_dim: _int | str = -1, out_dim: str | None = None
         ) -> AnyTensor:
-            """Merges a run of axes into one."""
+            """Merges a run of axes into one.
+
+            Both `start_dim` and `end_dim` are included: `flatten(1)` turns [B, C, H, W] into [B, C * H
+            * W].
+
+            >>> tt.randn(2, 3, 4, 5).flatten(1).shape
+            typedtensor.Size([2, 60])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def flip(self: GivesSameDTypeSameShape[_T], *args: Ints) -> _T: ...
@@ -2329,7 +2708,14 @@ class Methods:
         def flip(
             self, *args: _int | str | Sequence[_int | str], dims: Sequence[_int | str] = ...
         ) -> AnyTensor:
-            """A copy with some axes reversed."""
+            """A copy with some axes reversed.
+
+            It stands in for `x[::-1]`, as a slice's step must be positive.
+
+            >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).flip(1)
+            LongTensor2D[2, 3]([[3, 2, 1],
+                                [6, 5, 4]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def fliplr(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -2375,7 +2761,13 @@ class Methods:
         def floor(self) -> AnyTensor: ...
     else:
         def floor(self) -> AnyTensor:
-            """Rounds down."""
+            """Rounds down.
+
+            The shape and the dtype are kept.
+
+            >>> tt.tensor([1.7, -1.2]).floor()
+            FloatTensor1D[2]([ 1., -2.])
+            """
     def floor_(self) -> Self:
         """`floor`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2393,7 +2785,13 @@ class Methods:
         def floor_divide(self, other: Operand) -> AnyTensor: ...
     else:
         def floor_divide(self, other: Operand) -> AnyTensor:
-            """`input / other`, rounded down."""
+            """`input / other`, rounded down.
+
+            The operands broadcast, and their dtypes are promoted.
+
+            >>> tt.tensor([7, -7]) // 2
+            LongTensor1D[2]([ 3, -4])
+            """
     def floor_divide_(self, other: Operand) -> Self:
         """`floor_divide`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2457,7 +2855,16 @@ class Methods:
     else:
         def gather(self, dim: _int | str, index: Tensor, *, sparse_grad: _bool = False) -> AnyTensor:
             """For each element of `index`, the element of `input` at its place, with it as the `dim`
-            coordinate."""
+            coordinate.
+
+            With `dim=1`, `result[i, j] = input[i, index[i, j]]`. `index` has the rank of `input`, and
+            gives the result its shape.
+
+            >>> scores, labels = tt.tensor([[10, 20, 30], [40, 50, 60]]), tt.tensor([2, 0])
+            >>> scores.gather(1, labels[:, None])
+            LongTensor2D[2, 1]([[30],
+                                [40]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def gcd(self: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -2483,7 +2890,13 @@ class Methods:
         def ge(self, other: Operand) -> AnyTensor: ...
     else:
         def ge(self, other: Operand) -> AnyTensor:
-            """`input >= other`, for each element."""
+            """`input >= other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) >= 2
+            BoolTensor1D[3]([False,  True,  True])
+            """
     def ge_(self, other: Operand) -> Self:
         """`ge`, in place."""
     def gels(self, A: Tensor, *, out: Tensors | None = None) -> tuple[AnyTensor, AnyTensor]:
@@ -2499,7 +2912,14 @@ class Methods:
         def gelu(self, approximate: str = "none") -> AnyTensor: ...
     else:
         def gelu(self, approximate: str = "none") -> AnyTensor:
-            """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
+            """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh".
+
+            `ndtr` is the standard normal distribution function, so this is a smooth `relu`. The shape
+            is kept.
+
+            >>> F.gelu(tt.tensor([-1.0, 0.0, 1.0]))
+            FloatTensor1D[3]([-0.1587,  0.0000,  0.8413])
+            """
     def gelu_(self, approximate: str = "none") -> Self:
         """`gelu`, in place."""
     def geometric_(self, p: _float, *, generator: Generator | None = None) -> Self:
@@ -2518,7 +2938,14 @@ class Methods:
         def ger(self, vec2: Tensor) -> AnyTensor: ...
     else:
         def ger(self, vec2: Tensor) -> AnyTensor:
-            """The matrix of every element of one vector times every element of another."""
+            """The matrix of every element of one vector times every element of another.
+
+            [M] and [N] give [M, N].
+
+            >>> tt.outer(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+            LongTensor2D[2, 3]([[ 1,  2,  3],
+                                [10, 20, 30]])
+            """
     def gesv(self, A: Tensor, *, out: Tensors | None = None) -> tuple[AnyTensor, AnyTensor]:
         """The solution of `A @ X = input`, and the packed LU factors of `A`."""
     def get_device(self) -> _int:
@@ -2530,7 +2957,13 @@ class Methods:
         def glu(self, dim: _int | str = -1, *, axis: _int | str = ...) -> AnyTensor: ...
     else:
         def glu(self, dim: _int | str = -1, *, axis: _int | str = ...) -> AnyTensor:
-            """The first half of `input` along `dim`, times the sigmoid of the second half."""
+            """The first half of `input` along `dim`, times the sigmoid of the second half.
+
+            [..., 2 * D] gives [..., D].
+
+            >>> F.glu(tt.randn(2, 8)).shape
+            typedtensor.Size([2, 4])
+            """
     @property
     def grad(self) -> AnyTensor | None:
         """The gradient that `backward` has accumulated."""
@@ -2552,7 +2985,13 @@ class Methods:
         def greater(self, other: Operand) -> AnyTensor: ...
     else:
         def greater(self, other: Operand) -> AnyTensor:
-            """`input > other`, for each element."""
+            """`input > other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) > 2
+            BoolTensor1D[3]([False, False,  True])
+            """
     def greater_(self, other: Operand) -> Self:
         """`gt`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2568,7 +3007,13 @@ class Methods:
         def greater_equal(self, other: Operand) -> AnyTensor: ...
     else:
         def greater_equal(self, other: Operand) -> AnyTensor:
-            """`input >= other`, for each element."""
+            """`input >= other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) >= 2
+            BoolTensor1D[3]([False,  True,  True])
+            """
     def greater_equal_(self, other: Operand) -> Self:
         """`ge`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2584,7 +3029,13 @@ class Methods:
         def gt(self, other: Operand) -> AnyTensor: ...
     else:
         def gt(self, other: Operand) -> AnyTensor:
-            """`input > other`, for each element."""
+            """`input > other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) > 2
+            BoolTensor1D[3]([False, False,  True])
+            """
     def gt_(self, other: Operand) -> Self:
         """`gt`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -2780,7 +3231,15 @@ class Methods:
         """The imaginary part, as a view."""
     def index_add(self, dim: _int | str, index: Tensor, source: Tensor, *, alpha: complex = 1) -> AnyTensor:
         """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in
-        `index`."""
+        `index`.
+
+        `source` has the length of `index` along `dim`, and otherwise the shape of `input`. Repeated
+        positions add up.
+
+        >>> tt.zeros(2, 2).index_add(0, tt.tensor([1, 1, 0]), tt.ones(3, 2))
+        FloatTensor2D[2, 2]([[1., 1.],
+                             [2., 2.]])
+        """
     def index_add_(self, dim: _int | str, index: Tensor, source: Tensor, *, alpha: complex = 1) -> AnyTensor:
         """`index_add`, in place."""
     def index_copy(self, dim: _int | str, index: Tensor, source: Tensor) -> AnyTensor:
@@ -2811,7 +3270,14 @@ class Methods:
         def index_select(self, dim: _int | str, index: Tensor) -> AnyTensor: ...
     else:
         def index_select(self, dim: _int | str, index: Tensor) -> AnyTensor:
-            """A copy of the positions along `dim` that a vector names."""
+            """A copy of the positions along `dim` that a vector names.
+
+            That axis gets the length of `index`, and the others stay.
+
+            >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).index_select(1, tt.tensor([2, 0]))
+            LongTensor2D[2, 2]([[3, 1],
+                                [6, 4]])
+            """
     def indices(self) -> AnyTensor:
         """The coordinates of a coalesced COO tensor, one column for each entry."""
     def inner(self, other: Tensor) -> AnyTensor:
@@ -2936,7 +3402,13 @@ class Methods:
         def isclose(
             self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
         ) -> AnyTensor:
-            """Whether `|input - other| <= atol + rtol * |other|`, for each element."""
+            """Whether `|input - other| <= atol + rtol * |other|`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.isclose(tt.tensor([1.0, 1.0]), tt.tensor([1.000001, 1.1]))
+            BoolTensor1D[2]([ True, False])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def isfinite(self: GivesBoolSameShape[_T]) -> _T: ...
@@ -2944,7 +3416,13 @@ class Methods:
         def isfinite(self) -> AnyRankBoolTensor: ...
     else:
         def isfinite(self) -> AnyTensor:
-            """Whether each element is neither infinite nor NaN."""
+            """Whether each element is neither infinite nor NaN.
+
+            The result is bool, in the shape of `input`.
+
+            >>> tt.tensor([1.0, tt.inf, tt.nan]).isfinite()
+            BoolTensor1D[3]([ True, False, False])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def isinf(self: GivesBoolSameShape[_T]) -> _T: ...
@@ -2952,7 +3430,13 @@ class Methods:
         def isinf(self) -> AnyRankBoolTensor: ...
     else:
         def isinf(self) -> AnyTensor:
-            """Whether each element is infinite."""
+            """Whether each element is infinite.
+
+            The result is bool, in the shape of `input`.
+
+            >>> tt.tensor([1.0, tt.inf, tt.nan]).isinf()
+            BoolTensor1D[3]([False,  True, False])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def isnan(self: GivesBoolSameShape[_T]) -> _T: ...
@@ -2960,7 +3444,13 @@ class Methods:
         def isnan(self) -> AnyRankBoolTensor: ...
     else:
         def isnan(self) -> AnyTensor:
-            """Whether each element is NaN."""
+            """Whether each element is NaN.
+
+            The result is bool, in the shape of `input`.
+
+            >>> tt.tensor([1.0, tt.inf, tt.nan]).isnan()
+            BoolTensor1D[3]([False, False,  True])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def isneginf(self: GivesBoolSameShape[_T]) -> _T: ...
@@ -2999,7 +3489,14 @@ class Methods:
     ) -> AnyTensor:
         """The signal whose `stft` comes closest to `input`."""
     def item(self) -> Any:
-        """The only element, as a Python number."""
+        """The only element, as a Python number.
+
+        The tensor may have any rank, but only one element. The number has no history, so it suits
+        logging.
+
+        >>> tt.tensor([1.0, 2.0]).sum().item()
+        3.0
+        """
     @property
     def itemsize(self) -> _int:
         """The bytes that one element takes."""
@@ -3012,7 +3509,13 @@ class Methods:
         def kron(self, other: Tensor) -> AnyTensor: ...
     else:
         def kron(self, other: Tensor) -> AnyTensor:
-            """The Kronecker product: a block `element * other` for each element of `input`."""
+            """The Kronecker product: a block `element * other` for each element of `input`.
+
+            The sizes multiply: [M, N] and [P, Q] give [M * P, N * Q].
+
+            >>> tt.kron(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+            LongTensor1D[6]([ 1,  2,  3, 10, 20, 30])
+            """
     def kthvalue(
         self,
         k: _int,
@@ -3063,7 +3566,13 @@ class Methods:
         def le(self, other: Operand) -> AnyTensor: ...
     else:
         def le(self, other: Operand) -> AnyTensor:
-            """`input <= other`, for each element."""
+            """`input <= other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) <= 2
+            BoolTensor1D[3]([ True,  True, False])
+            """
     def le_(self, other: Operand) -> Self:
         """`le`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3073,7 +3582,13 @@ class Methods:
         def leaky_relu(self, negative_slope: _float = 0.01) -> AnyTensor: ...
     else:
         def leaky_relu(self, negative_slope: _float = 0.01) -> AnyTensor:
-            """`input` where it is positive, and `negative_slope * input` elsewhere."""
+            """`input` where it is positive, and `negative_slope * input` elsewhere.
+
+            The shape is kept.
+
+            >>> F.leaky_relu(tt.tensor([-2.0, 3.0]), 0.1)
+            FloatTensor1D[2]([-0.2000,  3.0000])
+            """
     def leaky_relu_(self, negative_slope: _float = 0.01) -> Self:
         """`leaky_relu`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3087,7 +3602,13 @@ class Methods:
         def lerp(self, end: Tensor, weight: Operand) -> AnyTensor: ...
     else:
         def lerp(self, end: Tensor, weight: Operand) -> AnyTensor:
-            """`input + weight * (end - input)`."""
+            """`input + weight * (end - input)`.
+
+            All three broadcast. A `weight` of 0 gives `input`, and 1 gives `end`.
+
+            >>> tt.lerp(tt.tensor([0.0, 10.0]), tt.tensor([4.0, 20.0]), 0.25)
+            FloatTensor1D[2]([ 1.0000, 12.5000])
+            """
     def lerp_(self, end: Tensor, weight: Operand) -> Self:
         """`lerp`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3103,7 +3624,13 @@ class Methods:
         def less(self, other: Operand) -> AnyTensor: ...
     else:
         def less(self, other: Operand) -> AnyTensor:
-            """`input < other`, for each element."""
+            """`input < other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) < 2
+            BoolTensor1D[3]([ True, False, False])
+            """
     def less_(self, other: Operand) -> Self:
         """`lt`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3119,7 +3646,13 @@ class Methods:
         def less_equal(self, other: Operand) -> AnyTensor: ...
     else:
         def less_equal(self, other: Operand) -> AnyTensor:
-            """`input <= other`, for each element."""
+            """`input <= other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) <= 2
+            BoolTensor1D[3]([ True,  True, False])
+            """
     def less_equal_(self, other: Operand) -> Self:
         """`le`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3139,7 +3672,14 @@ class Methods:
         def log(self) -> AnyTensor: ...
     else:
         def log(self) -> AnyTensor:
-            """The natural logarithm."""
+            """The natural logarithm.
+
+            The shape is kept, and integers give floats. Zero gives minus infinity, and a negative
+            element NaN.
+
+            >>> tt.tensor([1.0, 0.0]).log()
+            FloatTensor1D[2]([  0., -inf])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def log10(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -3147,7 +3687,13 @@ class Methods:
         def log10(self) -> AnyTensor: ...
     else:
         def log10(self) -> AnyTensor:
-            """The logarithm to base 10."""
+            """The logarithm to base 10.
+
+            The shape is kept, and integers give floats.
+
+            >>> tt.tensor([2, 100]).log10()
+            FloatTensor1D[2]([0.3010, 2.0000])
+            """
     def log10_(self) -> Self:
         """`log10`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3157,7 +3703,14 @@ class Methods:
         def log1p(self) -> AnyTensor: ...
     else:
         def log1p(self) -> AnyTensor:
-            """`log(1 + input)`, accurate near zero."""
+            """`log(1 + input)`, accurate near zero.
+
+            The shape is kept, and integers give floats.
+
+            >>> x = tt.tensor([1e-10])
+            >>> x.log1p(), (1 + x).log()
+            (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+            """
     def log1p_(self) -> Self:
         """`log1p`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3167,7 +3720,13 @@ class Methods:
         def log2(self) -> AnyTensor: ...
     else:
         def log2(self) -> AnyTensor:
-            """The logarithm to base 2."""
+            """The logarithm to base 2.
+
+            The shape is kept, and integers give floats.
+
+            >>> tt.tensor([3, 8]).log2()
+            FloatTensor1D[2]([1.5850, 3.0000])
+            """
     def log2_(self) -> Self:
         """`log2`, in place."""
     def log_(self) -> Self:
@@ -3189,7 +3748,13 @@ class Methods:
         def log_sigmoid(self) -> AnyTensor: ...
     else:
         def log_sigmoid(self) -> AnyTensor:
-            """`log(sigmoid(input))`, without overflow or underflow."""
+            """`log(sigmoid(input))`, without overflow or underflow.
+
+            The shape is kept.
+
+            >>> F.logsigmoid(tt.tensor([-200.0, 0.0]))
+            FloatTensor1D[2]([-200.0000,   -0.6931])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def log_softmax(self: GivesSameDTypeSameShape[_T], dim: _int) -> _T: ...
@@ -3201,7 +3766,13 @@ class Methods:
         def log_softmax(self, dim: _int | str, dtype: DTypeLike | None = None) -> AnyTensor: ...
     else:
         def log_softmax(self, dim: _int | str, dtype: DTypeLike | None = None) -> AnyTensor:
-            """The logarithm of `softmax`, without overflow or underflow."""
+            """The logarithm of `softmax`, without overflow or underflow.
+
+            The shape is kept.
+
+            >>> tt.tensor([0.0, -200.0]).log_softmax(-1)
+            FloatTensor1D[2]([   0., -200.])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def logaddexp(self: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -3243,7 +3814,13 @@ class Methods:
         def logical_and(self, other: Tensor) -> AnyTensor: ...
     else:
         def logical_and(self, other: Tensor) -> AnyTensor:
-            """Whether both elements are nonzero."""
+            """Whether both elements are nonzero.
+
+            The operands broadcast, and the result is bool. On bool tensors it is `&`.
+
+            >>> tt.logical_and(tt.tensor([0, 1, 2]), tt.tensor([1, 0, 1]))
+            BoolTensor1D[3]([False, False,  True])
+            """
     def logical_and_(self, other: Tensor) -> Self:
         """`logical_and`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3253,7 +3830,13 @@ class Methods:
         def logical_not(self) -> AnyRankBoolTensor: ...
     else:
         def logical_not(self) -> AnyTensor:
-            """Whether each element is zero."""
+            """Whether each element is zero.
+
+            The result is bool, in the shape of `input`. On a bool tensor it is `~`.
+
+            >>> tt.tensor([0, 1, 2]).logical_not()
+            BoolTensor1D[3]([ True, False, False])
+            """
     def logical_not_(self) -> Self:
         """`logical_not`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3267,7 +3850,13 @@ class Methods:
         def logical_or(self, other: Tensor) -> AnyTensor: ...
     else:
         def logical_or(self, other: Tensor) -> AnyTensor:
-            """Whether either element is nonzero."""
+            """Whether either element is nonzero.
+
+            The operands broadcast, and the result is bool. On bool tensors it is `|`.
+
+            >>> tt.logical_or(tt.tensor([0, 0, 2]), tt.tensor([1, 0, 1]))
+            BoolTensor1D[3]([ True, False,  True])
+            """
     def logical_or_(self, other: Tensor) -> Self:
         """`logical_or`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3301,7 +3890,13 @@ class Methods:
         def logsigmoid(self) -> AnyTensor: ...
     else:
         def logsigmoid(self) -> AnyTensor:
-            """`log(sigmoid(input))`, without overflow or underflow."""
+            """`log(sigmoid(input))`, without overflow or underflow.
+
+            The shape is kept.
+
+            >>> F.logsigmoid(tt.tensor([-200.0, 0.0]))
+            FloatTensor1D[2]([-200.0000,   -0.6931])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def logsumexp(
@@ -3321,7 +3916,13 @@ class Methods:
         def logsumexp(
             self, dim: _int | str | Sequence[_int | str], keepdim: _bool = False, *, keepdims: _bool = ...
         ) -> AnyTensor:
-            """`log(sum(exp(input)))` over `dim`, without overflow."""
+            """`log(sum(exp(input)))` over `dim`, without overflow.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> tt.tensor([[1000.0, 1000.0]]).logsumexp(1)
+            FloatTensor1D[1]([1000.6932])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def long(self: GivesLongSameShape[_T], *, memory_format: MemoryFormat = ...) -> _T: ...
@@ -3343,7 +3944,13 @@ class Methods:
         def lt(self, other: Operand) -> AnyTensor: ...
     else:
         def lt(self, other: Operand) -> AnyTensor:
-            """`input < other`, for each element."""
+            """`input < other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) < 2
+            BoolTensor1D[3]([ True, False, False])
+            """
     def lt_(self, other: Operand) -> Self:
         """`lt`, in place."""
     def lu(self, pivot: _bool = True, get_infos: _bool = False) -> tuple[AnyTensor, ...]:
@@ -3355,7 +3962,13 @@ class Methods:
         """The conjugate of `mT`."""
     @property
     def mT(self) -> AnyTensor:
-        """A view with the last two axes swapped."""
+        """A view with the last two axes swapped.
+
+        [..., M, N] gives [..., N, M].
+
+        >>> tt.randn(5, 2, 3).mT.shape
+        typedtensor.Size([5, 3, 2])
+        """
     def map2_(self, x: Tensor, y: Tensor, callable: Callable[..., Any]) -> AnyTensor:
         """Replaces each element with `callable` of it and the matching elements of `x` and `y`."""
     def map_(self, other: Tensor, callable: Callable[..., Any]) -> AnyTensor:
@@ -3377,7 +3990,13 @@ class Methods:
         def masked_fill(self, mask: Tensor, value: Operand) -> AnyTensor: ...
     else:
         def masked_fill(self, mask: Tensor, value: Operand) -> AnyTensor:
-            """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+            """A copy with one value wherever `mask` holds. The two tensors are broadcast.
+
+            `mask` is bool. Before a softmax, minus infinity gives a place no weight.
+
+            >>> tt.zeros(3).masked_fill(tt.tensor([False, False, True]), -tt.inf).softmax(0)
+            FloatTensor1D[3]([0.5000, 0.5000, 0.0000])
+            """
     def masked_fill_(self, mask: Tensor, value: Operand) -> AnyTensor:
         """`masked_fill`, in place."""
     def masked_scatter(self, mask: Tensor, source: Tensor) -> AnyTensor:
@@ -3391,7 +4010,14 @@ class Methods:
         def masked_select(self, mask: Tensor) -> AnyTensor1D[Unknown]: ...
     else:
         def masked_select(self, mask: Tensor) -> AnyTensor:
-            """A vector of the elements where `mask` holds. The two tensors are broadcast."""
+            """A vector of the elements where `mask` holds. The two tensors are broadcast.
+
+            Its length depends on the values of `mask`.
+
+            >>> x = tt.tensor([[1, 5], [7, 2]])
+            >>> x.masked_select(x > 2)
+            LongTensor1D[2]([5, 7])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def matmul(self: GivesSameDTypeAnyRank[_T], other: Tensor) -> _T: ...
@@ -3399,7 +4025,16 @@ class Methods:
         def matmul(self, other: Tensor) -> AnyTensor: ...
     else:
         def matmul(self, other: Tensor) -> AnyTensor:
-            """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+            """The matrix product, broadcast over leading axes. A vector counts as a row or a column.
+
+            [..., M, K] @ [..., K, N] gives [..., M, N]. The axis that a vector lacks is missing from
+            the result. The dtypes must match.
+
+            >>> (tt.randn(8, 2, 3) @ tt.randn(3, 4)).shape
+            typedtensor.Size([8, 2, 4])
+            >>> (tt.randn(2, 3) @ tt.randn(3)).shape
+            typedtensor.Size([2])
+            """
     def matrix_exp(self) -> AnyTensor:
         """The exponential of each square matrix."""
     def matrix_power(self, n: _int) -> AnyTensor:
@@ -3451,7 +4086,16 @@ class Methods:
             axis: Tensor | _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> Any:
-            """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`."""
+            """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`.
+
+            That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes,
+            use `amax`.
+
+            >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+            >>> values, indices = x.max(1)
+            >>> x.max(), values, indices
+            (LongTensor0D(9), LongTensor1D[2]([9, 7]), LongTensor1D[2]([1, 0]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def maximum(self: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -3461,7 +4105,13 @@ class Methods:
         def maximum(self, other: Tensor) -> AnyTensor: ...
     else:
         def maximum(self, other: Tensor) -> AnyTensor:
-            """The larger of each pair, or NaN if either is. A tie splits the gradient."""
+            """The larger of each pair, or NaN if either is. A tie splits the gradient.
+
+            The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+            >>> tt.maximum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+            LongTensor1D[2]([3, 5])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def mean(self: GivesSameDType0D[_T], *, keepdim: Literal[False] = False) -> _T: ...
@@ -3504,7 +4154,14 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The mean over `dim`, or over everything."""
+            """The mean over `dim`, or over everything.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`. Integers need a floating `dtype`.
+
+            >>> x = tt.tensor([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+            >>> x.mean(), x.mean(1)
+            (FloatTensor0D(3.5000), FloatTensor1D[2]([2., 5.]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def median(self: GivesSameDType0D[_T], *, keepdim: _bool = False, keepdims: _bool = ...) -> _T: ...
@@ -3532,7 +4189,14 @@ class Methods:
             axis: _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> Any:
-            """The middle element, or the lower of two; with a dim, the values and indices along it."""
+            """The middle element, or the lower of two; with a dim, the values and indices along it.
+
+            That axis goes, or stays with size 1 if `keepdim`. For the mean of the two middle elements,
+            use `quantile(0.5)`.
+
+            >>> tt.tensor([4, 1, 3, 2]).median()
+            LongTensor0D(2)
+            """
     def memory_format(self) -> MemoryFormat:
         """The channels-last format if the strides are in its order, gaps or not, and else
         `contiguous_format`."""
@@ -3583,7 +4247,16 @@ class Methods:
             axis: Tensor | _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> Any:
-            """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
+            """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`.
+
+            That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes,
+            use `amin`.
+
+            >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+            >>> values, indices = x.min(1)
+            >>> x.min(), values, indices
+            (LongTensor0D(1), LongTensor1D[2]([1, 5]), LongTensor1D[2]([0, 1]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def minimum(self: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -3593,7 +4266,13 @@ class Methods:
         def minimum(self, other: Tensor) -> AnyTensor: ...
     else:
         def minimum(self, other: Tensor) -> AnyTensor:
-            """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
+            """The smaller of each pair, or NaN if either is. A tie splits the gradient.
+
+            The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+            >>> tt.minimum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+            LongTensor1D[2]([1, 2])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def mish(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -3611,7 +4290,13 @@ class Methods:
         def mm(self, mat2: Tensor) -> AnyTensor2D[Unknown, Unknown]: ...
     else:
         def mm(self, mat2: Tensor) -> AnyTensor:
-            """The product of two matrices."""
+            """The product of two matrices.
+
+            [M, K] and [K, N] give [M, N]. For other ranks, use `matmul`.
+
+            >>> tt.mm(tt.randn(2, 3), tt.randn(3, 4)).shape
+            typedtensor.Size([2, 4])
+            """
     def mode(
         self, dim: _int | str = -1, keepdim: _bool = False, *, axis: _int | str = ..., keepdims: _bool = ...
     ) -> ValuesAndIndices:
@@ -3670,7 +4355,11 @@ class Methods:
         def moveaxis(
             self, source: _int | str | Sequence[_int | str], destination: _int | str | Sequence[_int | str]
         ) -> AnyTensor:
-            """A view with some axes moved to new places, and the others in their old order."""
+            """A view with some axes moved to new places, and the others in their old order.
+
+            >>> tt.randn(8, 3, 32, 24).movedim(1, -1).shape
+            typedtensor.Size([8, 32, 24, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def movedim(self: GivesSameDTypeSameRank[_T], source: _int, destination: _int) -> _T: ...
@@ -3682,7 +4371,11 @@ class Methods:
         def movedim(
             self, source: _int | str | Sequence[_int | str], destination: _int | str | Sequence[_int | str]
         ) -> AnyTensor:
-            """A view with some axes moved to new places, and the others in their old order."""
+            """A view with some axes moved to new places, and the others in their old order.
+
+            >>> tt.randn(8, 3, 32, 24).movedim(1, -1).shape
+            typedtensor.Size([8, 32, 24, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def msort(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -3706,7 +4399,14 @@ class Methods:
         def mul(self, other: Operand) -> AnyTensor: ...
     else:
         def mul(self, other: Operand) -> AnyTensor:
-            """`input * other`."""
+            """`input * other`.
+
+            The operands broadcast, and their dtypes are promoted. For the matrix product, use `@`.
+
+            >>> tt.tensor([[1], [10]]) * tt.tensor([1, 2, 3])
+            LongTensor2D[2, 3]([[ 1,  2,  3],
+                                [10, 20, 30]])
+            """
     def mul_(self, other: Operand) -> Self:
         """`mul`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3726,7 +4426,16 @@ class Methods:
         def multinomial(
             self, num_samples: _int, replacement: _bool = False, *, generator: Generator | None = None
         ) -> AnyTensor:
-            """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
+            """Indices drawn in proportion to the weights in a vector, or in each row of a matrix.
+
+            [K] gives [num_samples], and [B, K] gives [B, num_samples], in int64. The weights need not
+            sum to 1, but must not be negative, so they cannot be logits. Without `replacement`, a row
+            repeats no index.
+
+            >>> tt.multinomial(tt.tensor([[0.0, 3.0, 0.0], [0.0, 0.0, 1.0]]), 1)
+            LongTensor2D[2, 1]([[1],
+                                [2]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def multiply(self: GivesSameDTypeSameShape[_T], other: _bool) -> _T: ...
@@ -3742,7 +4451,14 @@ class Methods:
         def multiply(self, other: Operand) -> AnyTensor: ...
     else:
         def multiply(self, other: Operand) -> AnyTensor:
-            """`input * other`."""
+            """`input * other`.
+
+            The operands broadcast, and their dtypes are promoted. For the matrix product, use `@`.
+
+            >>> tt.tensor([[1], [10]]) * tt.tensor([1, 2, 3])
+            LongTensor2D[2, 3]([[ 1,  2,  3],
+                                [10, 20, 30]])
+            """
     def multiply_(self, other: Operand) -> Self:
         """`mul`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -3752,7 +4468,13 @@ class Methods:
         def mv(self, vec: Tensor) -> AnyTensor1D[Unknown]: ...
     else:
         def mv(self, vec: Tensor) -> AnyTensor:
-            """The product of a matrix and a vector."""
+            """The product of a matrix and a vector.
+
+            [M, K] and [K] give [M].
+
+            >>> tt.mv(tt.tensor([[1, 2], [3, 4]]), tt.tensor([10, 1]))
+            LongTensor1D[2]([12, 34])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def mvlgamma(self: GivesInexactSameShape[_T], p: _int) -> _T: ...
@@ -3782,7 +4504,13 @@ class Methods:
         def nan_to_num(
             self, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None
         ) -> AnyTensor:
-            """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype."""
+            """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype.
+
+            The shape and the dtype are kept.
+
+            >>> tt.tensor([tt.nan, tt.inf, 2.0]).nan_to_num(posinf=9.0)
+            FloatTensor1D[3]([0., 9., 2.])
+            """
     def nan_to_num_(
         self, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None
     ) -> Self:
@@ -3978,7 +4706,13 @@ class Methods:
         def narrow(self, dim: _int | str, start: Tensor | _int, length: _int) -> AnyTensor: ...
     else:
         def narrow(self, dim: _int | str, start: Tensor | _int, length: _int) -> AnyTensor:
-            """A view of `length` positions along `dim`."""
+            """A view of `length` positions along `dim`.
+
+            It is the slice `start : start + length` on that axis, but refuses to run past the end.
+
+            >>> tt.arange(6).narrow(0, 2, 3)
+            LongTensor1D[3]([2, 3, 4])
+            """
     def narrow_copy(self, dim: _int | str, start: _int, length: _int) -> AnyTensor:
         """A copy of what `narrow` gives."""
     def native_channel_shuffle(self, groups: _int) -> AnyTensor:
@@ -3987,7 +4721,11 @@ class Methods:
     def nbytes(self) -> _int:
         """The bytes that the elements take, not counting gaps between them."""
     def ndimension(self) -> _int:
-        """The number of axes."""
+        """The number of axes.
+
+        >>> tt.zeros(2, 3).dim()
+        2
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def ndtr(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -4017,7 +4755,13 @@ class Methods:
         def ne(self, other: Operand) -> AnyTensor: ...
     else:
         def ne(self, other: Operand) -> AnyTensor:
-            """`input != other`, for each element."""
+            """`input != other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) != 2
+            BoolTensor1D[3]([ True, False,  True])
+            """
     def ne_(self, other: Operand) -> Self:
         """`ne`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4027,7 +4771,13 @@ class Methods:
         def neg(self) -> AnyTensor: ...
     else:
         def neg(self) -> AnyTensor:
-            """`-input`."""
+            """`-input`.
+
+            The shape is kept.
+
+            >>> -tt.tensor([1, -2])
+            LongTensor1D[2]([-1,  2])
+            """
     def neg_(self) -> Self:
         """`neg`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4037,11 +4787,21 @@ class Methods:
         def negative(self) -> AnyTensor: ...
     else:
         def negative(self) -> AnyTensor:
-            """`-input`."""
+            """`-input`.
+
+            The shape is kept.
+
+            >>> -tt.tensor([1, -2])
+            LongTensor1D[2]([-1,  2])
+            """
     def negative_(self) -> Self:
         """`neg`, in place."""
     def nelement(self) -> _int:
-        """The number of elements."""
+        """The number of elements.
+
+        >>> tt.zeros(2, 3).numel()
+        6
+        """
     def new(self, *args: Any, device: DeviceLike | None = None) -> AnyTensor:
         """Zeros of the sizes given, or a copy of some data, with this tensor's dtype and device."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4222,7 +4982,11 @@ class Methods:
             pin_memory: _bool = False,
             names: Sequence[str | None] | None = None,
         ) -> AnyTensor:
-            """Zeros, by default of this tensor's dtype and device."""
+            """Zeros, by default of this tensor's dtype and device.
+
+            >>> tt.tensor([1, 2]).new_zeros(1, 3)
+            LongTensor2D[1, 3]([[0, 0, 0]])
+            """
     def new_empty_strided(
         self,
         size: Sequence[_int],
@@ -4353,7 +5117,11 @@ class Methods:
             pin_memory: _bool = False,
             names: Sequence[str | None] | None = None,
         ) -> AnyTensor:
-            """One value everywhere, by default of this tensor's dtype and device."""
+            """One value everywhere, by default of this tensor's dtype and device.
+
+            >>> tt.zeros(5).new_full((1, 3), 7)
+            FloatTensor2D[1, 3]([[7., 7., 7.]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def new_ones(
@@ -4532,7 +5300,11 @@ class Methods:
             pin_memory: _bool = False,
             names: Sequence[str | None] | None = None,
         ) -> AnyTensor:
-            """Ones, by default of this tensor's dtype and device."""
+            """Ones, by default of this tensor's dtype and device.
+
+            >>> tt.tensor([5, 6]).new_ones(1, 3)
+            LongTensor2D[1, 3]([[1, 1, 1]])
+            """
     def new_tensor(
         self,
         data: object,
@@ -4544,7 +5316,11 @@ class Methods:
         pin_memory: _bool = False,
         names: Sequence[str | None] | None = None,
     ) -> AnyTensor:
-        """A copy of some data, by default with this tensor's dtype and device."""
+        """A copy of some data, by default with this tensor's dtype and device.
+
+        >>> tt.zeros(5).new_tensor([1, 2])
+        FloatTensor1D[2]([1., 2.])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def new_zeros(
@@ -4723,7 +5499,11 @@ class Methods:
             pin_memory: _bool = False,
             names: Sequence[str | None] | None = None,
         ) -> AnyTensor:
-            """Zeros, by default of this tensor's dtype and device."""
+            """Zeros, by default of this tensor's dtype and device.
+
+            >>> tt.tensor([1, 2]).new_zeros(1, 3)
+            LongTensor2D[1, 3]([[0, 0, 0]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def nextafter(self: AbsorbsAndGivesSameDTypeSameRank[_Other, _T], other: _Other) -> _T: ...
@@ -4743,7 +5523,15 @@ class Methods:
         def nonzero(self, *, as_tuple: _bool = False) -> Any: ...
     else:
         def nonzero(self, *, as_tuple: _bool = False) -> Any:
-            """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+            """The coordinates of the nonzero elements: a row for each, or with `as_tuple` a vector for
+            each axis.
+
+            The result is int64, of [count, rank]. The tuple can index a tensor.
+
+            >>> tt.tensor([[0, 5, 0], [7, 0, 0]]).nonzero()
+            LongTensor2D[2, 2]([[0, 1],
+                                [1, 0]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def nonzero_static(self, *, size: _int, fill_value: _int = -1) -> LongTensor2D[Unknown, Unknown]: ...
@@ -4806,9 +5594,22 @@ class Methods:
             axis: _int | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
+            """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> x = tt.tensor([[3.0, 4.0], [0.0, 1.0]])
+            >>> x.norm(dim=1), x.norm(p=1)
+            (FloatTensor1D[2]([5., 1.]), FloatTensor0D(8.))
+            """
     def normal_(self, mean: _float = 0, std: _float = 1, *, generator: Generator | None = None) -> Self:
-        """Fills this tensor with draws from a normal distribution."""
+        """Fills this tensor with draws from a normal distribution.
+
+        It returns the tensor. To fill a parameter, use `no_grad` or `nn.init.normal_`.
+
+        >>> tt.empty(2, 3).normal_(std=0.02).shape
+        typedtensor.Size([2, 3])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def not_equal(self: GivesBoolSameShape[_T], other: _float) -> _T: ...
@@ -4822,14 +5623,28 @@ class Methods:
         def not_equal(self, other: Operand) -> AnyTensor: ...
     else:
         def not_equal(self, other: Operand) -> AnyTensor:
-            """`input != other`, for each element."""
+            """`input != other`, for each element.
+
+            The operands broadcast, and the result is bool.
+
+            >>> tt.tensor([1, 2, 3]) != 2
+            BoolTensor1D[3]([ True, False,  True])
+            """
     def not_equal_(self, other: Operand) -> Self:
         """`ne`, in place."""
     def numel(self) -> _int:
-        """The number of elements."""
+        """The number of elements.
+
+        >>> tt.zeros(2, 3).numel()
+        6
+        """
     def numpy(self, *, force: _bool = False) -> np.ndarray[Any, Any]:
         """A NumPy array that shares this tensor's memory. `force` detaches, and copies from a GPU, if
-        need be."""
+        need be.
+
+        >>> tt.ones(2, requires_grad=True).detach().numpy()
+        array([1., 1.], dtype=float32)
+        """
     def offsets(self) -> AnyTensor:
         """Where each item of a jagged tensor starts among its values, and where the last ends."""
     def ones_(self) -> Self:
@@ -4852,7 +5667,14 @@ class Methods:
         def outer(self, vec2: Tensor) -> AnyTensor: ...
     else:
         def outer(self, vec2: Tensor) -> AnyTensor:
-            """The matrix of every element of one vector times every element of another."""
+            """The matrix of every element of one vector times every element of another.
+
+            [M] and [N] give [M, N].
+
+            >>> tt.outer(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+            LongTensor2D[2, 3]([[ 1,  2,  3],
+                                [10, 20, 30]])
+            """
     @property
     def output_nr(self) -> _int:
         """Which result of its `grad_fn` this tensor is."""
@@ -4869,7 +5691,14 @@ class Methods:
         def permute(
             self, *args: _int | str | Sequence[_int | str], dims: Sequence[_int | str] = ...
         ) -> AnyTensor:
-            """A view with the axes in the order given."""
+            """A view with the axes in the order given.
+
+            Axis `i` of the result is axis `dims[i]` of `input`. Each axis is named once.
+
+            >>> images = tt.randn(8, 3, 32, 24)
+            >>> images.permute(0, 2, 3, 1).shape
+            typedtensor.Size([8, 32, 24, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def pin_memory(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -4927,7 +5756,13 @@ class Methods:
         def pow(self, exponent: Operand) -> AnyTensor: ...
     else:
         def pow(self, exponent: Operand) -> AnyTensor:
-            """`input ** exponent`."""
+            """`input ** exponent`.
+
+            The operands broadcast, and their dtypes are promoted. Either may be a number.
+
+            >>> tt.tensor([1, 2, 3]) ** 2, 2 ** tt.tensor([1, 2, 3])
+            (LongTensor1D[3]([1, 4, 9]), LongTensor1D[3]([2, 4, 8]))
+            """
     def pow_(self, exponent: Operand) -> Self:
         """`pow`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -4980,7 +5815,13 @@ class Methods:
             axis: _int | str | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+            """The product along `dim`, or of everything. Integers and booleans are multiplied as int64.
+
+            That axis goes, or stays with size 1 if `keepdim`.
+
+            >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).prod(1)
+            LongTensor1D[2]([  6, 120])
+            """
     def pstrf(
         self, upper: _bool = True, tol: _float = -1.0, *, out: Tensors | None = None
     ) -> tuple[AnyTensor, ...]:
@@ -5079,7 +5920,16 @@ class Methods:
             keepdims: _bool = ...,
         ) -> AnyTensor:
             """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes
-            first."""
+            first.
+
+            `q` is from 0 to 1. `interpolation` says what to take between two elements: "linear",
+            "lower", "higher", "nearest" or "midpoint".
+
+            >>> tt.tensor([0.0, 10.0]).quantile(0.25)
+            FloatTensor0D(2.5000)
+            >>> tt.randn(5, 100).quantile(tt.tensor([0.1, 0.9]), dim=1).shape
+            typedtensor.Size([2, 5])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def rad2deg(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -5115,7 +5965,13 @@ class Methods:
         def reciprocal(self) -> AnyTensor: ...
     else:
         def reciprocal(self) -> AnyTensor:
-            """`1 / input`."""
+            """`1 / input`.
+
+            The shape is kept, and integers give floats.
+
+            >>> tt.tensor([2, 4]).reciprocal()
+            FloatTensor1D[2]([0.5000, 0.2500])
+            """
     def reciprocal_(self) -> Self:
         """`reciprocal`, in place."""
     def record_stream(self, stream: Stream) -> None:
@@ -5126,7 +5982,16 @@ class Methods:
         """A view with names for the axes that had none. The others must be given their present names."""
     def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook` on each gradient for this tensor. What it returns, if not None, takes its
-        place."""
+        place.
+
+        The gradient has this tensor's shape. The handle that is returned has a method `remove`.
+
+        >>> x = tt.ones(2, requires_grad=True)
+        >>> handle = x.register_hook(lambda grad: grad * 10)
+        >>> x.sum().backward()
+        >>> x.grad
+        FloatTensor1D[2]([10., 10.])
+        """
     def register_post_accumulate_grad_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook` on this leaf each time that its `grad` has been added to."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5136,7 +6001,13 @@ class Methods:
         def relu(self) -> AnyTensor: ...
     else:
         def relu(self) -> AnyTensor:
-            """`max(input, 0)`."""
+            """`max(input, 0)`.
+
+            The shape is kept.
+
+            >>> F.relu(tt.tensor([-2.0, 0.0, 3.0]))
+            FloatTensor1D[3]([0., 0., 3.])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def relu6(self: GivesSameDTypeSameShape[_T]) -> _T: ...
@@ -5164,7 +6035,13 @@ class Methods:
         def remainder(self, other: Operand) -> AnyTensor: ...
     else:
         def remainder(self, other: Operand) -> AnyTensor:
-            """The remainder of `input / other`, with the sign of `other`."""
+            """The remainder of `input / other`, with the sign of `other`.
+
+            The operands broadcast, and their dtypes are promoted. For the sign of `input`, use `fmod`.
+
+            >>> tt.tensor([7, -7]) % 3
+            LongTensor1D[2]([1, 2])
+            """
     def remainder_(self, other: Operand) -> Self:
         """`remainder`, in place."""
     def rename(
@@ -5232,7 +6109,14 @@ class Methods:
     else:
         def repeat(self, *args: Ints, repeats: Sequence[_int] = ...) -> AnyTensor:
             """Copies of the whole tensor, a number of them along each axis. Extra numbers add leading
-            axes."""
+            axes.
+
+            [M, N] repeated `(a, b)` gives [a * M, b * N]. NumPy's `repeat` is `repeat_interleave`.
+
+            >>> tt.tensor([1, 2]).repeat(2, 3)
+            LongTensor2D[2, 6]([[1, 2, 1, 2, 1, 2],
+                                [1, 2, 1, 2, 1, 2]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def repeat_interleave(self: GivesSameDType1D[_T]) -> _T: ...
@@ -5268,14 +6152,29 @@ class Methods:
             axis: _int | str | None = ...,
         ) -> AnyTensor:
             """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0,
-            1, 2, ..."""
+            1, 2, ...
+
+            `repeats` is one count, or a vector with a count for each position. Without `dim`, the
+            result is flat.
+
+            >>> tt.tensor([1, 2]).repeat_interleave(3)
+            LongTensor1D[6]([1, 1, 1, 2, 2, 2])
+            >>> tt.zeros(2, 3).repeat_interleave(tt.tensor([1, 4]), dim=0).shape
+            typedtensor.Size([5, 3])
+            """
     @property
     def requires_grad(self) -> _bool:
         """Whether autograd records what is computed from this tensor."""
     @requires_grad.setter
     def requires_grad(self, value: _bool) -> None: ...
     def requires_grad_(self, requires_grad: _bool = True) -> Self:
-        """Turns recording on or off for a leaf tensor."""
+        """Turns recording on or off for a leaf tensor.
+
+        It returns the tensor. Only floating and complex tensors can have gradients.
+
+        >>> tt.ones(2).requires_grad_().requires_grad
+        True
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def reshape(self: GivesSameDType1D[_T], size0: _int, /) -> _T: ...
@@ -5324,7 +6223,15 @@ class Methods:
         def reshape(self, *args: Ints, shape: Sequence[_int] = ...) -> AnyTensor: ...
     else:
         def reshape(self, *args: Ints, shape: Sequence[_int] = ...) -> AnyTensor:
-            """The same elements in another shape, as a view if the strides allow. One size may be -1."""
+            """The same elements in another shape, as a view if the strides allow. One size may be -1.
+
+            The elements keep their order, with the last axis running fastest. To reorder axes, use
+            `permute`.
+
+            >>> tt.arange(6).reshape(2, -1)
+            LongTensor2D[2, 3]([[0, 1, 2],
+                                [3, 4, 5]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def reshape_as(self: GivesSameDTypeAnyRank[_T], other: Tensor) -> _T: ...
@@ -5371,7 +6278,14 @@ class Methods:
         def roll(self, shifts: Ints, dims: _int | str | Sequence[_int | str] = ...) -> AnyTensor: ...
     else:
         def roll(self, shifts: Ints, dims: _int | str | Sequence[_int | str] = ...) -> AnyTensor:
-            """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
+            """A copy shifted around each of `dims`, or around all the elements in order if there are none.
+
+            The shape is kept. A positive shift moves elements to higher positions, and those that fall
+            off come back at the start.
+
+            >>> tt.arange(5).roll(2)
+            LongTensor1D[5]([3, 4, 0, 1, 2])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def rot90(self: GivesSameDTypeSameRank[_T], k: _int = 1) -> _T: ...
@@ -5387,7 +6301,13 @@ class Methods:
         def round(self, *, decimals: _int = 0) -> AnyTensor: ...
     else:
         def round(self, *, decimals: _int = 0) -> AnyTensor:
-            """Rounds to `decimals` places. A tie goes to the even digit."""
+            """Rounds to `decimals` places. A tie goes to the even digit.
+
+            The shape and the dtype are kept.
+
+            >>> tt.tensor([0.5, 1.5, 2.5, 2.6]).round()
+            FloatTensor1D[4]([0., 2., 2., 3.])
+            """
     def round_(self, *, decimals: _int = 0) -> Self:
         """`round`, in place."""
     def row_indices(self) -> AnyTensor:
@@ -5421,7 +6341,13 @@ class Methods:
         def rsqrt(self) -> AnyTensor: ...
     else:
         def rsqrt(self) -> AnyTensor:
-            """`1 / sqrt(input)`."""
+            """`1 / sqrt(input)`.
+
+            The shape is kept, and integers give floats.
+
+            >>> tt.tensor([4.0, 16.0]).rsqrt()
+            FloatTensor1D[2]([0.5000, 0.2500])
+            """
     def rsqrt_(self) -> Self:
         """`rsqrt`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5449,7 +6375,15 @@ class Methods:
         value: complex | None = None,
         reduce: str | None = None,
     ) -> AnyTensor:
-        """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
+        """A copy with `src` or a number written where `gather` would read, or added or multiplied in.
+
+        With `dim=1`, `result[i, index[i, j]] = src[i, j]`. The tensors have one rank, and the
+        result has the shape of `input`.
+
+        >>> tt.zeros(2, 3).scatter(1, tt.tensor([[2], [0]]), 1.0)
+        FloatTensor2D[2, 3]([[0., 0., 1.],
+                             [1., 0., 0.]])
+        """
     def scatter_(
         self,
         dim: _int | str,
@@ -5461,13 +6395,28 @@ class Methods:
     ) -> AnyTensor:
         """`scatter`, in place."""
     def scatter_add(self, dim: _int | str, index: Tensor, src: Tensor) -> AnyTensor:
-        """A copy with `src` added where `gather` would read."""
+        """A copy with `src` added where `gather` would read.
+
+        With `dim=0`, `result[index[i]] += src[i]`, so values sent to one place add up. The result
+        has the shape of `input`.
+
+        >>> tt.zeros(3).scatter_add(0, tt.tensor([0, 2, 2]), tt.tensor([1.0, 2.0, 3.0]))
+        FloatTensor1D[3]([1., 0., 5.])
+        """
     def scatter_add_(self, dim: _int | str, index: Tensor, src: Tensor) -> AnyTensor:
         """`scatter_add`, in place."""
     def scatter_reduce(
         self, dim: _int | str, index: Tensor, src: Tensor, reduce: str, *, include_self: _bool = True
     ) -> AnyTensor:
-        """A copy in which each place that `index` names holds the reduction of the values sent to it."""
+        """A copy in which each place that `index` names holds the reduction of the values sent to it.
+
+        `reduce` is "sum", "prod", "mean", "amax" or "amin". The element of `input` takes part if
+        `include_self`. The shapes are as in `scatter`.
+
+        >>> index, src = tt.tensor([0, 1, 1]), tt.tensor([1.0, 2.0, 4.0])
+        >>> tt.zeros(2).scatter_reduce(0, index, src, "mean", include_self=False)
+        FloatTensor1D[2]([1., 3.])
+        """
     def scatter_reduce_(
         self, dim: _int | str, index: Tensor, src: Tensor, reduce: str, *, include_self: _bool = True
     ) -> AnyTensor:
@@ -5482,7 +6431,14 @@ class Methods:
         sorter: Tensor | None = None,
     ) -> AnyTensor:
         """Where each value would go in the sorted last axis: before its equals, or after them if
-        `right`."""
+        `right`.
+
+        The result has the shape of `input`. `sorted_sequence` is a vector, or has the same leading
+        axes as `input`.
+
+        >>> tt.searchsorted(tt.tensor([10, 20, 30]), tt.tensor([5, 20, 35]))
+        LongTensor1D[3]([0, 1, 3])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def sec(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -5553,7 +6509,13 @@ class Methods:
         def sigmoid(self) -> AnyTensor: ...
     else:
         def sigmoid(self) -> AnyTensor:
-            """`1 / (1 + exp(-input))`."""
+            """`1 / (1 + exp(-input))`.
+
+            It turns logits into probabilities. The shape is kept, and integers give floats.
+
+            >>> tt.tensor([-2.0, 0.0, 2.0]).sigmoid()
+            FloatTensor1D[3]([0.1192, 0.5000, 0.8808])
+            """
     def sigmoid_(self) -> Self:
         """`sigmoid`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5563,7 +6525,13 @@ class Methods:
         def sign(self) -> AnyTensor: ...
     else:
         def sign(self) -> AnyTensor:
-            """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
+            """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included.
+
+            The shape is kept.
+
+            >>> tt.tensor([-3.0, 0.0, 0.5]).sign()
+            FloatTensor1D[3]([-1.,  0.,  1.])
+            """
     def sign_(self) -> Self:
         """`sign`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5581,7 +6549,13 @@ class Methods:
         def silu(self) -> AnyTensor: ...
     else:
         def silu(self) -> AnyTensor:
-            """`input * sigmoid(input)`."""
+            """`input * sigmoid(input)`.
+
+            It is also called swish. The shape is kept.
+
+            >>> F.silu(tt.tensor([-1.0, 0.0, 1.0]))
+            FloatTensor1D[3]([-0.2689,  0.0000,  0.7311])
+            """
     def silu_(self) -> Self:
         """`silu`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5591,7 +6565,13 @@ class Methods:
         def sin(self) -> AnyTensor: ...
     else:
         def sin(self) -> AnyTensor:
-            """The sine."""
+            """The sine.
+
+            Angles are in radians. The shape is kept, and integers give floats.
+
+            >>> tt.tensor([0, tt.pi / 6]).sin()
+            FloatTensor1D[2]([0.0000, 0.5000])
+            """
     def sin_(self) -> Self:
         """`sin`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5623,7 +6603,12 @@ class Methods:
         def size(self, dim: _int | str | None = None, *, axis: _int | str | None = ...) -> Any: ...
     else:
         def size(self, dim: _int | str | None = None, *, axis: _int | str | None = ...) -> Any:
-            """The shape, or the size of one axis."""
+            """The shape, or the size of one axis.
+
+            >>> x = tt.zeros(2, 3)
+            >>> x.size(), x.size(-1)
+            (typedtensor.Size([2, 3]), 3)
+            """
     def slice_inverse(
         self,
         src: Tensor,
@@ -5660,7 +6645,14 @@ class Methods:
     else:
         def softmax(self, dim: _int | str, dtype: DTypeLike | None = None) -> AnyTensor:
             """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is
-            given."""
+            given.
+
+            The shape is kept. Minus infinity gets no weight, but a row of nothing else gives NaN.
+
+            >>> tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]).softmax(-1)
+            FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                                 [1.0000, 0.0000]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def softplus(
@@ -5671,7 +6663,13 @@ class Methods:
     else:
         def softplus(self, beta: _float = 1.0, threshold: _float = 20.0) -> AnyTensor:
             """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds
-            `threshold`."""
+            `threshold`.
+
+            It is a smooth `relu` that stays positive. The shape is kept.
+
+            >>> F.softplus(tt.tensor([0.0, 30.0]))
+            FloatTensor1D[2]([ 0.6931, 30.0000])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def softshrink(self: GivesSameDTypeSameShape[_T], lambd: _float = 0.5) -> _T: ...
@@ -5689,7 +6687,14 @@ class Methods:
         axis: _int | str = ...,
     ) -> ValuesAndIndices:
         """The elements in order along `dim`, and their indices. It is always stable, and NaN is
-        largest."""
+        largest.
+
+        Both have the shape of `input`, and `values` is `input.gather(dim, indices)`.
+
+        >>> values, indices = tt.tensor([30, 10, 20]).sort()
+        >>> values, indices
+        (LongTensor1D[3]([10, 20, 30]), LongTensor1D[3]([1, 2, 0]))
+        """
     def sparse_blocksize(self) -> tuple[_int, _int]:
         """The rows and columns of one block of a BSR or BSC tensor."""
     def sparse_dim(self) -> _int:
@@ -5732,7 +6737,14 @@ class Methods:
         def sqrt(self) -> AnyTensor: ...
     else:
         def sqrt(self) -> AnyTensor:
-            """The square root."""
+            """The square root.
+
+            The shape is kept, and integers give floats. A negative element gives NaN, and the gradient
+            at 0 is infinite.
+
+            >>> tt.tensor([4, 9]).sqrt()
+            FloatTensor1D[2]([2., 3.])
+            """
     def sqrt_(self) -> Self:
         """`sqrt`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5742,7 +6754,13 @@ class Methods:
         def square(self) -> AnyTensor: ...
     else:
         def square(self) -> AnyTensor:
-            """`input ** 2`."""
+            """`input ** 2`.
+
+            The shape is kept.
+
+            >>> tt.tensor([-2, 3]).square()
+            LongTensor1D[2]([4, 9])
+            """
     def square_(self) -> Self:
         """`square`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5778,7 +6796,15 @@ class Methods:
             *,
             axis: _int | str | Sequence[_int | str] | None = ...,
         ) -> AnyTensor:
-            """A view without the axes of size 1, among `dim` if it is given."""
+            """A view without the axes of size 1, among `dim` if it is given.
+
+            An axis in `dim` of another size stays. Without `dim`, a batch of one loses its batch axis
+            too.
+
+            >>> x = tt.zeros(1, 3, 1)
+            >>> x.squeeze(-1).shape, x.squeeze().shape
+            (typedtensor.Size([1, 3]), typedtensor.Size([3]))
+            """
     def squeeze_(
         self,
         dim: _int | str | Sequence[_int | str] | None = None,
@@ -5858,7 +6884,15 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The square root of `var`."""
+            """The square root of `var`.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`. It divides by the count less 1,
+            where NumPy's default is `correction=0`.
+
+            >>> x = tt.tensor([1.0, 3.0])
+            >>> x.std(), x.std(correction=0)
+            (FloatTensor0D(1.4142), FloatTensor0D(1.))
+            """
     def stft(
         self,
         n_fft: _int,
@@ -5872,7 +6906,14 @@ class Methods:
         return_complex: _bool | None = None,
         align_to_window: _bool | None = None,
     ) -> AnyTensor:
-        """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
+        """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional.
+
+        [B, T] gives [B, n_fft // 2 + 1, T // hop_length + 1] for a real signal, if `center` pads
+        its ends. `hop_length` is `n_fft // 4` by default.
+
+        >>> tt.stft(tt.randn(2, 160), 32, 8, window=tt.hann_window(32), return_complex=True).shape
+        typedtensor.Size([2, 17, 21])
+        """
     def storage(self) -> TypedStorage:
         """The memory of this tensor and its views, as elements of its dtype."""
     def storage_offset(self) -> _int:
@@ -5904,7 +6945,14 @@ class Methods:
         def sub(self, other: Operand, *, alpha: complex = 1) -> AnyTensor: ...
     else:
         def sub(self, other: Operand, *, alpha: complex = 1) -> AnyTensor:
-            """`input - alpha * other`."""
+            """`input - alpha * other`.
+
+            The operands broadcast, and their dtypes are promoted.
+
+            >>> tt.tensor([[10], [20]]) - tt.tensor([1, 2, 3])
+            LongTensor2D[2, 3]([[ 9,  8,  7],
+                                [19, 18, 17]])
+            """
     def sub_(self, other: Operand, *, alpha: complex = 1) -> Self:
         """`sub`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5924,7 +6972,14 @@ class Methods:
         def subtract(self, other: Operand, *, alpha: complex = 1) -> AnyTensor: ...
     else:
         def subtract(self, other: Operand, *, alpha: complex = 1) -> AnyTensor:
-            """`input - alpha * other`."""
+            """`input - alpha * other`.
+
+            The operands broadcast, and their dtypes are promoted.
+
+            >>> tt.tensor([[10], [20]]) - tt.tensor([1, 2, 3])
+            LongTensor2D[2, 3]([[ 9,  8,  7],
+                                [19, 18, 17]])
+            """
     def subtract_(self, other: Operand, *, alpha: complex = 1) -> Self:
         """`sub`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -5969,7 +7024,16 @@ class Methods:
             axis: Ints | str | Sequence[_int | str] | None = ...,
             keepdims: _bool = ...,
         ) -> AnyTensor:
-            """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
+            """The sum over `dim`, or over everything. Integers and booleans are summed as int64.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> x = tt.tensor([[1, 2, 3], [4, 5, 6]])
+            >>> x.sum(), x.sum(0)
+            (LongTensor0D(21), LongTensor1D[3]([5, 7, 9]))
+            >>> x.sum(1, keepdim=True).shape
+            typedtensor.Size([2, 1])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def sum_to_size(self, size0: _int, /) -> AnyTensor1D[Unknown]: ...
@@ -6037,7 +7101,13 @@ class Methods:
         def swapdims(self, dim0: _int | str, dim1: _int | str) -> AnyTensor: ...
     else:
         def swapdims(self, dim0: _int | str, dim1: _int | str) -> AnyTensor:
-            """A view with two axes swapped."""
+            """A view with two axes swapped.
+
+            No element moves, so the result is usually not contiguous.
+
+            >>> tt.randn(2, 3, 4).transpose(1, 2).shape
+            typedtensor.Size([2, 4, 3])
+            """
     def swapdims_(self, dim0: _int | str, dim1: _int | str) -> AnyTensor:
         """`transpose`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6047,7 +7117,13 @@ class Methods:
         def swish(self) -> AnyTensor: ...
     else:
         def swish(self) -> AnyTensor:
-            """`input * sigmoid(input)`."""
+            """`input * sigmoid(input)`.
+
+            It is also called swish. The shape is kept.
+
+            >>> F.silu(tt.tensor([-1.0, 0.0, 1.0]))
+            FloatTensor1D[3]([-0.2689,  0.0000,  0.7311])
+            """
     def symeig(
         self, eigenvectors: _bool = False, upper: _bool = True, *, out: Tensors | None = None
     ) -> Eigen:
@@ -6059,7 +7135,11 @@ class Methods:
         def t(self) -> AnyTensor: ...
     else:
         def t(self) -> AnyTensor:
-            """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+            """The transpose of a matrix, as a view. A vector or a number stays as it is.
+
+            >>> tt.randn(2, 3).t().shape
+            typedtensor.Size([3, 2])
+            """
     def t_(self) -> AnyTensor:
         """`t`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6081,7 +7161,14 @@ class Methods:
         def take_along_dim(
             self, indices: Tensor, dim: _int | str | None = None, *, axis: _int | str | None = ...
         ) -> AnyTensor:
-            """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
+            """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened.
+
+            It suits the indices from `argsort`, `topk`, or `argmax` with `keepdim`.
+
+            >>> x = tt.tensor([[3, 1, 2]])
+            >>> x.take_along_dim(x.argsort(1), 1)
+            LongTensor2D[1, 3]([[1, 2, 3]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def tan(self: GivesInexactSameShape[_T]) -> _T: ...
@@ -6099,7 +7186,13 @@ class Methods:
         def tanh(self) -> AnyTensor: ...
     else:
         def tanh(self) -> AnyTensor:
-            """The hyperbolic tangent."""
+            """The hyperbolic tangent.
+
+            It runs from -1 to 1. The shape is kept, and integers give floats.
+
+            >>> tt.tensor([-20.0, 0.0, 1.0]).tanh()
+            FloatTensor1D[3]([-1.0000,  0.0000,  0.7616])
+            """
     def tanh_(self) -> Self:
         """`tanh`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6146,7 +7239,11 @@ class Methods:
         def tile(self, *args: Ints, dims: Sequence[_int] = ...) -> AnyTensor: ...
     else:
         def tile(self, *args: Ints, dims: Sequence[_int] = ...) -> AnyTensor:
-            """`repeat`, where leading axes that have no number are not repeated."""
+            """`repeat`, where leading axes that have no number are not repeated.
+
+            >>> tt.tile(tt.zeros(2, 3), (2,)).shape
+            typedtensor.Size([2, 6])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def to(
@@ -6336,7 +7433,15 @@ class Methods:
             """This tensor with another device, dtype or both, or with those of another tensor.
 
             It is returned as it is if nothing changes. Every transfer has ended on return,
-            `non_blocking` or not."""
+            `non_blocking` or not.
+
+            Unlike `Module.to`, it changes nothing in place, so keep the result.
+
+            >>> tt.tensor([1.7, -1.7]).to(tt.int64)
+            LongTensor1D[2]([ 1, -1])
+            >>> tt.zeros(2).to("cpu", tt.float64).dtype
+            typedtensor.float64
+            """
     def to_dense(self, dtype: DTypeLike | None = None, *, masked_grad: _bool | None = None) -> AnyTensor:
         """A strided tensor of the same elements. Only those that a sparse tensor stores get a
         gradient."""
@@ -6362,7 +7467,13 @@ class Methods:
     def to_sparse_csr(self, dense_dim: _int | None = None) -> AnyTensor:
         """The same elements, listed row by row."""
     def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
+        """The elements as nested lists of Python numbers.
+
+        A 0D tensor gives a bare number.
+
+        >>> tt.arange(4).view(2, 2).tolist()
+        [[0, 1], [2, 3]]
+        """
     def topk(
         self,
         k: _int,
@@ -6372,7 +7483,14 @@ class Methods:
         *,
         axis: _int | str = ...,
     ) -> ValuesAndIndices:
-        """The `k` largest or smallest elements along `dim`, and their indices."""
+        """The `k` largest or smallest elements along `dim`, and their indices.
+
+        [..., N] gives two tensors of [..., k], with the best first.
+
+        >>> values, indices = tt.tensor([30, 10, 50, 20]).topk(2)
+        >>> values, indices
+        (LongTensor1D[2]([50, 30]), LongTensor1D[2]([2, 0]))
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def trace(self: GivesSummed0D[_T]) -> _T: ...
@@ -6380,7 +7498,13 @@ class Methods:
         def trace(self) -> AnyTensor0D: ...
     else:
         def trace(self) -> AnyTensor:
-            """The sum of a matrix's diagonal."""
+            """The sum of a matrix's diagonal.
+
+            [M, N] gives a 0D tensor.
+
+            >>> tt.tensor([[1, 2], [3, 4]]).trace()
+            LongTensor0D(5)
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def transpose(self: GivesSameDTypeSameRank[_T], dim0: _int, dim1: _int) -> _T: ...
@@ -6388,7 +7512,13 @@ class Methods:
         def transpose(self, dim0: _int | str, dim1: _int | str) -> AnyTensor: ...
     else:
         def transpose(self, dim0: _int | str, dim1: _int | str) -> AnyTensor:
-            """A view with two axes swapped."""
+            """A view with two axes swapped.
+
+            No element moves, so the result is usually not contiguous.
+
+            >>> tt.randn(2, 3, 4).transpose(1, 2).shape
+            typedtensor.Size([2, 4, 3])
+            """
     def transpose_(self, dim0: _int | str, dim1: _int | str) -> AnyTensor:
         """`transpose`, in place."""
     def triangular_solve(
@@ -6402,7 +7532,16 @@ class Methods:
         def tril(self, diagonal: _int = 0) -> AnyTensor: ...
     else:
         def tril(self, diagonal: _int = 0) -> AnyTensor:
-            """The matrices with zeros above a diagonal."""
+            """The matrices with zeros above a diagonal.
+
+            [..., M, N] keeps its shape. `diagonal` is the last one kept: 0 is the main one, and
+            positive ones lie above it.
+
+            >>> tt.ones(3, 3).tril()
+            FloatTensor2D[3, 3]([[1., 0., 0.],
+                                 [1., 1., 0.],
+                                 [1., 1., 1.]])
+            """
     def tril_(self, diagonal: _int = 0) -> Self:
         """`tril`, in place."""
     if not TYPEDTENSOR_PLUGIN:
@@ -6412,7 +7551,16 @@ class Methods:
         def triu(self, diagonal: _int = 0) -> AnyTensor: ...
     else:
         def triu(self, diagonal: _int = 0) -> AnyTensor:
-            """The matrices with zeros below a diagonal."""
+            """The matrices with zeros below a diagonal.
+
+            [..., M, N] keeps its shape. `diagonal` is the first one kept, so 1 marks what a causal
+            model must not see.
+
+            >>> tt.ones(3, 3).triu(1)
+            FloatTensor2D[3, 3]([[0., 1., 1.],
+                                 [0., 0., 1.],
+                                 [0., 0., 0.]])
+            """
     def triu_(self, diagonal: _int = 0) -> Self:
         """`triu`, in place."""
     def trtrs(
@@ -6493,7 +7641,11 @@ class Methods:
         def type_as(self, other: Tensor) -> AnyTensor: ...
     else:
         def type_as(self, other: Tensor) -> AnyTensor:
-            """This tensor with the dtype and device of another."""
+            """This tensor with the dtype and device of another.
+
+            >>> tt.tensor([1, 2]).type_as(tt.zeros(5))
+            FloatTensor1D[2]([1., 2.])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def unbind(
@@ -6503,7 +7655,14 @@ class Methods:
         def unbind(self, dim: _int | str = 0, *, axis: _int | str = ...) -> tuple[AnyTensor, ...]: ...
     else:
         def unbind(self, dim: _int | str = 0, *, axis: _int | str = ...) -> tuple[AnyTensor, ...]:
-            """A view of each position along `dim`, without that axis."""
+            """A view of each position along `dim`, without that axis.
+
+            It undoes `stack`: [K, M, N] gives a tuple of K tensors of [M, N].
+
+            >>> x, y = tt.tensor([[1, 2], [3, 4], [5, 6]]).unbind(1)
+            >>> x
+            LongTensor1D[3]([1, 3, 5])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def unflatten(self: GivesSameDTypeAnyRank[_T], dim: _int, sizes: Sequence[_int]) -> _T: ...
@@ -6515,12 +7674,31 @@ class Methods:
         def unflatten(
             self, dim: _int | str, sizes: Sequence[_int] | Sequence[tuple[str | None, _int]]
         ) -> AnyTensor:
-            """Splits one axis into several. One size may be -1."""
+            """Splits one axis into several. One size may be -1.
+
+            The product of `sizes` must be the size of `dim`.
+
+            >>> tt.randn(2, 5, 12).unflatten(-1, (3, -1)).shape
+            typedtensor.Size([2, 5, 3, 4])
+            """
     def unfold(self, dimension: _int | str, size: _int, step: _int) -> AnyTensor:
         """A view of the windows of `size` positions that start `step` apart, with each window as a
-        last axis."""
+        last axis.
+
+        An axis of size N becomes one of `(N - size) // step + 1` windows.
+
+        >>> tt.arange(6).unfold(0, 3, 2)
+        LongTensor2D[2, 3]([[0, 1, 2],
+                            [2, 3, 4]])
+        """
     def uniform_(self, from_: _float = 0, to: _float = 1, *, generator: Generator | None = None) -> Self:
-        """Fills this tensor with draws from the uniform distribution on [from_, to)."""
+        """Fills this tensor with draws from the uniform distribution on [from_, to).
+
+        It returns the tensor. To fill a parameter, use `no_grad` or `nn.init.uniform_`.
+
+        >>> bool((tt.empty(2, 3).uniform_(4, 5) >= 4).all())
+        True
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def unique(
@@ -6559,7 +7737,14 @@ class Methods:
             axis: _int | str | None = ...,
         ) -> Any:
             """The distinct elements or slices, always sorted; if asked, where each went and how often it
-            occurs."""
+            occurs.
+
+            The result's length depends on the values. Without `dim` it is a vector, and the inverse has
+            the shape of `input`.
+
+            >>> tt.tensor([3, 1, 3, 3]).unique(return_counts=True)
+            (LongTensor1D[2]([1, 3]), LongTensor1D[2]([1, 3]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def unique_consecutive(
@@ -6607,7 +7792,15 @@ class Methods:
         def unsafe_chunk(
             self, chunks: _int, dim: _int | str = 0, *, axis: _int | str = ...
         ) -> tuple[AnyTensor, ...]:
-            """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+            """At most `chunks` consecutive views along `dim`, of one size but for the last.
+
+            Each has `ceil(size / chunks)` positions, which is why there can be fewer than were asked
+            for.
+
+            >>> query, key, value = tt.randn(2, 5, 12).chunk(3, dim=-1)
+            >>> query.shape
+            typedtensor.Size([2, 5, 4])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def unsafe_split(
@@ -6633,7 +7826,14 @@ class Methods:
         def unsqueeze(self, dim: _int | str) -> AnyTensor: ...
     else:
         def unsqueeze(self, dim: _int | str) -> AnyTensor:
-            """A view with a new axis of size 1."""
+            """A view with a new axis of size 1.
+
+            `dim` is the new axis's place in the result, so -1 puts it last.
+
+            >>> x = tt.zeros(2, 3)
+            >>> x.unsqueeze(0).shape, x.unsqueeze(-1).shape
+            (typedtensor.Size([1, 2, 3]), typedtensor.Size([2, 3, 1]))
+            """
     def unsqueeze_(self, dim: _int | str) -> AnyTensor:
         """`unsqueeze`, in place."""
     def untyped_storage(self) -> UntypedStorage:
@@ -6711,7 +7911,14 @@ class Methods:
             keepdims: _bool = ...,
         ) -> AnyTensor:
             """The variance over `dim`, or of everything. It divides by the count less `correction`, by
-            default 1."""
+            default 1.
+
+            The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+            >>> x = tt.tensor([[1.0, 3.0], [0.0, 4.0]])
+            >>> x.var(1), x.var(1, correction=0)
+            (FloatTensor1D[2]([2., 8.]), FloatTensor1D[2]([1., 4.]))
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def vdot(self: GivesSameDType0D[_T], other: Tensor) -> _T: ...
@@ -6768,7 +7975,15 @@ class Methods:
         def view(
             self, *args: Ints | DTypeLike, size: Sequence[_int] = ..., dtype: DTypeLike = ...
         ) -> AnyTensor:
-            """The same memory in another shape, where one size may be -1, or read as another dtype."""
+            """The same memory in another shape, where one size may be -1, or read as another dtype.
+
+            The number of elements stays, and -1 takes what the other sizes leave. It never copies, so
+            it can fail after a `transpose`, where `reshape` works.
+
+            >>> tt.arange(6).view(2, -1)
+            LongTensor2D[2, 3]([[0, 1, 2],
+                                [3, 4, 5]])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def view_as(self: GivesSameDTypeAnyRank[_T], other: Tensor) -> _T: ...
@@ -6776,7 +7991,11 @@ class Methods:
         def view_as(self, other: Tensor) -> AnyTensor: ...
     else:
         def view_as(self, other: Tensor) -> AnyTensor:
-            """The same memory in the shape of `other`."""
+            """The same memory in the shape of `other`.
+
+            >>> tt.arange(6).view_as(tt.zeros(2, 3)).shape
+            typedtensor.Size([2, 3])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def view_as_complex(self: GivesAnyDTypeOneAxisLess[_T]) -> _T: ...
@@ -6784,7 +8003,13 @@ class Methods:
         def view_as_complex(self) -> AnyTensor: ...
     else:
         def view_as_complex(self) -> AnyTensor:
-            """A view that reads a last axis of size 2 as real and imaginary parts."""
+            """A view that reads a last axis of size 2 as real and imaginary parts.
+
+            Real [..., 2] gives complex [...]. The pairs must be adjacent in memory.
+
+            >>> tt.view_as_complex(tt.tensor([[1.0, 2.0], [3.0, 4.0]]))
+            CFloatTensor1D[2]([1.+2.j, 3.+4.j])
+            """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def view_as_real(self: GivesRealOneAxisMore[_T]) -> _T: ...
@@ -6792,7 +8017,14 @@ class Methods:
         def view_as_real(self) -> AnyTensor: ...
     else:
         def view_as_real(self) -> AnyTensor:
-            """A view with a last axis of size 2 that holds the real and imaginary parts."""
+            """A view with a last axis of size 2 that holds the real and imaginary parts.
+
+            Complex [...] gives real [..., 2].
+
+            >>> tt.view_as_real(tt.tensor([1 + 2j, 3 + 4j]))
+            FloatTensor2D[2, 2]([[1., 2.],
+                                 [3., 4.]])
+            """
     def vsplit(
         self, sections: Ints | None = None, *, indices: Sequence[_int] | None = None
     ) -> tuple[AnyTensor, ...]:
@@ -6840,9 +8072,17 @@ class Methods:
     def xlogy_(self, other: Operand) -> Self:
         """`xlogy`, in place."""
     def zero_(self) -> Self:
-        """Sets every element to zero."""
+        """Sets every element to zero.
+
+        >>> tt.ones(3).zero_()
+        FloatTensor1D[3]([0., 0., 0.])
+        """
     def zeros_(self) -> Self:
-        """Sets every element to zero."""
+        """Sets every element to zero.
+
+        >>> tt.ones(3).zero_()
+        FloatTensor1D[3]([0., 0., 0.])
+        """
     if not TYPEDTENSOR_PLUGIN:
         @overload
         def zeta(self: GivesInexactSameShape[_T], other: _float) -> _T: ...

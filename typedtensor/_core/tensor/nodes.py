@@ -17,7 +17,15 @@ NO_RANK = 1
 
 
 class Node:
-    """Takes the gradient of one tensor to the gradients of the tensors that it was computed from."""
+    """Takes the gradient of one tensor to the gradients of the tensors that it was computed from.
+
+    A result's `grad_fn` is one, and `next_functions` leads towards the leaves.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> node = x.exp().sum().grad_fn
+    >>> node.name(), node.next_functions[0][0].name()
+    ('SumBackward', 'ExpBackward')
+    """
 
     __slots__ = ("hooks", "inputs", "rank", "retainer", "spec")
 

@@ -17,7 +17,12 @@ MAX_SPECS = 1 << 14
 
 
 class Size(tuple[int, ...]):
-    """A tensor's shape: a tuple of ints."""
+    """A tensor's shape: a tuple of ints.
+
+    >>> shape = tt.zeros(2, 3, 4).shape
+    >>> shape[1:], shape.numel()
+    (typedtensor.Size([3, 4]), 24)
+    """
 
     __slots__ = ()
 

@@ -30,7 +30,11 @@ _FLOAT32 = np.finfo(np.float32)
 
 
 class QScheme(enum.Enum):
-    """Whether a quantized tensor has one scale and zero point, or one of each for every channel."""
+    """Whether a quantized tensor has one scale and zero point, or one of each for every channel.
+
+    >>> tt.quantize_per_tensor(tt.ones(2), 0.1, 0, tt.qint8).qscheme()
+    typedtensor.per_tensor_affine
+    """
 
     per_tensor_affine = enum.auto()
     per_channel_affine = enum.auto()

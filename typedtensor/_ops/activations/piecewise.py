@@ -57,7 +57,13 @@ def _rectifier(xp: Backend, dtype: DType) -> Callable[[Array], Array]:
 
 @primitive(BOTH | _IN_PLACE | ELEMENTWISE | EVERYDAY, "relu nn.functional.relu")
 def relu(input: Tensor) -> Plan:
-    """`max(input, 0)`."""
+    """`max(input, 0)`.
+
+    The shape is kept.
+
+    >>> F.relu(tt.tensor([-2.0, 0.0, 3.0]))
+    FloatTensor1D[3]([0., 0., 3.])
+    """
     dtype = input.dtype
     return pointwise(
         (input,),
@@ -114,7 +120,13 @@ def _leak(input: Tensor, side: Tensor, slope: Operand) -> Plan:
 
 @composite(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.leaky_relu")
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
-    """`input` where it is positive, and `negative_slope * input` elsewhere."""
+    """`input` where it is positive, and `negative_slope * input` elsewhere.
+
+    The shape is kept.
+
+    >>> F.leaky_relu(tt.tensor([-2.0, 3.0]), 0.1)
+    FloatTensor1D[2]([-0.2000,  3.0000])
+    """
     return _leak(input, input, negative_slope)
 
 
@@ -154,7 +166,13 @@ def _exponential_linear(input: Tensor, depth: float, rate: float, scale: float) 
 
 @composite(EVERY_FORM | _IN_PLACE | ELEMENTWISE | EVERYDAY, "nn.functional.elu")
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
-    """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+    """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere.
+
+    The shape is kept.
+
+    >>> F.elu(tt.tensor([-1.0, 0.0, 3.0]))
+    FloatTensor1D[3]([-0.6321,  0.0000,  3.0000])
+    """
     return _exponential_linear(input, alpha, 1.0, 1.0)
 
 

@@ -43,7 +43,13 @@ def _activation(
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "sigmoid special.expit")
 def sigmoid(input: Tensor) -> Plan:
-    """`1 / (1 + exp(-input))`."""
+    """`1 / (1 + exp(-input))`.
+
+    It turns logits into probabilities. The shape is kept, and integers give floats.
+
+    >>> tt.tensor([-2.0, 0.0, 2.0]).sigmoid()
+    FloatTensor1D[3]([0.1192, 0.5000, 0.8808])
+    """
     return inexact(
         (input,),
         lambda xp, x: 1 / (1 + xp.exp(-x)),
@@ -62,7 +68,13 @@ def _gated_slope(logit: Tensor, rate: Tensor) -> Tensor:
 
 @primitive(EVERY_FORM | INPLACE_ARGUMENT | ELEMENTWISE | EVERYDAY, "nn.functional.silu Tensor.swish")
 def silu(input: Tensor) -> Plan:
-    """`input * sigmoid(input)`."""
+    """`input * sigmoid(input)`.
+
+    It is also called swish. The shape is kept.
+
+    >>> F.silu(tt.tensor([-1.0, 0.0, 1.0]))
+    FloatTensor1D[3]([-0.2689,  0.0000,  0.7311])
+    """
     return _activation(input, lambda xp, x: x / (1 + xp.exp(-x)), lambda x: _gated_slope(x, x), INEXACT)
 
 
@@ -77,7 +89,13 @@ def _tanh_gelu_slope(x: Tensor) -> Tensor:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "nn.functional.gelu")
 def gelu(input: Tensor, approximate: str = "none") -> Plan:
-    """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh"."""
+    """`input * ndtr(input)`, or its usual approximation if `approximate` is "tanh".
+
+    `ndtr` is the standard normal distribution function, so this is a smooth `relu`. The shape is kept.
+
+    >>> F.gelu(tt.tensor([-1.0, 0.0, 1.0]))
+    FloatTensor1D[3]([-0.1587,  0.0000,  0.8413])
+    """
     if approximate == "tanh":
         return _activation(input, _tanh_gelu, _tanh_gelu_slope)
     if approximate != "none":
@@ -92,7 +110,13 @@ def log1p_exp(xp: Backend, x: Array) -> Array:
 
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softplus")
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Plan:
-    """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`."""
+    """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`.
+
+    It is a smooth `relu` that stays positive. The shape is kept.
+
+    >>> F.softplus(tt.tensor([0.0, 30.0]))
+    FloatTensor1D[2]([ 0.6931, 30.0000])
+    """
 
     def kernel(xp: Backend, x: Array) -> Array:
         scaled = x * beta
@@ -109,7 +133,13 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Plan:
     FUNCTION | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.logsigmoid Tensor.logsigmoid Tensor.log_sigmoid"
 )
 def logsigmoid(input: Tensor) -> Plan:
-    """`log(sigmoid(input))`, without overflow or underflow."""
+    """`log(sigmoid(input))`, without overflow or underflow.
+
+    The shape is kept.
+
+    >>> F.logsigmoid(tt.tensor([-200.0, 0.0]))
+    FloatTensor1D[2]([-200.0000,   -0.6931])
+    """
     return _activation(input, lambda xp, x: -log1p_exp(xp, -x), lambda x: sigmoid(-x))
 
 
@@ -153,7 +183,13 @@ def _gated(values: Tensor, gates: Tensor) -> Tensor:
 
 @composite(BOTH | OUT | EVERYDAY, "nn.functional.glu")
 def glu(input: Tensor, dim: int = -1) -> Tensor:
-    """The first half of `input` along `dim`, times the sigmoid of the second half."""
+    """The first half of `input` along `dim`, times the sigmoid of the second half.
+
+    [..., 2 * D] gives [..., D].
+
+    >>> F.glu(tt.randn(2, 8)).shape
+    typedtensor.Size([2, 4])
+    """
     require_min_rank(input.shape, 1)
     axis = wrap_axis(dim, input.ndim)
     size = input.shape[axis]

@@ -57,7 +57,14 @@ def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Calla
 
 @primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
-    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given."""
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given.
+
+    The shape is kept. Minus infinity gets no weight, but a row of nothing else gives NaN.
+
+    >>> tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]).softmax(-1)
+    FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                         [1.0000, 0.0000]])
+    """
     shape, axis = input.shape, wrap_axis(dim, input.ndim)
     dtype = FLOATING.require(dtype or input.dtype)
     wide = widened(dtype)
@@ -96,7 +103,13 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
 
 @composite(BOTH | OUT | EVERYDAY, "log_softmax special.log_softmax")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
-    """The logarithm of `softmax`, without overflow or underflow."""
+    """The logarithm of `softmax`, without overflow or underflow.
+
+    The shape is kept.
+
+    >>> tt.tensor([0.0, -200.0]).log_softmax(-1)
+    FloatTensor1D[2]([   0., -200.])
+    """
     return _log_softmax(input if dtype is None else input.to(dtype), dim)
 
 
@@ -112,7 +125,14 @@ def _given_or_guessed(dim: int | None, input: Tensor, stacklevel: int) -> int:
 def functional_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
 ) -> Tensor:
-    """`softmax`. Without a `dim`, it warns and guesses one from the rank."""
+    """`exp(input)`, scaled to sum to 1 along `dim`. Without a `dim`, it warns and guesses one from the rank.
+
+    The shape is kept.
+
+    >>> F.softmax(tt.tensor([[0.0, 0.0], [5.0, -tt.inf]]), dim=-1)
+    FloatTensor2D[2, 2]([[0.5000, 0.5000],
+                         [1.0000, 0.0000]])
+    """
     return softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 
@@ -120,7 +140,13 @@ def functional_softmax(
 def functional_log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None
 ) -> Tensor:
-    """`log_softmax`. Without a `dim`, it warns and guesses one from the rank."""
+    """The logarithm of `softmax`. Without a `dim`, it warns and guesses one from the rank.
+
+    The shape is kept. It neither overflows nor underflows.
+
+    >>> F.log_softmax(tt.tensor([0.0, -200.0]), dim=-1)
+    FloatTensor1D[2]([   0., -200.])
+    """
     return log_softmax(input, _given_or_guessed(dim, input, _stacklevel), dtype)
 
 

@@ -21,7 +21,14 @@ from ..creation.filled import zeros
 
 @public("nn.attention.bias.CausalVariant")
 class CausalVariant(enum.IntEnum):
-    """The corner of the mask that its diagonal runs through."""
+    """The corner of the mask that its diagonal runs through.
+
+    With a cache of earlier keys, `LOWER_RIGHT` lets the last query see them all.
+
+    >>> from typedtensor.nn.attention.bias import CausalBias, CausalVariant
+    >>> CausalBias(CausalVariant.LOWER_RIGHT, 2, 3).tolist()
+    [[True, True, False], [True, True, True]]
+    """
 
     UPPER_LEFT = enum.auto()
     LOWER_RIGHT = enum.auto()
@@ -29,7 +36,13 @@ class CausalVariant(enum.IntEnum):
 
 @public("nn.attention.bias.CausalBias")
 class CausalBias(Tensor):
-    """A read-only, lower-triangular bool mask, which attention applies without building it."""
+    """A read-only, lower-triangular bool mask, which attention applies without building it.
+
+    >>> from typedtensor.nn.attention.bias import causal_lower_right
+    >>> query, memory = tt.randn(2, 1, 8), tt.randn(2, 5, 8)
+    >>> F.scaled_dot_product_attention(query, memory, memory, causal_lower_right(1, 5)).shape
+    typedtensor.Size([2, 1, 8])
+    """
 
     variant: CausalVariant
     seq_len_q: int

@@ -223,7 +223,17 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may look."""
+    """`softmax(query @ key.mT * scale + attn_mask) @ value`. A bool mask is True where a query may look.
+
+    A query of [..., L, D], a key of [..., S, D] and a value of [..., S, V] give [..., L, V], and the mask
+    broadcasts to [..., L, S]. `scale` is `1 / sqrt(D)` by default. With `is_causal`, query `i` sees the keys
+    up to `i`. `enable_gqa` lets groups of query heads share a key and value head. `dropout_p` always applies,
+    so pass 0 when evaluating.
+
+    >>> query, key, value = tt.randn(2, 4, 5, 16), tt.randn(2, 4, 7, 16), tt.randn(2, 4, 7, 8)
+    >>> F.scaled_dot_product_attention(query, key, value).shape
+    typedtensor.Size([2, 4, 5, 8])
+    """
     if min(query.ndim, key.ndim, value.ndim) < 2 + enable_gqa:
         raise ShapeError(f"query, key and value must each be at least {2 + enable_gqa}D")
     if not 0 <= dropout_p <= 1:

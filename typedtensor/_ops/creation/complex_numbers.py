@@ -17,7 +17,13 @@ def _complex_dtype(first: Tensor, second: Tensor) -> DType:
 
 @primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "complex")
 def from_parts(real: Tensor, imag: Tensor) -> Plan:
-    """Complex numbers from their real and imaginary parts."""
+    """Complex numbers from their real and imaginary parts.
+
+    The two broadcast, and float32 gives complex64.
+
+    >>> tt.complex(tt.tensor([1.0]), tt.tensor([2.0]))
+    CFloatTensor1D[1]([1.+2.j])
+    """
     shape, dtype = broadcast(real.shape, imag.shape), _complex_dtype(real, imag)
 
     def kernel(xp: Backend, real: Array, imag: Array) -> Array:
@@ -31,6 +37,12 @@ def from_parts(real: Tensor, imag: Tensor) -> Plan:
 
 @composite(FUNCTION | OUT | EXACT_OUT | EVERYDAY)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
-    """Complex numbers from their magnitudes and angles."""
+    """Complex numbers from their magnitudes and angles.
+
+    The angles are in radians. The two broadcast, and float32 gives complex64.
+
+    >>> tt.polar(tt.tensor([2.0]), tt.tensor([0.0]))
+    CFloatTensor1D[1]([2.+0.j])
+    """
     _complex_dtype(abs, angle)
     return from_parts(abs * angle.cos(), abs * angle.sin())

@@ -31,14 +31,28 @@ _KINDS = (False, 0, 0.0, 0j)
 
 @primitive(FACTORY | EVERYDAY)
 def zeros(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
-    """A tensor of zeros."""
+    """A tensor of zeros.
+
+    `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating one.
+
+    >>> tt.zeros(2, 3)
+    FloatTensor2D[2, 3]([[0., 0., 0.],
+                         [0., 0., 0.]])
+    """
     dtype = dtype or default_dtype()
     return Plan(size, dtype, lambda xp: xp.zeros(size, dtype._numpy), device=device)
 
 
 @primitive(FACTORY | EVERYDAY)
 def ones(size: Spread, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
-    """A tensor of ones."""
+    """A tensor of ones.
+
+    `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating one.
+
+    >>> tt.ones(2, 3, dtype=tt.int64)
+    LongTensor2D[2, 3]([[1, 1, 1],
+                        [1, 1, 1]])
+    """
     dtype = dtype or default_dtype()
     return Plan(size, dtype, lambda xp: xp.ones(size, dtype._numpy), device=device)
 
@@ -47,7 +61,14 @@ def ones(size: Spread, *, dtype: DType | None = None, device: Device | None = No
 def full(
     size: Sequence[int], fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Plan:
-    """A tensor of one value, whose type gives the dtype unless that is named."""
+    """A tensor of one value, whose type gives the dtype unless that is named.
+
+    `size` is one sequence. An int gives int64, and a float the default floating dtype.
+
+    >>> tt.full((2, 3), 7)
+    LongTensor2D[2, 3]([[7, 7, 7],
+                        [7, 7, 7]])
+    """
     is_tensor = isinstance(fill_value, Tensor)
     if isinstance(fill_value, Tensor):
         require_rank(fill_value.shape, 0, what="fill_value")
@@ -74,7 +95,14 @@ def empty(
     device: Device | None = None,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """A tensor whose elements are yet to be written. They start as zeros."""
+    """A tensor whose elements are yet to be written. They start as zeros.
+
+    `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating one. PyTorch
+    leaves the memory as it finds it, so code for both must write before it reads.
+
+    >>> tt.empty(2, 3).shape
+    typedtensor.Size([2, 3])
+    """
     result = zeros(size, dtype=dtype, device=device)
     if memory_format is None:
         return result
@@ -105,7 +133,13 @@ def zeros_like(
     device: Device | None = None,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """Zeros in the shape of `input`, and by default with its dtype, device and memory order."""
+    """Zeros in the shape of `input`, and by default with its dtype, device and memory order.
+
+    `empty_like` is the same here, while PyTorch's leaves the memory as it finds it.
+
+    >>> tt.zeros_like(tt.tensor([[1, 2, 3]]))
+    LongTensor2D[1, 3]([[0, 0, 0]])
+    """
     result = zeros(input._spec.shape, dtype=dtype or input.dtype, device=device or input.device)
     return ordered_like(result, input, memory_format)
 
@@ -119,7 +153,13 @@ def full_like(
     device: Device | None = None,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """One value in the shape of `input`, and by default with its dtype, device and memory order."""
+    """One value in the shape of `input`, and by default with its dtype, device and memory order.
+
+    The value is converted to that dtype, and does not choose it as in `full`.
+
+    >>> tt.full_like(tt.zeros(3), 7)
+    FloatTensor1D[3]([7., 7., 7.])
+    """
     result = new_full(input, input._spec.shape, fill_value, dtype=dtype, device=device)
     return ordered_like(result, input, memory_format)
 
@@ -132,7 +172,11 @@ def ones_like(
     device: Device | None = None,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """Ones in the shape of `input`, and by default with its dtype, device and memory order."""
+    """Ones in the shape of `input`, and by default with its dtype, device and memory order.
+
+    >>> tt.ones_like(tt.tensor([[4, 5, 6]]))
+    LongTensor2D[1, 3]([[1, 1, 1]])
+    """
     result = ones(input._spec.shape, dtype=dtype or input.dtype, device=device or input.device)
     return ordered_like(result, input, memory_format)
 
@@ -141,7 +185,11 @@ def ones_like(
 def new_zeros(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
-    """Zeros, by default of this tensor's dtype and device."""
+    """Zeros, by default of this tensor's dtype and device.
+
+    >>> tt.tensor([1, 2]).new_zeros(1, 3)
+    LongTensor2D[1, 3]([[0, 0, 0]])
+    """
     return zeros(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
@@ -149,7 +197,11 @@ def new_zeros(
 def new_ones(
     input: Tensor, size: Spread, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
-    """Ones, by default of this tensor's dtype and device."""
+    """Ones, by default of this tensor's dtype and device.
+
+    >>> tt.tensor([5, 6]).new_ones(1, 3)
+    LongTensor2D[1, 3]([[1, 1, 1]])
+    """
     return ones(size, dtype=dtype or input.dtype, device=device or input.device)
 
 
@@ -162,13 +214,21 @@ def new_full(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """One value everywhere, by default of this tensor's dtype and device."""
+    """One value everywhere, by default of this tensor's dtype and device.
+
+    >>> tt.zeros(5).new_full((1, 3), 7)
+    FloatTensor2D[1, 3]([[7., 7., 7.]])
+    """
     return full(size, fill_value, dtype=dtype or input.dtype, device=device or input.device)
 
 
 @composite(METHOD | FUNCTION)
 def fill_(input: Tensor, value: Operand) -> Tensor:
-    """Sets every element to a number, or to the value of a 0D tensor."""
+    """Sets every element to a number, or to the value of a 0D tensor.
+
+    >>> tt.zeros(3).fill_(7)
+    FloatTensor1D[3]([7., 7., 7.])
+    """
     if isinstance(value, Tensor):
         require_rank(value.shape, 0, what="value")
         return overwrite(input, value, allow_overlap=True)
@@ -190,7 +250,11 @@ def _shared_zero(dtype: DType, device: Device) -> Tensor:
 
 @composite(METHOD | FUNCTION, "zero_ Tensor.zeros_")
 def zero_(input: Tensor) -> Tensor:
-    """Sets every element to zero."""
+    """Sets every element to zero.
+
+    >>> tt.ones(3).zero_()
+    FloatTensor1D[3]([0., 0., 0.])
+    """
     if input._data is None:
         return fill_(input, 0)
     spec = input._spec

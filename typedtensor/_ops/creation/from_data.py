@@ -68,7 +68,16 @@ def copy_of(source: Source, dtype: DType | None, device: Device | None) -> Tenso
 
 @composite(FUNCTION | CREATES | EVERYDAY)
 def tensor(data: object, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
-    """A copy of a number, a nested sequence, an array or a tensor."""
+    """A copy of a number, a nested sequence, an array or a tensor.
+
+    The nesting gives the shape. Without `dtype`, ints give int64, floats the default floating dtype and bools
+    bool, while an array keeps its own.
+
+    >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).shape
+    typedtensor.Size([2, 3])
+    >>> tt.tensor([1, 2.5]).dtype
+    typedtensor.float32
+    """
     return copy_of(read(data), dtype, device)
 
 
@@ -76,19 +85,43 @@ def tensor(data: object, *, dtype: DType | None = None, device: Device | None = 
 def new_tensor(
     input: Tensor, data: object, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
-    """A copy of some data, by default with this tensor's dtype and device."""
+    """A copy of some data, by default with this tensor's dtype and device.
+
+    >>> tt.zeros(5).new_tensor([1, 2])
+    FloatTensor1D[2]([1., 2.])
+    """
     return copy_of(read(data), dtype or input.dtype, device or input.device)
 
 
 @composite(FUNCTION)
 def from_numpy(ndarray: np.ndarray[Any, Any], /) -> Tensor:
-    """A tensor that shares a NumPy array's memory."""
+    """A tensor that shares a NumPy array's memory.
+
+    It has the array's shape and dtype, so NumPy's usual float64 stays float64. A write to either shows in
+    both.
+
+    >>> import numpy as np
+    >>> array = np.zeros(2)
+    >>> x = tt.from_numpy(array)
+    >>> array[0] = 7
+    >>> x
+    DoubleTensor1D[2]([7., 0.])
+    """
     return borrow(ndarray)
 
 
 @composite(FUNCTION | EVERYDAY)
 def as_tensor(data: object, dtype: DType | None = None, device: Device | None = None) -> Tensor:
-    """Some data as a tensor, which shares its memory and history unless the dtype or device changes."""
+    """Some data as a tensor, which shares its memory and history unless the dtype or device changes.
+
+    Use it for an argument that may be a tensor already. Lists are always copied.
+
+    >>> x = tt.zeros(2)
+    >>> tt.as_tensor(x) is x
+    True
+    >>> tt.as_tensor([1, 2], dtype=tt.float32)
+    FloatTensor1D[2]([1., 2.])
+    """
     return materialize(read(data), dtype, device, copy=False)
 
 

@@ -32,7 +32,12 @@ from .filled import LIKE
 
 @primitive(FACTORY | EVERYDAY)
 def eye(n: int, m: int | None = None, *, dtype: DType | None = None, device: Device | None = None) -> Plan:
-    """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default."""
+    """A matrix of `n` rows and `m` columns with ones on its diagonal. It is square by default.
+
+    >>> tt.eye(2, 3)
+    FloatTensor2D[2, 3]([[1., 0., 0.],
+                         [0., 1., 0.]])
+    """
     dtype = dtype or default_dtype()
     return Plan((n, n if m is None else m), dtype, lambda xp: xp.eye(n, m, dtype=dtype._numpy), device=device)
 
@@ -127,7 +132,14 @@ def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
 def meshgrid(
     *tensors: Tensor | Sequence[Tensor], indexing: Literal["ij", "xy"] | None = None
 ) -> tuple[Tensor, ...]:
-    """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two axes."""
+    """Views of each vector, spread over the grid that all of them span. "xy" swaps the first two axes.
+
+    With `indexing="ij"`, vectors of [H] and [W] give two tensors of [H, W].
+
+    >>> rows, columns = tt.meshgrid(tt.arange(2), tt.arange(3), indexing="ij")
+    >>> rows.tolist(), columns.tolist()
+    ([[0, 0, 0], [1, 1, 1]], [[0, 1, 2], [0, 1, 2]])
+    """
     given = tensors[0] if len(tensors) == 1 and not isinstance(tensors[0], Tensor) else tensors
     vectors = [each for each in given if isinstance(each, Tensor)]
     if len(vectors) < len(given):

@@ -68,7 +68,16 @@ def arange(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0."""
+    """The values from `start` up to `end`, which is left out. `arange(end)` starts at 0.
+
+    The result is a vector of `ceil((end - start) / step)` values: int64 if all three are ints. With a
+    fractional step, rounding can add a value, which `linspace` avoids.
+
+    >>> tt.arange(4)
+    LongTensor1D[4]([0, 1, 2, 3])
+    >>> tt.arange(1, 2, 0.25)
+    FloatTensor1D[4]([1.0000, 1.2500, 1.5000, 1.7500])
+    """
     if end is None:
         start, end = 0, start
     if end is None:
@@ -127,7 +136,13 @@ def _spaced(
 def linspace(
     start: Operand, end: Operand, steps: int, *, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
-    """`steps` evenly spaced values from `start` to `end`, both included."""
+    """`steps` evenly spaced values from `start` to `end`, both included.
+
+    The result is [steps].
+
+    >>> tt.linspace(0, 1, 5)
+    FloatTensor1D[5]([0.0000, 0.2500, 0.5000, 0.7500, 1.0000])
+    """
     return _spaced(start, end, steps, None, dtype, device)
 
 

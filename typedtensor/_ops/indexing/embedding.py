@@ -90,7 +90,13 @@ def embedding(
     scale_grad_by_freq: bool = False,
     sparse: bool = False,
 ) -> Tensor:
-    """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes `weight`."""
+    """The row of `weight` for each index. The padding row gets no gradient; `max_norm` changes `weight`.
+
+    Integers of [...] and a `weight` of [vocabulary, D] give [..., D].
+
+    >>> F.embedding(tt.tensor([[0, 9, 2]]), tt.randn(10, 4)).shape
+    typedtensor.Size([1, 3, 4])
+    """
     if sparse and scale_grad_by_freq and records(weight):
         raise ArgumentError("a sparse gradient cannot be scaled by frequency")
     padding_row = padding_row_of(weight, padding_idx)
@@ -115,7 +121,14 @@ def _embedding_of_weight(
 
 @primitive(FUNCTION | EVERYDAY, "nn.functional.one_hot")
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Plan:
-    """A new last axis with 1 at each class and 0 elsewhere. By default the largest class is the last."""
+    """A new last axis with 1 at each class and 0 elsewhere. By default the largest class is the last.
+
+    [...] gives [..., num_classes], both in int64. Give `num_classes`, or the shape depends on the data.
+
+    >>> F.one_hot(tt.tensor([2, 0]), 3)
+    LongTensor2D[2, 3]([[0, 0, 1],
+                        [1, 0, 0]])
+    """
     require_dtype(tensor.dtype, (int64,), "the classes")
     is_inferred = is_literal(num_classes, -1)
     if not (is_inferred or at_most(1, num_classes)):

@@ -40,7 +40,16 @@ def on_axis(input: Tensor, dim: int, index: Tensor, *, negatives: bool = False) 
 
 @composite(BOTH | STRICT_OUT | EVERYDAY)
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
-    """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate."""
+    """For each element of `index`, the element of `input` at its place, with it as the `dim` coordinate.
+
+    With `dim=1`, `result[i, j] = input[i, index[i, j]]`. `index` has the rank of `input`, and gives the
+    result its shape.
+
+    >>> scores, labels = tt.tensor([[10, 20, 30], [40, 50, 60]]), tt.tensor([2, 0])
+    >>> scores.gather(1, labels[:, None])
+    LongTensor2D[2, 1]([[30],
+                        [40]])
+    """
     if sparse_grad and records(input):
         raise UnsupportedError("sparse_grad is not supported; ask for a dense gradient")
     selection, index = along_axis(input, dim, index)
@@ -49,7 +58,14 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
 
 @composite(BOTH | STRICT_OUT | EVERYDAY)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    """A copy of the positions along `dim` that a vector names."""
+    """A copy of the positions along `dim` that a vector names.
+
+    That axis gets the length of `index`, and the others stay.
+
+    >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).index_select(1, tt.tensor([2, 0]))
+    LongTensor2D[2, 2]([[3, 1],
+                        [6, 4]])
+    """
     selection, index = on_axis(input, dim, index)
     result = taken(input, (index,), selection)
     return result if input.ndim else result.reshape(())
@@ -64,7 +80,14 @@ def take(input: Tensor, index: Tensor) -> Tensor:
 
 @composite(BOTH | STRICT_OUT | EVERYDAY)
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
-    """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened."""
+    """`gather` that broadcasts the other axes. Without `dim`, both tensors are flattened.
+
+    It suits the indices from `argsort`, `topk`, or `argmax` with `keepdim`.
+
+    >>> x = tt.tensor([[3, 1, 2]])
+    >>> x.take_along_dim(x.argsort(1), 1)
+    LongTensor2D[1, 3]([[1, 2, 3]])
+    """
     require_dtype(indices.dtype, (int64,), "indices")
     if dim is None:
         return taken(input, (flatten(indices),), Flat(negatives=False))

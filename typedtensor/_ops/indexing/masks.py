@@ -45,7 +45,13 @@ _FROM_THE_FRONT = OnAxes((0,))
 
 @primitive(BOTH | EVERYDAY)
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Plan:
-    """A copy with one value wherever `mask` holds. The two tensors are broadcast."""
+    """A copy with one value wherever `mask` holds. The two tensors are broadcast.
+
+    `mask` is bool. Before a softmax, minus infinity gives a place no weight.
+
+    >>> tt.zeros(3).masked_fill(tt.tensor([False, False, True]), -tt.inf).softmax(0)
+    FloatTensor1D[3]([0.5000, 0.5000, 0.0000])
+    """
     BOOLEAN.require(mask.dtype, "mask")
     require_one_value(value)
     shape, dtype = broadcast(input.shape, mask.shape), input.dtype
@@ -82,7 +88,14 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 
 @composite(BOTH | STRICT_OUT | EVERYDAY)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
-    """A vector of the elements where `mask` holds. The two tensors are broadcast."""
+    """A vector of the elements where `mask` holds. The two tensors are broadcast.
+
+    Its length depends on the values of `mask`.
+
+    >>> x = tt.tensor([[1, 5], [7, 2]])
+    >>> x.masked_select(x > 2)
+    LongTensor1D[2]([5, 7])
+    """
     BOOLEAN.require(mask.dtype, "mask")
     source, chosen = broadcast_tensors(with_rank(input, 1), mask)
     return taken(source, (chosen,), _FROM_THE_FRONT)
@@ -121,7 +134,14 @@ def argwhere(input: Tensor) -> Tensor:
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
-    """`argwhere`, or with `as_tuple` one vector of coordinates for each axis."""
+    """The coordinates of the nonzero elements: a row for each, or with `as_tuple` a vector for each axis.
+
+    The result is int64, of [count, rank]. The tuple can index a tensor.
+
+    >>> tt.tensor([[0, 5, 0], [7, 0, 0]]).nonzero()
+    LongTensor2D[2, 2]([[0, 1],
+                        [1, 0]])
+    """
     return mask_positions(with_rank(input, 1)).unbind(1) if as_tuple else mask_positions(input)
 
 

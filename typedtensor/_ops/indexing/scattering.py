@@ -48,7 +48,15 @@ def scatter(
     value: Number | None = None,
     reduce: Literal["add", "multiply"] | None = None,
 ) -> Write:
-    """A copy with `src` or a number written where `gather` would read, or added or multiplied in."""
+    """A copy with `src` or a number written where `gather` would read, or added or multiplied in.
+
+    With `dim=1`, `result[i, index[i, j]] = src[i, j]`. The tensors have one rank, and the result has the
+    shape of `input`.
+
+    >>> tt.zeros(2, 3).scatter(1, tt.tensor([[2], [0]]), 1.0)
+    FloatTensor2D[2, 3]([[0., 0., 1.],
+                         [1., 0., 0.]])
+    """
     source = value if src is None else src
     if source is None or (src is not None and value is not None):
         raise ArgumentTypeError("give either src or value")
@@ -58,7 +66,14 @@ def scatter(
 
 @writes(BOTH | STRICT_OUT, autocast="widest")
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Write:
-    """A copy with `src` added where `gather` would read."""
+    """A copy with `src` added where `gather` would read.
+
+    With `dim=0`, `result[index[i]] += src[i]`, so values sent to one place add up. The result has the shape
+    of `input`.
+
+    >>> tt.zeros(3).scatter_add(0, tt.tensor([0, 2, 2]), tt.tensor([1.0, 2.0, 3.0]))
+    FloatTensor1D[3]([1., 0., 5.])
+    """
     return _scattered(input, dim, index, src, accumulate=True)
 
 
@@ -72,7 +87,15 @@ def scatter_reduce(
     *,
     include_self: bool = True,
 ) -> Write:
-    """A copy in which each place that `index` names holds the reduction of the values sent to it."""
+    """A copy in which each place that `index` names holds the reduction of the values sent to it.
+
+    `reduce` is "sum", "prod", "mean", "amax" or "amin". The element of `input` takes part if `include_self`.
+    The shapes are as in `scatter`.
+
+    >>> index, src = tt.tensor([0, 1, 1]), tt.tensor([1.0, 2.0, 4.0])
+    >>> tt.zeros(2).scatter_reduce(0, index, src, "mean", include_self=False)
+    FloatTensor1D[2]([1., 3.])
+    """
     return Reduction.of(_scattered(input, dim, index, src), reduce, include_self)
 
 
@@ -85,7 +108,15 @@ def _on_positions(input: Tensor, dim: int, index: Tensor, source: Tensor, accumu
 
 @writes(BOTH | STRICT_OUT)
 def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Write:
-    """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`."""
+    """A copy with each slice of `source`, times `alpha`, added at the position along `dim` in `index`.
+
+    `source` has the length of `index` along `dim`, and otherwise the shape of `input`. Repeated positions add
+    up.
+
+    >>> tt.zeros(2, 2).index_add(0, tt.tensor([1, 1, 0]), tt.ones(3, 2))
+    FloatTensor2D[2, 2]([[1., 1.],
+                         [2., 2.]])
+    """
     write = _on_positions(input, dim, index, source, accumulate=True)
     if not is_literal(alpha, 1):
         write.values = write.values * filler(alpha, input)

@@ -151,14 +151,30 @@ def _get(input: Tensor, index: Any, /) -> Tensor:
 
 @public("Tensor.__getitem__")
 def __getitem__(input: Tensor, index: Any, /) -> Tensor:
-    """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy."""
+    """Positions, slices, None and an ellipsis give a view. Index tensors, lists and masks give a copy.
+
+    A position removes its axis, and None adds one of size 1. Index tensors broadcast together, and their
+    shape replaces the axes that they index. A mask replaces its axes with one.
+
+    >>> x = tt.arange(6).view(2, 3)
+    >>> x[:, None, 1:].shape
+    typedtensor.Size([2, 1, 2])
+    >>> x[[0, 1], [2, 0]], x[x > 3]
+    (LongTensor1D[2]([2, 3]), LongTensor1D[2]([4, 5]))
+    """
     view = basic_view(input, index)
     return _get(input, index) if view is None else view
 
 
 @composite(names="Tensor.__setitem__")
 def __setitem__(input: Tensor, index: Any, value: Any, /) -> None:
-    """Writes a number or a tensor, which is broadcast, to what `input[index]` selects."""
+    """Writes a number or a tensor, which is broadcast, to what `input[index]` selects.
+
+    >>> x = tt.arange(4)
+    >>> x[x > 1] = -1
+    >>> x
+    LongTensor1D[4]([ 0,  1, -1, -1])
+    """
     if index is False:
         return
     index = None if index is True else index

@@ -58,7 +58,14 @@ def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = Fals
 
 @routine("linalg.cholesky")
 def linalg_cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
-    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`."""
+    """The lower triangular `L` with `L @ L.mH == input`, or `L.mH` if `upper`.
+
+    [..., N, N] keeps its shape. A matrix that is not positive-definite raises `LinAlgError`.
+
+    >>> tt.linalg.cholesky(tt.tensor([[4.0, 2.0], [2.0, 10.0]]))
+    FloatTensor2D[2, 2]([[2., 0.],
+                         [1., 3.]])
+    """
     return _cholesky(input, upper, True)[0]
 
 

@@ -69,7 +69,13 @@ def _det(A: Tensor) -> Plan:
 
 @routine("linalg.det")
 def linalg_det(A: Tensor) -> Tensor:
-    """The determinant of each matrix."""
+    """The determinant of each matrix.
+
+    [..., N, N] gives [...]. Where it may overflow, use `slogdet`.
+
+    >>> tt.linalg.det(tt.tensor([[2.0, 1.0], [0.0, 4.0]]))
+    FloatTensor0D(8.)
+    """
     return _det(A)
 
 
@@ -96,7 +102,14 @@ def _slogdet(A: Tensor) -> Plans:
 
 @routine("linalg.slogdet")
 def linalg_slogdet(A: Tensor) -> SignAndLog:
-    """The sign of each determinant, and the logarithm of its magnitude."""
+    """The sign of each determinant, and the logarithm of its magnitude.
+
+    [..., N, N] gives two tensors of [...].
+
+    >>> sign, logarithm = tt.linalg.slogdet(-2 * tt.eye(3))
+    >>> sign, logarithm
+    (FloatTensor0D(-1.), FloatTensor0D(2.0794))
+    """
     return SignAndLog(*_slogdet(A))
 
 

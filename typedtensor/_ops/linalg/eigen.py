@@ -42,7 +42,15 @@ def _eigh(input: Tensor, upper: bool, vectors: bool) -> Plans:
 
 @routine("linalg.eigh")
 def eigh(input: Tensor, UPLO: Literal["L", "U", "l", "u"] = "L") -> Eigen:
-    """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, read from one triangle."""
+    """The ascending eigenvalues and the eigenvectors of a Hermitian matrix, read from one triangle.
+
+    [..., N, N] gives real values of [..., N], and vectors as the columns of [..., N, N]. `UPLO` is "L" for
+    the lower triangle, or "U".
+
+    >>> values, vectors = tt.linalg.eigh(tt.tensor([[2.0, 1.0], [1.0, 2.0]]))
+    >>> values.round(), vectors.shape
+    (FloatTensor1D[2]([1., 3.]), typedtensor.Size([2, 2]))
+    """
     return Eigen(*_eigh(input, UPLO in "Uu", True))
 
 

@@ -110,7 +110,13 @@ def pinv(
     atol: Tensor | float | None = None,
     rtol: Tensor | float | None = None,
 ) -> Tensor:
-    """The Moore-Penrose pseudoinverse. The tolerances are `linalg.matrix_rank`'s, and `rcond` is `rtol`."""
+    """The Moore-Penrose pseudoinverse. The tolerances are `linalg.matrix_rank`'s, and `rcond` is `rtol`.
+
+    [..., M, N] gives [..., N, M].
+
+    >>> tt.linalg.pinv(tt.randn(5, 3)).shape
+    typedtensor.Size([3, 5])
+    """
     if rcond is None:
         return _pinv(input, atol, rtol, hermitian)
     _require_one_spelling("rcond", atol, rtol)
@@ -162,6 +168,11 @@ def lstsq(
 
     It always comes from the SVD. `driver` selects the other results: "gels" gives residuals, "gelsy" (the
     default) the rank, and the other two all three, with residuals only for tall matrices of full rank.
+
+    [..., M, N] and [..., M, K] give a `solution` of [..., N, K].
+
+    >>> tt.linalg.lstsq(tt.ones(2, 1), tt.tensor([[1.0], [2.0]])).solution
+    FloatTensor2D[1, 1]([[1.5000]])
     """
     _, rows, columns = matrix_sizes(input)
     if not 0 <= input.ndim - b.ndim <= 1:

@@ -22,7 +22,12 @@ _LAPACK_DTYPES = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.compl
 
 @public("linalg.LinAlgError")
 class LinAlgError(TensorError):
-    """A matrix is singular, is not positive-definite, or cannot be decomposed."""
+    """A matrix is singular, is not positive-definite, or cannot be decomposed.
+
+    >>> tt.linalg.inv(tt.zeros(2, 2))
+    Traceback (most recent call last):
+    LinAlgError: linalg.inv: [2, 2]: the matrix is singular: its pivot 1 is zero
+    """
 
 
 def routine(names: str = "", forms: Form = FUNCTION | OUT | EXACT_OUT) -> composite:

@@ -67,7 +67,14 @@ def norm(
     *,
     dtype: DType | None = None,
 ) -> Tensor:
-    """A vector norm over one axis, or a matrix norm over two. By default, the 2-norm of everything."""
+    """A vector norm over one axis, or a matrix norm over two. By default, the 2-norm of everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`. For a matrix, `ord` is "fro" by default, and 2 is
+    its largest singular value.
+
+    >>> tt.linalg.norm(tt.tensor([[3.0, 4.0], [0.0, 1.0]]), dim=1)
+    FloatTensor1D[2]([5., 1.])
+    """
     axes = tuple(range(input.ndim)) if dim is None else wrap_axes(dim, input.ndim)
     if len(axes) not in (1, 2) and not (ord is None and dim is None):
         raise ShapeError(f"a norm is over 1 or 2 axes, not {len(axes)}")

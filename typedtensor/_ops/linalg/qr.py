@@ -59,7 +59,14 @@ def _triangle(A: Tensor) -> Plan:
 
 @routine("linalg.qr")
 def linalg_qr(A: Tensor, mode: Literal["reduced", "complete", "r"] = "reduced") -> QR:
-    """Orthonormal columns and an upper triangle with `Q @ R == A`. With the mode "r", `Q` is empty."""
+    """Orthonormal columns and an upper triangle with `Q @ R == A`. With the mode "r", `Q` is empty.
+
+    [..., M, N] gives [..., M, K] and [..., K, N], where K is `min(M, N)`, or M in the mode "complete".
+
+    >>> Q, R = tt.linalg.qr(tt.randn(5, 3))
+    >>> Q.shape, R.shape
+    (typedtensor.Size([5, 3]), typedtensor.Size([3, 3]))
+    """
     return QR(nothing(A), _triangle(A)) if mode == "r" else QR(*_qr(A, mode))
 
 

@@ -81,7 +81,13 @@ def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = Fa
 
 @routine("linalg.solve")
 def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
-    """Solves `A @ X = B`, or `X @ A = B` if not `left`. `B` may be a vector, or one for each matrix."""
+    """Solves `A @ X = B`, or `X @ A = B` if not `left`. `B` may be a vector, or one for each matrix.
+
+    [..., N, N] and [..., N, K] give [..., N, K]. A singular `A` raises `LinAlgError`.
+
+    >>> tt.linalg.solve(tt.tensor([[2.0, 0.0], [1.0, 1.0]]), tt.tensor([4.0, 5.0]))
+    FloatTensor1D[2]([2., 3.])
+    """
     return solve_ex(A, B, left=left, check_errors=True).result
 
 
@@ -106,7 +112,14 @@ def inv_ex(A: Tensor, *, check_errors: bool = False) -> InverseWithInfo:
 
 @routine("linalg.inv")
 def inv(A: Tensor) -> Tensor:
-    """The inverse of each matrix."""
+    """The inverse of each matrix.
+
+    [..., N, N] keeps its shape. A singular matrix raises `LinAlgError`. For `inv(A) @ B`, `solve` is faster
+    and more accurate.
+
+    >>> tt.linalg.inv(tt.tensor([[2.0, 0.0], [0.0, 4.0]])).diagonal()
+    FloatTensor1D[2]([0.5000, 0.2500])
+    """
     return _inverse(A, True)[0]
 
 

@@ -73,7 +73,15 @@ def _svdvals(A: Tensor) -> Plan:
 
 @routine("linalg.svd")
 def linalg_svd(A: Tensor, full_matrices: bool = True, *, driver: None = None) -> SVD:
-    """The descending singular values and their vectors, with `U @ diag(S) @ Vh == A` in the reduced form."""
+    """The descending singular values and their vectors, with `U @ diag(S) @ Vh == A` in the reduced form.
+
+    With K for `min(M, N)`, [..., M, N] gives [..., M, K], [..., K] and [..., K, N]. `full_matrices`, the
+    default, makes `U` and `Vh` square instead.
+
+    >>> U, S, Vh = tt.linalg.svd(tt.randn(5, 3), full_matrices=False)
+    >>> U.shape, S.shape, Vh.shape
+    (typedtensor.Size([5, 3]), typedtensor.Size([3]), typedtensor.Size([3, 3]))
+    """
     return SVD(*_svd(A, full_matrices))
 
 

@@ -66,7 +66,14 @@ def binary_cross_entropy(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    """The cross-entropy of the probabilities `input` against those of `target`."""
+    """The cross-entropy of the probabilities `input` against those of `target`.
+
+    Both are floating, from 0 to 1, and of one shape. After a sigmoid, `binary_cross_entropy_with_logits` is
+    more accurate. `reduction` is "mean" or "sum" for one number, or "none" to keep each loss.
+
+    >>> F.binary_cross_entropy(tt.tensor([0.5, 0.5]), tt.tensor([1.0, 0.0]))
+    FloatTensor0D(0.6931)
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     match_shapes(target.shape, input.shape, "target")
     FLOATING.require(same_dtype(input, target))
@@ -104,7 +111,14 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
-    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term.
+
+    `target` is floating, in the shape of `input`. `reduction` is "mean" or "sum" for one number, or "none" to
+    keep each loss.
+
+    >>> F.binary_cross_entropy_with_logits(tt.zeros(2), tt.tensor([1.0, 0.0]))
+    FloatTensor0D(0.6931)
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     match_shapes(target.shape, input.shape, "target")
     return _logit_loss(input, target, weight, pos_weight, reduction)
@@ -171,6 +185,11 @@ def kl_div(
     """The terms of the Kullback-Leibler divergence of `target` from the log-probabilities `input`.
 
     The divergence for each sample, averaged over the batch, is the reduction "batchmean".
+
+    Both are [B, classes]. `target` holds probabilities, or their logarithms if `log_target`.
+
+    >>> F.kl_div(tt.tensor([[0.5, 0.5]]).log(), tt.tensor([[1.0, 0.0]]), reduction="batchmean")
+    FloatTensor0D(0.6931)
     """
     reduction = choose_reduction(reduction, size_average, reduce, extra=("batchmean",))
     FLOATING.require(input.dtype)

@@ -192,7 +192,14 @@ def nll_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    """Minus the log-probability of each target class. `input` is [classes] or [batch, classes, ...]."""
+    """Minus the log-probability of each target class. `input` is [classes] or [batch, classes, ...].
+
+    `input` comes from `log_softmax`, and `target` has its shape without the classes. `reduction` is "mean" or
+    "sum" for one number, or "none" to keep each loss.
+
+    >>> F.nll_loss(tt.tensor([[-0.5, -1.0], [-2.0, -0.25]]), tt.tensor([0, 0]), reduction="none")
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     index, weights = _samples(input, target, weight, ignore_index)
     return weighted_loss(-picked(input, index), weights, reduction, input.dtype)
@@ -229,7 +236,18 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or probabilities."""
+    """The cross-entropy of logits, [classes] or [batch, classes, ...], against indices or probabilities.
+
+    It applies the softmax itself. Indices are int64, in the shape of `input` without the classes, so logits
+    of [B, T, classes] must first be flattened or transposed. Targets equal to `ignore_index` do not count,
+    and `weight` is [classes]. `reduction` is "mean" or "sum" for one number, or "none" to keep each loss.
+
+    >>> F.cross_entropy(tt.zeros(3, 2), tt.tensor([0, 1, 1]))
+    FloatTensor0D(0.6931)
+    >>> logits, tokens = tt.randn(2, 5, 100), tt.randint(100, (2, 5))
+    >>> F.cross_entropy(logits.transpose(1, 2), tokens, reduction="none").shape
+    typedtensor.Size([2, 5])
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     if not 0 <= label_smoothing <= 1:
         raise ArgumentError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")

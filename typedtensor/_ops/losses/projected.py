@@ -27,6 +27,10 @@ class LinearCrossEntropyOptions:
     """Makes `linear_cross_entropy` work on `batch_chunk_size` samples at a time.
 
     By default a chunk's logits take as much memory as the weight. The graph can always be retained.
+
+    >>> options = nn.LinearCrossEntropyOptions(batch_chunk_size=2)
+    >>> nn.LinearCrossEntropyLoss(8, 2, options=options)(tt.zeros(3, 8), tt.tensor([0, 1, 1])).detach()
+    FloatTensor0D(0.6931)
     """
 
     allow_retain_graph: bool = False

@@ -42,7 +42,14 @@ def mse_loss(
     reduction: str = "mean",
     weight: Tensor | None = None,
 ) -> Tensor:
-    """The squared error."""
+    """The squared error.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number, or "none" to
+    keep each loss.
+
+    >>> F.mse_loss(tt.tensor([1.0, 3.0]), tt.zeros(2))
+    FloatTensor0D(5.)
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     dtype = FLOATING.require(result_type(input, target, weight))
     return _squared_error(*_paired(input, target, weight), reduction, dtype)
@@ -64,7 +71,14 @@ def l1_loss(
     reduction: str = "mean",
     weight: Tensor | None = None,
 ) -> Tensor:
-    """The absolute error."""
+    """The absolute error.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number, or "none" to
+    keep each loss.
+
+    >>> F.l1_loss(tt.tensor([1.0, -3.0]), tt.zeros(2))
+    FloatTensor0D(2.)
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     return _absolute_error(*_paired(input, target, weight), reduction)
 
@@ -115,7 +129,14 @@ def smooth_l1_loss(
     reduction: str = "mean",
     beta: float = 1.0,
 ) -> Tensor:
-    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`."""
+    """The absolute error, rounded off below `beta`: `huber_loss` divided by its `delta`.
+
+    `input` and `target` should have one shape. `reduction` is "mean" or "sum" for one number, or "none" to
+    keep each loss.
+
+    >>> F.smooth_l1_loss(tt.tensor([0.5, 3.0]), tt.zeros(2), reduction="none")
+    FloatTensor1D[2]([0.1250, 2.5000])
+    """
     reduction = choose_reduction(reduction, size_average, reduce)
     if not beta >= 0:
         raise ArgumentError(f"beta must be at least 0, not {beta}")

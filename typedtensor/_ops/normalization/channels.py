@@ -189,7 +189,15 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
-    """Standardises each channel by the running statistics, or in training by the batch's, updating them."""
+    """Standardises each channel by the running statistics, or in training by the batch's, updating them.
+
+    [B, C, ...] keeps its shape, and the other tensors are [C]. `momentum` is the share of the new batch in
+    the running statistics.
+
+    >>> mean, variance = tt.zeros(1), tt.ones(1)
+    >>> F.batch_norm(tt.tensor([[1.0], [3.0]]), mean, variance, training=True).flatten(), mean
+    (FloatTensor1D[2]([-1.0000,  1.0000]), FloatTensor1D[1]([0.2000]))
+    """
     if input.ndim == 1 and is_literal(input.shape[0], 0):
         # An empty vector is a batch with no channels.
         no_channels = reshape_to(input, (0, 0))
@@ -246,7 +254,13 @@ def group_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
-    """Standardises each group of channels in each sample, then scales and shifts each channel."""
+    """Standardises each group of channels in each sample, then scales and shifts each channel.
+
+    [B, C, ...] keeps its shape. `num_groups` must divide C, and `weight` and `bias` are [C].
+
+    >>> F.group_norm(tt.randn(2, 6, 8, 8), 3).shape
+    typedtensor.Size([2, 6, 8, 8])
+    """
     _check_channels(input, weight=weight, bias=bias)
     if not at_most(1, num_groups):
         raise ArgumentError(f"num_groups must be at least 1, not {num_groups}")

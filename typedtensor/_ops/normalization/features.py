@@ -119,7 +119,14 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Plan:
-    """Gives the last axes zero mean and unit variance, then scales and shifts each of their elements."""
+    """Gives the last axes zero mean and unit variance, then scales and shifts each of their elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight` and `bias`. The shape is kept.
+
+    >>> F.layer_norm(tt.tensor([[1.0, 3.0], [0.0, 50.0]]), (2,))
+    FloatTensor2D[2, 2]([[-1.0000,  1.0000],
+                         [-1.0000,  1.0000]])
+    """
     axes = _normalized_axes(input, normalized_shape)
     check_parameters(input, normalized_shape, weight=weight, bias=bias)
     return _plan(input, bias if weight is None else weight, axes, eps, centered=True)
@@ -129,7 +136,13 @@ def layer_norm(
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
-    """Divides by the root mean square of the last axes, then scales each of their elements."""
+    """Divides by the root mean square of the last axes, then scales each of their elements.
+
+    `normalized_shape` is the shape of those axes, and of `weight`. No mean is subtracted. The shape is kept.
+
+    >>> F.rms_norm(tt.tensor([[1.0, 7.0]]), (2,))
+    FloatTensor2D[1, 2]([[0.2000, 1.4000]])
+    """
     axes, wide = _normalized_axes(input, normalized_shape), widened(INEXACT.require(input.dtype))
     if weight is not None:
         match_shapes(weight.shape, normalized_shape, "weight")

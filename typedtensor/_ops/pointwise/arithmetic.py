@@ -53,13 +53,28 @@ def _scaled_sum(input: Operand, other: Operand, alpha: Number, ufunc: str, sign:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="+")
 def add(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
-    """`input + alpha * other`."""
+    """`input + alpha * other`.
+
+    The operands broadcast, and their dtypes are promoted. Shapes line up at their last axes, where a size of
+    1 or a missing axis is repeated.
+
+    >>> tt.tensor([[10], [20]]) + tt.tensor([1, 2, 3])
+    LongTensor2D[2, 3]([[11, 12, 13],
+                        [21, 22, 23]])
+    """
     return _scaled_sum(input, other, alpha, "add", 1)
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "sub subtract", symbol="-")
 def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
-    """`input - alpha * other`."""
+    """`input - alpha * other`.
+
+    The operands broadcast, and their dtypes are promoted.
+
+    >>> tt.tensor([[10], [20]]) - tt.tensor([1, 2, 3])
+    LongTensor2D[2, 3]([[ 9,  8,  7],
+                        [19, 18, 17]])
+    """
     if dtypes.bool_ in (result_type(input), result_type(other)):
         raise DTypeError("bool cannot be subtracted; use ^ for a difference of masks, or ~ to invert one")
     return _scaled_sum(input, other, alpha, "subtract", -1)
@@ -67,7 +82,14 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Plan:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "mul multiply", symbol="*")
 def mul(input: Operand, other: Operand) -> Plan:
-    """`input * other`."""
+    """`input * other`.
+
+    The operands broadcast, and their dtypes are promoted. For the matrix product, use `@`.
+
+    >>> tt.tensor([[1], [10]]) * tt.tensor([1, 2, 3])
+    LongTensor2D[2, 3]([[ 1,  2,  3],
+                        [10, 20, 30]])
+    """
     gradients: Gradient = {
         "input": lambda grad, other: grad * conjugate(other),
         "other": lambda grad, input: grad * conjugate(input),
@@ -77,7 +99,13 @@ def mul(input: Operand, other: Operand) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "neg negative Tensor.__neg__")
 def neg(input: Tensor) -> Plan:
-    """`-input`."""
+    """`-input`.
+
+    The shape is kept.
+
+    >>> -tt.tensor([1, -2])
+    LongTensor1D[2]([-1,  2])
+    """
     return pointwise((input,), "negative", lambda grad: -grad, kinds=NUMERIC)
 
 
@@ -140,7 +168,13 @@ def _with_factor(operands: tuple[Tensor, ...], value: Operand, ufunc: str, gradi
 
 @composite(EVERY_FORM | ELEMENTWISE)
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
-    """`input + value * tensor1 * tensor2`."""
+    """`input + value * tensor1 * tensor2`.
+
+    The three tensors broadcast.
+
+    >>> tt.addcmul(tt.ones(2), tt.tensor([1.0, 2.0]), tt.tensor([3.0, 4.0]), value=10)
+    FloatTensor1D[2]([31., 81.])
+    """
     return _add_product(input, tensor1, tensor2, value)
 
 
@@ -161,7 +195,13 @@ def _interpolate(xp: Backend, start: Array, end: Array, weight: Array) -> Array:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Plan:
-    """`input + weight * (end - input)`."""
+    """`input + weight * (end - input)`.
+
+    All three broadcast. A `weight` of 0 gives `input`, and 1 gives `end`.
+
+    >>> tt.lerp(tt.tensor([0.0, 10.0]), tt.tensor([4.0, 20.0]), 0.25)
+    FloatTensor1D[2]([ 1.0000, 12.5000])
+    """
     INEXACT.require(same_dtype(input, end, weight if isinstance(weight, Tensor) and weight.ndim else None))
     require_castable(result_type(weight), input.dtype)
     gradients: Gradient = {

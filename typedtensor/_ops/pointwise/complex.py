@@ -24,7 +24,14 @@ from .rules import pointwise
 
 @primitive(BOTH | EVERYDAY)
 def view_as_real(input: Tensor) -> Plan:
-    """A view with a last axis of size 2 that holds the real and imaginary parts."""
+    """A view with a last axis of size 2 that holds the real and imaginary parts.
+
+    Complex [...] gives real [..., 2].
+
+    >>> tt.view_as_real(tt.tensor([1 + 2j, 3 + 4j]))
+    FloatTensor2D[2, 2]([[1., 2.],
+                         [3., 4.]])
+    """
     dtype = COMPLEX.require(input.dtype).to_real()
     return Plan(
         (*input.shape, 2),
@@ -37,7 +44,13 @@ def view_as_real(input: Tensor) -> Plan:
 
 @primitive(BOTH | EVERYDAY)
 def view_as_complex(input: Tensor) -> Plan:
-    """A view that reads a last axis of size 2 as real and imaginary parts."""
+    """A view that reads a last axis of size 2 as real and imaginary parts.
+
+    Real [..., 2] gives complex [...]. The pairs must be adjacent in memory.
+
+    >>> tt.view_as_complex(tt.tensor([[1.0, 2.0], [3.0, 4.0]]))
+    CFloatTensor1D[2]([1.+2.j, 3.+4.j])
+    """
     dtype = FLOATING.require(input.dtype).to_complex()
     require_min_rank(input.shape, 1)
     match(input.shape[-1], 2, "at the last axis")

@@ -53,7 +53,13 @@ def _whole_division(
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="//")
 def floor_divide(input: Operand, other: Operand) -> Plan:
-    """`input / other`, rounded down."""
+    """`input / other`, rounded down.
+
+    The operands broadcast, and their dtypes are promoted.
+
+    >>> tt.tensor([7, -7]) // 2
+    LongTensor1D[2]([ 3, -4])
+    """
     return _whole_division(input, other, "floor_divide", zero_gradient)
 
 
@@ -70,7 +76,15 @@ def _truncated_divide(input: Operand, other: Operand) -> Plan:
 
 @composite(EVERY_FORM | ELEMENTWISE | EVERYDAY, "div divide Tensor.__div__")
 def div(input: Operand, other: Operand, *, rounding_mode: Literal["trunc", "floor"] | None = None) -> Tensor:
-    """`input / other`, rounded towards zero or down if `rounding_mode` says so."""
+    """`input / other`, rounded towards zero or down if `rounding_mode` says so.
+
+    The operands broadcast. `rounding_mode` is "trunc" or "floor"; without it, even integers give floats.
+
+    >>> tt.tensor([7, -7]) / 2
+    FloatTensor1D[2]([ 3.5000, -3.5000])
+    >>> tt.tensor([7, -7]).div(2, rounding_mode="trunc")
+    LongTensor1D[2]([ 3, -3])
+    """
     if rounding_mode is None:
         return true_divide(input, other)
     return floor_divide(input, other) if rounding_mode == "floor" else _truncated_divide(input, other)
@@ -84,7 +98,13 @@ def __rdiv__(input: Tensor, other: Operand) -> Tensor:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="%")
 def remainder(input: Operand, other: Operand) -> Plan:
-    """The remainder of `input / other`, with the sign of `other`."""
+    """The remainder of `input / other`, with the sign of `other`.
+
+    The operands broadcast, and their dtypes are promoted. For the sign of `input`, use `fmod`.
+
+    >>> tt.tensor([7, -7]) % 3
+    LongTensor1D[2]([1, 2])
+    """
     gradients: Gradient = {
         "input": lambda grad: grad,
         "other": lambda grad, input, other: -grad * (input // other),
@@ -105,7 +125,13 @@ def fmod(input: Tensor, other: Operand) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def reciprocal(input: Tensor) -> Plan:
-    """`1 / input`."""
+    """`1 / input`.
+
+    The shape is kept, and integers give floats.
+
+    >>> tt.tensor([2, 4]).reciprocal()
+    FloatTensor1D[2]([0.5000, 0.2500])
+    """
     return inexact((input,), lambda xp, x: 1 / x, lambda grad, result: -grad * (result * result).conj())
 
 

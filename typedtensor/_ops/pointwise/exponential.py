@@ -24,25 +24,51 @@ LOG_2 = math.log(2)
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def exp(input: Tensor) -> Plan:
-    """e to the power of each element."""
+    """e to the power of each element.
+
+    The shape is kept, and integers give floats. In float32 it overflows above about 88; `softmax` and
+    `logsumexp` do not.
+
+    >>> tt.tensor([0.0, 1.0]).exp()
+    FloatTensor1D[2]([1.0000, 2.7183])
+    """
     return inexact((input,), "exp", lambda grad, result: grad * result.conj())
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log(input: Tensor) -> Plan:
-    """The natural logarithm."""
+    """The natural logarithm.
+
+    The shape is kept, and integers give floats. Zero gives minus infinity, and a negative element NaN.
+
+    >>> tt.tensor([1.0, 0.0]).log()
+    FloatTensor1D[2]([  0., -inf])
+    """
     return inexact((input,), "log", lambda grad, input: grad / input.conj())
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def sqrt(input: Tensor) -> Plan:
-    """The square root."""
+    """The square root.
+
+    The shape is kept, and integers give floats. A negative element gives NaN, and the gradient at 0 is
+    infinite.
+
+    >>> tt.tensor([4, 9]).sqrt()
+    FloatTensor1D[2]([2., 3.])
+    """
     return inexact((input,), "sqrt", lambda grad, result: grad / (2 * result.conj()))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def rsqrt(input: Tensor) -> Plan:
-    """`1 / sqrt(input)`."""
+    """`1 / sqrt(input)`.
+
+    The shape is kept, and integers give floats.
+
+    >>> tt.tensor([4.0, 16.0]).rsqrt()
+    FloatTensor1D[2]([0.5000, 0.2500])
+    """
     return inexact(
         (input,), lambda xp, x: 1 / xp.sqrt(x), lambda grad, result: grad * (-0.5 * result**3).conj()
     )
@@ -56,19 +82,38 @@ def exp2(input: Tensor) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "expm1 special.expm1")
 def expm1(input: Tensor) -> Plan:
-    """`exp(input) - 1`, accurate near zero."""
+    """`exp(input) - 1`, accurate near zero.
+
+    The shape is kept, and integers give floats.
+
+    >>> x = tt.tensor([1e-10])
+    >>> x.expm1(), x.exp() - 1
+    (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+    """
     return inexact((input,), "expm1", lambda grad, result: grad * (result.conj() + 1))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log2(input: Tensor) -> Plan:
-    """The logarithm to base 2."""
+    """The logarithm to base 2.
+
+    The shape is kept, and integers give floats.
+
+    >>> tt.tensor([3, 8]).log2()
+    FloatTensor1D[2]([1.5850, 3.0000])
+    """
     return inexact((input,), "log2", lambda grad, input: grad / (input.conj() * LOG_2))
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def log10(input: Tensor) -> Plan:
-    """The logarithm to base 10."""
+    """The logarithm to base 10.
+
+    The shape is kept, and integers give floats.
+
+    >>> tt.tensor([2, 100]).log10()
+    FloatTensor1D[2]([0.3010, 2.0000])
+    """
     return inexact((input,), "log10", lambda grad, input: grad / (input.conj() * math.log(10)))
 
 
@@ -81,7 +126,14 @@ def _complex_log1p(xp: Backend, z: Array) -> Array:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "log1p special.log1p")
 def log1p(input: Tensor) -> Plan:
-    """`log(1 + input)`, accurate near zero."""
+    """`log(1 + input)`, accurate near zero.
+
+    The shape is kept, and integers give floats.
+
+    >>> x = tt.tensor([1e-10])
+    >>> x.log1p(), (1 + x).log()
+    (FloatTensor1D[1]([1.0000e-10]), FloatTensor1D[1]([0.]))
+    """
     kernel = _complex_log1p if input.dtype.is_complex else "log1p"
     return inexact((input,), kernel, lambda grad, input: grad / (input.conj() + 1))
 

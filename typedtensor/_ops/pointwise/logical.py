@@ -23,19 +23,37 @@ def _logical(ufunc: str, *operands: Tensor) -> Plan:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_not(input: Tensor) -> Plan:
-    """Whether each element is zero."""
+    """Whether each element is zero.
+
+    The result is bool, in the shape of `input`. On a bool tensor it is `~`.
+
+    >>> tt.tensor([0, 1, 2]).logical_not()
+    BoolTensor1D[3]([ True, False, False])
+    """
     return _logical("logical_not", input)
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_and(input: Tensor, other: Tensor) -> Plan:
-    """Whether both elements are nonzero."""
+    """Whether both elements are nonzero.
+
+    The operands broadcast, and the result is bool. On bool tensors it is `&`.
+
+    >>> tt.logical_and(tt.tensor([0, 1, 2]), tt.tensor([1, 0, 1]))
+    BoolTensor1D[3]([False, False,  True])
+    """
     return _logical("logical_and", input, other)
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def logical_or(input: Tensor, other: Tensor) -> Plan:
-    """Whether either element is nonzero."""
+    """Whether either element is nonzero.
+
+    The operands broadcast, and the result is bool. On bool tensors it is `|`.
+
+    >>> tt.logical_or(tt.tensor([0, 0, 2]), tt.tensor([1, 0, 1]))
+    BoolTensor1D[3]([ True, False,  True])
+    """
     return _logical("logical_or", input, other)
 
 

@@ -61,7 +61,13 @@ def _exponent_gradient(grad: Tensor, input: Operand, exponent: Tensor, result: T
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="**")
 def pow(input: Operand, exponent: Operand) -> Plan:
-    """`input ** exponent`."""
+    """`input ** exponent`.
+
+    The operands broadcast, and their dtypes are promoted. Either may be a number.
+
+    >>> tt.tensor([1, 2, 3]) ** 2, 2 ** tt.tensor([1, 2, 3])
+    (LongTensor1D[3]([1, 4, 9]), LongTensor1D[3]([2, 4, 8]))
+    """
     dtype = result_type(*with_tensor(input, exponent))
     working, is_constant, integral = (
         dtypes.widened(dtype),
@@ -93,5 +99,11 @@ def float_power(input: Operand, exponent: Operand) -> Tensor:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def square(input: Tensor) -> Plan:
-    """`input ** 2`."""
+    """`input ** 2`.
+
+    The shape is kept.
+
+    >>> tt.tensor([-2, 3]).square()
+    LongTensor1D[2]([4, 9])
+    """
     return pointwise((input, 2), "square", lambda grad, input: grad * (2 * input).conj())

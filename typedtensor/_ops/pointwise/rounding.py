@@ -32,13 +32,25 @@ def _to_whole(input: Tensor, ufunc: str) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def floor(input: Tensor) -> Plan:
-    """Rounds down."""
+    """Rounds down.
+
+    The shape and the dtype are kept.
+
+    >>> tt.tensor([1.7, -1.2]).floor()
+    FloatTensor1D[2]([ 1., -2.])
+    """
     return _to_whole(input, "floor")
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def ceil(input: Tensor) -> Plan:
-    """Rounds up."""
+    """Rounds up.
+
+    The shape and the dtype are kept.
+
+    >>> tt.tensor([1.2, -1.7]).ceil()
+    FloatTensor1D[2]([ 2., -1.])
+    """
     return _to_whole(input, "ceil")
 
 
@@ -50,7 +62,13 @@ def trunc(input: Tensor) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "round special.round")
 def round(input: Tensor, *, decimals: int = 0) -> Plan:
-    """Rounds to `decimals` places. A tie goes to the even digit."""
+    """Rounds to `decimals` places. A tie goes to the even digit.
+
+    The shape and the dtype are kept.
+
+    >>> tt.tensor([0.5, 1.5, 2.5, 2.6]).round()
+    FloatTensor1D[4]([0., 2., 2., 3.])
+    """
     if decimals == 0:
         return _to_whole(input, "rint")
 
@@ -71,7 +89,13 @@ def frac(input: Tensor) -> Plan:
 def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Plan:
-    """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype."""
+    """Replaces NaN and the infinities, by default with 0 and the extremes of the dtype.
+
+    The shape and the dtype are kept.
+
+    >>> tt.tensor([tt.nan, tt.inf, 2.0]).nan_to_num(posinf=9.0)
+    FloatTensor1D[3]([0., 9., 2.])
+    """
     if not is_inexact(input.dtype):
         return pointwise((input,), lambda xp, x: x)
     largest = bounds(input.dtype)[1]

@@ -107,7 +107,15 @@ def select(condition: Tensor | bool, input: Operand, other: Operand) -> Tensor:
 
 @composite(FUNCTION | OUT | ELEMENTWISE | EVERYDAY)
 def where(condition: Tensor | bool, input: Operand | None = None, other: Operand | None = None) -> Tensor:
-    """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices."""
+    """`input` where `condition` holds and `other` elsewhere. Alone, it gives a tuple of indices.
+
+    All three broadcast, and the last two may be numbers. Both branches are computed, so an infinite slope in
+    the one not taken still makes the gradient NaN.
+
+    >>> x = tt.tensor([-1, 2, -3])
+    >>> tt.where(x > 0, x, 0)
+    LongTensor1D[3]([0, 2, 0])
+    """
     if input is not None and other is not None:
         return select(condition, input, other)
     if input is not None or other is not None or not isinstance(condition, Tensor):
@@ -134,13 +142,25 @@ def _extremum(input: Tensor, other: Tensor, ufunc: str, loses: Callable[[Tensor,
 
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def maximum(input: Tensor, other: Tensor) -> Plan:
-    """The larger of each pair, or NaN if either is. A tie splits the gradient."""
+    """The larger of each pair, or NaN if either is. A tie splits the gradient.
+
+    The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+    >>> tt.maximum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+    LongTensor1D[2]([3, 5])
+    """
     return _extremum(input, other, "maximum", lambda own, rival: own < rival)
 
 
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY)
 def minimum(input: Tensor, other: Tensor) -> Plan:
-    """The smaller of each pair, or NaN if either is. A tie splits the gradient."""
+    """The smaller of each pair, or NaN if either is. A tie splits the gradient.
+
+    The operands broadcast, and their dtypes are promoted. Against a number, use `clamp`.
+
+    >>> tt.minimum(tt.tensor([1, 5]), tt.tensor([3, 2]))
+    LongTensor1D[2]([1, 2])
+    """
     return _extremum(input, other, "minimum", lambda own, rival: own > rival)
 
 
@@ -181,7 +201,14 @@ def _clamp_gradient(
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "clamp clip")
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Plan:
-    """Each element limited to the range from `min` to `max`. If they cross, `max` wins."""
+    """Each element limited to the range from `min` to `max`. If they cross, `max` wins.
+
+    Each bound is a number, or a tensor that broadcasts, and one may be left out. Elements outside get no
+    gradient.
+
+    >>> tt.tensor([-2, 1, 5]).clamp(0, 3)
+    LongTensor1D[3]([0, 1, 3])
+    """
     if min is None and max is None:
         raise ArgumentError("min or max must be given")
 

@@ -24,14 +24,26 @@ from .selection import masked
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "abs absolute Tensor.__abs__")
 def abs(input: Tensor) -> Plan:
-    """The absolute value, which is real for a complex number."""
+    """The absolute value, which is real for a complex number.
+
+    The shape is kept.
+
+    >>> tt.tensor([1, -2]).abs(), tt.tensor([3 + 4j]).abs()
+    (LongTensor1D[2]([1, 2]), FloatTensor1D[1]([5.]))
+    """
     real = input.dtype.to_real()
     return pointwise((input,), "absolute", lambda grad, input: grad * sgn(input), kinds=NUMERIC, result=real)
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def sign(input: Tensor) -> Plan:
-    """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included."""
+    """1 for a positive element, -1 for a negative one, and 0 for any other, NaN included.
+
+    The shape is kept.
+
+    >>> tt.tensor([-3.0, 0.0, 0.5]).sign()
+    FloatTensor1D[3]([-1.,  0.,  1.])
+    """
 
     def kernel(xp: Backend, x: Array) -> Array:
         return (x > 0).astype(xp.int8) - (x < 0)

@@ -23,13 +23,25 @@ from .selection import masked
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def sin(input: Tensor) -> Plan:
-    """The sine."""
+    """The sine.
+
+    Angles are in radians. The shape is kept, and integers give floats.
+
+    >>> tt.tensor([0, tt.pi / 6]).sin()
+    FloatTensor1D[2]([0.0000, 0.5000])
+    """
     return inexact((input,), "sin", lambda grad, input: grad * cos(input).conj())
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def cos(input: Tensor) -> Plan:
-    """The cosine."""
+    """The cosine.
+
+    Angles are in radians. The shape is kept, and integers give floats.
+
+    >>> tt.tensor([0, tt.pi / 3]).cos()
+    FloatTensor1D[2]([1.0000, 0.5000])
+    """
     return inexact((input,), "cos", lambda grad, input: -grad * sin(input).conj())
 
 
@@ -71,7 +83,13 @@ def cosh(input: Tensor) -> Plan:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
 def tanh(input: Tensor) -> Plan:
-    """The hyperbolic tangent."""
+    """The hyperbolic tangent.
+
+    It runs from -1 to 1. The shape is kept, and integers give floats.
+
+    >>> tt.tensor([-20.0, 0.0, 1.0]).tanh()
+    FloatTensor1D[3]([-1.0000,  0.0000,  0.7616])
+    """
     return inexact((input,), "tanh", lambda grad, result: chain(grad, result, lambda y: -y.square() + 1))
 
 
@@ -115,7 +133,13 @@ def csc(input: Tensor) -> Tensor:
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "atan2 arctan2")
 def atan2(input: Tensor, other: Tensor) -> Plan:
-    """The angle of the point (`other`, `input`), from -pi to pi."""
+    """The angle of the point (`other`, `input`), from -pi to pi.
+
+    The operands broadcast, and y comes first.
+
+    >>> tt.atan2(tt.tensor([1.0, 0.0]), tt.tensor([0.0, -1.0]))
+    FloatTensor1D[2]([1.5708, 3.1416])
+    """
 
     def gradient(grad: Tensor, input: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         y, x = tensor_like(input, grad), tensor_like(other, grad)

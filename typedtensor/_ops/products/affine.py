@@ -30,7 +30,13 @@ from .matmul import MatrixProduct, large_product, matmul, require_batches, requi
 
 @primitive(FUNCTION | OUT | EXACT_OUT, "nn.functional.linear", autocast="lower")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Plan:
-    """`input @ weight.T + bias`."""
+    """`input @ weight.T + bias`.
+
+    [..., in], with a `weight` of [out, in] and a `bias` of [out], gives [..., out].
+
+    >>> F.linear(tt.randn(8, 5, 3), tt.randn(4, 3)).shape
+    typedtensor.Size([8, 5, 4])
+    """
     require_min_rank(input.shape, 1)
     require_rank(weight.shape, 1, 2, what="weight")
     *batch, width = input.shape
@@ -110,7 +116,13 @@ def _add_numeric_product(input: Tensor, left: Tensor, right: Tensor, beta: Numbe
 
 @composite(EVERY_FORM | EXACT_OUT)
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read."""
+    """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, `input` is not read.
+
+    [M, K] and [K, N] give [M, N], to which `input` is broadcast.
+
+    >>> tt.addmm(tt.randn(4), tt.randn(2, 3), tt.randn(3, 4)).shape
+    typedtensor.Size([2, 4])
+    """
     require_ranks(2, 2, mat1=mat1, mat2=mat2)
     return _add_numeric_product(input, mat1, mat2, beta, alpha)
 
@@ -124,7 +136,13 @@ def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: N
 
 @composite(EVERY_FORM | EXACT_OUT)
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read."""
+    """`beta * input + alpha * bmm(batch1, batch2)`. With a `beta` of 0, `input` is not read.
+
+    [B, M, K] and [B, K, N] give [B, M, N], to which `input` is broadcast.
+
+    >>> tt.baddbmm(tt.randn(2, 4), tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+    typedtensor.Size([8, 2, 4])
+    """
     require_batches(batch1=batch1, batch2=batch2)
     return _add_numeric_product(input, batch1, batch2, beta, alpha)
 

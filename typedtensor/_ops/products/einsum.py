@@ -42,6 +42,12 @@ def einsum(*args: str | Tensor | Sequence[Tensor] | Sequence[int | EllipsisType]
     """A sum of products in Einstein's notation, such as `einsum("bij,bjk->bik", x, y)`.
 
     The operands may come in one list, or alternate with lists of numbers that stand for their subscripts.
+
+    Each letter names an axis, and those missing after `->` are summed over. `...` stands for any other axes.
+
+    >>> query, key = tt.randn(2, 5, 16), tt.randn(2, 7, 16)
+    >>> tt.einsum("bqd,bkd->bqk", query, key).shape
+    typedtensor.Size([2, 5, 7])
     """
     equation, given = _equation_and_operands(args)
     tensors = [each for each in given if isinstance(each, Tensor)]
@@ -78,7 +84,13 @@ def _paired_axes(dims: int | Sequence[int] | Sequence[Sequence[int]] | Tensor) -
 def tensordot(
     a: Tensor, b: Tensor, dims: int | Sequence[int] | Sequence[Sequence[int]] | Tensor = 2
 ) -> Tensor:
-    """Sums products over the last `dims` axes of `a` and the first of `b`, or over two lists of axes."""
+    """Sums products over the last `dims` axes of `a` and the first of `b`, or over two lists of axes.
+
+    The result has the other axes of `a`, and then those of `b`.
+
+    >>> tt.tensordot(tt.randn(2, 3, 4), tt.randn(3, 4, 5)).shape
+    typedtensor.Size([2, 5])
+    """
     first, second = _paired_axes(dims)
     if len(first) > min(a.ndim, b.ndim):
         raise ShapeError(f"{len(first)} axes cannot be summed in a {min(a.ndim, b.ndim)}D tensor")

@@ -112,7 +112,16 @@ class MatrixProduct:
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY, "matmul linalg.matmul", symbol="@", autocast="lower")
 def matmul(input: Tensor, other: Tensor) -> Plan:
-    """The matrix product, broadcast over leading axes. A vector counts as a row or a column."""
+    """The matrix product, broadcast over leading axes. A vector counts as a row or a column.
+
+    [..., M, K] @ [..., K, N] gives [..., M, N]. The axis that a vector lacks is missing from the result. The
+    dtypes must match.
+
+    >>> (tt.randn(8, 2, 3) @ tt.randn(3, 4)).shape
+    typedtensor.Size([8, 2, 4])
+    >>> (tt.randn(2, 3) @ tt.randn(3)).shape
+    typedtensor.Size([2])
+    """
     product = MatrixProduct(input.shape, other.shape)
     gradients = {
         "input": lambda grad, other: product.left_gradient(grad, other),
@@ -142,20 +151,38 @@ def require_batches(**tensors: Tensor) -> None:
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
-    """The product of two matrices."""
+    """The product of two matrices.
+
+    [M, K] and [K, N] give [M, N]. For other ranks, use `matmul`.
+
+    >>> tt.mm(tt.randn(2, 3), tt.randn(3, 4)).shape
+    typedtensor.Size([2, 4])
+    """
     require_ranks(2, 2, input=input, mat2=mat2)
     return matmul(input, mat2)
 
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
-    """The products of two batches of matrices, without broadcasting."""
+    """The products of two batches of matrices, without broadcasting.
+
+    [B, M, K] and [B, K, N] give [B, M, N].
+
+    >>> tt.bmm(tt.randn(8, 2, 3), tt.randn(8, 3, 4)).shape
+    typedtensor.Size([8, 2, 4])
+    """
     require_batches(input=input, mat2=mat2)
     return matmul(input, mat2)
 
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def mv(input: Tensor, vec: Tensor) -> Tensor:
-    """The product of a matrix and a vector."""
+    """The product of a matrix and a vector.
+
+    [M, K] and [K] give [M].
+
+    >>> tt.mv(tt.tensor([[1, 2], [3, 4]]), tt.tensor([10, 1]))
+    LongTensor1D[2]([12, 34])
+    """
     require_ranks(2, 1, input=input, vec=vec)
     return matmul(input, vec)

@@ -24,7 +24,13 @@ from .subscripts import unnamed
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="widest")
 def dot(input: Tensor, tensor: Tensor) -> Plan:
-    """The sum of the products of two vectors' elements."""
+    """The sum of the products of two vectors' elements.
+
+    [N] and [N] give a 0D tensor. Unlike NumPy's, it takes no matrices.
+
+    >>> tt.dot(tt.tensor([1, 2]), tt.tensor([10, 100]))
+    LongTensor0D(210)
+    """
     require_ranks(1, 1, input=input, tensor=tensor)
     match(input.shape[0], tensor.shape[0])
     gradients = {
@@ -60,14 +66,27 @@ def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
 
 @composite(BOTH | OUT | EVERYDAY, "outer ger")
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
-    """The matrix of every element of one vector times every element of another."""
+    """The matrix of every element of one vector times every element of another.
+
+    [M] and [N] give [M, N].
+
+    >>> tt.outer(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+    LongTensor2D[2, 3]([[ 1,  2,  3],
+                        [10, 20, 30]])
+    """
     require_ranks(1, 1, input=input, vec2=vec2)
     return input.unsqueeze(1) * vec2
 
 
 @composite(BOTH | OUT | EVERYDAY)
 def kron(input: Tensor, other: Tensor) -> Tensor:
-    """The Kronecker product: a block `element * other` for each element of `input`."""
+    """The Kronecker product: a block `element * other` for each element of `input`.
+
+    The sizes multiply: [M, N] and [P, Q] give [M * P, N * Q].
+
+    >>> tt.kron(tt.tensor([1, 10]), tt.tensor([1, 2, 3]))
+    LongTensor1D[6]([ 1,  2,  3, 10, 20, 30])
+    """
     rank = max(input.ndim, other.ndim)
     outside, inside = ((1,) * (rank - each.ndim) + tuple(each.shape) for each in (input, other))
     left = reshape_to(input, tuple(each for size in outside for each in (size, 1)))
@@ -77,7 +96,13 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
 
 @primitive(FUNCTION | OUT | EXACT_OUT | EVERYDAY, "linalg.cross", autocast="widest")
 def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Plan:
-    """The cross product of the vectors of three elements along `dim`."""
+    """The cross product of the vectors of three elements along `dim`.
+
+    The other axes broadcast.
+
+    >>> tt.linalg.cross(tt.tensor([1, 0, 0]), tt.tensor([0, 1, 0]))
+    LongTensor1D[3]([0, 0, 1])
+    """
     require_min_rank(input.shape, 1)
     require_rank(other.shape, input.ndim, what="other")
     axis = wrap_axis(dim, input.ndim)
@@ -107,6 +132,12 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
 
 @composite(BOTH | EVERYDAY)
 def trace(input: Tensor) -> Tensor:
-    """The sum of a matrix's diagonal."""
+    """The sum of a matrix's diagonal.
+
+    [M, N] gives a 0D tensor.
+
+    >>> tt.tensor([[1, 2], [3, 4]]).trace()
+    LongTensor0D(5)
+    """
     require_rank(input.shape, 2)
     return input.diagonal().sum(dtype=to_accumulator(NUMERIC.require(input.dtype)))

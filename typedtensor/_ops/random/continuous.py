@@ -75,7 +75,14 @@ def rand(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """Draws from the uniform distribution on [0, 1)."""
+    """Draws from the uniform distribution on [0, 1).
+
+    `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating one.
+
+    >>> x = tt.rand(2, 3)
+    >>> x.shape, bool((x < 1).all())
+    (typedtensor.Size([2, 3]), True)
+    """
     return draw(_uniform, size, _inexact(dtype), device, generator)
 
 
@@ -87,7 +94,14 @@ def randn(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """Draws from the standard normal distribution."""
+    """Draws from the standard normal distribution.
+
+    `size` is a sequence, or its items one by one. Without `dtype`, it has the default floating one. For
+    another mean and deviation, write `mean + std * tt.randn(...)`.
+
+    >>> tt.randn(2, 3).shape
+    typedtensor.Size([2, 3])
+    """
     return draw(_normal, size, _inexact(dtype), device, generator)
 
 
@@ -104,7 +118,11 @@ def _declare_like(factory: Callable[..., Tensor]) -> None:
         result = factory(input.shape, generator=generator, dtype=dtype, device=device)
         return ordered_like(result, input, memory_format)
 
-    like.__doc__ = f"`{factory.__name__}` in the shape of `input`, and by default with its dtype and device."
+    like.__doc__ = f"""`{factory.__name__}` in the shape of `input`, and by default with its dtype and device.
+
+    >>> tt.{factory.__name__}_like(tt.zeros(2, 3)).shape
+    typedtensor.Size([2, 3])
+    """
     composite(LIKE | EVERYDAY, f"{factory.__name__}_like")(like)
 
 
@@ -139,7 +157,15 @@ def normal(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`."""
+    """Draws from normal distributions. Tensors of parameters give the shape, and two numbers need `size`.
+
+    `std` is the standard deviation, not the variance.
+
+    >>> tt.normal(0.0, 0.02, (2, 3)).shape
+    typedtensor.Size([2, 3])
+    >>> tt.normal(tt.tensor([1.0, 5.0]), 0.1).shape
+    typedtensor.Size([2])
+    """
     tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
     if (size is None) != bool(tensors):
         raise ArgumentTypeError(
@@ -155,14 +181,26 @@ def normal(
 
 @composite(METHOD)
 def uniform_(input: Tensor, from_: float = 0, to: float = 1, *, generator: Generator | None = None) -> Tensor:
-    """Fills this tensor with draws from the uniform distribution on [from_, to)."""
+    """Fills this tensor with draws from the uniform distribution on [from_, to).
+
+    It returns the tensor. To fill a parameter, use `no_grad` or `nn.init.uniform_`.
+
+    >>> bool((tt.empty(2, 3).uniform_(4, 5) >= 4).all())
+    True
+    """
     INEXACT.require(input.dtype)
     return redraw(_uniform, input, generator, from_, to)
 
 
 @composite(METHOD)
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
-    """Fills this tensor with draws from a normal distribution."""
+    """Fills this tensor with draws from a normal distribution.
+
+    It returns the tensor. To fill a parameter, use `no_grad` or `nn.init.normal_`.
+
+    >>> tt.empty(2, 3).normal_(std=0.02).shape
+    typedtensor.Size([2, 3])
+    """
     INEXACT.require(input.dtype)
     return redraw(_normal, input, generator, mean, std)
 

@@ -53,7 +53,14 @@ def randint(
     dtype: DType | None = None,
     device: Device | None = None,
 ) -> Tensor:
-    """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0."""
+    """Integers drawn evenly from `low` up to `high`, which is left out. `randint(high, size)` starts at 0.
+
+    `size` is one sequence, and the dtype is int64 by default.
+
+    >>> dice = tt.randint(1, 7, (2, 3))
+    >>> dice.shape, dice.dtype
+    (typedtensor.Size([2, 3]), typedtensor.int64)
+    """
     *limits, shape = [each for each in (low, high, size) if each is not None] or [0]
     ends = [each for each in limits if isinstance(each, int)]
     if isinstance(shape, int) or not 0 < len(ends) == len(limits):
@@ -105,7 +112,13 @@ def _permutation(xp: Backend, rng: Rng, size: Shape, dtype: DType) -> Array:
 def randperm(
     n: int, *, generator: Generator | None = None, dtype: DType | None = None, device: Device | None = None
 ) -> Tensor:
-    """The integers below `n` in a random order."""
+    """The integers below `n` in a random order.
+
+    The result is an int64 vector of [n]. Index with it to shuffle.
+
+    >>> tt.randperm(4).sort().values
+    LongTensor1D[4]([0, 1, 2, 3])
+    """
     return draw(_permutation, (n,), REAL_NUMERIC.require(dtype or int64, "dtype"), device, generator)
 
 
@@ -123,7 +136,13 @@ def coin_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: Array | floa
 
 @composite(BOTH | OUT | EVERYDAY)
 def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
-    """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is given."""
+    """Zeros and ones, where the chance of a one is the element of `input`, or `p` if that is given.
+
+    The result has the shape and the dtype of `input`.
+
+    >>> tt.bernoulli(tt.tensor([0.0, 1.0, 1.0]))
+    FloatTensor1D[3]([0., 1., 1.])
+    """
     (FLOATING if p is None else REAL).require(input.dtype)
     return tracked(draw_like(coin_flips, input, generator, input if p is None else p), input)
 
@@ -213,7 +232,15 @@ def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
-    """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
+    """Indices drawn in proportion to the weights in a vector, or in each row of a matrix.
+
+    [K] gives [num_samples], and [B, K] gives [B, num_samples], in int64. The weights need not sum to 1, but
+    must not be negative, so they cannot be logits. Without `replacement`, a row repeats no index.
+
+    >>> tt.multinomial(tt.tensor([[0.0, 3.0, 0.0], [0.0, 0.0, 1.0]]), 1)
+    LongTensor2D[2, 1]([[1],
+                        [2]])
+    """
     require_rank(input.shape, 1, 2)
     FLOATING.require(input.dtype)
     categories = input.shape[-1]

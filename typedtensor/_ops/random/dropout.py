@@ -79,7 +79,15 @@ def _drop(input: Tensor, p: float, training: bool, *, channel_axes: int | None, 
 
 @composite(FUNCTION | INPLACE_ARGUMENT | EVERYDAY, "nn.functional.dropout")
 def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
-    """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean."""
+    """Zeroes each element with the chance `p`, and scales the rest so as to keep the mean.
+
+    The shape is kept. `training` is true by default, so in a module pass `self.training`.
+
+    >>> F.dropout(tt.ones(1000), 0.5).unique()
+    FloatTensor1D[2]([0., 2.])
+    >>> F.dropout(tt.ones(3), 0.5, training=False)
+    FloatTensor1D[3]([1., 1., 1.])
+    """
     return _drop(input, p, training, channel_axes=None, alpha=False)
 
 

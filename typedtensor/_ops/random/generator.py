@@ -23,7 +23,14 @@ _STATE = struct.Struct("<Q16s16s?I")
 
 @public()
 class Generator:
-    """A stream of random numbers for one device. A new one has the seed 0."""
+    """A stream of random numbers for one device. A new one has the seed 0.
+
+    Draws from it leave the default stream alone.
+
+    >>> first, second = tt.Generator().manual_seed(7), tt.Generator().manual_seed(7)
+    >>> tt.equal(tt.rand(3, generator=first), tt.rand(3, generator=second))
+    True
+    """
 
     def __init__(self, device: DeviceLike = "cpu") -> None:
         self._device = available(Device(device))

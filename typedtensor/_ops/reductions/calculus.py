@@ -46,7 +46,13 @@ def _differences(input: Tensor, n: int, axis: int) -> Plan:
 def diff(
     input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
 ) -> Tensor:
-    """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends."""
+    """The `n`th differences of neighbours along `dim`, after adding `prepend` and `append` at the ends.
+
+    Each round makes the axis shorter by one.
+
+    >>> tt.tensor([1, 4, 9, 16]).diff()
+    LongTensor1D[3]([3, 5, 7])
+    """
     axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
     if not at_most(0, n):
         raise ArgumentError(f"n is negative: {n}")

@@ -136,7 +136,13 @@ def cdist(
         "use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"
     ] = "use_mm_for_euclid_dist_if_necessary",
 ) -> Plan:
-    """The `p`-norm distance from each row of `x1` to each row of `x2`."""
+    """The `p`-norm distance from each row of `x1` to each row of `x2`.
+
+    [..., M, D] and [..., N, D] give [..., M, N].
+
+    >>> tt.cdist(tt.zeros(1, 2), tt.tensor([[3.0, 4.0], [0.0, 1.0]]))
+    FloatTensor2D[1, 2]([[5., 1.]])
+    """
     require_min_rank(x1.shape, 2, "x1")
     require_min_rank(x2.shape, 2, "x2")
     match(x1.shape[-1], x2.shape[-1], "at the last axis")
@@ -217,7 +223,13 @@ def pairwise_distance(
 
 @composite(FUNCTION, "cosine_similarity nn.functional.cosine_similarity")
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
-    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+
+    The two broadcast, and `dim` goes: [B, D] and [B, D] give [B].
+
+    >>> F.cosine_similarity(tt.tensor([[1.0, 0.0]]), tt.tensor([[5.0, 0.0], [3.0, 4.0]]))
+    FloatTensor1D[2]([1.0000, 0.6000])
+    """
     dtype, shape = FLOATING.require(result_type(x1, x2)), broadcast(x1.shape, x2.shape)
     if eps < 0:
         raise ArgumentError(f"eps is negative: {eps}")

@@ -52,13 +52,25 @@ def _extreme(input: Tensor, dim: Dims, keepdim: bool, end: End, *, nan_wins: boo
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
-    """The largest element over `dim`, or of all. Ties share the gradient."""
+    """The largest element over `dim`, or of all. Ties share the gradient.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> tt.randn(2, 3, 4, 5).amax((2, 3)).shape
+    typedtensor.Size([2, 3])
+    """
     return _extreme(input, dim, keepdim, "max")
 
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Plan:
-    """The smallest element over `dim`, or of all. Ties share the gradient."""
+    """The smallest element over `dim`, or of all. Ties share the gradient.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> tt.randn(2, 3, 4, 5).amin((2, 3)).shape
+    typedtensor.Size([2, 3])
+    """
     return _extreme(input, dim, keepdim, "min")
 
 
@@ -105,7 +117,15 @@ def _overloaded(
 def max(
     input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesAndIndices:
-    """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`."""
+    """The largest element; with a dim, the values and indices along it; with a tensor, `maximum`.
+
+    That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes, use `amax`.
+
+    >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+    >>> values, indices = x.max(1)
+    >>> x.max(), values, indices
+    (LongTensor0D(9), LongTensor1D[2]([9, 7]), LongTensor1D[2]([1, 0]))
+    """
     return _overloaded(input, dim, keepdim, other, "max")
 
 
@@ -113,7 +133,15 @@ def max(
 def min(
     input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesAndIndices:
-    """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`."""
+    """The smallest element; with a dim, the values and indices along it; with a tensor, `minimum`.
+
+    That axis goes, or stays with size 1 if `keepdim`. For the values alone, or several axes, use `amin`.
+
+    >>> x = tt.tensor([[1, 9, 3], [7, 5, 6]])
+    >>> values, indices = x.min(1)
+    >>> x.min(), values, indices
+    (LongTensor0D(1), LongTensor1D[2]([1, 5]), LongTensor1D[2]([0, 1]))
+    """
     return _overloaded(input, dim, keepdim, other, "min")
 
 
@@ -159,11 +187,24 @@ def _position(input: Tensor, dim: int | None, keepdim: bool, method: str) -> Pla
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
-    """The index of the first largest element along `dim`, or in the flattened tensor."""
+    """The index of the first largest element along `dim`, or in the flattened tensor.
+
+    That axis goes, or stays with size 1 if `keepdim`. The result is int64: scores of [B, classes] give labels
+    of [B].
+
+    >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmax(-1)
+    LongTensor1D[2]([1, 0])
+    """
     return _position(input, dim, keepdim, "argmax")
 
 
 @primitive(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Plan:
-    """The index of the first smallest element along `dim`, or in the flattened tensor."""
+    """The index of the first smallest element along `dim`, or in the flattened tensor.
+
+    That axis goes, or stays with size 1 if `keepdim`. The result is int64.
+
+    >>> tt.tensor([[1, 9, 3], [7, 5, 6]]).argmin(-1)
+    LongTensor1D[2]([0, 1])
+    """
     return _position(input, dim, keepdim, "argmin")

@@ -58,7 +58,14 @@ def _finite_range(low: float, high: float, margin: float) -> tuple[float, float]
 
 @primitive(BOTH)
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Plan:
-    """How often each integer from 0 up occurs, or the sum of its weights."""
+    """How often each integer from 0 up occurs, or the sum of its weights.
+
+    `input` is a vector with no negative element. The result has `input.max() + 1` elements, or `minlength` if
+    that is more.
+
+    >>> tt.tensor([0, 2, 2]).bincount(minlength=4)
+    LongTensor1D[4]([1, 0, 2, 0])
+    """
     INTEGER.require(input.dtype)
     require_rank(input.shape, 1)
     if not at_most(0, minlength):

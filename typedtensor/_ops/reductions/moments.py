@@ -146,7 +146,14 @@ def var(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    """The variance over `dim`, or of everything. It divides by the count less `correction`, by default 1."""
+    """The variance over `dim`, or of everything. It divides by the count less `correction`, by default 1.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> x = tt.tensor([[1.0, 3.0], [0.0, 4.0]])
+    >>> x.var(1), x.var(1, correction=0)
+    (FloatTensor1D[2]([2., 8.]), FloatTensor1D[2]([1., 4.]))
+    """
     return _dispersion(input, *_options(dim, unbiased, keepdim, correction), False)
 
 
@@ -159,7 +166,15 @@ def std(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    """The square root of `var`."""
+    """The square root of `var`.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`. It divides by the count less 1, where NumPy's
+    default is `correction=0`.
+
+    >>> x = tt.tensor([1.0, 3.0])
+    >>> x.std(), x.std(correction=0)
+    (FloatTensor0D(1.4142), FloatTensor0D(1.))
+    """
     return _dispersion(input, *_options(dim, unbiased, keepdim, correction), True)
 
 

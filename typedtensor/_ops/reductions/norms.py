@@ -61,7 +61,15 @@ def norm_slope(vectors: Tensor, norms: Tensor, order: float) -> Tensor:
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Plan:
-    """The `ord`-norm over `dim`, or of everything."""
+    """The `ord`-norm over `dim`, or of everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`. An infinite `ord` gives the largest magnitude, and
+    0 counts the nonzero elements.
+
+    >>> x = tt.tensor([3.0, -4.0])
+    >>> tt.linalg.vector_norm(x), tt.linalg.vector_norm(x, tt.inf)
+    (FloatTensor0D(5.), FloatTensor0D(4.))
+    """
     shape, axes = x.shape, reduction_axes(dim, x.ndim)
     INEXACT.require(x.dtype)
     if dtype and (dtype.is_complex != x.dtype.is_complex or promote_types(dtype, x.dtype) is not dtype):
@@ -98,7 +106,14 @@ def norm(
     keepdim: bool = False,
     dtype: DType | None = None,
 ) -> Tensor:
-    """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values."""
+    """The `p`-norm over `dim`, or of everything; "fro" is 2, and "nuc" sums the singular values.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> x = tt.tensor([[3.0, 4.0], [0.0, 1.0]])
+    >>> x.norm(dim=1), x.norm(p=1)
+    (FloatTensor1D[2]([5., 1.]), FloatTensor0D(8.))
+    """
     if not isinstance(p, str):
         return vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
     if p == "fro":
@@ -120,5 +135,11 @@ def _normalized(input: Tensor, p: float, dim: int | Sequence[int], eps: float) -
 
 @composite(FUNCTION | OUT | EVERYDAY, "nn.functional.normalize")
 def normalize(input: Tensor, p: float = 2.0, dim: int | Sequence[int] = 1, eps: float = 1e-12) -> Tensor:
-    """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
+    """Divides each vector along `dim` by its `p`-norm, or by `eps` if that is larger.
+
+    The shape is kept. `dim` is 1 by default, so for [B, T, D] pass -1.
+
+    >>> F.normalize(tt.tensor([[3.0, 4.0]]), dim=-1)
+    FloatTensor2D[1, 2]([[0.6000, 0.8000]])
+    """
     return _normalized(input, p, dim, eps)

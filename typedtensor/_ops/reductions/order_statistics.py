@@ -81,7 +81,14 @@ def _median(input: Tensor, dim: int | None, keepdim: bool, skip_nan: bool) -> Te
 
 @composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesAndIndices:
-    """The middle element, or the lower of two; with a dim, the values and indices along it."""
+    """The middle element, or the lower of two; with a dim, the values and indices along it.
+
+    That axis goes, or stays with size 1 if `keepdim`. For the mean of the two middle elements, use
+    `quantile(0.5)`.
+
+    >>> tt.tensor([4, 1, 3, 2]).median()
+    LongTensor0D(2)
+    """
     return _median(input, dim, keepdim, skip_nan=False)
 
 
@@ -166,7 +173,16 @@ def quantile(
     *,
     interpolation: Interpolation = "linear",
 ) -> Tensor:
-    """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first."""
+    """The `q`th quantiles along `dim`, or of everything. The axis of `q`, if it has one, comes first.
+
+    `q` is from 0 to 1. `interpolation` says what to take between two elements: "linear", "lower", "higher",
+    "nearest" or "midpoint".
+
+    >>> tt.tensor([0.0, 10.0]).quantile(0.25)
+    FloatTensor0D(2.5000)
+    >>> tt.randn(5, 100).quantile(tt.tensor([0.1, 0.9]), dim=1).shape
+    typedtensor.Size([2, 5])
+    """
     return _quantile(input, q, dim, keepdim, interpolation, skip_nan=False)
 
 

@@ -64,14 +64,26 @@ def _suffix_sums(values: Tensor, axis: int) -> Tensor:
 
 @primitive(EVERY_FORM | EVERYDAY)
 def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
-    """The running sum along `dim`. Integers and booleans are summed as int64."""
+    """The running sum along `dim`. Integers and booleans are summed as int64.
+
+    The shape is kept.
+
+    >>> tt.tensor([1, 2, 3, 4]).cumsum(0)
+    LongTensor1D[4]([ 1,  3,  6, 10])
+    """
     axis = wrap_axis(dim, input.ndim)
     return _running(input, axis, dtype, "cumsum", lambda grad: _suffix_sums(grad, axis))
 
 
 @primitive(EVERY_FORM | EVERYDAY)
 def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
-    """The running product along `dim`. Integers and booleans are multiplied as int64."""
+    """The running product along `dim`. Integers and booleans are multiplied as int64.
+
+    The shape is kept.
+
+    >>> tt.tensor([1, 2, 3, 4]).cumprod(0)
+    LongTensor1D[4]([ 1,  2,  6, 24])
+    """
     axis = wrap_axis(dim, input.ndim)
 
     def gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:

@@ -55,7 +55,14 @@ def searchsorted(
     side: Literal["left", "right"] | None = None,
     sorter: Tensor | None = None,
 ) -> Tensor:
-    """Where each value would go in the sorted last axis: before its equals, or after them if `right`."""
+    """Where each value would go in the sorted last axis: before its equals, or after them if `right`.
+
+    The result has the shape of `input`. `sorted_sequence` is a vector, or has the same leading axes as
+    `input`.
+
+    >>> tt.searchsorted(tt.tensor([10, 20, 30]), tt.tensor([5, 20, 35]))
+    LongTensor1D[3]([0, 1, 3])
+    """
     if right and side == "left":
         raise ArgumentError("right is True, but side is 'left'")
     if sorter is not None:
@@ -69,6 +76,12 @@ def searchsorted(
 def bucketize(
     input: Tensor | float, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
 ) -> Tensor:
-    """The bucket of each value among increasing boundaries. `right` puts one on a boundary above it."""
+    """The bucket of each value among increasing boundaries. `right` puts one on a boundary above it.
+
+    The result has the shape of `input`, and N boundaries make the buckets 0 to N.
+
+    >>> tt.bucketize(tt.tensor([5, 20, 35]), tt.tensor([10, 20, 30]))
+    LongTensor1D[3]([0, 1, 3])
+    """
     require_rank(boundaries.shape, 1, what="boundaries")
     return _search(boundaries, input, out_int32, right)

@@ -52,13 +52,26 @@ def _sort(input: Tensor, dim: int, descending: bool) -> Plans:
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> ValuesAndIndices:
-    """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest."""
+    """The elements in order along `dim`, and their indices. It is always stable, and NaN is largest.
+
+    Both have the shape of `input`, and `values` is `input.gather(dim, indices)`.
+
+    >>> values, indices = tt.tensor([30, 10, 20]).sort()
+    >>> values, indices
+    (LongTensor1D[3]([10, 20, 30]), LongTensor1D[3]([1, 2, 0]))
+    """
     return ValuesAndIndices(*_sort(input, dim, descending))
 
 
 @primitive(BOTH | OUT | EVERYDAY)
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Plan:
-    """The indices that `sort` gives."""
+    """The indices that `sort` gives.
+
+    They are int64, in the shape of `input`.
+
+    >>> tt.tensor([30, 10, 20]).argsort(descending=True)
+    LongTensor1D[3]([0, 2, 1])
+    """
     REAL.require(input.dtype)
     shape, axis = input.shape, wrap_axis(dim, input.ndim)
 
@@ -107,5 +120,12 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
 
 @composite(BOTH | OUT | EXACT_OUT)
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> ValuesAndIndices:
-    """The `k` largest or smallest elements along `dim`, and their indices."""
+    """The `k` largest or smallest elements along `dim`, and their indices.
+
+    [..., N] gives two tensors of [..., k], with the best first.
+
+    >>> values, indices = tt.tensor([30, 10, 50, 20]).topk(2)
+    >>> values, indices
+    (LongTensor1D[2]([50, 30]), LongTensor1D[2]([2, 0]))
+    """
     return ValuesAndIndices(*_topk(input, k, dim, largest, sorted))

@@ -29,7 +29,16 @@ _FEW_FACTORS = 1024
 
 @primitive(BOTH | OUT | EVERYDAY)
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
-    """The sum over `dim`, or over everything. Integers and booleans are summed as int64."""
+    """The sum over `dim`, or over everything. Integers and booleans are summed as int64.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> x = tt.tensor([[1, 2, 3], [4, 5, 6]])
+    >>> x.sum(), x.sum(0)
+    (LongTensor0D(21), LongTensor1D[3]([5, 7, 9]))
+    >>> x.sum(1, keepdim=True).shape
+    typedtensor.Size([2, 1])
+    """
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
     result_dtype = dtype or to_accumulator(input.dtype)
     return Plan(
@@ -44,7 +53,14 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
 
 @primitive(BOTH | OUT | EVERYDAY)
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
-    """The mean over `dim`, or over everything."""
+    """The mean over `dim`, or over everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`. Integers need a floating `dtype`.
+
+    >>> x = tt.tensor([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+    >>> x.mean(), x.mean(1)
+    (FloatTensor0D(3.5000), FloatTensor1D[2]([2., 5.]))
+    """
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
     count, result_dtype = count_over(shape, axes), INEXACT.require(dtype or input.dtype)
 
@@ -129,7 +145,13 @@ def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DT
 
 @primitive(BOTH | OUT | EVERYDAY, autocast="float32")
 def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
-    """The product along `dim`, or of everything. Integers and booleans are multiplied as int64."""
+    """The product along `dim`, or of everything. Integers and booleans are multiplied as int64.
+
+    That axis goes, or stays with size 1 if `keepdim`.
+
+    >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).prod(1)
+    LongTensor1D[2]([  6, 120])
+    """
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
     result_dtype = dtype or to_accumulator(input.dtype)
 
@@ -155,7 +177,13 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
 
 @primitive(BOTH | OUT | EVERYDAY, "logsumexp special.logsumexp")
 def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Plan:
-    """`log(sum(exp(input)))` over `dim`, without overflow."""
+    """`log(sum(exp(input)))` over `dim`, without overflow.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> tt.tensor([[1000.0, 1000.0]]).logsumexp(1)
+    FloatTensor1D[1]([1000.6932])
+    """
     shape, axes = input.shape, reduction_axes(dim, input.ndim)
     dtype, after = to_inexact(input.dtype), reduced(shape, axes, keepdim)
 
@@ -191,19 +219,37 @@ def _truth(input: Tensor, dim: Dims, keepdim: bool, method: str) -> Plan:
 
 @primitive(BOTH | OUT | EVERYDAY, "any")
 def any_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
-    """Whether some element is nonzero, over `dim` or over everything."""
+    """Whether some element is nonzero, over `dim` or over everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> tt.tensor([[False, False], [True, False]]).any(1)
+    BoolTensor1D[2]([False,  True])
+    """
     return _truth(input, dim, keepdim, "any")
 
 
 @primitive(BOTH | OUT | EVERYDAY, "all")
 def all_(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Plan:
-    """Whether every element is nonzero, over `dim` or over everything."""
+    """Whether every element is nonzero, over `dim` or over everything.
+
+    The axes in `dim` go, or stay with size 1 if `keepdim`.
+
+    >>> tt.tensor([[True, True], [True, False]]).all(1)
+    BoolTensor1D[2]([ True, False])
+    """
     return _truth(input, dim, keepdim, "all")
 
 
 @primitive(BOTH | EVERYDAY)
 def count_nonzero(input: Tensor, dim: Dims = None) -> Plan:
-    """The number of nonzero elements, over `dim` or over everything."""
+    """The number of nonzero elements, over `dim` or over everything.
+
+    The axes in `dim` go, and the result is int64.
+
+    >>> tt.tensor([[0, 1, 2], [0, 0, 3]]).count_nonzero(1)
+    LongTensor1D[2]([2, 1])
+    """
     axes = reduction_axes(dim, input.ndim)
     axis = None if len(axes) == input.ndim else axes
     return Plan(

@@ -85,7 +85,14 @@ def unique(
     return_counts: bool = False,
     dim: int | None = None,
 ) -> Tensor | tuple[Tensor, ...]:
-    """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs."""
+    """The distinct elements or slices, always sorted; if asked, where each went and how often it occurs.
+
+    The result's length depends on the values. Without `dim` it is a vector, and the inverse has the shape of
+    `input`.
+
+    >>> tt.tensor([3, 1, 3, 3]).unique(return_counts=True)
+    (LongTensor1D[2]([1, 3]), LongTensor1D[2]([1, 3]))
+    """
     results = _runs(input, dim, True, return_inverse, return_counts)
     return results if len(results) > 1 else results[0]
 

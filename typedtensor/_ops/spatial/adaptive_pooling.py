@@ -95,7 +95,14 @@ def _declare_adaptive(rank: int) -> None:
 
     @composite(FUNCTION | OUT, f"nn.functional.{average}" + f" {average}" * (rank == 1))
     def adaptive_avg_pool(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:
-        """The means of evenly placed windows that give `output_size`, in which None keeps a size."""
+        """The means of evenly placed windows that give `output_size`, in which None keeps a size.
+
+        [batch?, channels, *spatial] gives [batch?, channels, *output_size], so 1 is a global mean. In two
+        dimensions:
+
+        >>> F.adaptive_avg_pool2d(tt.randn(8, 16, 7, 5), 1).shape
+        typedtensor.Size([8, 16, 1, 1])
+        """
         return adaptive_average(input, _output_size(input, rank, output_size))
 
     @composite(FUNCTION, f"nn.functional.{maximum}_with_indices" + f" {maximum}" * (rank == 1))

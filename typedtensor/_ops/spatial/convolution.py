@@ -124,7 +124,17 @@ def _declare_convolution(rank: int) -> Callable[..., Tensor]:
         dilation: int | Sequence[int] = 1,
         groups: int = 1,
     ) -> Plan:
-        """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial]."""
+        """Slides filters of shape [out, in / groups, *kernel] over an input of [batch?, in, *spatial].
+
+        The result is [batch?, out, *spatial], and `bias` is [out]. Each spatial size N becomes `(N + 2 *
+        padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding` may also be "valid" for none, or
+        "same" to keep the size. `dilation` spaces out a filter's taps, and `groups` splits the channels into
+        sets that do not mix. In two dimensions:
+
+        >>> images, filters = tt.randn(8, 3, 32, 32), tt.randn(16, 3, 5, 5)
+        >>> F.conv2d(images, filters, stride=2, padding=2).shape
+        typedtensor.Size([8, 16, 16, 16])
+        """
         size, kernel = _check_operands(input, weight, bias, groups, rank, transposed=False)
         strides, dilations = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
         if not isinstance(padding, str):
@@ -153,7 +163,14 @@ def _declare_transposed(rank: int) -> Callable[..., Tensor]:
         groups: int = 1,
         dilation: int | Sequence[int] = 1,
     ) -> Plan:
-        """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel]."""
+        """The adjoint of a convolution, with filters of shape [in, out / groups, *kernel].
+
+        [batch?, in, *spatial] gives [batch?, out, *spatial], where each size N becomes `(N - 1) * stride - 2
+        * padding + dilation * (kernel - 1) + output_padding + 1`. In two dimensions:
+
+        >>> F.conv_transpose2d(tt.randn(8, 16, 7, 7), tt.randn(16, 3, 4, 4), stride=2, padding=1).shape
+        typedtensor.Size([8, 3, 14, 14])
+        """
         count, kernel = _check_operands(input, weight, bias, groups, rank, transposed=True)
         strides, dilations = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
         paddings = per_axis(padding, rank, "padding", 0)

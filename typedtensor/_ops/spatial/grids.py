@@ -101,7 +101,15 @@ def grid_sample(
     padding_mode: Padding = "zeros",
     align_corners: bool | None = None,
 ) -> Tensor:
-    """Reads [batch, channels, *spatial] at the points of a `grid` of [batch, *output, coordinates]."""
+    """Reads [batch, channels, *spatial] at the points of a `grid` of [batch, *output, coordinates].
+
+    The result is [batch, channels, *output]. Coordinates run from -1 to 1, with x (the last axis) first.
+    `padding_mode` says what lies outside: "zeros", "border" or "reflection".
+
+    >>> image, top_right = tt.tensor([[[[1.0, 2.0], [3.0, 4.0]]]]), tt.tensor([[[[1.0, -1.0]]]])
+    >>> F.grid_sample(image, top_right, align_corners=True)
+    FloatTensor4D[1, 1, 1, 1]([[[[2.]]]])
+    """
     require_rank(input.shape, *((4,) if mode == "bicubic" else (4, 5)))
     require_rank(grid.shape, input.ndim, what="grid")
     rank = len(spatial_size(input, input.ndim - 2, needs_channels=False))

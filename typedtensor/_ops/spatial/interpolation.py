@@ -162,7 +162,17 @@ def interpolate(
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
 ) -> Tensor:
-    """Resizes the spatial axes of [batch, channels, *spatial] to `size`, or by `scale_factor`."""
+    """Resizes the spatial axes of [batch, channels, *spatial] to `size`, or by `scale_factor`.
+
+    `mode` is "nearest", "nearest-exact" or "area"; or "linear", "bilinear", "bicubic" or "trilinear", to
+    match the number of spatial axes. With `align_corners`, the centres of the corner pixels stay in place,
+    and otherwise their outer edges. `antialias` smooths when shrinking.
+
+    >>> F.interpolate(tt.randn(2, 3, 8, 8), size=(16, 12), mode="bilinear").shape
+    typedtensor.Size([2, 3, 16, 12])
+    >>> F.interpolate(tt.tensor([[[1.0, 2.0]]]), scale_factor=2)
+    FloatTensor3D[1, 1, 4]([[[1., 1., 2., 2.]]])
+    """
     require_rank(input.shape, 3, 4, 5)
     _check_mode(input, mode, align_corners, antialias)
     before = spatial_size(input, input.ndim - 2, needs_channels=mode != "area")

@@ -270,7 +270,14 @@ def _declare_max_pool(rank: int) -> None:
         ceil_mode: bool = False,
         return_indices: bool = False,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        """The maximum of each window, and if asked its flat position in its channel."""
+        """The maximum of each window, and if asked its flat position in its channel.
+
+        The input is [batch?, channels, *spatial]. `stride` is `kernel_size` by default, which divides each
+        spatial size by it, rounding down unless `ceil_mode`. In two dimensions:
+
+        >>> F.max_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+        FloatTensor3D[1, 1, 2]([[[5., 7.]]])
+        """
         if return_indices:
             return with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)
         return _max(input, _sliding(input, rank, kernel_size, stride, padding, dilation, ceil_mode))
@@ -316,7 +323,14 @@ def _declare_average_pools(rank: int) -> None:
         count_include_pad: bool = True,
         divisor_override: int | None = None,
     ) -> Tensor:
-        """The mean of each window."""
+        """The mean of each window.
+
+        The shapes are as in max pooling. The zeros of `padding` count unless `count_include_pad` is false. In
+        two dimensions:
+
+        >>> F.avg_pool2d(tt.arange(8.0).view(1, 2, 4), 2)
+        FloatTensor3D[1, 1, 2]([[[2.5000, 4.5000]]])
+        """
         sliding = _sliding(input, rank, kernel_size, stride, padding, 1, ceil_mode)
         return average(input, sliding, count_include_pad, divisor_override)
 

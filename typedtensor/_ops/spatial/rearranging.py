@@ -36,7 +36,11 @@ def _regrouped(input: Tensor, parts: Shape, order: Sequence[int], shape: Shape) 
 
 @composite(FUNCTION, "nn.functional.pixel_shuffle pixel_shuffle")
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
-    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r]."""
+    """Turns [*, C * r * r, H, W] into [*, C, H * r, W * r].
+
+    >>> F.pixel_shuffle(tt.randn(2, 12, 8, 8), 2).shape
+    typedtensor.Size([2, 3, 16, 16])
+    """
     require_min_rank(input.shape, 3)
     _require_positive(r := upscale_factor, "upscale_factor")
     *batch, stacked, height, width = input.shape
@@ -108,7 +112,13 @@ def unfold(
     padding: int | Sequence[int] = 0,
     stride: int | Sequence[int] = 1,
 ) -> Tensor:
-    """The sliding patches of [batch?, C, H, W], as the columns of [batch?, C * kernel, patches]."""
+    """The sliding patches of [batch?, C, H, W], as the columns of [batch?, C * kernel, patches].
+
+    There is a patch for each place at which a convolution with these arguments has a result.
+
+    >>> F.unfold(tt.randn(2, 3, 8, 8), kernel_size=4, stride=4).shape
+    typedtensor.Size([2, 48, 4])
+    """
     return _unfold(input, _patches(input, spatial_size(input, 2), kernel_size, dilation, padding, stride))
 
 
@@ -121,7 +131,13 @@ def fold(
     padding: int | Sequence[int] = 0,
     stride: int | Sequence[int] = 1,
 ) -> Tensor:
-    """Adds patches back into an image of `output_size`: the adjoint of `unfold`."""
+    """Adds patches back into an image of `output_size`: the adjoint of `unfold`.
+
+    [batch?, C * kernel, patches] gives [batch?, C, *output_size]. Where patches overlap, they are summed.
+
+    >>> F.fold(tt.randn(2, 48, 4), (8, 8), kernel_size=4, stride=4).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
     require_rank(input.shape, 2, 3)
     sliding = _patches(input, per_axis(output_size, 2, "output_size"), kernel_size, dilation, padding, stride)
     if is_literal(input.shape[-2], 0):

@@ -37,13 +37,28 @@ def fftn(input: Tensor, s: Ints = None, dim: Ints = None, norm: Norm = None) -> 
 
 @composite(FUNCTION | OUT, "fft.fft2")
 def fft2(input: Tensor, s: Ints = None, dim: Ints = (-2, -1), norm: Norm = None) -> Tensor:
-    """`fftn`, by default over the last two dims."""
+    """The discrete Fourier transform over two axes, by default the last.
+
+    [..., H, W] gives complex [..., H, W]. `s` first cuts those axes, or pads them with zeros.
+
+    >>> tt.fft.fft2(tt.ones(2, 2)).abs()
+    FloatTensor2D[2, 2]([[4., 0.],
+                         [0., 0.]])
+    """
     return fftn(input, s, dim, norm)
 
 
 @composite(FUNCTION | OUT, "fft.fft")
 def fft(input: Tensor, n: int | None = None, dim: int = -1, norm: Norm = None) -> Tensor:
-    """`fftn` along one dim."""
+    """The discrete Fourier transform along `dim`.
+
+    [..., N] gives complex [..., N], with the zero frequency first. `n` first cuts the signal, or pads it with
+    zeros. `norm` says which direction divides by N: "backward" (the default) or "forward"; with "ortho", each
+    divides by its root.
+
+    >>> tt.fft.fft(tt.ones(4)).abs()
+    FloatTensor1D[4]([4., 0., 0., 0.])
+    """
     return fftn(input, _length(n), dim, norm)
 
 
@@ -61,7 +76,14 @@ def ifft2(input: Tensor, s: Ints = None, dim: Ints = (-2, -1), norm: Norm = None
 
 @composite(FUNCTION | OUT, "fft.ifft")
 def ifft(input: Tensor, n: int | None = None, dim: int = -1, norm: Norm = None) -> Tensor:
-    """`ifftn` along one dim."""
+    """The inverse of `fft` along `dim`.
+
+    [..., N] gives complex [..., N]. `norm` says which direction divides by N: "backward" (the default) or
+    "forward"; with "ortho", each divides by its root.
+
+    >>> tt.fft.ifft(tt.fft.fft(tt.tensor([0.5, 2.0]))).real
+    FloatTensor1D[2]([0.5000, 2.0000])
+    """
     return ifftn(input, _length(n), dim, norm)
 
 
@@ -79,7 +101,13 @@ def rfft2(input: Tensor, s: Ints = None, dim: Ints = (-2, -1), norm: Norm = None
 
 @composite(FUNCTION | OUT, "fft.rfft")
 def rfft(input: Tensor, n: int | None = None, dim: int = -1, norm: Norm = None) -> Tensor:
-    """`rfftn` along one dim."""
+    """The Fourier transform of a real signal along `dim`, without the negative frequencies.
+
+    [..., N] gives complex [..., N // 2 + 1]. `n` first cuts the signal, or pads it with zeros.
+
+    >>> tt.fft.rfft(tt.randn(2, 16)).shape
+    typedtensor.Size([2, 9])
+    """
     return rfftn(input, _length(n), dim, norm)
 
 
@@ -97,7 +125,14 @@ def irfft2(input: Tensor, s: Ints = None, dim: Ints = (-2, -1), norm: Norm = Non
 
 @composite(FUNCTION | OUT, "fft.irfft")
 def irfft(input: Tensor, n: int | None = None, dim: int = -1, norm: Norm = None) -> Tensor:
-    """`irfftn` along one dim."""
+    """The real signal whose `rfft` along `dim` is `input`.
+
+    [..., K] gives [..., n]. `n` is `2 * (K - 1)` by default, so give it if the signal's length was odd.
+
+    >>> spectrum = tt.fft.rfft(tt.randn(9))
+    >>> tt.fft.irfft(spectrum).shape, tt.fft.irfft(spectrum, n=9).shape
+    (typedtensor.Size([8]), typedtensor.Size([9]))
+    """
     return irfftn(input, _length(n), dim, norm)
 
 
@@ -161,7 +196,13 @@ def _rolled_by_half(input: Tensor, dim: Ints, direction: int) -> Tensor:
 
 @composite(FUNCTION, "fft.fftshift")
 def fftshift(input: Tensor, dim: Ints = None) -> Tensor:
-    """Moves the zero frequency to the middle of each dim."""
+    """Moves the zero frequency to the middle of each dim.
+
+    The shape is kept. Without `dim` it shifts every axis, the batch included.
+
+    >>> tt.fft.fftshift(tt.tensor([0, 1, -2, -1]))
+    LongTensor1D[4]([-2, -1,  0,  1])
+    """
     return _rolled_by_half(input, dim, 1)
 
 

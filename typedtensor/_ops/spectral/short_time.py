@@ -58,7 +58,14 @@ def stft(
     return_complex: bool | None = None,
     align_to_window: bool | None = None,
 ) -> Tensor:
-    """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional."""
+    """The spectra of overlapping frames, as (batch, frequency, frame). The batch axis is optional.
+
+    [B, T] gives [B, n_fft // 2 + 1, T // hop_length + 1] for a real signal, if `center` pads its ends.
+    `hop_length` is `n_fft // 4` by default.
+
+    >>> tt.stft(tt.randn(2, 160), 32, 8, window=tt.hann_window(32), return_complex=True).shape
+    typedtensor.Size([2, 17, 21])
+    """
     INEXACT.require(input.dtype)
     require_rank(input.shape, 1, 2)
     hop, window = _framing(input, n_fft, hop_length, win_length, window)

@@ -32,7 +32,11 @@ for _name in _CASTS.split():
 
 @composite(METHOD | EVERYDAY)
 def type_as(input: Tensor, other: Tensor) -> Tensor:
-    """This tensor with the dtype and device of another."""
+    """This tensor with the dtype and device of another.
+
+    >>> tt.tensor([1, 2]).type_as(tt.zeros(5))
+    FloatTensor1D[2]([1., 2.])
+    """
     return converted(input, other.dtype, other.device)
 
 

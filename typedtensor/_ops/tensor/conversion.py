@@ -61,13 +61,26 @@ def converted(
 
 @composite(BOTH | EVERYDAY)
 def clone(input: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Tensor:
-    """A copy in memory of its own, which gradients flow through."""
+    """A copy in memory of its own, which gradients flow through.
+
+    For a copy without history, write `x.detach().clone()`.
+
+    >>> x = tt.zeros(2)
+    >>> x.clone().add_(1), x
+    (FloatTensor1D[2]([1., 1.]), FloatTensor1D[2]([0., 0.]))
+    """
     return copy_as(input, input.dtype, input.device, memory_format)
 
 
 @composite(METHOD | EVERYDAY)
 def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
-    """This tensor if it is contiguous already, and otherwise a contiguous copy."""
+    """This tensor if it is contiguous already, and otherwise a contiguous copy.
+
+    Contiguous elements lie in memory in the order of their indices, so that any `view` works.
+
+    >>> tt.randn(2, 3).T.contiguous().view(6).shape
+    typedtensor.Size([6])
+    """
     if follows(input, memory_format):
         return input
     return copy_in_order(input, input.dtype, input.device, memory_order(memory_format, input.ndim))
@@ -96,6 +109,13 @@ def to(
     """This tensor with another device, dtype or both, or with those of another tensor.
 
     It is returned as it is if nothing changes. Every transfer has ended on return, `non_blocking` or not.
+
+    Unlike `Module.to`, it changes nothing in place, so keep the result.
+
+    >>> tt.tensor([1.7, -1.7]).to(tt.int64)
+    LongTensor1D[2]([ 1, -1])
+    >>> tt.zeros(2).to("cpu", tt.float64).dtype
+    typedtensor.float64
     """
     if other is not None and device is not None:
         raise ArgumentTypeError("give another tensor or a device, not both")
@@ -137,7 +157,14 @@ def cuda(
 
 @composite(METHOD)
 def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
-    """Overwrites the elements with those of `src`, which is broadcast and converted."""
+    """Overwrites the elements with those of `src`, which is broadcast and converted.
+
+    This tensor keeps its shape, dtype and device, and is returned.
+
+    >>> tt.zeros(2, 2).copy_(tt.tensor([1, 2]))
+    FloatTensor2D[2, 2]([[1., 2.],
+                         [1., 2.]])
+    """
     return overwrite(input, src) if isinstance(src, Tensor) else input.fill_(src)
 
 

@@ -63,7 +63,11 @@ def _from_array(input: Tensor, ndarray: np.ndarray[Any, Any]) -> Tensor:
 
 @composite(METHOD)
 def numpy(input: Tensor, *, force: bool = False) -> np.ndarray[Any, Any]:
-    """A NumPy array that shares this tensor's memory. `force` detaches, and copies from a GPU, if need be."""
+    """A NumPy array that shares this tensor's memory. `force` detaches, and copies from a GPU, if need be.
+
+    >>> tt.ones(2, requires_grad=True).detach().numpy()
+    array([1., 1.], dtype=float32)
+    """
     if not (force or local.mode.symbolic):
         if input.requires_grad and local.mode.grad:
             raise AutogradError("a tensor that requires grad cannot become an array; use detach().numpy()")

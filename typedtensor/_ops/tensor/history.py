@@ -20,7 +20,13 @@ def _requires_grad(input: Tensor) -> bool:
 
 @composite(METHOD)
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
-    """Turns recording on or off for a leaf tensor."""
+    """Turns recording on or off for a leaf tensor.
+
+    It returns the tensor. Only floating and complex tensors can have gradients.
+
+    >>> tt.ones(2).requires_grad_().requires_grad
+    True
+    """
     base = None if input._base is None else base_of(input)
     if requires_grad and input._node is None and base is not None and type(base._node) is Leaf:
         # It may be older than its base's history, and is then a leaf in its own right.
@@ -89,7 +95,14 @@ def _is_zerotensor(input: Tensor) -> bool:
 
 @composite(BOTH)
 def detach(input: Tensor) -> Tensor:
-    """The same memory, without history."""
+    """The same memory, without history.
+
+    No gradient flows back through the result. A write to it still changes `input`.
+
+    >>> x = tt.ones(2, requires_grad=True)
+    >>> (x * 2).detach().requires_grad
+    False
+    """
     return alias(input)
 
 

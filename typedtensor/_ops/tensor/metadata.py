@@ -19,20 +19,33 @@ def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
 
 @composite(BOTH | EVERYDAY)
 def size(input: Tensor, dim: int | None = None) -> Size | int:
-    """The shape, or the size of one axis."""
+    """The shape, or the size of one axis.
+
+    >>> x = tt.zeros(2, 3)
+    >>> x.size(), x.size(-1)
+    (typedtensor.Size([2, 3]), 3)
+    """
     spec = input._spec
     return spec.size if dim is None else spec.shape[shapes.wrap_axis(dim, spec.ndim, scalar_has_axis=False)]
 
 
 @composite(METHOD, "dim ndimension")
 def dim(input: Tensor) -> int:
-    """The number of axes."""
+    """The number of axes.
+
+    >>> tt.zeros(2, 3).dim()
+    2
+    """
     return input._spec.ndim
 
 
 @composite(BOTH, "numel Tensor.nelement")
 def numel(input: Tensor) -> int:
-    """The number of elements."""
+    """The number of elements.
+
+    >>> tt.zeros(2, 3).numel()
+    6
+    """
     return shapes.numel(input._spec.shape)
 
 

@@ -50,7 +50,11 @@ def is_shared_array(array: object) -> bool:
 
 @public()
 class TypedStorage:
-    """The memory of a tensor and its views, as a flat sequence of elements."""
+    """The memory of a tensor and its views, as a flat sequence of elements.
+
+    >>> tt.arange(4)[2:].storage().tolist()
+    [0, 1, 2, 3]
+    """
 
     def __init__(self, elements: Tensor) -> None:
         self._elements = elements
@@ -130,7 +134,11 @@ class TypedStorage:
 
 @public()
 class UntypedStorage(TypedStorage):
-    """The memory of a tensor and its views, as a flat sequence of bytes. A new one holds zeros."""
+    """The memory of a tensor and its views, as a flat sequence of bytes. A new one holds zeros.
+
+    >>> tt.zeros(4)[2:].untyped_storage().nbytes()
+    16
+    """
 
     def __init__(self, size: int = 0, *, device: DeviceLike | None = None) -> None:
         super().__init__(zeros((size,), dtype=uint8, device=resolve_device(device)))

@@ -38,7 +38,13 @@ def _may_be_one_number(input: Tensor) -> bool:
 
 @composite(METHOD)
 def item(input: Tensor) -> Any:
-    """The only element, as a Python number."""
+    """The only element, as a Python number.
+
+    The tensor may have any rank, but only one element. The number has no history, so it suits logging.
+
+    >>> tt.tensor([1.0, 2.0]).sum().item()
+    3.0
+    """
     data = input._data
     if type(data) is np.ndarray and data.size == 1 and input._spec.dtype is not complex32:
         return data.item()
@@ -51,7 +57,13 @@ def item(input: Tensor) -> Any:
 
 @composite(METHOD)
 def tolist(input: Tensor) -> Any:
-    """The elements as nested lists of Python numbers."""
+    """The elements as nested lists of Python numbers.
+
+    A 0D tensor gives a bare number.
+
+    >>> tt.arange(4).view(2, 2).tolist()
+    [[0, 1], [2, 3]]
+    """
     return host_values(input).tolist()
 
 

@@ -26,7 +26,14 @@ def _reordered(input: Tensor, axes: Sequence[int]) -> Plan:
 
 @primitive(BOTH | EVERYDAY)
 def permute(input: Tensor, dims: Spread) -> Plan:
-    """A view with the axes in the order given."""
+    """A view with the axes in the order given.
+
+    Axis `i` of the result is axis `dims[i]` of `input`. Each axis is named once.
+
+    >>> images = tt.randn(8, 3, 32, 24)
+    >>> images.permute(0, 2, 3, 1).shape
+    typedtensor.Size([8, 32, 24, 3])
+    """
     if len(dims) != input.ndim:
         raise ShapeError(f"the dims {show(dims)} do not name each of {input.ndim} axes")
     return _reordered(input, wrap_axes(dims, input.ndim))
@@ -34,7 +41,13 @@ def permute(input: Tensor, dims: Spread) -> Plan:
 
 @primitive(BOTH | INPLACE_VIEW | EVERYDAY, "transpose swapdims")
 def transpose(input: Tensor, dim0: int, dim1: int) -> Plan:
-    """A view with two axes swapped."""
+    """A view with two axes swapped.
+
+    No element moves, so the result is usually not contiguous.
+
+    >>> tt.randn(2, 3, 4).transpose(1, 2).shape
+    typedtensor.Size([2, 4, 3])
+    """
     first, second = wrap_axis(dim0, input.ndim), wrap_axis(dim1, input.ndim)
     swapped = {first: second, second: first}
     return _reordered(input, tuple(swapped.get(axis, axis) for axis in range(input.ndim)))
@@ -48,14 +61,22 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
 
 @primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def t(input: Tensor) -> Plan:
-    """The transpose of a matrix, as a view. A vector or a number stays as it is."""
+    """The transpose of a matrix, as a view. A vector or a number stays as it is.
+
+    >>> tt.randn(2, 3).t().shape
+    typedtensor.Size([3, 2])
+    """
     require_rank(input.shape, 0, 1, 2)
     return _reordered(input, tuple(reversed(range(input.ndim))))
 
 
 @composite(BOTH | EVERYDAY, "movedim moveaxis")
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
-    """A view with some axes moved to new places, and the others in their old order."""
+    """A view with some axes moved to new places, and the others in their old order.
+
+    >>> tt.randn(8, 3, 32, 24).movedim(1, -1).shape
+    typedtensor.Size([8, 32, 24, 3])
+    """
     sources, destinations = wrap_axes(source, input.ndim), wrap_axes(destination, input.ndim)
     if len(sources) != len(destinations):
         raise ShapeError(f"source has {len(sources)} dims and destination has {len(destinations)}")
@@ -67,7 +88,13 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
 
 @composite(PROPERTY | EVERYDAY)
 def mT(input: Tensor) -> Tensor:
-    """A view with the last two axes swapped."""
+    """A view with the last two axes swapped.
+
+    [..., M, N] gives [..., N, M].
+
+    >>> tt.randn(5, 2, 3).mT.shape
+    typedtensor.Size([5, 3, 2])
+    """
     if input.ndim:
         require_min_rank(input.shape, 2)
     return transpose(input, -2 if input.ndim else 0, -1)
@@ -81,7 +108,13 @@ def mH(input: Tensor) -> Tensor:
 
 @primitive(PROPERTY | EVERYDAY)
 def T(input: Tensor) -> Plan:
-    """A view with the axes reversed."""
+    """A view with the axes reversed.
+
+    [M, N] gives [N, M]. For a batch of matrices, use `mT`.
+
+    >>> tt.randn(2, 3).T.shape
+    typedtensor.Size([3, 2])
+    """
     return _reordered(input, tuple(reversed(range(input.ndim))))
 
 

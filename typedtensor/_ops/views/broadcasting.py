@@ -15,7 +15,14 @@ from ..._rules.shapes import broadcast, is_literal, match, require_sizes, show
 
 @primitive(METHOD | EVERYDAY)
 def expand(input: Tensor, size: Spread) -> Plan:
-    """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size."""
+    """A view that repeats axes of size 1, and may add leading axes. -1 keeps a size.
+
+    It takes no memory: the repeats are one element. To write to them, use `repeat` or `clone`.
+
+    >>> tt.tensor([[1], [2]]).expand(-1, 3)
+    LongTensor2D[2, 3]([[1, 1, 1],
+                        [2, 2, 2]])
+    """
     added = len(size) - input.ndim
     if added < 0:
         raise ShapeError(f"{show(size)} has fewer dimensions than the tensor")
@@ -28,13 +35,24 @@ def expand(input: Tensor, size: Spread) -> Plan:
 
 @composite(METHOD | EVERYDAY)
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
-    """A view that is broadcast to the shape of `other`."""
+    """A view that is broadcast to the shape of `other`.
+
+    >>> tt.ones(3).expand_as(tt.zeros(2, 3)).shape
+    typedtensor.Size([2, 3])
+    """
     return expand(input, other.shape)
 
 
 @composite(BOTH | EVERYDAY)
 def broadcast_to(input: Tensor, size: Spread) -> Tensor:
-    """A view that is broadcast to a shape. -1 keeps a size."""
+    """A view that is broadcast to a shape. -1 keeps a size.
+
+    The shapes are lined up at their last axes, and only a size of 1 can grow.
+
+    >>> tt.broadcast_to(tt.tensor([1, 2, 3]), (2, 3))
+    LongTensor2D[2, 3]([[1, 2, 3],
+                        [1, 2, 3]])
+    """
     return expand(input, size)
 
 

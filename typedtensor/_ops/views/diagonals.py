@@ -36,7 +36,13 @@ def _shorter(first: int, second: int) -> int:
 
 @primitive(BOTH | EVERYDAY)
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Plan:
-    """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above."""
+    """A view of one diagonal of the matrices in two axes, as a last axis. A positive offset lies above.
+
+    The axes are the first two by default, so a batch of matrices needs them named.
+
+    >>> tt.randn(5, 3, 3).diagonal(dim1=-2, dim2=-1).shape
+    typedtensor.Size([5, 3])
+    """
     (rows, columns), (row, column) = _matrix_axes(dim1, dim2, input.ndim), _corner(offset)
     others = [axis for axis in range(input.ndim) if axis not in (rows, columns)]
     length = _shorter(input.shape[rows] - row, input.shape[columns] - column)
@@ -71,14 +77,28 @@ def _as_diagonal(input: Tensor, offset: int) -> Plan:
 
 @composite(BOTH | EVERYDAY)
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
-    """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere."""
+    """Square matrices in `dim1` and `dim2` that have the last axis as a diagonal and zeros elsewhere.
+
+    [..., N] gives [..., N, N], and an `offset` makes the matrices larger by its size.
+
+    >>> tt.diag_embed(tt.randn(5, 3)).shape
+    typedtensor.Size([5, 3, 3])
+    """
     axes = _matrix_axes(dim1, dim2, input.ndim + 1)
     return movedim(_as_diagonal(input, offset), (-2, -1), axes).contiguous()
 
 
 @composite(BOTH | OUT | EVERYDAY)
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
-    """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal."""
+    """A matrix with a vector as its diagonal, or a copy of a matrix's diagonal.
+
+    [N] gives [N, N], and [N, N] gives [N]. A positive `diagonal` lies above the main one. For batches, see
+    `diag_embed` and `diagonal`.
+
+    >>> tt.diag(tt.tensor([1, 2]))
+    LongTensor2D[2, 2]([[1, 0],
+                        [0, 2]])
+    """
     require_rank(input.shape, 1, 2)
     return _as_diagonal(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
 
@@ -108,11 +128,29 @@ def _triangle(input: Tensor, diagonal: int, name: str) -> Plan:
 
 @primitive(EVERY_FORM | EVERYDAY)
 def tril(input: Tensor, diagonal: int = 0) -> Plan:
-    """The matrices with zeros above a diagonal."""
+    """The matrices with zeros above a diagonal.
+
+    [..., M, N] keeps its shape. `diagonal` is the last one kept: 0 is the main one, and positive ones lie
+    above it.
+
+    >>> tt.ones(3, 3).tril()
+    FloatTensor2D[3, 3]([[1., 0., 0.],
+                         [1., 1., 0.],
+                         [1., 1., 1.]])
+    """
     return _triangle(input, diagonal, "tril")
 
 
 @primitive(EVERY_FORM | EVERYDAY)
 def triu(input: Tensor, diagonal: int = 0) -> Plan:
-    """The matrices with zeros below a diagonal."""
+    """The matrices with zeros below a diagonal.
+
+    [..., M, N] keeps its shape. `diagonal` is the first one kept, so 1 marks what a causal model must not
+    see.
+
+    >>> tt.ones(3, 3).triu(1)
+    FloatTensor2D[3, 3]([[0., 1., 1.],
+                         [0., 0., 1.],
+                         [0., 0., 0.]])
+    """
     return _triangle(input, diagonal, "triu")

@@ -46,7 +46,13 @@ def _joined(xp: Backend, arrays: Sequence[Array], axis: int, shape: Sequence[int
 
 @primitive(FUNCTION | OUT | DISJOINT, "cat concat concatenate", autocast="widest")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
-    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over."""
+    """Joins tensors along an axis that they have. A tensor of shape (0,) is passed over.
+
+    The sizes along `dim` add up, and all others must match: [M, D] and [N, D] give [M + N, D].
+
+    >>> tt.cat([tt.zeros(2, 3), tt.zeros(2, 5)], dim=1).shape
+    typedtensor.Size([2, 8])
+    """
     dtype = _common_dtype(tensors)
     if not all(tensor.ndim for tensor in tensors):
         raise ShapeError("a 0D tensor has no axis to join along; use stack()")
@@ -85,7 +91,14 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
 
 @primitive(FUNCTION | OUT | DISJOINT, autocast="widest")
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Plan:
-    """Joins tensors of one shape along a new axis."""
+    """Joins tensors of one shape along a new axis.
+
+    `dim` is the new axis's place: K tensors of [M, N] give [K, M, N], or [M, N, K] with -1.
+
+    >>> tt.stack([tt.tensor([1, 2, 3]), tt.tensor([4, 5, 6])])
+    LongTensor2D[2, 3]([[1, 2, 3],
+                        [4, 5, 6]])
+    """
     dtype = _common_dtype(tensors)
     shape = tuple(tensors[0].shape)
     for place, tensor in enumerate(tensors):
@@ -124,13 +137,21 @@ def _cat_with_axes(tensors: Sequence[Tensor], with_axes: Callable[[Tensor], Tens
 
 @composite(FUNCTION | OUT)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Joins vectors end to end, and other tensors along their second axis."""
+    """Joins vectors end to end, and other tensors along their second axis.
+
+    >>> tt.hstack([tt.zeros(2, 3), tt.zeros(2, 1)]).shape
+    typedtensor.Size([2, 4])
+    """
     return cat([with_rank(each, 1) for each in tensors], 1 if tensors and tensors[0].ndim > 1 else 0)
 
 
 @composite(FUNCTION | OUT, "vstack row_stack")
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Joins tensors along their first axis, taking vectors as rows."""
+    """Joins tensors along their first axis, taking vectors as rows.
+
+    >>> tt.vstack([tt.zeros(2, 3), tt.zeros(3)]).shape
+    typedtensor.Size([3, 3])
+    """
     return _cat_with_axes(tensors, lambda each: with_rank(each, 2), 0)
 
 

@@ -160,7 +160,16 @@ def pad(
     mode: Literal["constant", "reflect", "replicate", "circular"] = "constant",
     value: Number | None = None,
 ) -> Tensor:
-    """Adds a border to the last axes. `pad` has two widths for each, from the last; a negative one cuts."""
+    """Adds a border to the last axes. `pad` has two widths for each, from the last; a negative one cuts.
+
+    For images that is `(left, right, top, bottom)`. `mode` is "constant", which uses `value` or 0, "reflect",
+    "replicate" or "circular".
+
+    >>> F.pad(tt.tensor([1, 2]), (1, 2))
+    LongTensor1D[5]([0, 1, 2, 0, 0])
+    >>> F.pad(tt.randn(2, 3, 8, 8), (1, 1, 0, 4)).shape
+    typedtensor.Size([2, 3, 12, 10])
+    """
     if mode == "constant":
         return constant_pad_nd(input, pad, 0 if value is None else value)
     if value is not None and value != 0:

@@ -17,7 +17,14 @@ from .axes import transpose
 
 @primitive(BOTH | EVERYDAY)
 def flip(input: Tensor, dims: Spread) -> Plan:
-    """A copy with some axes reversed."""
+    """A copy with some axes reversed.
+
+    It stands in for `x[::-1]`, as a slice's step must be positive.
+
+    >>> tt.tensor([[1, 2, 3], [4, 5, 6]]).flip(1)
+    LongTensor2D[2, 3]([[3, 2, 1],
+                        [6, 5, 4]])
+    """
     axes = wrap_axes(dims, input.ndim)
     key = (*(slice(None, None, -1 if axis in axes else 1) for axis in range(input.ndim)), ...)
     return Plan(
@@ -45,7 +52,14 @@ def fliplr(input: Tensor) -> Tensor:
 
 @primitive(BOTH | EVERYDAY)
 def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] = ()) -> Plan:
-    """A copy shifted around each of `dims`, or around all the elements in order if there are none."""
+    """A copy shifted around each of `dims`, or around all the elements in order if there are none.
+
+    The shape is kept. A positive shift moves elements to higher positions, and those that fall off come back
+    at the start.
+
+    >>> tt.arange(5).roll(2)
+    LongTensor1D[5]([3, 4, 0, 1, 2])
+    """
     steps, named = (tuple([each] if isinstance(each, int) else each) for each in (shifts, dims))
     if len(steps) != (len(named) or 1):
         raise ArgumentError(f"the shifts {show(steps)} do not pair with the dims {show(named)}")

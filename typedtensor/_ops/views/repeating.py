@@ -41,7 +41,14 @@ def _require_counts(counts: Sequence[int]) -> None:
 
 @primitive(METHOD | EVERYDAY)
 def repeat(input: Tensor, repeats: Spread) -> Plan:
-    """Copies of the whole tensor, a number of them along each axis. Extra numbers add leading axes."""
+    """Copies of the whole tensor, a number of them along each axis. Extra numbers add leading axes.
+
+    [M, N] repeated `(a, b)` gives [a * M, b * N]. NumPy's `repeat` is `repeat_interleave`.
+
+    >>> tt.tensor([1, 2]).repeat(2, 3)
+    LongTensor2D[2, 6]([[1, 2, 1, 2, 1, 2],
+                        [1, 2, 1, 2, 1, 2]])
+    """
     if len(repeats) < input.ndim:
         raise ShapeError(f"the repeats {show(repeats)} are fewer than the {input.ndim} dimensions")
     _require_counts(repeats)
@@ -65,7 +72,11 @@ def repeat(input: Tensor, repeats: Spread) -> Plan:
 
 @composite(BOTH | EVERYDAY)
 def tile(input: Tensor, dims: Spread) -> Tensor:
-    """`repeat`, where leading axes that have no number are not repeated."""
+    """`repeat`, where leading axes that have no number are not repeated.
+
+    >>> tt.tile(tt.zeros(2, 3), (2,)).shape
+    typedtensor.Size([2, 6])
+    """
     return repeat(input, (*[1] * (input.ndim - len(dims)), *dims))
 
 
@@ -111,7 +122,15 @@ def repeat_interleave(
     *,
     output_size: int | None = None,
 ) -> Tensor:
-    """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ..."""
+    """Repeats each position along `dim`, or each element, next to itself. Counts alone repeat 0, 1, 2, ...
+
+    `repeats` is one count, or a vector with a count for each position. Without `dim`, the result is flat.
+
+    >>> tt.tensor([1, 2]).repeat_interleave(3)
+    LongTensor1D[6]([1, 1, 1, 2, 2, 2])
+    >>> tt.zeros(2, 3).repeat_interleave(tt.tensor([1, 4]), dim=0).shape
+    typedtensor.Size([5, 3])
+    """
     if repeats is None:
         if dim is not None:
             raise ArgumentTypeError("dim needs both a tensor and repeats")

@@ -48,7 +48,14 @@ def reshape_to(input: Tensor, shape: Sequence[int]) -> Plan:
 
 @primitive(BOTH | EVERYDAY)
 def reshape(input: Tensor, shape: Spread) -> Plan:
-    """The same elements in another shape, as a view if the strides allow. One size may be -1."""
+    """The same elements in another shape, as a view if the strides allow. One size may be -1.
+
+    The elements keep their order, with the last axis running fastest. To reorder axes, use `permute`.
+
+    >>> tt.arange(6).reshape(2, -1)
+    LongTensor2D[2, 3]([[0, 1, 2],
+                        [3, 4, 5]])
+    """
     return _reshaping(input, reshaped(input.shape, shape), "if possible")
 
 
@@ -75,7 +82,15 @@ def _reinterpreting(input: Tensor, dtype: DType) -> Plan:
 
 @primitive(METHOD | EVERYDAY)
 def view(input: Tensor, size: Spread | DType) -> Plan:
-    """The same memory in another shape, where one size may be -1, or read as another dtype."""
+    """The same memory in another shape, where one size may be -1, or read as another dtype.
+
+    The number of elements stays, and -1 takes what the other sizes leave. It never copies, so it can fail
+    after a `transpose`, where `reshape` works.
+
+    >>> tt.arange(6).view(2, -1)
+    LongTensor2D[2, 3]([[0, 1, 2],
+                        [3, 4, 5]])
+    """
     if isinstance(size, DType):
         return _reinterpreting(input, size)
     before, after = input.shape, reshaped(input.shape, size)
@@ -91,7 +106,11 @@ def view(input: Tensor, size: Spread | DType) -> Plan:
 
 @composite(METHOD | EVERYDAY)
 def view_as(input: Tensor, other: Tensor) -> Tensor:
-    """The same memory in the shape of `other`."""
+    """The same memory in the shape of `other`.
+
+    >>> tt.arange(6).view_as(tt.zeros(2, 3)).shape
+    typedtensor.Size([2, 3])
+    """
     return view(input, other.shape)
 
 
@@ -109,7 +128,13 @@ def ravel(input: Tensor) -> Tensor:
 
 @composite(BOTH | EVERYDAY)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-    """Merges a run of axes into one."""
+    """Merges a run of axes into one.
+
+    Both `start_dim` and `end_dim` are included: `flatten(1)` turns [B, C, H, W] into [B, C * H * W].
+
+    >>> tt.randn(2, 3, 4, 5).flatten(1).shape
+    typedtensor.Size([2, 60])
+    """
     shape, start, end = input.shape, wrap_axis(start_dim, input.ndim), wrap_axis(end_dim, input.ndim)
     if start > end:
         raise ShapeError(f"start_dim {start_dim} comes after end_dim {end_dim}")
@@ -120,7 +145,13 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 @composite(BOTH | EVERYDAY)
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
-    """Splits one axis into several. One size may be -1."""
+    """Splits one axis into several. One size may be -1.
+
+    The product of `sizes` must be the size of `dim`.
+
+    >>> tt.randn(2, 5, 12).unflatten(-1, (3, -1)).shape
+    typedtensor.Size([2, 5, 3, 4])
+    """
     axis = wrap_axis(dim, input.ndim, scalar_has_axis=False)
     if not sizes:
         raise ShapeError("sizes is empty")
@@ -129,14 +160,28 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 
 @primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def unsqueeze(input: Tensor, dim: int) -> Plan:
-    """A view with a new axis of size 1."""
+    """A view with a new axis of size 1.
+
+    `dim` is the new axis's place in the result, so -1 puts it last.
+
+    >>> x = tt.zeros(2, 3)
+    >>> x.unsqueeze(0).shape, x.unsqueeze(-1).shape
+    (typedtensor.Size([1, 2, 3]), typedtensor.Size([2, 3, 1]))
+    """
     axis = wrap_axis(dim, input.ndim + 1)
     return _reshaping(input, (*input.shape[:axis], 1, *input.shape[axis:]), True)
 
 
 @primitive(BOTH | INPLACE_VIEW | EVERYDAY)
 def squeeze(input: Tensor, dim: int | Sequence[int] | None = None) -> Plan:
-    """A view without the axes of size 1, among `dim` if it is given."""
+    """A view without the axes of size 1, among `dim` if it is given.
+
+    An axis in `dim` of another size stays. Without `dim`, a batch of one loses its batch axis too.
+
+    >>> x = tt.zeros(1, 3, 1)
+    >>> x.squeeze(-1).shape, x.squeeze().shape
+    (typedtensor.Size([1, 3]), typedtensor.Size([3]))
+    """
     axes = range(input.ndim) if dim is None else wrap_axes(dim, input.ndim)
     return _reshaping(input, squeezed(input.shape, axes), True)
 

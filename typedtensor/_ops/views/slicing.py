@@ -126,7 +126,13 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 
 @composite(BOTH | EVERYDAY)
 def narrow(input: Tensor, dim: int, start: Tensor | int, length: int) -> Tensor:
-    """A view of `length` positions along `dim`."""
+    """A view of `length` positions along `dim`.
+
+    It is the slice `start : start + length` on that axis, but refuses to run past the end.
+
+    >>> tt.arange(6).narrow(0, 2, 3)
+    LongTensor1D[3]([2, 3, 4])
+    """
     if isinstance(start, Tensor):
         INTEGER.require(start.dtype, "start")
         require_rank(start.shape, 0, what="start")

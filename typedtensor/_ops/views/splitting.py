@@ -113,7 +113,16 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
 
 @composite(FUNCTION)
 def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter."""
+    """Consecutive views along `dim`: of the sizes given, or of one size, where the last may be shorter.
+
+    A number is the size of each piece; to give the number of pieces, use `chunk`. A list must add up to the
+    axis's size.
+
+    >>> [piece.tolist() for piece in tt.arange(5).split(2)]
+    [[0, 1], [2, 3], [4]]
+    >>> [piece.tolist() for piece in tt.arange(5).split([1, 4])]
+    [[0], [1, 2, 3, 4]]
+    """
     if isinstance(split_size_or_sections, int):
         return _in_steps(tensor, _axis_of(tensor, dim), split_size_or_sections)
     return split_with_sizes(tensor, split_size_or_sections, dim)
@@ -146,7 +155,14 @@ def _is_uneven(size: int, count: int) -> bool:
 
 @composite(BOTH | EVERYDAY, "chunk unsafe_chunk")
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    """At most `chunks` consecutive views along `dim`, of one size but for the last."""
+    """At most `chunks` consecutive views along `dim`, of one size but for the last.
+
+    Each has `ceil(size / chunks)` positions, which is why there can be fewer than were asked for.
+
+    >>> query, key, value = tt.randn(2, 5, 12).chunk(3, dim=-1)
+    >>> query.shape
+    typedtensor.Size([2, 5, 4])
+    """
     axis = _axis_of(input, dim)
     _require_pieces(chunks)
     size = input.shape[axis]
@@ -249,7 +265,14 @@ def dsplit(
 
 @composite(BOTH | EVERYDAY)
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    """A view of each position along `dim`, without that axis."""
+    """A view of each position along `dim`, without that axis.
+
+    It undoes `stack`: [K, M, N] gives a tuple of K tensors of [M, N].
+
+    >>> x, y = tt.tensor([[1, 2], [3, 4], [5, 6]]).unbind(1)
+    >>> x
+    LongTensor1D[3]([1, 3, 5])
+    """
     axis = _axis_of(input, dim)
     if not _can_list(input.shape[axis]):
         return Repeated(along(input, axis, 0))

@@ -97,7 +97,14 @@ def restrided(input: Tensor, shape: Shape, place: Callable[[Shape], tuple[Shape,
 
 @primitive(METHOD)
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Plan:
-    """A view of the windows of `size` positions that start `step` apart, with each window as a last axis."""
+    """A view of the windows of `size` positions that start `step` apart, with each window as a last axis.
+
+    An axis of size N becomes one of `(N - size) // step + 1` windows.
+
+    >>> tt.arange(6).unfold(0, 3, 2)
+    LongTensor2D[2, 3]([[0, 1, 2],
+                        [2, 3, 4]])
+    """
     axis, rank = wrap_axis(dimension, input.ndim), input.ndim
     length = input.shape[axis] if rank else 1
     if not (at_most(0, size) and at_most(size, length)):

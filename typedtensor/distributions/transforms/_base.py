@@ -34,6 +34,12 @@ class Transform:
     """A map from `domain` to `codomain`. A subclass defines `_call`, `_inverse` and `log_abs_det_jacobian`.
 
     With a `cache_size` of 1 it remembers its latest pair of values, so that undoing a call is exact.
+
+    Call it to apply it, and `inv` to undo it.
+
+    >>> transform, x = tt.distributions.AffineTransform(0.0, 2.0), tt.tensor([3.0])
+    >>> transform.inv(transform(x)), transform.log_abs_det_jacobian(x, transform(x))
+    (FloatTensor1D[1]([3.]), FloatTensor1D[1]([0.6931]))
     """
 
     bijective = False

@@ -30,7 +30,12 @@ def _cached(transforms: Iterable[Transform], cache_size: int) -> list[Transform]
 
 
 class ComposeTransform(Transform):
-    """Some transforms, one after another."""
+    """Some transforms, one after another.
+
+    >>> parts = [tt.distributions.ExpTransform(), tt.distributions.AffineTransform(5.0, 1.0)]
+    >>> tt.distributions.ComposeTransform(parts)(tt.zeros(1))
+    FloatTensor1D[1]([6.])
+    """
 
     _settings = ("parts",)
 
@@ -101,7 +106,15 @@ identity_transform = ComposeTransform([])
 
 
 class IndependentTransform(Transform):
-    """Takes more of the last axes into one event of another transform."""
+    """Takes more of the last axes into one event of another transform.
+
+    The values are the same, but the log-determinant is summed over those axes.
+
+    >>> from typedtensor.distributions import ExpTransform, IndependentTransform
+    >>> transform, x = IndependentTransform(ExpTransform(), 1), tt.randn(5, 3)
+    >>> transform.log_abs_det_jacobian(x, transform(x)).shape
+    typedtensor.Size([5])
+    """
 
     domain = constraints.dependent_property(
         lambda self: constraints.independent(self.base_transform.domain, self.reinterpreted_batch_ndims),
@@ -179,7 +192,12 @@ class _SideBySide(Transform):
 
 
 class CatTransform(_SideBySide):
-    """A transform for each run of `lengths` along `dim`."""
+    """A transform for each run of `lengths` along `dim`.
+
+    >>> parts = [tt.distributions.ExpTransform(), tt.distributions.AffineTransform(5.0, 1.0)]
+    >>> tt.distributions.CatTransform(parts, lengths=[1, 2])(tt.zeros(3))
+    FloatTensor1D[3]([1., 5., 5.])
+    """
 
     domain = constraints.dependent_property(
         lambda self: constraints.cat([each.domain for each in self.transforms], self.dim, self.lengths)
@@ -213,7 +231,12 @@ class CatTransform(_SideBySide):
 
 
 class StackTransform(_SideBySide):
-    """A transform for each slice along `dim`."""
+    """A transform for each slice along `dim`.
+
+    >>> parts = [tt.distributions.ExpTransform(), tt.distributions.AffineTransform(5.0, 1.0)]
+    >>> tt.distributions.StackTransform(parts)(tt.zeros(2))
+    FloatTensor1D[2]([1., 5.])
+    """
 
     domain = constraints.dependent_property(
         lambda self: constraints.stack([each.domain for each in self.transforms], self.dim)

@@ -33,7 +33,11 @@ class _Rising(Transform):
 
 
 class ExpTransform(_Rising):
-    """`exp(x)`."""
+    """`exp(x)`.
+
+    >>> tt.distributions.ExpTransform()(tt.tensor([0.0, 1.0]))
+    FloatTensor1D[2]([1.0000, 2.7183])
+    """
 
     codomain = constraints.positive
 
@@ -53,7 +57,11 @@ def inside_unit_interval(y: Tensor) -> Tensor:
 
 
 class SigmoidTransform(_Rising):
-    """`sigmoid(x)`, kept off 0 and 1."""
+    """`sigmoid(x)`, kept off 0 and 1.
+
+    >>> tt.distributions.SigmoidTransform()(tt.tensor([0.0, 2.0]))
+    FloatTensor1D[2]([0.5000, 0.8808])
+    """
 
     codomain = constraints.unit_interval
 
@@ -68,7 +76,11 @@ class SigmoidTransform(_Rising):
 
 
 class SoftplusTransform(_Rising):
-    """`log(1 + exp(x))`."""
+    """`log(1 + exp(x))`.
+
+    >>> tt.distributions.SoftplusTransform()(tt.tensor([0.0, 30.0]))
+    FloatTensor1D[2]([ 0.6931, 30.0000])
+    """
 
     codomain = constraints.positive
 
@@ -83,7 +95,12 @@ class SoftplusTransform(_Rising):
 
 
 class TanhTransform(_Rising):
-    """`tanh(x)`. It rounds to 1 for a large `x`, which only a `cache_size` of 1 can undo."""
+    """`tanh(x)`. It rounds to 1 for a large `x`, which only a `cache_size` of 1 can undo.
+
+    >>> transform = tt.distributions.TanhTransform(cache_size=1)
+    >>> transform.inv(transform(tt.tensor([20.0])))
+    FloatTensor1D[1]([20.])
+    """
 
     codomain = constraints.interval(-1.0, 1.0)
 
@@ -98,7 +115,11 @@ class TanhTransform(_Rising):
 
 
 class AbsTransform(Transform):
-    """`abs(x)`, whose inverse picks the positive side."""
+    """`abs(x)`, whose inverse picks the positive side.
+
+    >>> tt.distributions.AbsTransform()(tt.tensor([-2.0, 3.0]))
+    FloatTensor1D[2]([2., 3.])
+    """
 
     domain, codomain = constraints.real, constraints.positive
     _settings = ()
@@ -124,7 +145,11 @@ class _WithParameters(Transform):
 
 
 class PowerTransform(_WithParameters):
-    """`x ** exponent`."""
+    """`x ** exponent`.
+
+    >>> tt.distributions.PowerTransform(tt.tensor(2.0))(tt.tensor([1.5, 3.0]))
+    FloatTensor1D[2]([2.2500, 9.0000])
+    """
 
     domain = codomain = constraints.positive
     _settings = ("exponent",)
@@ -148,7 +173,12 @@ class PowerTransform(_WithParameters):
 
 
 class AffineTransform(_WithParameters):
-    """`loc + scale * x`, on events of `event_dim` axes."""
+    """`loc + scale * x`, on events of `event_dim` axes.
+
+    >>> transform = tt.distributions.AffineTransform(1.0, 2.0)
+    >>> transform(tt.tensor([3.0])), transform.inv(tt.tensor([7.0]))
+    (FloatTensor1D[1]([7.]), FloatTensor1D[1]([3.]))
+    """
 
     domain = codomain = constraints.dependent_property(
         lambda self: widened_to(constraints.real, self._event_dim), is_discrete=False
@@ -179,7 +209,12 @@ class AffineTransform(_WithParameters):
 
 
 class CumulativeDistributionTransform(Transform):
-    """A distribution's `cdf`, which takes its draws to even ones."""
+    """A distribution's `cdf`, which takes its draws to even ones.
+
+    >>> normal = tt.distributions.Normal(0.0, 1.0)
+    >>> tt.distributions.CumulativeDistributionTransform(normal)(tt.tensor([0.0, 1.0]))
+    FloatTensor1D[2]([0.5000, 0.8413])
+    """
 
     bijective = True
     domain = constraints.dependent_property(lambda self: self.distribution.support)

@@ -42,7 +42,11 @@ def _before_each(running: Tensor, first: float) -> Tensor:
 
 
 class ReshapeTransform(Transform):
-    """Gives events of `in_shape` the shape `out_shape`."""
+    """Gives events of `in_shape` the shape `out_shape`.
+
+    >>> tt.distributions.ReshapeTransform((6,), (2, 3))(tt.randn(5, 6)).shape
+    typedtensor.Size([5, 2, 3])
+    """
 
     bijective = True
     domain = constraints.dependent_property(lambda self: widened_to(constraints.real, len(self.in_shape)))
@@ -77,7 +81,11 @@ class ReshapeTransform(Transform):
 
 
 class SoftmaxTransform(Transform):
-    """`softmax` along the last axis, which is not one to one."""
+    """`softmax` along the last axis, which is not one to one.
+
+    >>> tt.distributions.SoftmaxTransform()(tt.zeros(2))
+    FloatTensor1D[2]([0.5000, 0.5000])
+    """
 
     domain, codomain = constraints.real_vector, constraints.simplex
     _settings = ()
@@ -95,7 +103,11 @@ class SoftmaxTransform(Transform):
 
 
 class StickBreakingTransform(Transform):
-    """Each element breaks a share from what is left of 1, and the rest is one more. Zeros share equally."""
+    """Each element breaks a share from what is left of 1, and the rest is one more. Zeros share equally.
+
+    >>> tt.distributions.StickBreakingTransform()(tt.zeros(3))
+    FloatTensor1D[4]([0.2500, 0.2500, 0.2500, 0.2500])
+    """
 
     domain, codomain = constraints.real_vector, constraints.simplex
     bijective = True
@@ -136,7 +148,11 @@ def from_partial_correlations(partial: Tensor) -> Tensor:
 
 
 class CorrCholeskyTransform(Transform):
-    """Takes `n * (n - 1) / 2` elements to the Cholesky factor of a correlation matrix of side `n`."""
+    """Takes `n * (n - 1) / 2` elements to the Cholesky factor of a correlation matrix of side `n`.
+
+    >>> tt.distributions.CorrCholeskyTransform()(tt.randn(5, 6)).shape
+    typedtensor.Size([5, 4, 4])
+    """
 
     domain, codomain = constraints.real_vector, constraints.corr_cholesky
     bijective = True
@@ -166,7 +182,12 @@ class CorrCholeskyTransform(Transform):
 
 
 class LowerCholeskyTransform(Transform):
-    """Keeps the lower triangle of a matrix, with the exponentials of its diagonal."""
+    """Keeps the lower triangle of a matrix, with the exponentials of its diagonal.
+
+    >>> tt.distributions.LowerCholeskyTransform()(tt.tensor([[0.0, 9.0], [2.0, 0.0]]))
+    FloatTensor2D[2, 2]([[1., 0.],
+                         [2., 1.]])
+    """
 
     domain = constraints.independent(constraints.real, 2)
     codomain = constraints.lower_cholesky
@@ -180,7 +201,12 @@ class LowerCholeskyTransform(Transform):
 
 
 class PositiveDefiniteTransform(Transform):
-    """The matrix whose Cholesky factor `LowerCholeskyTransform` gives."""
+    """The matrix whose Cholesky factor `LowerCholeskyTransform` gives.
+
+    >>> tt.distributions.PositiveDefiniteTransform()(tt.tensor([[0.0, 9.0], [2.0, 0.0]]))
+    FloatTensor2D[2, 2]([[1., 2.],
+                         [2., 5.]])
+    """
 
     domain = constraints.independent(constraints.real, 2)
     codomain = constraints.positive_definite

@@ -12,6 +12,13 @@ __all__ = ["SDPBackend", "bias", "flex_attention", "sdpa_kernel"]
 
 
 class SDPBackend(enum.Enum):
+    """PyTorch's kernels for attention. Here one implementation serves for each.
+
+    >>> with nn.attention.sdpa_kernel(nn.attention.SDPBackend.MATH):
+    ...     F.scaled_dot_product_attention(*tt.randn(3, 2, 5, 8)).shape
+    typedtensor.Size([2, 5, 8])
+    """
+
     ERROR = -1
     MATH = 0
     FLASH_ATTENTION = 1

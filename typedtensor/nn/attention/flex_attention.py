@@ -66,7 +66,13 @@ def create_mask(
 
 @dataclass(frozen=True, eq=False)
 class BlockMask:
-    """What `create_block_mask` gives. It holds every element, and no blocks."""
+    """What `create_block_mask` gives. It holds every element, and no blocks.
+
+    >>> from typedtensor.nn.attention.flex_attention import create_block_mask, flex_attention
+    >>> mask = create_block_mask(lambda batch, head, query, key: query >= key, None, None, 5, 5, "cpu")
+    >>> flex_attention(*tt.randn(3, 2, 4, 5, 8), block_mask=mask).shape
+    typedtensor.Size([2, 4, 5, 8])
+    """
 
     mask_mod: MaskMod
     _allowed: Tensor

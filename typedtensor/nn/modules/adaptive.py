@@ -28,6 +28,14 @@ class AdaptiveLogSoftmaxWithLoss(Layer, Generic[In, Out, Settings]):
     """Classes below the first cutoff are scored directly, and each later range through a narrower layer.
 
     The classes must be numbered from the most frequent to the rarest.
+
+    [B, in_features] and targets of [B] give the log-probability of each target, and the mean loss. Each
+    range's layer is `div_value` times narrower than the last. `log_prob` scores every class.
+
+    >>> layer = nn.AdaptiveLogSoftmaxWithLoss(16, 100, cutoffs=[10, 50])
+    >>> output, loss = layer(tt.randn(3, 16), tt.tensor([0, 20, 99]))
+    >>> output.shape, layer.log_prob(tt.randn(3, 16)).shape
+    (typedtensor.Size([3]), typedtensor.Size([3, 100]))
     """
 
     in_features: Dim[In]

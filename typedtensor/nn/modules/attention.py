@@ -24,7 +24,19 @@ from .linear import Linear
 
 
 class MultiheadAttention(Layer, Generic[Width, Heads, Settings]):
-    """Projects queries, keys and values, attends in `num_heads` parts, and projects the result."""
+    """Projects queries, keys and values, attends in `num_heads` parts, and projects the result.
+
+    A query of [L, B, embed_dim], with keys and values of [S, B, embed_dim], gives a result in the query's
+    shape, and weights of [B, L, S], averaged over the heads. Without `batch_first`, the batch is the second
+    axis. In the call, `key_padding_mask` is [B, S] and `attn_mask` is [L, S]. True in either forbids a place,
+    which is the opposite of `F.scaled_dot_product_attention`.
+
+    >>> attention = nn.MultiheadAttention(16, num_heads=4, batch_first=True)
+    >>> query, memory = tt.randn(2, 5, 16), tt.randn(2, 7, 16)
+    >>> output, weights = attention(query, memory, memory)
+    >>> output.shape, weights.shape
+    (typedtensor.Size([2, 5, 16]), typedtensor.Size([2, 5, 7]))
+    """
 
     embed_dim: Dim[Width]
     num_heads: Dim[Heads]

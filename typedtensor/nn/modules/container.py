@@ -108,7 +108,14 @@ class _Listed(_Container, Generic[Item]):
 
 
 class Sequential(_Listed[Any], Generic[*Layers]):
-    """Applies its modules in turn. Give them one by one, or by name in one `OrderedDict`."""
+    """Applies its modules in turn. Give them one by one, or by name in one `OrderedDict`.
+
+    Each takes the one result of the module before it. It can be indexed and sliced like a list.
+
+    >>> model = nn.Sequential(nn.Linear(3, 8), nn.ReLU(), nn.Linear(8, 2))
+    >>> model(tt.randn(5, 3)).shape, model[:2](tt.randn(5, 3)).shape
+    (typedtensor.Size([5, 2]), typedtensor.Size([5, 8]))
+    """
 
     def __init__(self, *args: *Layers) -> None:
         super().__init__()
@@ -152,7 +159,14 @@ class Sequential(_Listed[Any], Generic[*Layers]):
 
 
 class ModuleList(_Listed[M], Generic[M]):
-    """A list whose modules are registered."""
+    """A list whose modules are registered.
+
+    Modules in a plain list would be missing from `parameters()`. It has no `forward`, so loop over it.
+
+    >>> layers = nn.ModuleList(nn.Linear(4, 4, bias=False) for _ in range(2))
+    >>> list(layers.state_dict())
+    ['0.weight', '1.weight']
+    """
 
     def __init__(self, modules: Iterable[M] | None = None) -> None:
         super().__init__()
@@ -181,7 +195,11 @@ class ModuleList(_Listed[M], Generic[M]):
 
 
 class ParameterList(_Listed[Tensor]):
-    """A list whose tensors are registered as parameters."""
+    """A list whose tensors are registered as parameters.
+
+    >>> list(nn.ParameterList([tt.ones(2), tt.ones(3)]).state_dict())
+    ['0', '1']
+    """
 
     _held_kind = "_parameters"
 
@@ -239,7 +257,14 @@ class _Keyed(_Container, Generic[Item]):
 
 
 class ModuleDict(_Keyed[M], Generic[M]):
-    """A dict whose modules are registered."""
+    """A dict whose modules are registered.
+
+    The keys are strings, and keep their order. It has no `forward`.
+
+    >>> heads = nn.ModuleDict({"policy": nn.Linear(8, 4), "value": nn.Linear(8, 1)})
+    >>> heads["value"](tt.randn(5, 8)).shape
+    typedtensor.Size([5, 1])
+    """
 
     def __init__(self, modules: Mapping[str, M] | Iterable[tuple[str, M]] | None = None) -> None:
         super().__init__()
@@ -247,7 +272,11 @@ class ModuleDict(_Keyed[M], Generic[M]):
 
 
 class ParameterDict(_Keyed[Tensor]):
-    """A dict whose tensors are registered as parameters."""
+    """A dict whose tensors are registered as parameters.
+
+    >>> nn.ParameterDict({"scale": tt.ones(2)})["scale"].requires_grad
+    True
+    """
 
     _held_kind = "_parameters"
 

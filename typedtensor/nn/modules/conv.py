@@ -168,42 +168,99 @@ class _ConvTranspose(_ConvNd[In, Out, Settings]):
 
 
 class Conv1d(_Conv[In, Out, Settings]):
-    """A convolution over one spatial axis."""
+    """A convolution over one spatial axis.
+
+    [B, in_channels, L] gives [B, out_channels, L'], and B may be absent. Each spatial size N becomes `(N + 2
+    * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding="same"` keeps the size. `dilation`
+    spaces out the kernel's taps, and `groups` splits the channels into sets that do not mix. `weight` is
+    [out_channels, in_channels / groups, *kernel_size].
+
+    >>> conv = nn.Conv1d(3, 16, kernel_size=3, stride=2, padding=1)
+    >>> conv(tt.randn(2, 3, 8)).shape
+    typedtensor.Size([2, 16, 4])
+    """
 
     _rank = 1
     _functional_form = staticmethod(F.conv1d)
 
 
 class Conv2d(_Conv[In, Out, Settings]):
-    """A convolution over two spatial axes."""
+    """A convolution over two spatial axes.
+
+    [B, in_channels, H, W] gives [B, out_channels, H', W'], and B may be absent. Each spatial size N becomes
+    `(N + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding="same"` keeps the size.
+    `dilation` spaces out the kernel's taps, and `groups` splits the channels into sets that do not mix.
+    `weight` is [out_channels, in_channels / groups, *kernel_size].
+
+    >>> conv = nn.Conv2d(3, 16, kernel_size=3, stride=2, padding=1)
+    >>> conv(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 16, 4, 4])
+    """
 
     _rank = 2
     _functional_form = staticmethod(F.conv2d)
 
 
 class Conv3d(_Conv[In, Out, Settings]):
-    """A convolution over three spatial axes."""
+    """A convolution over three spatial axes.
+
+    [B, in_channels, D, H, W] gives [B, out_channels, D', H', W'], and B may be absent. Each spatial size N
+    becomes `(N + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. `padding="same"` keeps the
+    size. `dilation` spaces out the kernel's taps, and `groups` splits the channels into sets that do not mix.
+    `weight` is [out_channels, in_channels / groups, *kernel_size].
+
+    >>> conv = nn.Conv3d(3, 16, kernel_size=3, stride=2, padding=1)
+    >>> conv(tt.randn(2, 3, 8, 8, 8)).shape
+    typedtensor.Size([2, 16, 4, 4, 4])
+    """
 
     _rank = 3
     _functional_form = staticmethod(F.conv3d)
 
 
 class ConvTranspose1d(_ConvTranspose[In, Out, Settings]):
-    """The transpose of a convolution over one spatial axis."""
+    """The transpose of a convolution over one spatial axis.
+
+    [B, in_channels, L] gives [B, out_channels, L'], where each size N becomes `(N - 1) * stride - 2 * padding
+    + dilation * (kernel_size - 1) + output_padding + 1`. That undoes the change of size of a `Conv1d`, and
+    `output_padding` restores what its stride rounded off.
+
+    >>> upsample = nn.ConvTranspose1d(16, 3, kernel_size=4, stride=2, padding=1)
+    >>> upsample(tt.randn(2, 16, 4)).shape
+    typedtensor.Size([2, 3, 8])
+    """
 
     _rank = 1
     _functional_form = staticmethod(F.conv_transpose1d)
 
 
 class ConvTranspose2d(_ConvTranspose[In, Out, Settings]):
-    """The transpose of a convolution over two spatial axes."""
+    """The transpose of a convolution over two spatial axes.
+
+    [B, in_channels, H, W] gives [B, out_channels, H', W'], where each size N becomes `(N - 1) * stride - 2 *
+    padding + dilation * (kernel_size - 1) + output_padding + 1`. That undoes the change of size of a
+    `Conv2d`, and `output_padding` restores what its stride rounded off.
+
+    >>> upsample = nn.ConvTranspose2d(16, 3, kernel_size=4, stride=2, padding=1)
+    >>> upsample(tt.randn(2, 16, 4, 4)).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
 
     _rank = 2
     _functional_form = staticmethod(F.conv_transpose2d)
 
 
 class ConvTranspose3d(_ConvTranspose[In, Out, Settings]):
-    """The transpose of a convolution over three spatial axes."""
+    """The transpose of a convolution over three spatial axes.
+
+    [B, in_channels, D, H, W] gives [B, out_channels, D', H', W'], where each size N becomes `(N - 1) * stride
+    - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1`. That undoes the change of size of a
+    `Conv3d`, and `output_padding` restores what its stride rounded off.
+
+    >>> upsample = nn.ConvTranspose3d(16, 3, kernel_size=4, stride=2, padding=1)
+    >>> upsample(tt.randn(2, 16, 4, 4, 4)).shape
+    typedtensor.Size([2, 3, 8, 8, 8])
+    """
 
     _rank = 3
     _functional_form = staticmethod(F.conv_transpose3d)

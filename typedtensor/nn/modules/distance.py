@@ -13,7 +13,13 @@ from ._layer import (
 
 
 class CosineSimilarity(Layer, Generic[Settings]):
-    """The cosine of the angle between vectors along `dim`."""
+    """The cosine of the angle between vectors along `dim`.
+
+    The two broadcast, and `dim` goes: [B, D] and [B, D] give [B].
+
+    >>> nn.CosineSimilarity()(tt.tensor([[1.0, 0.0]]), tt.tensor([[3.0, 4.0]]))
+    FloatTensor1D[1]([0.6000])
+    """
 
     def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
         super().__init__()
@@ -24,7 +30,13 @@ class CosineSimilarity(Layer, Generic[Settings]):
 
 
 class PairwiseDistance(Layer, Generic[Settings]):
-    """The `p`-norm of the difference along the last axis."""
+    """The `p`-norm of the difference along the last axis.
+
+    [B, D] and [B, D] give [B], and `eps` is added to each difference. For every pair of rows, use `cdist`.
+
+    >>> nn.PairwiseDistance()(tt.tensor([[1.5, 2.0]]), tt.zeros(1, 2))
+    FloatTensor1D[1]([2.5000])
+    """
 
     def __init__(self, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> None:
         super().__init__()

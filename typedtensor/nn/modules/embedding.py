@@ -69,7 +69,16 @@ def _table_size(embeddings: Tensor) -> tuple[int, int]:
 
 
 class Embedding(_Table[Vocabulary, Width, Settings]):
-    """Looks up a vector for each index. The row `padding_idx` starts at zero and gets no gradient."""
+    """Looks up a vector for each index. The row `padding_idx` starts at zero and gets no gradient.
+
+    Integers of [...], each below `num_embeddings`, give [..., embedding_dim]. `weight` is
+    [num_embeddings, embedding_dim], and starts standard normal. `max_norm` shortens the rows that are read,
+    in place, and `sparse` makes the gradient sparse.
+
+    >>> tokens = tt.tensor([[5, 2, 0], [9, 9, 1]])
+    >>> nn.Embedding(10, 4)(tokens).shape
+    typedtensor.Size([2, 3, 4])
+    """
 
     @classmethod
     def from_pretrained(
@@ -107,7 +116,14 @@ class Embedding(_Table[Vocabulary, Width, Settings]):
 
 
 class EmbeddingBag(_Table[Vocabulary, Width, Settings]):
-    """The sum, mean or maximum of the vectors of each bag of indices."""
+    """The sum, mean or maximum of the vectors of each bag of indices.
+
+    Indices of [B, N] give [B, embedding_dim]. Bags of different lengths come as one vector, with the
+    `offsets` at which they start. `mode` is "sum", "mean" or "max".
+
+    >>> nn.EmbeddingBag(10, 4)(tt.tensor([5, 2, 0, 9, 1]), tt.tensor([0, 3])).shape
+    typedtensor.Size([2, 4])
+    """
 
     def __init__(
         self,

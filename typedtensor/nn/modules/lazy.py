@@ -28,7 +28,23 @@ else:
 
 
 class LazyModuleMixin(_Base):
-    """Runs `initialize_parameters` on the arguments of the first call, and then becomes `cls_to_become`."""
+    """Runs `initialize_parameters` on the arguments of the first call, and then becomes `cls_to_become`.
+
+    >>> class Gain(nn.modules.lazy.LazyModuleMixin, nn.Module):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.weight = nn.UninitializedParameter()
+    ...
+    ...     def initialize_parameters(self, x):
+    ...         self.weight.materialize(x.shape[-1:])
+    ...         nn.init.ones_(self.weight)
+    ...
+    ...     def forward(self, x):
+    ...         return x * self.weight
+    >>> gain = Gain()
+    >>> gain(tt.randn(2, 5)).shape, gain.weight.shape
+    (typedtensor.Size([2, 5]), typedtensor.Size([5]))
+    """
 
     cls_to_become: ClassVar[type[Module] | None] = None
     _is_waiting = True
@@ -85,7 +101,14 @@ class _Lazy(LazyModuleMixin):
 
 
 class LazyLinear(_Lazy, Linear[Any, Out, Settings], Generic[Out, Settings]):
-    """`Linear`, without `in_features`."""
+    """`Linear`, without `in_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> layer = nn.LazyLinear(4)
+    >>> layer(tt.randn(2, 7)).shape, layer.in_features
+    (typedtensor.Size([2, 4]), 7)
+    """
 
     cls_to_become = Linear
 
@@ -184,72 +207,156 @@ class _LazyNorm(_Lazy, normalization._Tracking[Any, Settings], Generic[Settings]
 
 
 class LazyConv1d(_LazyConv[Out, Settings], conv.Conv1d[Any, Out, Settings]):
-    """`Conv1d`, without `in_channels`."""
+    """`Conv1d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConv1d(16, kernel_size=3)
+    >>> conv(tt.randn(2, 5, 8)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 6]), 5)
+    """
 
     cls_to_become = conv.Conv1d
 
 
 class LazyConv2d(_LazyConv[Out, Settings], conv.Conv2d[Any, Out, Settings]):
-    """`Conv2d`, without `in_channels`."""
+    """`Conv2d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConv2d(16, kernel_size=3)
+    >>> conv(tt.randn(2, 5, 8, 8)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 6, 6]), 5)
+    """
 
     cls_to_become = conv.Conv2d
 
 
 class LazyConv3d(_LazyConv[Out, Settings], conv.Conv3d[Any, Out, Settings]):
-    """`Conv3d`, without `in_channels`."""
+    """`Conv3d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConv3d(16, kernel_size=3)
+    >>> conv(tt.randn(2, 5, 8, 8, 8)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 6, 6, 6]), 5)
+    """
 
     cls_to_become = conv.Conv3d
 
 
 class LazyConvTranspose1d(_LazyTranspose[Out, Settings], conv.ConvTranspose1d[Any, Out, Settings]):
-    """`ConvTranspose1d`, without `in_channels`."""
+    """`ConvTranspose1d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConvTranspose1d(16, kernel_size=2, stride=2)
+    >>> conv(tt.randn(2, 5, 4)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 8]), 5)
+    """
 
     cls_to_become = conv.ConvTranspose1d
 
 
 class LazyConvTranspose2d(_LazyTranspose[Out, Settings], conv.ConvTranspose2d[Any, Out, Settings]):
-    """`ConvTranspose2d`, without `in_channels`."""
+    """`ConvTranspose2d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConvTranspose2d(16, kernel_size=2, stride=2)
+    >>> conv(tt.randn(2, 5, 4, 4)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 8, 8]), 5)
+    """
 
     cls_to_become = conv.ConvTranspose2d
 
 
 class LazyConvTranspose3d(_LazyTranspose[Out, Settings], conv.ConvTranspose3d[Any, Out, Settings]):
-    """`ConvTranspose3d`, without `in_channels`."""
+    """`ConvTranspose3d`, without `in_channels`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> conv = nn.LazyConvTranspose3d(16, kernel_size=2, stride=2)
+    >>> conv(tt.randn(2, 5, 4, 4, 4)).shape, conv.in_channels
+    (typedtensor.Size([2, 16, 8, 8, 8]), 5)
+    """
 
     cls_to_become = conv.ConvTranspose3d
 
 
 class LazyBatchNorm1d(_LazyNorm[Settings], normalization.BatchNorm1d[Any, Settings]):
-    """`BatchNorm1d`, without `num_features`."""
+    """`BatchNorm1d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyBatchNorm1d()
+    >>> norm(tt.randn(2, 5, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4]), 5)
+    """
 
     cls_to_become = normalization.BatchNorm1d
 
 
 class LazyBatchNorm2d(_LazyNorm[Settings], normalization.BatchNorm2d[Any, Settings]):
-    """`BatchNorm2d`, without `num_features`."""
+    """`BatchNorm2d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyBatchNorm2d()
+    >>> norm(tt.randn(2, 5, 4, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4, 4]), 5)
+    """
 
     cls_to_become = normalization.BatchNorm2d
 
 
 class LazyBatchNorm3d(_LazyNorm[Settings], normalization.BatchNorm3d[Any, Settings]):
-    """`BatchNorm3d`, without `num_features`."""
+    """`BatchNorm3d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyBatchNorm3d()
+    >>> norm(tt.randn(2, 5, 4, 4, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4, 4, 4]), 5)
+    """
 
     cls_to_become = normalization.BatchNorm3d
 
 
 class LazyInstanceNorm1d(_LazyNorm[Settings], normalization.InstanceNorm1d[Any, Settings]):
-    """`InstanceNorm1d`, without `num_features`."""
+    """`InstanceNorm1d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyInstanceNorm1d()
+    >>> norm(tt.randn(2, 5, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4]), 5)
+    """
 
     cls_to_become = normalization.InstanceNorm1d
 
 
 class LazyInstanceNorm2d(_LazyNorm[Settings], normalization.InstanceNorm2d[Any, Settings]):
-    """`InstanceNorm2d`, without `num_features`."""
+    """`InstanceNorm2d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyInstanceNorm2d()
+    >>> norm(tt.randn(2, 5, 4, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4, 4]), 5)
+    """
 
     cls_to_become = normalization.InstanceNorm2d
 
 
 class LazyInstanceNorm3d(_LazyNorm[Settings], normalization.InstanceNorm3d[Any, Settings]):
-    """`InstanceNorm3d`, without `num_features`."""
+    """`InstanceNorm3d`, without `num_features`.
+
+    The first call creates its tensors, so call it before you build the optimiser.
+
+    >>> norm = nn.LazyInstanceNorm3d()
+    >>> norm(tt.randn(2, 5, 4, 4, 4)).shape, norm.num_features
+    (typedtensor.Size([2, 5, 4, 4, 4]), 5)
+    """
 
     cls_to_become = normalization.InstanceNorm3d

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 class Identity(Layer):
-    """Returns its input. It takes any arguments, so that it can stand in for another layer."""
+    """Returns its input. It takes any arguments, so that it can stand in for another layer.
+
+    >>> nn.Identity(64, bias=False)(tt.ones(2))
+    FloatTensor1D[2]([1., 1.])
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
@@ -33,7 +37,15 @@ class Identity(Layer):
 
 
 class Linear(Weighted, Generic[In, Out, Settings]):
-    """`input @ weight.T + bias`."""
+    """`input @ weight.T + bias`.
+
+    [..., in_features] gives [..., out_features]. `weight` is [out_features, in_features], and `bias` is
+    [out_features]. Both start uniform within `1 / sqrt(in_features)` of zero.
+
+    >>> layer = nn.Linear(3, 4)
+    >>> layer(tt.randn(8, 5, 3)).shape, layer.weight.shape
+    (typedtensor.Size([8, 5, 4]), typedtensor.Size([4, 3]))
+    """
 
     in_features: Dim[In]
     out_features: Dim[Out]
@@ -60,7 +72,13 @@ class Linear(Weighted, Generic[In, Out, Settings]):
 
 
 class Bilinear(Weighted, Generic[In, OtherIn, Out, Settings]):
-    """`input1 @ weight[k] @ input2 + bias[k]` for each output `k`."""
+    """`input1 @ weight[k] @ input2 + bias[k]` for each output `k`.
+
+    [..., in1_features] and [..., in2_features] give [..., out_features].
+
+    >>> nn.Bilinear(3, 4, 5)(tt.randn(8, 3), tt.randn(8, 4)).shape
+    typedtensor.Size([8, 5])
+    """
 
     in1_features: Dim[In]
     in2_features: Dim[OtherIn]

@@ -53,7 +53,23 @@ def _without_module(hook: Callable[..., Any], module: Module, *arguments: Any) -
 
 
 class Module(Members):
-    """A function with state. Call `super().__init__()`, assign its parts, and define `forward`."""
+    """A function with state. Call `super().__init__()`, assign its parts, and define `forward`.
+
+    Parameters, buffers and modules that are assigned to it are registered, so that `parameters`,
+    `state_dict`, `to`, `train` and `eval` reach them. Call the module itself, not `forward`, or its hooks do
+    not run.
+
+    >>> class Residual(nn.Module):
+    ...     def __init__(self, width):
+    ...         super().__init__()
+    ...         self.linear = nn.Linear(width, width)
+    ...
+    ...     def forward(self, x):
+    ...         return x + self.linear(x).relu()
+    >>> block = Residual(4)
+    >>> block(tt.randn(2, 4)).shape, list(block.state_dict())
+    (typedtensor.Size([2, 4]), ['linear.weight', 'linear.bias'])
+    """
 
     # Users' subclasses take short private names such as `_hooks` or `_compute`, so ours are long.
     training: bool

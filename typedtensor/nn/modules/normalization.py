@@ -54,7 +54,15 @@ def _as_shape(size: int | Sequence[int]) -> tuple[int, ...]:
 
 
 class LayerNorm(_Scaled, Generic[Features, Settings]):
-    """Standardises each sample over its last axes."""
+    """Standardises each sample over its last axes.
+
+    [..., *normalized_shape] keeps its shape. It computes `(x - mean) / sqrt(variance + eps) * weight + bias`,
+    where the last two are learnt and have `normalized_shape`.
+
+    >>> nn.LayerNorm(2)(tt.tensor([[1.0, 3.0], [0.0, 50.0]])).detach()
+    FloatTensor2D[2, 2]([[-1.0000,  1.0000],
+                         [-1.0000,  1.0000]])
+    """
 
     def __init__(
         self,
@@ -75,7 +83,14 @@ class LayerNorm(_Scaled, Generic[Features, Settings]):
 
 
 class RMSNorm(_Scaled, Generic[Features, Settings]):
-    """Divides each sample by its root mean square over its last axes."""
+    """Divides each sample by its root mean square over its last axes.
+
+    [..., *normalized_shape] keeps its shape. It then multiplies by a learnt `weight`. Unlike `LayerNorm`, it
+    subtracts no mean and has no bias.
+
+    >>> nn.RMSNorm(2)(tt.tensor([[1.0, 7.0]])).detach()
+    FloatTensor2D[1, 2]([[0.2000, 1.4000]])
+    """
 
     def __init__(
         self,
@@ -95,7 +110,14 @@ class RMSNorm(_Scaled, Generic[Features, Settings]):
 
 
 class GroupNorm(_Scaled, Generic[Features, Settings]):
-    """Standardises each group of channels of each sample."""
+    """Standardises each group of channels of each sample.
+
+    [B, C, ...] keeps its shape, and `num_groups` must divide C, which is `num_channels`. `affine` adds a
+    learnt scale and shift for each channel. The samples do not affect each other.
+
+    >>> nn.GroupNorm(2, 6)(tt.randn(4, 6, 8, 8)).shape
+    typedtensor.Size([4, 6, 8, 8])
+    """
 
     num_channels: Dim[Features]
 
@@ -121,7 +143,14 @@ class GroupNorm(_Scaled, Generic[Features, Settings]):
 
 
 class LocalResponseNorm(Layer):
-    """Damps each element by the activity of `size` neighbouring channels."""
+    """Damps each element by the activity of `size` neighbouring channels.
+
+    [B, C, ...] keeps its shape. It divides by `(k + alpha * mean(x ** 2)) ** beta`, with the mean over those
+    channels.
+
+    >>> nn.LocalResponseNorm(3)(tt.randn(2, 6, 8, 8)).shape
+    typedtensor.Size([2, 6, 8, 8])
+    """
 
     def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
         super().__init__()
@@ -232,36 +261,84 @@ class _InstanceNorm(_Tracking[Features, Settings]):
 
 
 class BatchNorm1d(_BatchNorm[Features, Settings]):
-    """Standardises each channel over the batch and perhaps one spatial axis."""
+    """Standardises each channel over the batch and perhaps one spatial axis.
+
+    [B, C] or [B, C, L] keeps its shape, where C is `num_features`. Training uses the batch's statistics, and
+    moves the running ones towards them by the share `momentum`. After `eval()` it uses the running ones.
+    `affine` adds a learnt scale and shift for each channel.
+
+    >>> norm = nn.BatchNorm1d(1)
+    >>> norm(tt.tensor([[1.0], [3.0]])).detach().flatten(), norm.running_mean
+    (FloatTensor1D[2]([-1.0000,  1.0000]), FloatTensor1D[1]([0.2000]))
+    """
 
     _rank = 1
 
 
 class BatchNorm2d(_BatchNorm[Features, Settings]):
-    """Standardises each channel over the batch and two spatial axes."""
+    """Standardises each channel over the batch and two spatial axes.
+
+    [B, C, H, W] keeps its shape, where C is `num_features`. Training uses the batch's statistics, and moves
+    the running ones towards them by the share `momentum`. After `eval()` it uses the running ones. `affine`
+    adds a learnt scale and shift for each channel.
+
+    >>> norm = nn.BatchNorm2d(3)
+    >>> norm(tt.randn(2, 3, 8, 8)).shape, norm.running_mean.shape
+    (typedtensor.Size([2, 3, 8, 8]), typedtensor.Size([3]))
+    """
 
     _rank = 2
 
 
 class BatchNorm3d(_BatchNorm[Features, Settings]):
-    """Standardises each channel over the batch and three spatial axes."""
+    """Standardises each channel over the batch and three spatial axes.
+
+    [B, C, D, H, W] keeps its shape, where C is `num_features`. Training uses the batch's statistics, and
+    moves the running ones towards them by the share `momentum`. After `eval()` it uses the running ones.
+    `affine` adds a learnt scale and shift for each channel.
+
+    >>> norm = nn.BatchNorm3d(3)
+    >>> norm(tt.randn(2, 3, 8, 8, 8)).shape, norm.running_mean.shape
+    (typedtensor.Size([2, 3, 8, 8, 8]), typedtensor.Size([3]))
+    """
 
     _rank = 3
 
 
 class InstanceNorm1d(_InstanceNorm[Features, Settings]):
-    """Standardises each channel of each sample over one spatial axis."""
+    """Standardises each channel of each sample over one spatial axis.
+
+    [B, C, L] keeps its shape, where C is `num_features`. By default it learns nothing, and does the same in
+    training and after `eval()`.
+
+    >>> nn.InstanceNorm1d(3)(tt.randn(2, 3, 8)).shape
+    typedtensor.Size([2, 3, 8])
+    """
 
     _rank = 1
 
 
 class InstanceNorm2d(_InstanceNorm[Features, Settings]):
-    """Standardises each channel of each sample over two spatial axes."""
+    """Standardises each channel of each sample over two spatial axes.
+
+    [B, C, H, W] keeps its shape, where C is `num_features`. By default it learns nothing, and does the same
+    in training and after `eval()`.
+
+    >>> nn.InstanceNorm2d(3)(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
 
     _rank = 2
 
 
 class InstanceNorm3d(_InstanceNorm[Features, Settings]):
-    """Standardises each channel of each sample over three spatial axes."""
+    """Standardises each channel of each sample over three spatial axes.
+
+    [B, C, D, H, W] keeps its shape, where C is `num_features`. By default it learns nothing, and does the
+    same in training and after `eval()`.
+
+    >>> nn.InstanceNorm3d(3)(tt.randn(2, 3, 8, 8, 8)).shape
+    typedtensor.Size([2, 3, 8, 8, 8])
+    """
 
     _rank = 3

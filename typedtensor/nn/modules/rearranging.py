@@ -14,7 +14,13 @@ from ._layer import (
 
 
 class Flatten(Layer, Generic[Settings]):
-    """Joins a range of axes, by default all but the batch."""
+    """Joins a range of axes, by default all but the batch.
+
+    [B, C, H, W] gives [B, C * H * W]. Both `start_dim` and `end_dim` are included.
+
+    >>> nn.Flatten()(tt.randn(2, 3, 4, 5)).shape
+    typedtensor.Size([2, 60])
+    """
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         super().__init__()
@@ -25,7 +31,13 @@ class Flatten(Layer, Generic[Settings]):
 
 
 class Unflatten(Layer, Generic[Settings]):
-    """Splits an axis into several."""
+    """Splits an axis into several.
+
+    The product of `unflattened_size`, in which one size may be -1, must be the size of `dim`.
+
+    >>> nn.Unflatten(1, (3, 4, 5))(tt.randn(2, 60)).shape
+    typedtensor.Size([2, 3, 4, 5])
+    """
 
     def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
         super().__init__()
@@ -36,7 +48,13 @@ class Unflatten(Layer, Generic[Settings]):
 
 
 class PixelShuffle(Layer, Generic[Settings]):
-    """Trades channels for resolution."""
+    """Trades channels for resolution.
+
+    With `r` for `upscale_factor`, [..., C * r * r, H, W] gives [..., C, H * r, W * r].
+
+    >>> nn.PixelShuffle(2)(tt.randn(2, 12, 8, 8)).shape
+    typedtensor.Size([2, 3, 16, 16])
+    """
 
     def __init__(self, upscale_factor: int) -> None:
         super().__init__()
@@ -47,7 +65,13 @@ class PixelShuffle(Layer, Generic[Settings]):
 
 
 class PixelUnshuffle(Layer, Generic[Settings]):
-    """Trades resolution for channels."""
+    """Trades resolution for channels.
+
+    With `r` for `downscale_factor`, [..., C, H * r, W * r] gives [..., C * r * r, H, W].
+
+    >>> nn.PixelUnshuffle(2)(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 12, 4, 4])
+    """
 
     def __init__(self, downscale_factor: int) -> None:
         super().__init__()
@@ -58,7 +82,13 @@ class PixelUnshuffle(Layer, Generic[Settings]):
 
 
 class ChannelShuffle(Layer, Generic[Settings]):
-    """Interleaves groups of channels."""
+    """Interleaves groups of channels.
+
+    [B, C, ...] keeps its shape, and `groups` must divide C.
+
+    >>> nn.ChannelShuffle(2)(tt.arange(6).view(1, 6, 1, 1)).flatten()
+    LongTensor1D[6]([0, 3, 1, 4, 2, 5])
+    """
 
     def __init__(self, groups: int) -> None:
         super().__init__()
@@ -69,7 +99,13 @@ class ChannelShuffle(Layer, Generic[Settings]):
 
 
 class Unfold(Layer, Generic[Settings]):
-    """Lays out each window of an image as a column."""
+    """Lays out each window of an image as a column.
+
+    [B, C, H, W] gives [B, C * kernel, windows], with the windows of a `Conv2d` of the same arguments.
+
+    >>> nn.Unfold(kernel_size=4, stride=4)(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 48, 4])
+    """
 
     def __init__(
         self,
@@ -87,7 +123,13 @@ class Unfold(Layer, Generic[Settings]):
 
 
 class Fold(Layer, Generic[Settings]):
-    """Adds up columns into the windows of an image."""
+    """Adds up columns into the windows of an image.
+
+    [B, C * kernel, windows] gives [B, C, *output_size]. It undoes `Unfold` if the windows tile the image.
+
+    >>> nn.Fold((8, 8), kernel_size=4, stride=4)(tt.randn(2, 48, 4)).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
 
     def __init__(
         self,
@@ -107,7 +149,13 @@ class Fold(Layer, Generic[Settings]):
 
 
 class Upsample(Layer, Generic[Settings]):
-    """Resamples the spatial axes to a size, or by a factor."""
+    """Resamples the spatial axes to a size, or by a factor.
+
+    [B, C, *spatial] gives [B, C, *size]. The modes and `align_corners` are those of `F.interpolate`.
+
+    >>> nn.Upsample(scale_factor=2)(tt.tensor([[[1.0, 2.0]]]))
+    FloatTensor3D[1, 1, 4]([[[1., 1., 2., 2.]]])
+    """
 
     def __init__(
         self,
@@ -129,7 +177,13 @@ class Upsample(Layer, Generic[Settings]):
 
 
 class UpsamplingNearest2d(Upsample[Settings]):
-    """An `Upsample` that repeats pixels."""
+    """An `Upsample` that repeats pixels.
+
+    [B, C, H, W] gives [B, C, *size].
+
+    >>> nn.UpsamplingNearest2d(scale_factor=2)(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 3, 16, 16])
+    """
 
     def __init__(
         self, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None
@@ -138,7 +192,13 @@ class UpsamplingNearest2d(Upsample[Settings]):
 
 
 class UpsamplingBilinear2d(Upsample[Settings]):
-    """An `Upsample` that interpolates, with the corners aligned."""
+    """An `Upsample` that interpolates, with the corners aligned.
+
+    [B, C, H, W] gives [B, C, *size].
+
+    >>> nn.UpsamplingBilinear2d(size=(1, 3))(tt.tensor([[[[1.0, 2.0]]]]))
+    FloatTensor4D[1, 1, 1, 3]([[[[1.0000, 1.5000, 2.0000]]]])
+    """
 
     def __init__(
         self, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None

@@ -84,7 +84,13 @@ def _as_hx(states: Sequence[Tensor]) -> Any:
 
 
 class RNNBase(_Recurrent[In, Hidden, Settings]):
-    """What `RNN`, `LSTM` and `GRU` share."""
+    """What `RNN`, `LSTM` and `GRU` share.
+
+    Use it to find recurrent layers of any kind.
+
+    >>> isinstance(nn.GRU(3, 8), nn.RNNBase)
+    True
+    """
 
     weight_ih_l0: Parameter
     weight_hh_l0: Parameter
@@ -200,7 +206,16 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
 
 
 class RNN(RNNBase[In, Hidden, Settings]):
-    """Layers of `h = tanh(W x + U h + b)`, or the same with a ReLU."""
+    """Layers of `h = tanh(W x + U h + b)`, or the same with a ReLU.
+
+    [T, B, input_size], or [B, T, input_size] if `batch_first`, gives the last layer's state at each step, and
+    the last state of each layer, [num_layers, B, hidden_size]. `bidirectional` doubles the output's width and
+    the number of states. A second argument is the first state, which is zero by default.
+
+    >>> output, h = nn.RNN(3, 8, num_layers=2)(tt.randn(5, 4, 3))
+    >>> output.shape, h.shape
+    (typedtensor.Size([5, 4, 8]), typedtensor.Size([2, 4, 8]))
+    """
 
     def __init__(
         self,
@@ -224,7 +239,16 @@ class RNN(RNNBase[In, Hidden, Settings]):
 
 
 class GRU(RNNBase[In, Hidden, Settings]):
-    """Layers of gated recurrent units."""
+    """Layers of gated recurrent units.
+
+    [T, B, input_size], or [B, T, input_size] if `batch_first`, gives the last layer's state at each step, and
+    the last state of each layer, [num_layers, B, hidden_size]. `bidirectional` doubles the output's width and
+    the number of states. `dropout` acts between layers.
+
+    >>> output, h = nn.GRU(3, 8, batch_first=True, bidirectional=True)(tt.randn(4, 5, 3))
+    >>> output.shape, h.shape
+    (typedtensor.Size([4, 5, 16]), typedtensor.Size([2, 4, 8]))
+    """
 
     def __init__(
         self,
@@ -246,7 +270,17 @@ class GRU(RNNBase[In, Hidden, Settings]):
 
 
 class LSTM(RNNBase[In, Hidden, Settings]):
-    """Layers of long short-term memory, whose hidden state can be projected to `proj_size`."""
+    """Layers of long short-term memory, whose hidden state can be projected to `proj_size`.
+
+    [T, B, input_size], or [B, T, input_size] if `batch_first`, gives the last layer's hidden state at each
+    step, and the pair `(h, c)` of last states. Those are [num_layers, B, hidden_size], whatever `batch_first`
+    is, and such a pair may be passed in to go on from. `bidirectional` doubles the output's width and the
+    number of states. `dropout` acts between layers.
+
+    >>> output, (h, c) = nn.LSTM(3, 8, num_layers=2, batch_first=True)(tt.randn(4, 5, 3))
+    >>> output.shape, h.shape
+    (typedtensor.Size([4, 5, 8]), typedtensor.Size([2, 4, 8]))
+    """
 
     def __init__(
         self,
@@ -271,7 +305,11 @@ class LSTM(RNNBase[In, Hidden, Settings]):
 
 
 class RNNCellBase(_Recurrent[In, Hidden, Settings]):
-    """The weights of a cell with `num_chunks` gates."""
+    """The weights of a cell with `num_chunks` gates.
+
+    >>> nn.RNNCellBase(3, 8, bias=True, num_chunks=4).weight_ih.shape
+    typedtensor.Size([32, 3])
+    """
 
     weight_ih: Parameter
     weight_hh: Parameter
@@ -303,7 +341,13 @@ class RNNCellBase(_Recurrent[In, Hidden, Settings]):
 
 
 class RNNCell(RNNCellBase[In, Hidden, Settings]):
-    """One step of an `RNN`."""
+    """One step of an `RNN`.
+
+    [B, input_size] and a state of [B, hidden_size], by default zero, give the next state.
+
+    >>> nn.RNNCell(3, 8)(tt.randn(4, 3), tt.zeros(4, 8)).shape
+    typedtensor.Size([4, 8])
+    """
 
     def __init__(
         self,
@@ -322,7 +366,13 @@ class RNNCell(RNNCellBase[In, Hidden, Settings]):
 
 
 class GRUCell(RNNCellBase[In, Hidden, Settings]):
-    """One step of a `GRU`."""
+    """One step of a `GRU`.
+
+    [B, input_size] and a state of [B, hidden_size], by default zero, give the next state.
+
+    >>> nn.GRUCell(3, 8)(tt.randn(4, 3), tt.zeros(4, 8)).shape
+    typedtensor.Size([4, 8])
+    """
 
     def __init__(
         self,
@@ -340,7 +390,16 @@ class GRUCell(RNNCellBase[In, Hidden, Settings]):
 
 
 class LSTMCell(RNNCellBase[In, Hidden, Settings]):
-    """One step of an `LSTM`."""
+    """One step of an `LSTM`.
+
+    [B, input_size] and a pair of states of [B, hidden_size], by default zero, give the next pair.
+
+    >>> cell = nn.LSTMCell(3, 8)
+    >>> h, c = cell(tt.randn(4, 3))
+    >>> h, c = cell(tt.randn(4, 3), (h, c))
+    >>> h.shape
+    typedtensor.Size([4, 8])
+    """
 
     def __init__(
         self,

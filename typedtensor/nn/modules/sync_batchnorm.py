@@ -20,7 +20,14 @@ from .normalization import _BatchNorm
 
 
 class SyncBatchNorm(_BatchNorm[Features, Settings]):
-    """Standardises each channel over the batches of every rank, which may differ in size."""
+    """Standardises each channel over the batches of every rank, which may differ in size.
+
+    [B, C, ...] keeps its shape. `convert_sync_batchnorm` puts one in the place of each batch norm in a model.
+
+    >>> model = nn.SyncBatchNorm.convert_sync_batchnorm(nn.Sequential(nn.BatchNorm2d(3)))
+    >>> model.eval()(tt.randn(2, 3, 8, 8)).shape
+    typedtensor.Size([2, 3, 8, 8])
+    """
 
     def __init__(
         self,

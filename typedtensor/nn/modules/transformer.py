@@ -119,7 +119,16 @@ def _attended(
 
 
 class TransformerEncoderLayer(_Block[Width, Heads, Settings]):
-    """Self-attention, then a feed-forward network."""
+    """Self-attention, then a feed-forward network.
+
+    [T, B, d_model], or [B, T, d_model] if `batch_first`, keeps its shape. Each part is added to its input,
+    with a layer norm after it, or before it if `norm_first`. In the call, `src_mask` is [T, T] and
+    `src_key_padding_mask` is [B, T]; True forbids a place.
+
+    >>> layer = nn.TransformerEncoderLayer(16, nhead=4, dim_feedforward=32, batch_first=True)
+    >>> layer(tt.randn(2, 5, 16)).shape
+    typedtensor.Size([2, 5, 16])
+    """
 
     _attentions = ("self_attn",)
 
@@ -136,7 +145,15 @@ class TransformerEncoderLayer(_Block[Width, Heads, Settings]):
 
 
 class TransformerDecoderLayer(_Block[Width, Heads, Settings]):
-    """Self-attention, attention to an encoder's output, then a feed-forward network."""
+    """Self-attention, attention to an encoder's output, then a feed-forward network.
+
+    A target of [T, B, d_model] and a memory of [S, B, d_model] give the target's shape; `batch_first` swaps
+    the first two axes. It is causal only if it is given a `tgt_mask`.
+
+    >>> layer = nn.TransformerDecoderLayer(16, nhead=4, dim_feedforward=32, batch_first=True)
+    >>> layer(tt.randn(2, 5, 16), tt.randn(2, 7, 16)).shape
+    typedtensor.Size([2, 5, 16])
+    """
 
     _attentions = ("self_attn", "multihead_attn")
 
@@ -192,6 +209,12 @@ class TransformerEncoder(_Stack[Settings]):
     """Copies of an encoder layer, applied in turn.
 
     The last two arguments tune PyTorch's shortcut for padded batches. Here every position is computed.
+
+    The shapes are the layer's. The copies start with equal weights, and `norm` follows the last.
+
+    >>> layer = nn.TransformerEncoderLayer(16, nhead=4, dim_feedforward=32, batch_first=True)
+    >>> nn.TransformerEncoder(layer, num_layers=2)(tt.randn(2, 5, 16)).shape
+    typedtensor.Size([2, 5, 16])
     """
 
     def __init__(
@@ -217,7 +240,14 @@ class TransformerEncoder(_Stack[Settings]):
 
 
 class TransformerDecoder(_Stack[Settings]):
-    """Copies of a decoder layer, applied in turn."""
+    """Copies of a decoder layer, applied in turn.
+
+    The shapes are the layer's. The copies start with equal weights, and `norm` follows the last.
+
+    >>> layer = nn.TransformerDecoderLayer(16, nhead=4, dim_feedforward=32, batch_first=True)
+    >>> nn.TransformerDecoder(layer, num_layers=2)(tt.randn(2, 5, 16), tt.randn(2, 7, 16)).shape
+    typedtensor.Size([2, 5, 16])
+    """
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
@@ -246,7 +276,16 @@ class TransformerDecoder(_Stack[Settings]):
 
 
 class Transformer(Layer, Generic[Width, Heads, Settings]):
-    """An encoder and a decoder."""
+    """An encoder and a decoder.
+
+    A source of [S, B, d_model] and a target of [T, B, d_model] give [T, B, d_model]; `batch_first` swaps the
+    first two axes. It has no embeddings or positions, and is causal only if it is given a `tgt_mask`.
+
+    >>> model = nn.Transformer(16, 4, 1, 1, dim_feedforward=32, batch_first=True)
+    >>> mask = nn.Transformer.generate_square_subsequent_mask(5)
+    >>> model(tt.randn(2, 7, 16), tt.randn(2, 5, 16), tgt_mask=mask).shape
+    typedtensor.Size([2, 5, 16])
+    """
 
     d_model: Dim[Width]
     nhead: Dim[Heads]

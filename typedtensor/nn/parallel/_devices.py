@@ -21,7 +21,14 @@ Wrapped = TypeVar("Wrapped", bound=Module, default=Any)
 
 
 class DataParallel(Module, Generic[Wrapped]):
-    """Splits each tensor argument along `dim` among the GPUs, if any, and joins the results."""
+    """Splits each tensor argument along `dim` among the GPUs, if any, and joins the results.
+
+    With no GPU it just calls `module`. Either way, the keys of its state start with `module.`.
+
+    >>> model = nn.DataParallel(nn.Linear(3, 4))
+    >>> list(model.state_dict())
+    ['module.weight', 'module.bias']
+    """
 
     def __init__(
         self,

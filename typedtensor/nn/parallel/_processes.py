@@ -28,7 +28,19 @@ _serials = itertools.count()
 
 
 class DistributedDataParallel(Module, Generic[Wrapped]):
-    """Starts every rank from the state of the first, and averages their gradients as `backward` ends."""
+    """Starts every rank from the state of the first, and averages their gradients as `backward` ends.
+
+    Each process wraps its own copy of the model, after `init_process_group`, and feeds it its own share of
+    the data. The shapes are those of `module`.
+
+    >>> import typedtensor.distributed as dist
+    >>> dist.init_process_group()  # alone, it is the only rank
+    >>> model = nn.parallel.DistributedDataParallel(nn.Linear(3, 1))
+    >>> model(tt.ones(2, 3)).sum().backward()
+    >>> model.module.weight.grad
+    FloatTensor2D[1, 3]([[2., 2., 2.]])
+    >>> dist.destroy_process_group()
+    """
 
     def __init__(
         self,

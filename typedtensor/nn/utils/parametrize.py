@@ -65,7 +65,12 @@ def _keep(module: Module, name: str, value: Tensor, like: Tensor) -> None:
 
 
 class ParametrizationList(ModuleList):
-    """A chain of functions, with their input: `original`, or `original0`, `original1` and so on."""
+    """A chain of functions, with their input: `original`, or `original0`, `original1` and so on.
+
+    >>> layer = nn.utils.parametrize.register_parametrization(nn.Linear(3, 2), "weight", nn.Softplus())
+    >>> layer.parametrizations.weight.original.shape, bool((layer.weight > 0).all())
+    (typedtensor.Size([2, 3]), True)
+    """
 
     def __init__(self, modules: Sequence[Module], original: Tensor, unsafe: bool = False) -> None:
         super().__init__(modules)

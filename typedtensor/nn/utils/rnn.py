@@ -27,6 +27,12 @@ class PackedSequence(NamedTuple):
     """A row for each step of each sequence, step by step and longest sequence first.
 
     `batch_sizes` counts the sequences at each step, and stays on the CPU.
+
+    Recurrent layers take one, and then skip the padding.
+
+    >>> packed = nn.utils.rnn.pack_sequence([tt.tensor([1, 2, 3]), tt.tensor([10])])
+    >>> packed.data, packed.batch_sizes
+    (LongTensor1D[4]([ 1, 10,  2,  3]), LongTensor1D[3]([2, 1, 1]))
     """
 
     data: Tensor

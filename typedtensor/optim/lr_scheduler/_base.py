@@ -15,7 +15,22 @@ T = TypeVar("T")
 
 
 class LRScheduler:
-    """The base of all schedules. A subclass defines `get_lr`, in terms of `last_epoch` and `base_lrs`."""
+    """The base of all schedules. A subclass defines `get_lr`, in terms of `last_epoch` and `base_lrs`.
+
+    Call its `step` after the optimiser's. An epoch is whatever lies between two such calls, which may be one
+    batch.
+
+    >>> class Harmonic(tt.optim.lr_scheduler.LRScheduler):
+    ...     def get_lr(self):
+    ...         return [rate / (1 + self.last_epoch) for rate in self.base_lrs]
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = Harmonic(optimizer)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.5 0.333 0.25 0.2
+    """
 
     # Attributes that are not plain values, and stay out of the state dict.
     _unsaved: tuple[str, ...] = ()

@@ -46,7 +46,17 @@ class _Combined(LRScheduler):
 
 
 class ChainedScheduler(_Combined):
-    """Steps several schedules together, so that their factors multiply."""
+    """Steps several schedules together, so that their factors multiply.
+
+    >>> from typedtensor.optim.lr_scheduler import ChainedScheduler, ConstantLR, ExponentialLR
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = ChainedScheduler([ConstantLR(optimizer, 0.1, 2), ExponentialLR(optimizer, 0.9)])
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.1 0.09 0.81 0.729 0.656
+    """
 
     def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
         super().__init__(schedulers, optimizer)
@@ -64,7 +74,20 @@ class ChainedScheduler(_Combined):
 
 
 class SequentialLR(_Combined):
-    """Follows each schedule in turn, changing to the next at each milestone."""
+    """Follows each schedule in turn, changing to the next at each milestone.
+
+    There is one milestone fewer than there are schedules, and each schedule counts from its own start.
+
+    >>> from typedtensor.optim.lr_scheduler import ExponentialLR, LinearLR, SequentialLR
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> warm_up, decay = LinearLR(optimizer, 0.2, total_iters=2), ExponentialLR(optimizer, 0.5)
+    >>> schedule = SequentialLR(optimizer, [warm_up, decay], milestones=[2])
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.2 0.6 1.0 0.5 0.25
+    """
 
     def __init__(
         self,

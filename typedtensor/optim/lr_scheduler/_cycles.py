@@ -20,7 +20,18 @@ def _linear(start: float, end: float, progress: float) -> float:
 
 
 class CosineAnnealingLR(LRScheduler):
-    """Takes the rate to `eta_min` in `T_max` epochs, along half a cosine."""
+    """Takes the rate to `eta_min` in `T_max` epochs, along half a cosine.
+
+    After that it rises again.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.CosineAnnealingLR(optimizer, T_max=4)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.854 0.5 0.146 0.0
+    """
 
     def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1) -> None:
         require(T_max > 0, "T_max", "positive", T_max)
@@ -42,7 +53,16 @@ class CosineAnnealingLR(LRScheduler):
 
 
 class CosineAnnealingWarmRestarts(LRScheduler):
-    """Cosine annealing that restarts: after `T_0` epochs, and then after periods `T_mult` times as long."""
+    """Cosine annealing that restarts: after `T_0` epochs, and then after periods `T_mult` times as long.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.CosineAnnealingWarmRestarts(optimizer, T_0=3)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.75 0.25 1.0 0.75
+    """
 
     def __init__(
         self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0, last_epoch: int = -1
@@ -87,7 +107,19 @@ def _set_momentum(group: Group, momentum: float) -> None:
 
 
 class CyclicLR(LRScheduler):
-    """Moves the rate up and down between `base_lr` and `max_lr`, and the momentum the other way."""
+    """Moves the rate up and down between `base_lr` and `max_lr`, and the momentum the other way.
+
+    `step_size_up` and `step_size_down` count steps. The `mode` "triangular2" halves the height each cycle,
+    and "exp_range" multiplies it by `gamma` each step.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.CyclicLR(optimizer, base_lr=0.1, max_lr=0.5, step_size_up=2)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.1 0.3 0.5 0.3 0.1
+    """
 
     _unsaved = ("_scale_fn_custom",)
 
@@ -157,7 +189,19 @@ class CyclicLR(LRScheduler):
 
 
 class OneCycleLR(LRScheduler):
-    """One rise to `max_lr` and one long fall, with the momentum going the other way. Step it every batch."""
+    """One rise to `max_lr` and one long fall, with the momentum going the other way. Step it every batch.
+
+    Give `total_steps`, or `epochs` and `steps_per_epoch`. It starts at `max_lr / div_factor`, rises for the
+    share `pct_start` of the steps, and ends `final_div_factor` times lower than it started.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.OneCycleLR(optimizer, max_lr=1.0, total_steps=10)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.04 0.52 1.0 0.95 0.812
+    """
 
     def __init__(
         self,

@@ -36,14 +36,34 @@ class _FromFunctions(LRScheduler):
 
 
 class LambdaLR(_FromFunctions):
-    """The initial rate times a function of the epoch."""
+    """The initial rate times a function of the epoch.
+
+    `lr_lambda` may be a list, with a function for each group of parameters.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.LambdaLR(optimizer, lambda epoch: min(1, (epoch + 1) / 4))
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.25 0.5 0.75 1.0 1.0
+    """
 
     def get_lr(self) -> list[float]:
         return self._scaled(self.base_lrs)
 
 
 class MultiplicativeLR(_FromFunctions):
-    """The previous rate times a function of the epoch."""
+    """The previous rate times a function of the epoch.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.MultiplicativeLR(optimizer, lambda epoch: 1 / epoch)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 1.0 0.5 0.167 0.042
+    """
 
     def get_lr(self) -> list[float]:
         return self._rates() if self._is_initial else self._scaled(self._rates())
@@ -70,7 +90,16 @@ class _Scaling(LRScheduler):
 
 
 class StepLR(_Scaling):
-    """Multiplies the rate by `gamma` every `step_size` epochs."""
+    """Multiplies the rate by `gamma` every `step_size` epochs.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.StepLR(optimizer, step_size=2, gamma=0.1)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 1.0 0.1 0.1 0.01
+    """
 
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1
@@ -87,7 +116,16 @@ class StepLR(_Scaling):
 
 
 class MultiStepLR(_Scaling):
-    """Multiplies the rate by `gamma` at each milestone."""
+    """Multiplies the rate by `gamma` at each milestone.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.MultiStepLR(optimizer, milestones=[1, 4])
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.1 0.1 0.1 0.01
+    """
 
     def __init__(
         self, optimizer: Optimizer, milestones: Iterable[int], gamma: float = 0.1, last_epoch: int = -1
@@ -104,7 +142,16 @@ class MultiStepLR(_Scaling):
 
 
 class ExponentialLR(_Scaling):
-    """Multiplies the rate by `gamma` every epoch."""
+    """Multiplies the rate by `gamma` every epoch.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.ExponentialLR(optimizer, gamma=0.8)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.8 0.64 0.512 0.41
+    """
 
     def __init__(self, optimizer: Optimizer, gamma: float, last_epoch: int = -1) -> None:
         self.gamma = gamma
@@ -118,7 +165,16 @@ class ExponentialLR(_Scaling):
 
 
 class ConstantLR(_Scaling):
-    """Scales the rate by `factor` for the first `total_iters` epochs."""
+    """Scales the rate by `factor` for the first `total_iters` epochs.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.ConstantLR(optimizer, factor=0.5, total_iters=2)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.5 0.5 1.0 1.0 1.0
+    """
 
     def __init__(
         self, optimizer: Optimizer, factor: float = 1 / 3, total_iters: int = 5, last_epoch: int = -1
@@ -135,7 +191,16 @@ class ConstantLR(_Scaling):
 
 
 class LinearLR(_Scaling):
-    """Scales the rate by a factor that goes from `start_factor` to `end_factor` in `total_iters` epochs."""
+    """Scales the rate by a factor that goes from `start_factor` to `end_factor` in `total_iters` epochs.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.LinearLR(optimizer, start_factor=0.25, total_iters=3)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    0.25 0.5 0.75 1.0 1.0
+    """
 
     def __init__(
         self,
@@ -155,7 +220,16 @@ class LinearLR(_Scaling):
 
 
 class PolynomialLR(_Scaling):
-    """Takes the rate to zero in `total_iters` epochs, along a polynomial."""
+    """Takes the rate to zero in `total_iters` epochs, along a polynomial.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.PolynomialLR(optimizer, total_iters=4)
+    >>> for _ in range(5):
+    ...     print(round(schedule.get_last_lr()[0], 3), end=" ")
+    ...     optimizer.step()
+    ...     schedule.step()
+    1.0 0.75 0.5 0.25 0.0
+    """
 
     def __init__(
         self, optimizer: Optimizer, total_iters: int = 5, power: float = 1.0, last_epoch: int = -1

@@ -11,7 +11,18 @@ from ._base import LRScheduler, per_group, require
 
 
 class ReduceLROnPlateau(LRScheduler):
-    """Multiplies the rate by `factor` once a metric has not improved for more than `patience` epochs."""
+    """Multiplies the rate by `factor` once a metric has not improved for more than `patience` epochs.
+
+    Pass the metric to `step`. `mode` says whether "min" or "max" is better, and a gain within `threshold`
+    does not count. After a cut it waits `cooldown` epochs.
+
+    >>> optimizer = tt.optim.SGD([nn.Parameter(tt.ones(2))], lr=1.0)
+    >>> schedule = tt.optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=1)
+    >>> for loss in (3.0, 2.0, 2.0, 2.0):
+    ...     schedule.step(loss)
+    ...     print(schedule.get_last_lr()[0], end=" ")
+    1.0 1.0 1.0 0.1
+    """
 
     def __init__(
         self,

@@ -19,7 +19,17 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Dataset(Generic[T_co]):
-    """Samples by index. A subclass defines `__getitem__`, usually `__len__`, and maybe `__getitems__`."""
+    """Samples by index. A subclass defines `__getitem__`, usually `__len__`, and maybe `__getitems__`.
+
+    >>> class Squares(tt.utils.data.Dataset):
+    ...     def __len__(self):
+    ...         return 3
+    ...
+    ...     def __getitem__(self, index):
+    ...         return index**2
+    >>> list(tt.utils.data.DataLoader(Squares(), batch_size=3))
+    [LongTensor1D[3]([0, 1, 4])]
+    """
 
     def __getitem__(self, index: Any, /) -> T_co:
         raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
@@ -29,7 +39,16 @@ class Dataset(Generic[T_co]):
 
 
 class IterableDataset(Dataset[T_co], Iterable[T_co]):
-    """A stream of samples. A subclass defines `__iter__`."""
+    """A stream of samples. A subclass defines `__iter__`.
+
+    Each worker of a loader runs the whole stream, unless `__iter__` takes its share with `get_worker_info`.
+
+    >>> class Count(tt.utils.data.IterableDataset):
+    ...     def __iter__(self):
+    ...         return iter(range(3))
+    >>> list(tt.utils.data.DataLoader(Count(), batch_size=2))
+    [LongTensor1D[2]([0, 1]), LongTensor1D[1]([2])]
+    """
 
     def __add__(self, other: Dataset[T_co]) -> Dataset[T_co]:
         return ChainDataset([self, other])
@@ -46,7 +65,12 @@ def samples_at(dataset: Any, indices: Sequence[Any]) -> list[Any]:
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Tensors of one length. A sample is one row of each."""
+    """Tensors of one length. A sample is one row of each.
+
+    >>> dataset = tt.utils.data.TensorDataset(tt.zeros(5, 3), tt.arange(5))
+    >>> len(dataset), dataset[4]
+    (5, (FloatTensor1D[3]([0., 0., 0.]), LongTensor0D(4)))
+    """
 
     def __init__(self, *tensors: Tensor) -> None:
         if not tensors or not all(isinstance(each, Tensor) for each in tensors):
@@ -64,7 +88,11 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
 
 
 class StackDataset(Dataset[Any]):
-    """Datasets of one length, side by side. A sample is a tuple, or a dict if they are given by name."""
+    """Datasets of one length, side by side. A sample is a tuple, or a dict if they are given by name.
+
+    >>> tt.utils.data.StackDataset(text=["yes", "no"], label=[1, 0])[1]
+    {'text': 'no', 'label': 0}
+    """
 
     def __init__(self, *args: Dataset[Any] | Sequence[Any], **kwargs: Dataset[Any] | Sequence[Any]) -> None:
         if bool(args) == bool(kwargs):
@@ -91,7 +119,11 @@ class StackDataset(Dataset[Any]):
 
 
 class Subset(Dataset[T_co]):
-    """The samples of a dataset at some indices."""
+    """The samples of a dataset at some indices.
+
+    >>> tt.utils.data.Subset(["a", "b", "c"], [2, 0])[0]
+    'c'
+    """
 
     def __init__(self, dataset: Dataset[T_co] | Sequence[T_co], indices: Sequence[int]) -> None:
         self.dataset, self.indices = dataset, indices
@@ -113,7 +145,12 @@ class Subset(Dataset[T_co]):
 
 
 class ConcatDataset(Dataset[T_co]):
-    """Several datasets, end to end."""
+    """Several datasets, end to end.
+
+    >>> joined = tt.utils.data.ConcatDataset([["a", "b"], ["c"]])
+    >>> len(joined), joined[2]
+    (3, 'c')
+    """
 
     def __init__(self, datasets: Iterable[Dataset[T_co] | Sequence[T_co]]) -> None:
         self.datasets = list(datasets)
@@ -135,7 +172,14 @@ class ConcatDataset(Dataset[T_co]):
 
 
 class ChainDataset(IterableDataset[T_co]):
-    """Several streams, one after another."""
+    """Several streams, one after another.
+
+    >>> class Count(tt.utils.data.IterableDataset):
+    ...     def __iter__(self):
+    ...         return iter(range(2))
+    >>> list(tt.utils.data.ChainDataset([Count(), Count()]))
+    [0, 1, 0, 1]
+    """
 
     def __init__(self, datasets: Iterable[Dataset[T_co]]) -> None:
         self.datasets: list[Any] = list(datasets)

@@ -17,7 +17,13 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class DistributedSampler(Sampler[T_co]):
-    """This rank's share of the indices. To make the shares equal a few repeat, unless `drop_last`."""
+    """This rank's share of the indices. To make the shares equal a few repeat, unless `drop_last`.
+
+    Call `set_epoch` before each epoch, or every one has the same order.
+
+    >>> list(tt.utils.data.DistributedSampler(range(5), num_replicas=2, rank=1, shuffle=False))
+    [1, 3, 0]
+    """
 
     def __init__(
         self,

@@ -27,7 +27,18 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class DataLoader(Generic[T_co]):
-    """A dataset's samples in batches. With `num_workers`, processes load them ahead."""
+    """A dataset's samples in batches. With `num_workers`, processes load them ahead.
+
+    Samples of [...] are stacked into [batch_size, ...], inside whatever tuples and dicts hold them, unless
+    `collate_fn` joins them another way. The last batch may be smaller, unless `drop_last`. `shuffle` gives a
+    new order each epoch, and a `sampler` gives any other.
+
+    >>> dataset = tt.utils.data.TensorDataset(tt.randn(5, 3), tt.arange(5))
+    >>> for features, labels in tt.utils.data.DataLoader(dataset, batch_size=3):
+    ...     print(features.shape, labels)
+    typedtensor.Size([3, 3]) LongTensor1D[3]([0, 1, 2])
+    typedtensor.Size([2, 3]) LongTensor1D[2]([3, 4])
+    """
 
     __initialized = False
 

@@ -44,14 +44,25 @@ _DRAWN_AT_ONCE = 1 << 20
 
 
 class Sampler(Generic[T_co]):
-    """The base of all samplers. A subclass defines `__iter__`, and usually `__len__`."""
+    """The base of all samplers. A subclass defines `__iter__`, and usually `__len__`.
+
+    >>> class Backwards(tt.utils.data.Sampler):
+    ...     def __iter__(self):
+    ...         return iter([2, 1, 0])
+    >>> list(tt.utils.data.DataLoader([10, 20, 30], batch_size=3, sampler=Backwards()))
+    [LongTensor1D[3]([30, 20, 10])]
+    """
 
     def __iter__(self) -> Iterator[T_co]:
         raise NotImplementedError(f"{type(self).__name__} must define __iter__")
 
 
 class SequentialSampler(Sampler[int]):
-    """Every index, in order."""
+    """Every index, in order.
+
+    >>> list(tt.utils.data.SequentialSampler(["a", "b", "c"]))
+    [0, 1, 2]
+    """
 
     def __init__(self, data_source: Sized | Dataset[Any]) -> None:
         self.data_source = data_source
@@ -64,7 +75,11 @@ class SequentialSampler(Sampler[int]):
 
 
 class RandomSampler(Sampler[int]):
-    """Indices in a random order. Without replacement, none comes again until all have come."""
+    """Indices in a random order. Without replacement, none comes again until all have come.
+
+    >>> sorted(tt.utils.data.RandomSampler(["a", "b", "c"]))
+    [0, 1, 2]
+    """
 
     def __init__(
         self,
@@ -108,7 +123,11 @@ class RandomSampler(Sampler[int]):
 
 
 class SubsetRandomSampler(Sampler[int]):
-    """The given indices, in a random order."""
+    """The given indices, in a random order.
+
+    >>> sorted(tt.utils.data.SubsetRandomSampler([7, 3, 5]))
+    [3, 5, 7]
+    """
 
     def __init__(self, indices: Sequence[int], generator: Generator | None = None) -> None:
         self.indices, self.generator = indices, generator
@@ -121,7 +140,13 @@ class SubsetRandomSampler(Sampler[int]):
 
 
 class WeightedRandomSampler(Sampler[int]):
-    """Indices drawn in proportion to their weights."""
+    """Indices drawn in proportion to their weights.
+
+    There is a weight for each sample, not for each class, and they need not sum to 1.
+
+    >>> list(tt.utils.data.WeightedRandomSampler([0.0, 5.0, 0.0], num_samples=3))
+    [1, 1, 1]
+    """
 
     def __init__(
         self,
@@ -145,7 +170,11 @@ class WeightedRandomSampler(Sampler[int]):
 
 
 class BatchSampler(Sampler[list[int]]):
-    """Another sampler's indices, in lists of `batch_size`."""
+    """Another sampler's indices, in lists of `batch_size`.
+
+    >>> list(tt.utils.data.BatchSampler(range(5), batch_size=2, drop_last=False))
+    [[0, 1], [2, 3], [4]]
+    """
 
     def __init__(self, sampler: Iterable[int], batch_size: int, drop_last: bool) -> None:
         require_count(batch_size, "batch_size")

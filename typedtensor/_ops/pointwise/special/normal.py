@@ -33,7 +33,13 @@ def _erf_slope(x: Tensor) -> Tensor:
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "erf special.erf")
 def erf(input: Tensor) -> Plan:
-    """The error function."""
+    """The error function.
+
+    It runs from -1 to 1. The shape is kept, and integers give floats.
+
+    >>> tt.tensor([0.0, 1.0]).erf()
+    FloatTensor1D[2]([0.0000, 0.8427])
+    """
     return from_scipy("erf", (input,), lambda grad, input: chain(grad, input, _erf_slope))
 
 

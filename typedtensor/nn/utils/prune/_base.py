@@ -20,6 +20,14 @@ class BasePruningMethod(ABC):
 
     That is the remaining elements ("unstructured"), the remaining slices along its `dim` ("structured"), or
     all of the tensor ("global").
+
+    >>> class Negative(nn.utils.prune.BasePruningMethod):
+    ...     PRUNING_TYPE = "unstructured"
+    ...
+    ...     def compute_mask(self, t, default_mask):
+    ...         return default_mask * (t >= 0)
+    >>> Negative().prune(tt.tensor([2.0, -1.0, 3.0])).abs()
+    FloatTensor1D[3]([2., 0., 3.])
     """
 
     PRUNING_TYPE: ClassVar[str]
@@ -89,7 +97,16 @@ class BasePruningMethod(ABC):
 
 
 class PruningContainer(BasePruningMethod):
-    """The methods that have pruned one tensor, in order."""
+    """The methods that have pruned one tensor, in order.
+
+    Pruning a tensor a second time makes one. Each method works on what the earlier ones left.
+
+    >>> layer = nn.Linear(4, 4)
+    >>> for _ in range(2):
+    ...     layer = nn.utils.prune.l1_unstructured(layer, "weight", 0.5)
+    >>> layer.weight_mask.sum()
+    FloatTensor0D(4.)
+    """
 
     def __init__(self, *args: BasePruningMethod) -> None:
         self._pruning_methods: tuple[BasePruningMethod, ...] = ()

@@ -13,7 +13,11 @@ from ._base import BasePruningMethod
 
 
 class Identity(BasePruningMethod):
-    """Attaches a mask, and prunes nothing."""
+    """Attaches a mask, and prunes nothing.
+
+    >>> nn.utils.prune.Identity().prune(tt.tensor([2.0, 1.0, 3.0]))
+    FloatTensor1D[3]([2., 1., 3.])
+    """
 
     PRUNING_TYPE = "unstructured"
 
@@ -22,7 +26,11 @@ class Identity(BasePruningMethod):
 
 
 class CustomFromMask(BasePruningMethod):
-    """Prunes where a given mask is zero."""
+    """Prunes where a given mask is zero.
+
+    >>> nn.utils.prune.CustomFromMask(tt.tensor([1, 0, 1])).prune(tt.tensor([2.0, 1.0, 3.0]))
+    FloatTensor1D[3]([2., 0., 3.])
+    """
 
     PRUNING_TYPE = "global"
 
@@ -61,14 +69,26 @@ class _Lowest(BasePruningMethod):
 
 
 class L1Unstructured(_Lowest):
-    """Prunes the elements that are closest to zero."""
+    """Prunes the elements that are closest to zero.
+
+    `amount` is a count if it is an int, and a share if it is a float.
+
+    >>> nn.utils.prune.L1Unstructured(1).prune(tt.tensor([2.0, 1.0, -3.0]))
+    FloatTensor1D[3]([ 2.,  0., -3.])
+    """
 
     def _scores(self, t: Tensor) -> Tensor:
         return t.abs()
 
 
 class RandomUnstructured(_Lowest):
-    """Prunes elements at random."""
+    """Prunes elements at random.
+
+    `amount` is a count if it is an int, and a share if it is a float.
+
+    >>> nn.utils.prune.RandomUnstructured(0.25).prune(tt.ones(4, 3)).sum()
+    FloatTensor0D(9.)
+    """
 
     def _scores(self, t: Tensor) -> Tensor:
         return tt.rand(t.shape, device=t.device)
@@ -91,14 +111,27 @@ class _Structured(_Lowest):
 
 
 class RandomStructured(_Structured):
-    """Prunes whole slices along `dim` at random."""
+    """Prunes whole slices along `dim` at random.
+
+    `amount` is a count if it is an int, and a share if it is a float.
+
+    >>> nn.utils.prune.RandomStructured(0.5, dim=0).prune(tt.ones(4, 3)).sum(0)
+    FloatTensor1D[3]([2., 2., 2.])
+    """
 
     def _slice_scores(self, slices: Tensor) -> Tensor:
         return tt.rand(len(slices), device=slices.device)
 
 
 class LnStructured(_Structured):
-    """Prunes the slices along `dim` that have the lowest `n`-norm."""
+    """Prunes the slices along `dim` that have the lowest `n`-norm.
+
+    `amount` is a count if it is an int, and a share if it is a float.
+
+    >>> nn.utils.prune.LnStructured(1, n=2, dim=0).prune(tt.tensor([[1.0, 2.0], [3.0, 4.0]]))
+    FloatTensor2D[2, 2]([[0., 0.],
+                         [3., 4.]])
+    """
 
     def __init__(self, amount: float, n: float | str, dim: int = -1) -> None:
         super().__init__(amount, dim)
