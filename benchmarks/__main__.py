@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
     parser.add_argument("--threads", type=int, help="for both sides; by default, as many as NumPy's BLAS has")
     parser.add_argument("--match", type=re.compile, default="", help="a pattern for the cases of a sweep")
+    parser.add_argument("--no-skip", action="store_true", help="fail if a row cannot run here")
     parser.add_argument("--markdown", action="store_true", help="end with the table of docs/benchmarks.md")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
@@ -49,15 +50,18 @@ def main() -> None:
     if options.cpu_time:
         settings.clock = time.process_time
     print(report.hardware())
-    results = []
+    results, skipped = [], []
     for name in options.rows or ROWS:
         try:
             results += measure(ROWS[name])
         except Unavailable as reason:
             print(f"  skipped: {reason}")
+            skipped.append(name)
     print(report.chart(results))
     if options.markdown:
         print(report.markdown(results))
+    if skipped and options.no_skip:
+        parser.exit(1, f"{', '.join(skipped)} could not run\n")
 
 
 if __name__ == "__main__":

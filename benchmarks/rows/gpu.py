@@ -9,6 +9,7 @@ import typedtensor as tt
 from examples import gpt2
 
 from ..measure import Case, Timer, Unavailable, rival, row, settings, timer
+from ..sweep.models import gpt2_task, stepping
 from .inference import GPT2_SIZES, REFERENCES
 from .large import STATEMENTS
 
@@ -81,9 +82,9 @@ def _reading(library: Any, model: Any, shape: tuple[int, int]) -> Timer:
     return _synchronized(read, library)
 
 
-@row("gpu-gpt2", "PyTorch", goal=1.5, summary=max)
+@row("gpu-gpt2", "PyTorch", goal=1.2, summary=max)
 def language_model() -> Iterator[Case]:
-    """GPT-2 with random weights and no gradient; the slower of two batches."""
+    """GPT-2 with random weights and no gradient on two batches, and a training step; the slowest."""
     torch = rival("torch")
     _require_gpu(torch)
     ours = gpt2.GPT2(gpt2.Config(**GPT2_SIZES)).cuda()
@@ -92,3 +93,9 @@ def language_model() -> Iterator[Case]:
         yield Case(
             f"{shape[0]} x {shape[1]} tokens", _reading(tt, ours, shape), _reading(torch, theirs, shape)
         )
+    yield Case("a training step on 8 x 512 tokens", _training(tt), _training(torch))
+
+
+def _training(library: Any) -> Timer:
+    with library.device("cuda"):
+        return _synchronized(stepping(library, gpt2_task(library, (8, 512))), library)

@@ -179,6 +179,33 @@ def _decoder(
     return model, lib.randint(words, text), lib.randint(words, (text[0] * text[1],))
 
 
+def gpt2_task(
+    lib: Any, text: tuple[int, int], width: int = 768, layers: int = 12, words: int = 50257
+) -> Task:
+    nn, F = lib.nn, lib.nn.functional
+
+    def attend(self: Any, x: Any) -> Any:
+        heads = [each.unflatten(-1, (-1, 64)).transpose(1, 2) for each in x.chunk(3, -1)]
+        return F.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2)
+
+    def sublayer(wide: int, function: Any, narrow: int) -> Any:
+        return _residual(lib, nn.LayerNorm(width), nn.Linear(width, wide), function, nn.Linear(narrow, width))
+
+    def forward(self: Any, ids: Any) -> Any:
+        x = self.tokens(ids) + self.positions(lib.arange(ids.shape[1], device=ids.device))
+        return F.linear(self.body(x), self.tokens.weight).flatten(0, 1)
+
+    body = []
+    for _ in range(layers):
+        body += [
+            sublayer(3 * width, _module(lib, attend), width),
+            sublayer(4 * width, nn.GELU("tanh"), 4 * width),
+        ]
+    tables = {"tokens": nn.Embedding(words, width), "positions": nn.Embedding(text[1], width)}
+    model = _module(lib, forward, **tables, body=nn.Sequential(*body, nn.LayerNorm(width)))
+    return model, lib.randint(words, text), lib.randint(words, (text[0] * text[1],))
+
+
 TASKS: dict[str, Callable[[Any], Task]] = {
     "MLP": mlp,
     "CNN": cnn,

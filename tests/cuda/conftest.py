@@ -4,6 +4,9 @@ import pytest
 
 from .devices import HAS_GPU, on_some_gpu
 
+# Those need a process of their own, which `test_null_driver.py` starts.
+collect_ignore = ["null"]
+
 
 @pytest.fixture(autouse=True)
 def machine():

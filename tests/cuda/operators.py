@@ -93,6 +93,7 @@ class Comparison:
 def _failure(call, arguments):
     try:
         run(call, arguments)
+        tt.cuda.synchronize(GPU)
     except (tt.TensorError, TypeError) as error:
         return type(error)
     return None

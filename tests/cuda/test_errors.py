@@ -74,7 +74,7 @@ def test_running_out_of_memory_changes_nothing(double):
     x = tt.ones(1000, device=GPU, requires_grad=True)
     loss, host = (x * x).sum(), tt.ones(1000)
     double.limit = tt.cuda.memory_allocated(GPU) + 100
-    for call in (x.exp, x.detach().sigmoid_, loss.backward, lambda: host.to(GPU)):
+    for call in (x.exp, lambda: x.detach().cumsum_(0), loss.backward, lambda: host.to(GPU)):
         with pytest.raises(tt.OutOfMemoryError, match="use a smaller batch"):
             call()
     double.reset()

@@ -96,7 +96,7 @@ def test_pinned_memory():
     assert (pinned.is_pinned(), pinned[0].is_pinned(), x.is_pinned()) == (True, True, False)
     assert pinned.pin_memory() is pinned
     assert tt.zeros(2, pin_memory=True).is_pinned() and tt.FloatTensor(2, pin_memory=True).is_pinned()
-    there = pinned.to(GPU, non_blocking=True)
+    there = pinned.to(GPU)
     pinned.zero_()
     assert there.tolist() == x.tolist()
     data = tt.utils.data

@@ -14,13 +14,15 @@ from .operators import QUICK, THOROUGH, Comparison
 
 IS_THOROUGH = bool(os.environ.get("TYPEDTENSOR_THOROUGH"))
 CHECKS, SAMPLES = (THOROUGH, None) if IS_THOROUGH else (QUICK, 4)
+# Such as 2/6, for every sixth operator from the second on.
+SHARE, SHARES = map(int, (os.environ.get("TYPEDTENSOR_SHARE") or "1/1").split("/"))
 ON_HOST, RARELY_ON_HOST = (" ".join(each.values()).split() for each in (HOST_ROUTINES, RARE_HOST_ROUTINES))
 # Their purpose is to leave the GPU.
 TRANSFERS = ("cpu", "to")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize("name", list(OPERATORS)[SHARE - 1 :: SHARES])
 def test_operator_gives_on_the_gpu_what_it_gives_on_the_cpu(name, machine):
     comparison = Comparison(OPERATORS[name], machine, SAMPLES)
     for check in CHECKS.values():

@@ -113,3 +113,20 @@ def test_the_benchmark_runs(monkeypatch):
         side for row in (gpu.large, gpu.fused) for case in row.cases() for side in (case.ours, case.rival)
     ]
     assert all(side(1) > 0 for side in [*sides, gpu._reading(tt, model, (2, 5))])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        tt.exp,
+        tt.sum,
+        lambda x: x**2,
+        lambda x: x.softmax(1),
+        lambda x: nn.LayerNorm(3, device=x.device)(x),
+        tt.norm,
+    ],
+)
+def test_autocast_widens_more_operators_on_a_gpu(call):
+    with tt.autocast("cuda", tt.bfloat16), tt.autocast("cpu"):
+        dtypes = [call(tt.ones(2, 3, dtype=tt.bfloat16, device=each)).dtype for each in (GPU, "cpu")]
+    assert dtypes == [tt.float32, tt.bfloat16]

@@ -88,8 +88,8 @@ def numbered_samples(op, dtype, strided=False, most=None, **options):
         yield position, ((sample.input, *sample.args), sample.kwargs)
 
 
-def samples(op, dtype, **options):
-    return (arguments for _, arguments in numbered_samples(op, dtype, **options))
+def samples(op, dtype, strided=False, **options):
+    return (arguments for _, arguments in numbered_samples(op, dtype, strided, **options))
 
 
 def error_samples(op):

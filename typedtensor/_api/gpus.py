@@ -104,6 +104,7 @@ def get_device_capability(device: DeviceLike | None = None) -> tuple[int, int]:
 def synchronize(device: DeviceLike | None = None) -> None:
     """Waits for all the work queued on a GPU."""
     _handle(device).synchronize()
+    backend_of(_gpu(device)).raise_errors()
 
 
 @public("cuda.memory_allocated")
@@ -118,17 +119,28 @@ def memory_reserved(device: DeviceLike | None = None) -> int:
     return int(_pool(device, "total_bytes")) if is_available() else 0
 
 
-@public("cuda.max_memory_reserved cuda.max_memory_allocated")
+def _peaks(device: DeviceLike | None, method: str) -> Any:
+    xp = backend_of(_gpu(device))
+    return xp.bind(getattr(xp.peaks, method))()
+
+
+@public("cuda.max_memory_allocated")
+def max_memory_allocated(device: DeviceLike | None = None) -> int:
+    """The most that `memory_allocated` has been, with the temporaries inside operators."""
+    return int(_peaks(device, "note").allocated) if is_available() else 0
+
+
+@public("cuda.max_memory_reserved")
 def max_memory_reserved(device: DeviceLike | None = None) -> int:
-    """What the pool has grown to since it was last emptied, which bounds the most that was in use at once."""
-    return memory_reserved(device)
+    """The most that `memory_reserved` has been."""
+    return int(_peaks(device, "note").reserved) if is_available() else 0
 
 
 @public("cuda.reset_peak_memory_stats cuda.reset_max_memory_allocated")
 def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
-    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+    """Measures a GPU's peaks from now on."""
     if is_available():
-        _pool(device, "free_all_blocks")
+        _peaks(device, "reset")
 
 
 @public("cuda.mem_get_info")
@@ -141,7 +153,8 @@ def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
 @public("cuda.empty_cache")
 def empty_cache() -> None:
     """Gives the pool's unused memory back to the current GPU."""
-    reset_peak_memory_stats()
+    if is_available():
+        _pool(None, "free_all_blocks")
 
 
 @public("cuda.manual_seed")

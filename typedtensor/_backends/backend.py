@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
@@ -17,6 +18,8 @@ from .formulas.graph import Formula
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
 HostArray: TypeAlias = np.ndarray[Any, Any]
+# A function that raises for a bad integer, and then its further arguments.
+Check: TypeAlias = tuple[Any, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -37,6 +40,10 @@ class Backend(ABC):
     compiles_from: float = math.inf
     # Whether `each_task` may use several threads.
     shares_tasks = False
+    # Whether the result of its library's own ufunc lies in memory as the operands do.
+    ufuncs_keep_order = True
+    # Whether `contract` is far quicker for two halves than for a half and a float32.
+    has_tensor_cores = False
     # Whether it has `scatter`, for a job that it `compiles`.
     scatters = False
     # Whether this is a `Tracer`, for which a kernel should state its formula and use no trick.
@@ -124,6 +131,10 @@ class Backend(ABC):
         """Whether `run_formula` should be given a job of this size."""
         return work >= self.compiles_from
 
+    def can_run(self, formula: Formula) -> bool:
+        """Whether it has code for every node."""
+        return True
+
     def run_formula(
         self,
         formula: Formula,
@@ -161,6 +172,19 @@ class Backend(ABC):
         """Writes `values` in order to the places that `Tracer.pick` reads, or combines them with those."""
         raise NotImplementedError
 
+    def screen(
+        self, formula: Callable[..., Any], operands: Sequence[Any], outputs: Sequence[Array], check: Check
+    ) -> bool:
+        """Checks values without waiting for them. False if it did nothing, and the caller must check at once.
+
+        The pointwise formula gives harmless `outputs` whatever it reads, and then 0 or a value that is bad.
+        One such value goes to `check` in `raise_errors`.
+        """
+        return False
+
+    def raise_errors(self) -> None:  # noqa: B027
+        """Raises what `screen` has found. Whatever hands values to the user calls this."""
+
     def bulk_stream(self, source: np.random.Generator, count: int) -> Any:
         """`random_stream`, for a draw of so many elements."""
         return self.random_stream(source)
@@ -178,6 +202,27 @@ class Backend(ABC):
         """0, 1, 2 and so on along an axis that `trailing` others follow."""
         dtype = np.int32 if length < 1 << 31 else np.int64
         return self.arange(length, dtype=dtype).reshape(length, *[1] * trailing)
+
+    def _holders(self, arrays: list[Array]) -> tuple[object, ...]:
+        """What differs if anything but the list can reach the memory of its one array."""
+        counts = sys.getrefcount(arrays[0]), type(arrays[0])
+        base = arrays[0].base
+        return (
+            counts
+            if base is None
+            else (*counts, sys.getrefcount(base), type(base), getattr(base, "base", 0) is None)
+        )
+
+    def _wastes_memory(self, array: Array) -> bool:
+        return array.base is not None and array.base.nbytes != array.nbytes
+
+    @cached_property
+    def _sole_holders(self) -> list[tuple[object, ...]]:
+        return [self._holders([self.empty(2)]), self._holders([self.empty(2).reshape(1, 2)])]
+
+    def is_unshared(self, arrays: list[Array]) -> bool:
+        """Whether only the list can reach the memory of its one array, which fills that memory."""
+        return self._holders(arrays) in self._sole_holders and not self._wastes_memory(arrays[0])
 
     def copied(self, array: Array) -> Array:
         """A contiguous copy."""
@@ -268,3 +313,9 @@ def has_distinct_elements(array: Array) -> bool:
             return False
         reached += step * (size - 1)
     return True
+
+
+def is_writable(array: Array) -> bool:
+    """Whether each element can be written on its own. CuPy has no read-only arrays."""
+    flags = array.flags
+    return getattr(flags, "writeable", True) and (flags.c_contiguous or has_distinct_elements(array))

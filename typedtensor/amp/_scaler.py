@@ -15,6 +15,7 @@ from .._backends.devices import Device
 from .._core import modes
 from .._core.tensor.base import Tensor
 from .._core.trees import tree_map
+from .._ops.views.joining import stack
 from .._rules import dtypes
 from .._rules.errors import ArgumentError, ArgumentTypeError, AutogradError, DTypeError, warn
 
@@ -98,7 +99,9 @@ class GradScaler:
         if any(each.dtype is dtypes.float16 for each in grads):
             raise DTypeError("float16 gradients cannot be unscaled; keep the parameters in float32")
         values = (each.coalesce().values() if each.is_sparse else each for each in grads)
-        overflowed = not all(each.isfinite().all() for each in values)
+        # One read, since a GPU makes the host wait for each.
+        finite = [each.isfinite().all() for each in values]
+        overflowed = bool(finite) and not stack([each.to(finite[0].device) for each in finite]).all()
         with modes.using(grad=False):
             for each in grads:
                 each.mul_(_single_precision(1 / self._scale) if self._scale else math.inf)

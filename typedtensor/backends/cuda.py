@@ -1,18 +1,38 @@
-"""The switches of cuBLAS and of attention. There is one kernel for each job, in full precision."""
+"""The switches of cuBLAS, and of attention, which has one kernel whatever they say."""
 
 from contextlib import AbstractContextManager
 from functools import partial
-from types import SimpleNamespace
 
 from .._backends.cuda import device_count
+from .._backends.precision import Precision
+from .._rules.errors import ArgumentError
 from ._libraries import switched
 
-matmul = SimpleNamespace(
-    allow_tf32=False,
-    allow_fp16_reduced_precision_reduction=True,
-    allow_bf16_reduced_precision_reduction=True,
-    fp32_precision="none",
-)
+
+class _Products:
+    # These only allow less precision. Halves are always summed in float32.
+    allow_fp16_reduced_precision_reduction = allow_bf16_reduced_precision_reduction = True
+
+    @property
+    def allow_tf32(self) -> bool:
+        return Precision.allows_tf32()
+
+    @allow_tf32.setter
+    def allow_tf32(self, allowed: bool) -> None:
+        Precision.of_products = "high" if allowed else "highest"
+
+    @property
+    def fp32_precision(self) -> str:
+        return "tf32" if self.allow_tf32 else "none"
+
+    @fp32_precision.setter
+    def fp32_precision(self, precision: str) -> None:
+        if precision not in ("tf32", "ieee", "none"):
+            raise ArgumentError(f"fp32_precision must be 'tf32', 'ieee' or 'none', not {precision!r}")
+        self.allow_tf32 = precision == "tf32"
+
+
+matmul = _Products()
 
 _attention = dict.fromkeys(("enable_flash", "enable_math", "enable_mem_efficient", "enable_cudnn"), True)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from .._backends.backend import Array, Backend, has_distinct_elements
+from .._backends.backend import Array, Backend, is_writable
 from .._backends.cpu import quiet
 from .._backends.devices import backend_of
 from .._backends.formulas.fusing import Fused, may_gain
@@ -109,10 +109,7 @@ def _run_compiled(
     arrays = [each._data for each in (gradient, *written)]
     if not may_gain(xp, arrays[1].size) or any(each.shape != arrays[1].shape for each in arrays):
         return False
-    if not all(
-        each.flags.writeable and (each.flags.c_contiguous or has_distinct_elements(each))
-        for each in arrays[1:]
-    ):
+    if not all(map(is_writable, arrays[1:])):
         return False
     key = (*_numbers_in(update[0]), *update[1:])
     if key not in kept:

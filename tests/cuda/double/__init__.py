@@ -6,7 +6,11 @@ CuPy leaves a result undefined, the double gives one that differs from NumPy's.
 
 import contextlib
 import sys
+from unittest import mock
 
+from typedtensor._backends.cuda.kernels import running
+
+from . import formulas
 from .machine import GPUS, machine
 from .modules import MODULES
 
@@ -35,7 +39,7 @@ def installed():
     missing = [name for name in MODULES if name not in sys.modules]
     sys.modules.update(dict.fromkeys(missing))
     try:
-        with replacing(MODULES):
+        with replacing(MODULES), mock.patch.object(running, "run_formula", formulas.run_formula):
             yield machine
     finally:
         for name in missing:

@@ -1,74 +1,77 @@
-"""`RawKernel`, which compiles a kernel's own source for the host and checks each launch against it."""
+"""NVRTC and `Module`, which here compile a kernel's own source for the host, and run it thread by thread."""
 
 import ctypes
 import functools
-import pathlib
-import re
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-from .arrays import ndarray, require_current
 from .machine import machine
 
-_KERNEL = re.compile(r'extern "C" __global__ void (\w+)\(([^)]*)\)')
-_TYPES = {"float": np.float32, "double": np.float64, "long long": np.int64, "bool": np.bool_}
+_FOLDER = Path(__file__).parent
+_ENTRY = """
+extern "C" void run(const void* job) { formula(*(const Job*)job); }
+extern "C" const unsigned job_bytes = sizeof(Job);
+"""
+_MEETINGS = ("OVER_TEAM(", "__syncthreads(")
 
 
 @functools.cache
-def _compiled(code):
-    """The library, and the C type of each parameter of each kernel."""
+def version():
+    """What the compiled code depends on, beside its source."""
+    return "host", (_FOLDER / "device.h").read_text("utf-8"), Path(__file__).read_text("utf-8")
+
+
+def _compiled(source):
     compiler = shutil.which("g++") or shutil.which("clang++")
     if compiler is None:
         pytest.skip("a C++ compiler is needed to run the CUDA kernels on the host")
-    kernels = {
-        name: [re.sub(r"\bconst\b|\w+$", "", each.strip()).strip() for each in parameters.split(",")]
-        for name, parameters in _KERNEL.findall(code)
-    }
-    lines = ['#include "threads.h"', code, "static void** given;"]
-    for name, kinds in kernels.items():
-        arguments = ", ".join(f"*({kind}*)given[{position}]" for position, kind in enumerate(kinds))
-        lines.append(
-            f'extern "C" bool launch_{name}(unsigned blocks, unsigned threads, void** arguments) {{'
-            f"given = arguments; return shim::launch(blocks, threads, [] {{ {name}({arguments}); }}); }}"
-        )
     with tempfile.TemporaryDirectory() as folder:
-        library, headers = f"{folder}/kernels.so", pathlib.Path(__file__).parent
-        command = [compiler, "-O1", "-shared", "-fPIC", f"-I{headers}", "-xc++", "-", "-o", library]
-        subprocess.run(command, input="\n".join(lines), text=True, check=True)
+        library = Path(folder, "kernel.so")
+        options = ["-std=c++17", "-ffp-contract=off", "-fno-gnu-unique", "-shared", "-fPIC", "-nodefaultlibs"]
+        command = [compiler, *options, f"-I{_FOLDER}", "-xc++", "-", "-o", library, "-lm", "-lgcc"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return library.read_bytes()
+
+
+def _loaded(image, mode=ctypes.RTLD_LOCAL):
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        file.write(image)
+        file.flush()
         # PyDLL holds the interpreter's lock, which keeps other threads out of the scheduler.
-        return ctypes.PyDLL(library), kernels
+        return ctypes.PyDLL(file.name, mode)
 
 
-class RawKernel:
-    def __init__(self, code, name):
-        self.code, self.name = code, name
-        self.types = _TYPES | {
-            alias: _TYPES[kind] for kind, alias in re.findall(r"typedef (.+) (\w+);", code)
-        }
+@functools.cache
+def _launch():
+    launch = _loaded(_compiled('#include "threads.cpp"'), ctypes.RTLD_GLOBAL).launch
+    launch.restype = ctypes.c_bool
+    return launch
 
-    def _value(self, kind, argument):
-        """CuPy passes on the bytes of whatever it is given, so each argument must have the exact type."""
-        expected = self.types[kind.rstrip("*")]
-        if not kind.endswith("*"):
-            assert type(argument) is expected, f"{self.name} takes a {kind}, not {argument!r}"
-            return np.array(argument)
-        if type(argument) is np.uintp and not argument:
-            return np.array(argument)
-        assert isinstance(argument, ndarray) and argument.dtype == expected and argument.flags.c_contiguous
-        require_current([argument])
-        return np.array(argument.data.ptr, np.uintp)
 
-    def __call__(self, grid, block, args):
-        (blocks,), (threads,) = grid, block
+def compile_for_host(source, options, cache_in_memory):
+    meets = any(each in source.partition("__global__")[2] for each in _MEETINGS)
+    return _compiled(f'#include "device.h"\n{source}{_ENTRY}extern "C" const bool meets = {meets:d};'), None
+
+
+class Module:
+    def load(self, image):
+        _launch()
+        self._library, self._device = _loaded(image), machine.thread.device
+
+    def get_function(self, name):
+        assert name == "formula"
+        return self._run
+
+    def _run(self, grid, block, args):
+        (blocks,), (threads,), (job,), library = grid, block, args, self._library
+        assert self._device == machine.thread.device, "a module belongs to one GPU"
         assert 0 < blocks < 1 << 31 and 0 < threads <= 1024 and not threads % 32, "invalid configuration"
-        library, kernels = _compiled(self.code)
-        values = [self._value(*pair) for pair in zip(kernels[self.name], args, strict=True)]
-        pointers = (ctypes.c_void_p * len(values))(*(each.ctypes.data for each in values))
-        launch = library[f"launch_{self.name}"]
-        launch.restype = ctypes.c_bool
-        assert launch(blocks, threads, pointers), "the threads of a block did not meet at the same barriers"
-        machine.launches.append(self.name)
+        # CuPy passes on the bytes of whatever it is given, and CUDA takes at most 4 KB.
+        assert job.size == 1 and job.nbytes == ctypes.c_uint.in_dll(library, "job_bytes").value <= 4096
+        meets = ctypes.c_bool.in_dll(library, "meets")
+        has_met = _launch()(blocks, threads, library.run, job.tobytes(), meets)
+        assert has_met, "the threads of a block did not meet at the same barriers"

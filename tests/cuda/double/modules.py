@@ -11,19 +11,22 @@ import scipy.special
 
 from typedtensor._ops.tensor.dlpack import _Capsule
 
-from . import arrays, ufuncs
+from . import arrays, cublas, kernels, ufuncs
 from .arrays import holding, leaves, ndarray, twin, twin_of, unwrapped
-from .kernels import RawKernel
 from .machine import (
     GPUS,
     TOTAL_BYTES,
     Device,
+    Event,
     Memory,
     MemoryPool,
     PinnedMemoryPointer,
+    Stream,
     bytes_at,
+    get_current_stream,
     machine,
     real,
+    using_allocator,
 )
 from .signatures import signature_in_source
 
@@ -227,17 +230,29 @@ _names |= {
     }.items()
 }
 _names |= {
-    "RawKernel": RawKernel,
     "array": array,
     "asarray": asarray,
     "copyto": copyto,
     "cuda": _module(
         real.cuda,
         Device=Device,
+        Event=Event,
+        Module=kernels.Module,
+        Stream=Stream,
+        get_current_stream=get_current_stream,
         alloc_pinned_memory=PinnedMemoryPointer,
+        compiler=_module(real.cuda.compiler, compile_using_nvrtc=kernels.compile_for_host),
+        get_allocator=lambda: machine.allocator,
+        get_cublas_handle=lambda: machine.thread.device,
+        get_elapsed_time=lambda start, end: (end.time - start.time) * 1000,
+        nvrtc=_module(real.cuda.nvrtc, getVersion=kernels.version),
+        pinned_memory=_module(real.cuda.pinned_memory, is_memory_pinned=PinnedMemoryPointer.holds),
+        set_allocator=lambda allocator: setattr(machine, "allocator", allocator),
+        using_allocator=using_allocator,
         memory=_module(real.cuda.memory, OutOfMemoryError=real.cuda.memory.OutOfMemoryError),
         runtime=_module(
             real.cuda.runtime,
+            **{name: getattr(real.cuda.runtime, name) for name in cublas.DATA_TYPES},
             getDevice=lambda: machine.thread.device,
             getDeviceCount=lambda: GPUS,
             getDeviceProperties=lambda device: {
@@ -256,6 +271,8 @@ _names |= {
     "random": _module(real.random, RandomState=RandomState),
     "ufunc": ufuncs.ufunc,
 }
+# The real one does not import without cuBLAS itself.
+_names["cuda"].cublas = cublas
 
 _scipy_linalg = types.ModuleType("cupyx.scipy.linalg")
 _scipy_linalg.solve_triangular = twin(

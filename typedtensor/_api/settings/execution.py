@@ -7,12 +7,12 @@ from typing import Any
 
 from ..._backends.cpu.threads import set_thread_count, thread_count
 from ..._backends.determinism import Determinism
+from ..._backends.precision import Precision
 from ..._core.dispatch.declare import public
 from ..._rules.errors import ArgumentError
 
 
 class _Hints:
-    matmul_precision = "highest"
     interop_threads = 1
 
 
@@ -73,16 +73,16 @@ def is_deterministic_algorithms_warn_only_enabled() -> bool:
 
 @public()
 def set_float32_matmul_precision(precision: str) -> None:
-    """A hint. Products always have the highest precision."""
+    """With "high" or "medium", a GPU rounds the factors of float32 products to TF32, for its tensor cores."""
     if precision not in ("highest", "high", "medium"):
         raise ArgumentError(f"precision must be 'highest', 'high' or 'medium', not {precision!r}")
-    _Hints.matmul_precision = precision
+    Precision.of_products = precision
 
 
 @public()
 def get_float32_matmul_precision() -> str:
     """What `set_float32_matmul_precision` was given."""
-    return _Hints.matmul_precision
+    return Precision.of_products
 
 
 @public()

@@ -2,5 +2,6 @@
 
 from .backend import CuPyBackend
 from .driver import device_count, require_device
+from .transfers import without_waiting
 
-__all__ = ["CuPyBackend", "device_count", "require_device"]
+__all__ = ["CuPyBackend", "device_count", "require_device", "without_waiting"]

@@ -4,16 +4,32 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from ..._rules.errors import OutOfMemoryError, UnsupportedError
-from ..backend import Array, Backend, HostArray, extent
-from . import arithmetic, fused, scattering
+from ..backend import Array, Backend, Check, HostArray, extent
+from ..formulas.fusing import empty_in_order, run_fused
+from ..formulas.graph import DTYPES, FLOATS, Formula
+from ..formulas.tracing import dtype_name
+from . import arithmetic, contraction, scattering
+from .kernels import running, source
+from .memory import outside_pool, peaks_of
 from .random import DeviceStream
+from .screening import Screen
+from .streams import Streams
+from .transfers import download, upload
+
+# So many positions are kept, which saves a launch whenever a kernel needs some.
+_KEPT_POSITIONS = 1 << 18
+_FIRST_WITH_BFLOAT16 = 80
+# CuPy's pool rounds every size up to a multiple of this.
+_ALLOCATION_BYTES = 512
 
 
 class _RaisingLinalg:
@@ -32,12 +48,8 @@ class _RaisingLinalg:
         return raising
 
 
-def _keeping_order(move: Callable[[Array], Array], array: Array) -> Array:
-    """CuPy moves elements in C order, which would lose a format such as channels-last."""
-    if array.flags.c_contiguous or 0 in array.strides:
-        return move(array)
-    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-    return move(array.transpose(order)).transpose(sorted(range(array.ndim), key=order.__getitem__))
+def _same(xp: Backend, array: Array) -> Array:
+    return array
 
 
 def _solve_triangular(xp: Backend, matrix: Array, sides: Array, upper: bool, unit: bool) -> Array:
@@ -53,13 +65,19 @@ def _solve_triangular(xp: Backend, matrix: Array, sides: Array, upper: bool, uni
 class CuPyBackend(Backend):
     array_module = "cupy"
     scipy_module = "cupyx.scipy"
-    routines = fused.ROUTINES | {"solve_triangular": _solve_triangular}
+    routines = MappingProxyType({"solve_triangular": _solve_triangular})
+    # Any formula is one launch, so none is too small.
+    compiles_from = 1
+    ufuncs_keep_order = False
+    has_tensor_cores = True
 
     def __init__(self, index: int) -> None:
         super().__init__()
         self.index = index
         self.library = importlib.import_module(self.array_module)
         self._stream = DeviceStream(self)
+        self._screen = Screen(self)
+        self.peaks, self.streams = peaks_of(self.library), Streams(self)
 
     @cached_property
     def linalg(self) -> _RaisingLinalg:
@@ -88,12 +106,96 @@ class CuPyBackend(Backend):
         return on_device
 
     def from_host(self, array: HostArray) -> Array:
-        # From pinned memory, which no array owns, CuPy would return while the copy is still under way.
-        blocking = array.base is not None
-        return _keeping_order(self.bind(lambda each: self.asarray(each, order="C", blocking=blocking)), array)
+        return self.bind(upload)(self, array)
 
     def to_host(self, array: Array) -> HostArray:
-        return np.asarray(_keeping_order(self.bind(self.ndarray.get), array))
+        result: HostArray = self.bind(download)(array)
+        self.raise_errors()
+        return result
+
+    def screen(
+        self, formula: Callable[..., Any], operands: Sequence[Any], outputs: Sequence[Array], check: Check
+    ) -> bool:
+        return self._screen.run(formula, operands, outputs, check)
+
+    def raise_errors(self) -> None:
+        self.bind(self._screen.raise_errors)()
+
+    def new_stream(self, priority: int) -> Any:
+        def new() -> Any:
+            # Every stream uses these tables, so they are filled before there is a second.
+            _ = self._positions, self._screen.flags
+            return self.streams.new(priority)
+
+        return self.bind(new)()
+
+    def can_run(self, formula: Formula) -> bool:
+        return source.can_write(formula)
+
+    def run_formula(
+        self,
+        formula: Formula,
+        constants: Sequence[float],
+        inputs: Sequence[Any],
+        outputs: Sequence[Array],
+        shape: tuple[int, ...],
+        axes: tuple[int, ...],
+    ) -> None:
+        running.run_formula(self, formula, constants, inputs, outputs, shape, axes)
+
+    def contracts(self, dtype: np.dtype[Any], work: int) -> bool:
+        return dtype_name(dtype) in FLOATS
+
+    contract = contraction.contract
+
+    @cached_property
+    def _capability(self) -> int:
+        return int(self.cuda.Device(self.index).compute_capability)
+
+    def multiplies(self, dtype: np.dtype[Any]) -> bool:
+        """Whether cuBLAS takes matrices of a floating dtype on this GPU."""
+        return dtype_name(dtype) != "bfloat16" or self._capability >= _FIRST_WITH_BFLOAT16
+
+    @cached_property
+    def _positions(self) -> Array:
+        with outside_pool(self):
+            return self.arange(_KEPT_POSITIONS, dtype=np.int32)
+
+    def positions(self, length: int, trailing: int = 0) -> Array:
+        if length > _KEPT_POSITIONS:
+            return super().positions(length, trailing)
+        return self._positions[:length].reshape(length, *[1] * trailing)
+
+    def convert(self, array: Array, dtype: np.dtype[Any], *, copy: bool = False) -> Array:
+        # CuPy's casts clamp a float that an integer dtype cannot hold, and flush subnormal numbers.
+        if array.dtype == dtype:
+            return array.astype(dtype, copy=copy)
+        if dtype.kind in "iu" and array.dtype.kind == "c":
+            array = array.real
+        if dtype.kind == "u" and dtype.itemsize in (2, 4) and dtype_name(array.dtype) in FLOATS:
+            array = self.convert(array, np.dtype(np.int64))
+        if {dtype_name(dtype), dtype_name(array.dtype)} <= DTYPES:
+            result = empty_in_order(self, array.shape, dtype, (array,))
+            if run_fused(self, _same, (array,), (result,)):
+                return result
+        return super().convert(array, dtype, copy=copy)
+
+    def zero(self, dtype: np.dtype[Any]) -> Array:
+        # A shared one could be read by one stream before another has filled it.
+        return self.zeros((), dtype)
+
+    def _holders(self, arrays: list[Array]) -> tuple[object, ...]:
+        # An array that was made from a pointer has no base, but shares that pointer or its memory.
+        pointer = arrays[0].data
+        return (
+            *super()._holders(arrays),
+            sys.getrefcount(pointer),
+            sys.getrefcount(pointer.mem),
+            type(pointer.mem),
+        )
+
+    def _wastes_memory(self, array: Array) -> bool:
+        return bool(array.data.mem.size >= array.nbytes + _ALLOCATION_BYTES)
 
     def address(self, array: Array) -> int:
         return int(array.data.ptr)

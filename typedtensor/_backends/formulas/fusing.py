@@ -28,6 +28,9 @@ class Trace(NamedTuple):
     written: tuple[int, ...]
     makers: list[Callable[[Backend, list[Any]], Array]]
 
+    def suits(self, xp: Backend, elements: int) -> bool:
+        return xp.compiles(elements * self.steps) and xp.can_run(self.formula)
+
     def inputs(self, xp: Backend, operands: Sequence[Any]) -> Sequence[Any]:
         if not self.makers:
             return operands
@@ -96,7 +99,7 @@ class Fused:
             if len(self._traces) >= _KEPT:
                 self._traces.clear()
             trace = self._traces[key] = self._traced(xp, operands, dtypes)
-        return trace if trace and xp.compiles(elements * trace.steps) else None
+        return trace if trace and trace.suits(xp, elements) else None
 
     def run(self, xp: Backend, operands: Sequence[Any], outputs: Sequence[Array] = ()) -> bool:
         """Puts the results in `outputs`, which overlap nothing. False if the caller must run the kernel."""

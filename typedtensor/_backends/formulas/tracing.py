@@ -79,6 +79,10 @@ class Traced:
     def real(self) -> Traced:
         return self
 
+    @property
+    def imag(self) -> Traced:
+        return self.xp.zeros_like(self)
+
     def astype(self, dtype: Any, copy: bool = True) -> Traced:
         return self.xp.convert(self, np.dtype(dtype))
 

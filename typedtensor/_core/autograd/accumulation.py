@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 
-import numpy as np
-
-from ..._backends.backend import Array
+from ..._backends.backend import Array, is_writable
 from ..._backends.devices import backend_of
 from ..._rules.shapes import match_shapes
 from ..modes import local
@@ -61,30 +58,14 @@ def accumulate_into_leaf(leaf: Leaf, handed_over: list[Tensor]) -> None:
             hook(tensor)
 
 
-def _holders(arrays: list[Array]) -> tuple[int, int]:
-    return sys.getrefcount(arrays[0]), sys.getrefcount(arrays[0].base)
-
-
-# What the counts are when only the list holds an array, and only that array holds its base.
-_ALONE = _holders([np.empty(1)[:]])
-
-
 def _owned(arrays: list[Array], like: Tensor) -> Array:
     """An array with the memory order of `like` that nothing else can reach. It is copied only if need be."""
-    holders = _holders(arrays) if type(arrays[0]) is np.ndarray else (0, 0)
-    array, model = arrays[0], like._data
-    if holders[0] == _ALONE[0] and array.strides == model.strides and array.flags.carray:
-        base = array.base
-        if base is None or (
-            holders == _ALONE
-            and type(base) is np.ndarray
-            and base.base is None
-            and base.nbytes == array.nbytes
-        ):
-            return array
-    xp = backend_of(like.device)
+    xp, model = backend_of(like._spec.device), like._data
+    is_unshared, array = xp.is_unshared(arrays), arrays[0]
+    if is_unshared and array.strides == model.strides and is_writable(array):
+        return array
     if model.flags.c_contiguous or 0 in model.strides:
-        return xp.bind(array.copy)()
+        return xp.bind(xp.copied)(array)
     copy = xp.bind(xp.empty_like)(model)
-    xp.bind(xp.copyto)(copy, array)
+    xp.assign(copy, array)
     return copy

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
+from ..._backends.cuda import streams
 from ..._rules.errors import ArgumentTypeError, AutogradError, type_name
 from ..._rules.shapes import match_shapes, numel, show
 from .. import modes
@@ -61,6 +62,8 @@ def run_backward(
     calls: dict[Callable[[], None], int] = {}
     if is_outermost := _finishing.calls is None:
         _finishing.calls = calls
+    # Gradients run on the current stream, and use and free what others have computed.
+    streams.meet_on_every_gpu()
     try:
         for root, output, grad in zip(roots, outputs, grads, strict=True):
             seed = _seed(output, grad)
@@ -69,6 +72,7 @@ def run_backward(
         walk.run()
     finally:
         modes.change(**outer)
+        streams.meet_on_every_gpu()
         if is_outermost:
             _finishing.calls = None
     if calls:

@@ -50,6 +50,15 @@ def _collides(xp: Backend, out: Array, arrays: Sequence[Any]) -> bool:
     return any(a is not out and type(a) is xp.ndarray and xp.may_share_memory(a, out) for a in arrays)
 
 
+def _reordered(xp: Backend, result: Array, arrays: Sequence[Any]) -> Array:
+    """A pointwise result, with its axes in memory as those of its operands are."""
+    wanted = empty_in_order(xp, result.shape, result.dtype, arrays)
+    if wanted.strides == result.strides:
+        return result
+    xp.assign(wanted, result)
+    return wanted
+
+
 def compiled(
     xp: Backend,
     plan: Plan | Plans,
@@ -66,12 +75,13 @@ def compiled(
     keep_order = isinstance(plan, Plan) and plan.keep_order
     is_ufunc = isinstance(plan.kernel, str) and isinstance(getattr(xp, plan.kernel), xp.ufunc)
     takes_out = is_ufunc and widened(specs[0].dtype) is specs[0].dtype
+    reorders = keep_order and not xp.ufuncs_keep_order
 
     def run(*arrays: Any, out: Array = None) -> Any:
         trace = fused.trace(xp, arrays, dtypes, elements)
         if trace is None or (out is not None and _collides(xp, out, arrays)):
             if out is None:
-                return kernel(*arrays)
+                return _reordered(xp, kernel(*arrays), arrays) if reorders else kernel(*arrays)
             if takes_out:
                 return kernel(*arrays, out=out)
             return xp.assign(out, xp.convert(xp.asarray(kernel(*arrays)), dtypes[0]))

@@ -162,7 +162,7 @@ def fusion_of(function: Callable[..., Any], arguments: Sequence[Any]) -> Fusion 
         if len(_fusions) >= _KEPT:
             _fusions.clear()
         _fusions[key] = fusion
-    return fusion if fusion and fusion.operators > 1 and xp.compiles(elements * fusion.trace.steps) else None
+    return fusion if fusion and fusion.operators > 1 and fusion.trace.suits(xp, elements) else None
 
 
 def _kind(value: Any) -> type:
@@ -174,6 +174,6 @@ def call_fused(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     fusion = fusion_of(function, arguments)
     if fusion is None:
         return function(*arguments)
-    arrays = iter(fusion.run([each._data for each in arguments if isinstance(each, Tensor)]))
+    arrays = iter(fusion.xp.bind(fusion.run)([each._data for each in arguments if isinstance(each, Tensor)]))
     results = [spec and wrap(next(arrays), spec) for spec in fusion.specs]
     return results[0] if fusion.is_one else tuple(results)

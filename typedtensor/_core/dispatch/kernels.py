@@ -28,7 +28,7 @@ def converting(
     conversions = [_conversion(xp, plan, device, operand) for operand in operands]
     if not any(conversions):
         return kernel
-    if len(conversions) == 2 and isinstance(plan.kernel, str):
+    if len(conversions) == 2 and isinstance(plan.kernel, str) and xp.keeps_constants:
         first, second = conversions
         if second and not first and not isinstance(operands[1], Tensor):
             return _with_number(kernel, second)

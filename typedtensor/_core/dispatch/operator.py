@@ -27,7 +27,7 @@ _ITEM_BYTES = 250
 _kept_bytes = 0
 
 # Under autocast, floating operands are cast to the lower precision, to float32, or to the widest of them.
-Autocast: TypeAlias = Literal["lower", "float32", "widest"]
+Autocast: TypeAlias = Literal["lower", "float32", "widest", "float32 on a GPU"]
 
 
 @dataclass(eq=False)
@@ -91,6 +91,8 @@ class Operator:
 
     def call_autocast(self, function: Callable[..., Any], /, *values: Any, **options: Any) -> Any:
         lower = dict(modes.local.mode.autocast or ())
+        if self.autocast == "float32 on a GPU":
+            lower.pop("cpu", None)
 
         def is_eligible(tensor: Tensor) -> bool:
             floating = tensor.dtype.is_floating_point and tensor.dtype is not dtypes.float64

@@ -163,8 +163,11 @@ class _Writer(Preamble):
             if name in self.values
         ]
         lines.append(f"if _type(out) not in _DENSE and _holds_special(out): {DIVERT}")
-        if self.operator.is_primitive and not self.operator.autocast:
-            lines += [*self._lookup([]), *self._straight_into("out")]
+        if self.operator.is_primitive:
+            straight = [*self._lookup([]), *self._straight_into("out")]
+            lines += (
+                ["if not _local.mode.autocast:", *indented(straight)] if self.operator.autocast else straight
+            )
         return [*lines, f"return _call_into(_operator, _plain, out, {self.forwarded})"]
 
     def _straight_into(self, target: str) -> list[str]:

@@ -108,7 +108,7 @@ def log1p_exp(xp: Backend, x: Array) -> Array:
     return xp.log1p(xp.exp(-abs(x))) + xp.maximum(x, 0)
 
 
-@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softplus")
+@primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "nn.functional.softplus", autocast="float32 on a GPU")
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Plan:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` exceeds `threshold`.
 

@@ -55,7 +55,7 @@ def _softmax_kernel(xp: Backend, shape: Shape, dtype: DType, axis: int) -> Calla
     return kernel
 
 
-@primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax")
+@primitive(BOTH | OUT | EVERYDAY, "softmax special.softmax", autocast="float32 on a GPU")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Plan:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first cast to `dtype`, if that is given.
 
@@ -101,7 +101,7 @@ def _log_softmax(input: Tensor, dim: int) -> Plan:
     )
 
 
-@composite(BOTH | OUT | EVERYDAY, "log_softmax special.log_softmax")
+@composite(BOTH | OUT | EVERYDAY, "log_softmax special.log_softmax", autocast="float32 on a GPU")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Tensor:
     """The logarithm of `softmax`, without overflow or underflow.
 

@@ -144,7 +144,14 @@ class Write:
             return overwrite(target, self.copied(), allow_overlap=True)
 
         def kernel(xp: Backend, array: Array, values: Array, *indices: Array) -> None:
-            _write(xp, *self.selection.locate(xp, array, indices), values, self.accumulate)
+            safe = self.selection.checked(xp, array, indices)
+            view, key = self.selection.key_into(xp, array, safe)
+            for given, used in zip(indices, safe):
+                if used is not given:
+                    # The error is yet to be raised, and the tensor must then be as it was.
+                    harmless = xp.zero(values.dtype) if self.accumulate else read(xp, view, key)
+                    values = xp.where((used == given).all(), values, harmless)
+            _write(xp, view, key, values, self.accumulate)
 
         return write_directly(kernel, target, self.values, *self.indices)
 

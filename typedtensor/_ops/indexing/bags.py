@@ -67,7 +67,7 @@ def _bags(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> t
 
 def _runs(xp: Backend, table: Array, indices: Array) -> Iterator[tuple[slice, Array]]:
     """Runs of the indices, each with its rows of the table."""
-    ROWS.locate(xp, table, (indices,))
+    _, (indices,) = ROWS.locate(xp, table, (indices,))
     step = max(block_size(xp) // max(table.shape[1], 1), 1)
     for start in range(0, len(indices), step):
         run = slice(start, start + step)

@@ -24,19 +24,40 @@ class Selection(ABC):
         """The shape of what is selected from a tensor of the shape `source`."""
 
     @abstractmethod
+    def checked(self, xp: Backend, array: Array, indices: Sequence[Array]) -> Sequence[Array]:
+        """Indices that are in range. A GPU raises at its next read, and until then 0 stands for a bad one."""
+
+    @abstractmethod
+    def key_into(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+        """A view of `array` and the key into it, for indices that have been checked."""
+
     def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
-        """A view of `array` and the key into it. This checks the bounds, which CuPy does not."""
+        return self.key_into(xp, array, self.checked(xp, array, indices))
 
 
-def _require_within(index: Array, size: int, axis: int, negatives: bool) -> None:
+def _require_index(index: int, size: int, axis: int, negatives: bool) -> None:
+    if index < 0 and not negatives:
+        raise AxisError(f"index {index} is out of range; here an index cannot be negative")
+    wrap_index(index, size, axis)
+
+
+def _screened(xp: Backend, index: Array, lowest: int, size: int) -> tuple[Array, Array]:
+    index = index.astype(xp.int64)
+    is_within = (index >= lowest) & (index < size)
+    return xp.where(is_within, index, 0), xp.where(is_within, 0, index)
+
+
+def _within(xp: Backend, index: Array, size: int, axis: int, negatives: bool) -> Array:
+    """An index that is in range."""
+    if size and not xp.reads_at_once:
+        safe, check = xp.empty(index.shape, index.dtype), (_require_index, size, axis, negatives)
+        if xp.screen(_screened, (index, -size * negatives, size), (safe,), check):
+            return safe
     # Read as unsigned, a negative index is huge, so one pass settles the usual case.
-    if not index.size or int(index.view(f"u{index.itemsize}").max()) < min(size, 1 << 31):
-        return
-    lowest = int(index.min())
-    if lowest < 0 and not negatives:
-        raise AxisError(f"index {lowest} is out of range; here an index cannot be negative")
-    wrap_index(lowest, size, axis)
-    wrap_index(int(index.max()), size, axis)
+    if index.size and int(index.view(f"u{index.itemsize}").max()) >= min(size, 1 << 31):
+        for extreme in (index.min(), index.max()):
+            _require_index(int(extreme), size, axis, negatives)
+    return index
 
 
 def arranged(shape: Sequence[int], covered: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
@@ -69,13 +90,17 @@ class OnAxes(Selection):
         before, after = arranged(source, covered)
         return (*before, *picked, *after)
 
-    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+    def checked(self, xp: Backend, array: Array, indices: Sequence[Array]) -> Sequence[Array]:
+        return [
+            index if index.dtype.kind == "b" else _within(xp, index, array.shape[axis], axis, self.negatives)
+            for index, axis in zip(indices, self.axes)
+        ]
+
+    def key_into(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         key: list[Any] = []
         reached = 0
         for index, axis in zip(indices, self.axes):
             is_mask = index.dtype.kind == "b"
-            if not is_mask:
-                _require_within(index, array.shape[axis], axis, self.negatives)
             key += [*[slice(None)] * (axis - reached), index]
             reached = axis + (index.ndim if is_mask else 1)
         return array, tuple(key)
@@ -95,9 +120,11 @@ class Along(Selection):
                 raise ShapeError(f"the index's size {size} exceeds the input's {limit} at axis {axis}")
         return shape
 
-    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+    def checked(self, xp: Backend, array: Array, indices: Sequence[Array]) -> Sequence[Array]:
+        return (_within(xp, indices[0], array.shape[self.axis], self.axis, self.negatives),)
+
+    def key_into(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         (index,) = indices
-        _require_within(index, array.shape[self.axis], self.axis, self.negatives)
         return array, tuple(
             index if axis == self.axis else xp.arange(size).reshape(size, *[1] * (index.ndim - axis - 1))
             for axis, size in enumerate(index.shape)
@@ -113,9 +140,11 @@ class Flat(Selection):
     def shape(self, source: Shape, indices: Sequence[Tensor]) -> Shape:
         return indices[0].shape
 
-    def locate(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
+    def checked(self, xp: Backend, array: Array, indices: Sequence[Array]) -> Sequence[Array]:
+        return (_within(xp, indices[0], array.size, 0, self.negatives),)
+
+    def key_into(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         (index,) = indices
-        _require_within(index, array.size, 0, self.negatives)
         if array.flags.c_contiguous:
             return array.reshape(-1), (index,)
         places = xp.unravel_index(index.ravel().astype("int64") % array.size, array.shape)

@@ -83,13 +83,13 @@ def norm(
     return vector_norm(input, 2 if ord is None else ord, dim, keepdim, dtype=dtype)
 
 
-@composite(FUNCTION | OUT | EXACT_OUT)
+@composite(FUNCTION | OUT | EXACT_OUT, autocast="float32 on a GPU")
 def frobenius_norm(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:
     """The 2-norm over at most two axes."""
     return general_norm(input, "fro", dim, keepdim)
 
 
-@composite(FUNCTION | OUT | EXACT_OUT)
+@composite(FUNCTION | OUT | EXACT_OUT, autocast="float32")
 def nuclear_norm(input: Tensor, dim: Sequence[int] | bool | None = None, keepdim: bool = False) -> Tensor:
     """The sum of the singular values of a matrix, or of those along `dim`. `keepdim` may come second."""
     if isinstance(dim, bool):

@@ -10,12 +10,12 @@ from ..._core.dispatch.plan import Gradient, Plan, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
-from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type, same_dtype
 from ..._rules.shapes import match_shapes, require_broadcasts_to, require_min_rank
 from ..activations.smooth import logsigmoid
 from ..fusible import fusible
 from ..pointwise.rules import pointwise, widen
+from ..value_checks import require_eventually
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
 # These keep the loss and its gradient finite for a probability of exactly 0 or 1.
@@ -33,8 +33,9 @@ def _scaled(losses: Tensor, weight: Tensor | None) -> Tensor:
 @primitive()
 def _require_probabilities(input: Tensor, name: str) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
-        if array.size and not (array.min() >= 0 and array.max() <= 1):
-            raise ArgumentError(f"every element of {name} must be from 0 to 1")
+        if array.size:
+            is_within = (array.min() >= 0) & (array.max() <= 1)
+            require_eventually(xp, is_within, f"every element of {name} must be from 0 to 1")
         return xp.ones((), bool)
 
     return Plan((), dtypes.bool_, kernel, tiling=Tiling(tuple(range(input.ndim)), "logical_and"))

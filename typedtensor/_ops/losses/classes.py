@@ -23,13 +23,17 @@ def class_axis(rank: int) -> int:
     return 0 if rank == 1 else 1
 
 
+def _require_class(target: int, low: int, count: int) -> None:
+    if not low <= target < count:
+        raise AxisError(f"the target {target} is out of range for {count} classes")
+
+
 def require_classes(indices: Array, low: int, count: int) -> None:
     # Finding where the extremes are takes a third as long to start as reducing to them.
     flat = indices.ravel()
     if flat.size:
         for extreme in (int(flat[flat.argmin()]), int(flat[flat.argmax()])):
-            if not low <= extreme < count:
-                raise AxisError(f"the target {extreme} is out of range for {count} classes")
+            _require_class(extreme, low, count)
 
 
 def require_class_weight(weight: Tensor | None, count: int) -> None:
@@ -49,11 +53,32 @@ def counted_classes(xp: Backend, classes: Array, ignored: int | None) -> tuple[A
     return classes * counted, counted
 
 
+def _screened(xp: Backend, classes: Array, count: int, ignored: int | None) -> tuple[Array, ...]:
+    classes = classes.astype(xp.int64)
+    counted = xp.asarray(True) if ignored is None else classes != ignored
+    is_within = (classes >= 0) & (classes < count)
+    return xp.where(counted & is_within, classes, 0), counted, xp.where(counted & ~is_within, classes, 0)
+
+
+def _checked_classes(
+    xp: Backend, classes: Array, count: int, ignored: int | None, dtype: DType
+) -> tuple[Array, Array]:
+    """`counted_classes`, which are all in range. Where they are counted may come as `dtype`."""
+    if count and not xp.reads_at_once:
+        found = xp.empty(classes.shape, xp.int64), xp.empty(classes.shape, dtype._numpy)
+        if xp.screen(_screened, (classes, count, ignored), found, (_require_class, 0, count)):
+            return found
+    index, counted = counted_classes(xp, classes, ignored)
+    require_classes(index, 0, count)
+    return index, counted
+
+
 @primitive()
 def _look_up(target: Tensor, weight: Tensor | None, count: int, ignored: int | None, dtype: DType) -> Plans:
     def kernel(xp: Backend, classes: Array, weights: Array) -> tuple[Array, Array]:
-        index, counted = counted_classes(xp, classes, ignored)
-        require_classes(index, 0, count)
+        index, counted = _checked_classes(
+            xp, classes, count, ignored, dtype if weights is None else dtypes.bool_
+        )
         return index, counted if weights is None else zeroed(xp, weights[index], counted)
 
     return Plans([(target.shape, dtypes.int64), (target.shape, dtype)], kernel)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 
 from ..._backends.backend import Array, Backend
-from ..._backends.formulas.fusing import evaluate
+from ..._backends.devices import backend_of
+from ..._backends.formulas.fusing import evaluate, may_gain, run_fused
 from ..._backends.tiles import wide, working_dtype
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records
-from ..._core.dispatch.plan import Plan, Plans
+from ..._core.dispatch.plan import Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.dtypes import DType
@@ -17,6 +18,7 @@ from ..._rules.errors import ArgumentError
 from ..._rules.promotion import FLOATING, result_type
 from ..._rules.shapes import Shape, match_shapes, replaced, require_min_rank
 from ..activations.rows import row_max, row_sum
+from ..fusible import fusible
 from ..pointwise.rules import widen
 from ..pointwise.selection import masked, zeroed
 from ..reductions.summation import total
@@ -38,7 +40,7 @@ _SMALL = 1 << 12
 
 
 def _surprisals(xp: Backend, logits: Array, index: Array, places: Array, axes: Shape) -> tuple[Array, ...]:
-    logits = wide(xp, logits)
+    logits, index = wide(xp, logits), index.astype(places.dtype)
     peak = logits.max(axes, keepdims=True)
     sums = total(xp, xp.exp(logits - peak), axes, True)
     return (
@@ -52,7 +54,7 @@ def _aligned(xp: Backend, logits: Array, index: Array, *others: Array) -> list[A
     """The classes, their numbers and the other arrays of the samples, shaped to broadcast with the logits."""
     axis = class_axis(logits.ndim)
     shape, places = replaced(logits.shape, axis, 1), xp.positions(logits.shape[axis], logits.ndim - axis - 1)
-    return [index.astype(places.dtype).reshape(shape), places, *[each.reshape(shape) for each in others]]
+    return [index.reshape(shape), places, *[each.reshape(shape) for each in others]]
 
 
 def surprisal_kernel(xp: Backend, logits: Array, index: Array) -> list[Array]:
@@ -93,22 +95,18 @@ def _surprisal(logits: Tensor, index: Tensor) -> Plans:
 
 
 def _less_one_hot(
-    xp: Backend, logits: Array, index: Array, places: Array, scale: Array, peak: Array, factor: Array
+    xp: Backend, logits: Array, index: Array, places: Array, scale: Array, peak: Array, sums: Array
 ) -> Array:
-    shares = xp.exp(wide(xp, logits) - peak) * factor
-    return xp.where(places == index, shares - scale, shares)
+    shares = xp.exp(wide(xp, logits) - peak) * (scale / sums)
+    return xp.where(places == index.astype(places.dtype), shares - scale, shares)
 
 
 @primitive()
 def _fused_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, sums: Tensor) -> Plan:
     def kernel(xp: Backend, array: Array, index: Array, scale: Array, peak: Array, sums: Array) -> Array:
         result = xp.empty(array.shape, array.dtype)
-        evaluate(
-            xp,
-            _less_one_hot,
-            (array, *_aligned(xp, array, index, scale, peak, xp.asarray(scale / sums))),
-            (result,),
-        )
+        operands = (array, *_aligned(xp, array, index, scale, peak, sums))
+        evaluate(xp, _less_one_hot, operands, (result,), (class_axis(array.ndim),))
         return result
 
     return Plan(logits.shape, logits.dtype, kernel, widen=False)
@@ -116,23 +114,44 @@ def _fused_gradient(logits: Tensor, index: Tensor, scale: Tensor, peak: Tensor, 
 
 @primitive()
 def _shares(weights: Tensor) -> Plan:
-    return Plan(weights.shape, weights.dtype, lambda xp, array: zeroed(xp, array / array.sum(), array != 0))
+    axes = tuple(range(weights.ndim))
+    return Plan(
+        weights.shape,
+        weights.dtype,
+        lambda xp, array: zeroed(xp, array / array.sum(axes), array != 0),
+        tiling=Tiling(axes),
+    )
+
+
+@fusible
+def _shared_out(grad: Tensor, weights: Tensor) -> Tensor:
+    return grad * _shares(weights)
+
+
+def _weighted(xp: Backend, array: Array, factors: Array, reduction: str, axes: Shape) -> Array:
+    terms = zeroed(xp, array * factors, factors != 0)
+    if reduction == "none":
+        return terms
+    return terms.sum(axes) if reduction == "sum" else terms.sum(axes) / factors.sum(axes)
 
 
 @primitive()
 def weighted_loss(losses: Tensor, weights: Tensor, reduction: str, dtype: DType) -> Plan:
     """Weighs and reduces in one step. A sample of weight 0 adds nothing, even with an infinite loss."""
+    shape, axes = losses.shape if reduction == "none" else (), tuple(range(losses.ndim))
 
     def kernel(xp: Backend, array: Array, factors: Array) -> Array:
-        terms = zeroed(xp, array * factors, factors != 0)
-        if reduction == "none":
-            return terms
-        return terms.sum() if reduction == "sum" else terms.sum() / factors.sum()
+        operands = (array, factors, reduction, axes)
+        if may_gain(xp, array.size):
+            result = xp.empty(shape, dtype._numpy)
+            if run_fused(xp, _weighted, operands, (result,), axes):
+                return result
+        return _weighted(xp, *operands)
 
     def gradient(grad: Tensor, weights: Tensor) -> Tensor:
-        return grad * (_shares(weights) if reduction == "mean" else weights)
+        return _shared_out(grad, weights) if reduction == "mean" else grad * weights
 
-    return Plan(losses.shape if reduction == "none" else (), dtype, kernel, gradient)
+    return Plan(shape, dtype, kernel, gradient)
 
 
 @primitive()
@@ -171,7 +190,8 @@ def _mean_surprisal_gradient(probabilities: Tensor, target: Tensor, grad: Tensor
 def _is_small_matrix(input: Tensor) -> bool:
     """Halves are left out, because their probabilities would be rounded before the target is subtracted."""
     is_wide = input.dtype is dtypes.widened(input.dtype)
-    return input.ndim == 2 and is_wide and input._data is not None and 0 < input._data.size <= _SMALL
+    is_small = input.ndim == 2 and is_wide and input._data is not None and 0 < input._data.size <= _SMALL
+    return is_small and backend_of(input._spec.device).reads_at_once
 
 
 def _samples(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> tuple[Tensor, ...]:

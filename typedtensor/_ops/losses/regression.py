@@ -16,6 +16,7 @@ from ..fusible import fusible
 from ..pointwise.arithmetic import sub
 from ..pointwise.rules import pointwise, widen
 from ..pointwise.selection import masked
+from ..value_checks import require_eventually
 from .common import broadcast_pair, choose_reduction, reduce_loss
 
 
@@ -185,8 +186,7 @@ def _floored_variance(var: Tensor, eps: float) -> Plan:
     """The floor guards against division by zero, so the gradient passes through it unchanged."""
 
     def kernel(xp: Backend, array: Array) -> Array:
-        if (array < 0).any():
-            raise ArgumentError("var cannot be negative")
+        require_eventually(xp, ~(array < 0), "var cannot be negative")
         return xp.maximum(array, eps)
 
     return pointwise((var,), kernel, lambda grad: grad, kinds=FLOATING)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from ..._backends.backend import Array, Backend
 from ..._backends.formulas.fusing import empty_in_order, evaluate
-from ..._backends.tiles import wide
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.mutation import records, require_writable
 from ..._core.dispatch.plan import Plan, Plans
@@ -14,6 +14,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, AutogradError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_min_rank, show
+from ..fusible import fusible
 from ..views.reshaping import reshape_to
 from . import formulas
 from .features import mean_and_scale, standardize
@@ -23,11 +24,6 @@ from .statistics import check_parameters, standardizing_gradients
 def _channels(rank: int, *arrays: Array | None) -> list[Array]:
     """Vectors with an element for each channel, shaped to broadcast."""
     return [None if each is None else each.reshape(1, -1, *[1] * (rank - 2)) for each in arrays]
-
-
-def _scale_and_factor(xp: Backend, variance: Array, weight: Array | None, eps: float) -> tuple[Array, Array]:
-    scale = 1 / xp.sqrt(wide(xp, variance) + eps)
-    return scale, scale if weight is None else scale * wide(xp, weight)
 
 
 def _per_channel(values: Tensor, input: Tensor) -> Tensor:
@@ -71,12 +67,10 @@ def _normalize(
     def kernel(
         xp: Backend, x: Array, weight: Array, bias: Array, mean: Array, rest: Array, variance: Array
     ) -> Array:
-        result, factor = (
-            empty_in_order(xp, x.shape, x.dtype, (x,)),
-            _scale_and_factor(xp, variance, weight, eps)[1],
-        )
+        result = empty_in_order(xp, x.shape, x.dtype, (x,))
         if x.size:
-            evaluate(xp, formulas.rescaled, (x, *_channels(x.ndim, mean, rest, factor, bias)), (result,))
+            operands = (x, *_channels(x.ndim, mean, rest, variance, weight, bias), eps)
+            evaluate(xp, formulas.rescaled, operands, (result,))
         return result
 
     def gradient(
@@ -116,10 +110,10 @@ def _gradients(
     def kernel(
         xp: Backend, grad: Array, x: Array, weight: Array, mean: Array, rest: Array, variance: Array
     ) -> list[Array]:
-        result, sums = xp.empty(x.shape, x.dtype), [xp.zeros(x.shape[1], dtype._numpy) for _ in range(2)]
+        result, allocate = xp.empty(x.shape, x.dtype), xp.empty if x.size else xp.zeros
+        sums = [allocate(x.shape[1], dtype._numpy) for _ in range(2)]
         if x.size:
-            statistics = _channels(x.ndim, mean, rest, *_scale_and_factor(xp, variance, weight, eps))
-            operands = (grad, x, *statistics, axes, count)
+            operands = (grad, x, *_channels(x.ndim, mean, rest, variance, weight), eps, axes, count)
             evaluate(xp, formulas.channel_gradients, operands, (result, *_channels(x.ndim, *sums)), axes)
         return [result, *sums]
 
@@ -140,14 +134,25 @@ def _running_statistics(
     return None
 
 
+@fusible
+def _moved(
+    old_mean: Tensor, old_variance: Tensor, mean: Tensor, variance: Tensor, unbias: float, momentum: float
+) -> tuple[Tensor, ...]:
+    pairs = (old_mean, mean, momentum), (old_variance, variance, unbias * momentum)
+    return tuple(
+        (old.to(new.dtype) * (1 - momentum) + new * share).to(old.dtype) for old, new, share in pairs
+    )
+
+
 def _track(running: Sequence[Tensor], mean: Tensor, variance: Tensor, count: int, momentum: float) -> None:
     """Moves the running statistics towards the mean and the unbiased variance of `count` samples."""
     if is_literal(count, 0):
         return
     for each in running:
         require_writable(each)
-    for each, latest in zip(running, (mean, variance * count / (count - 1))):
-        each.copy_(each.to(latest.dtype) * (1 - momentum) + latest * momentum)
+    unbias = count / (count - 1) if type(count) is int and count > 1 else math.nan
+    for each, value in zip(running, _moved(*running, mean, variance, unbias, momentum)):
+        each.copy_(value)
 
 
 def _batch_norm(
@@ -246,7 +251,7 @@ def _grouped(input: Tensor, groups: int) -> Tensor:
     return reshape_to(input, (input.shape[0], groups, input.shape[1] // groups * numel(input.shape[2:])))
 
 
-@composite(FUNCTION, "nn.functional.group_norm group_norm")
+@composite(FUNCTION, "nn.functional.group_norm group_norm", autocast="float32 on a GPU")
 def group_norm(
     input: Tensor,
     num_groups: int,

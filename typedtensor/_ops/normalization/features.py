@@ -111,7 +111,7 @@ def standardize(
     return _plan(input, bias if weight is None else weight, tuple(axes), eps, centered)
 
 
-@primitive(FUNCTION, "nn.functional.layer_norm layer_norm")
+@primitive(FUNCTION, "nn.functional.layer_norm layer_norm", autocast="float32 on a GPU")
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -132,7 +132,7 @@ def layer_norm(
     return _plan(input, bias if weight is None else weight, axes, eps, centered=True)
 
 
-@composite(FUNCTION, "nn.functional.rms_norm rms_norm")
+@composite(FUNCTION, "nn.functional.rms_norm rms_norm", autocast="float32 on a GPU")
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
@@ -160,7 +160,7 @@ def mean_and_scale(input: Tensor, axes: Sequence[int], eps: float) -> tuple[Tens
     return wide.mean(axes, keepdim=True), (moments(wide, axes)[1] + eps).rsqrt()
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, autocast="float32 on a GPU")
 def native_layer_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:

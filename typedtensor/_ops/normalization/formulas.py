@@ -51,11 +51,24 @@ def _less_mean(xp: Backend, x: Array, mean: Array, rest: Array | None) -> Array:
     return x if rest is None else x - rest
 
 
+def _scale(xp: Backend, variance: Array, eps: float) -> Array:
+    return 1 / xp.sqrt(wide(xp, variance) + eps)
+
+
 def rescaled(
-    xp: Backend, x: Array, mean: Array, rest: Array | None, factor: Array, bias: Array | None
+    xp: Backend,
+    x: Array,
+    mean: Array,
+    rest: Array | None,
+    variance: Array,
+    weight: Array | None,
+    bias: Array | None,
+    eps: float,
 ) -> Array:
     """`standardized`, given the statistics."""
-    return _affine(xp, _less_mean(xp, x, mean, rest), factor, bias)
+    return _affine(
+        xp, _less_mean(xp, x, mean, rest), _affine(xp, _scale(xp, variance, eps), weight, None), bias
+    )
 
 
 def input_gradient(
@@ -93,14 +106,16 @@ def channel_gradients(
     x: Array,
     mean: Array,
     rest: Array | None,
-    scale: Array,
-    factor: Array,
+    variance: Array,
+    weight: Array | None,
+    eps: float,
     axes: Shape,
     count: int,
 ) -> tuple[Array, ...]:
     """All three gradients of `rescaled`. With a `rest`, the statistics were those of `x` itself."""
+    scale = _scale(xp, variance, eps)
     for_weight, for_bias = parameter_gradients(xp, grad, x, mean, rest, scale, axes)
     grad = wide(xp, grad)
     if rest is not None:
         grad = grad - for_bias / count - _less_mean(xp, x, mean, rest) * (for_weight * scale / count)
-    return grad * factor, for_weight, for_bias
+    return grad * _affine(xp, scale, weight, None), for_weight, for_bias

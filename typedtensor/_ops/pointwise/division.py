@@ -123,7 +123,7 @@ def fmod(input: Tensor, other: Operand) -> Plan:
     return _whole_division(input, other, "fmod", gradients)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def reciprocal(input: Tensor) -> Plan:
     """`1 / input`.
 

@@ -22,7 +22,7 @@ from .rules import inexact, pointwise
 LOG_2 = math.log(2)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def exp(input: Tensor) -> Plan:
     """e to the power of each element.
 
@@ -35,7 +35,7 @@ def exp(input: Tensor) -> Plan:
     return inexact((input,), "exp", lambda grad, result: grad * result.conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def log(input: Tensor) -> Plan:
     """The natural logarithm.
 
@@ -60,7 +60,7 @@ def sqrt(input: Tensor) -> Plan:
     return inexact((input,), "sqrt", lambda grad, result: grad / (2 * result.conj()))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def rsqrt(input: Tensor) -> Plan:
     """`1 / sqrt(input)`.
 
@@ -80,7 +80,9 @@ def exp2(input: Tensor) -> Plan:
     return inexact((input,), "exp2", lambda grad, result: grad * result.conj() * LOG_2)
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "expm1 special.expm1")
+@primitive(
+    EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "expm1 special.expm1", autocast="float32 on a GPU"
+)
 def expm1(input: Tensor) -> Plan:
     """`exp(input) - 1`, accurate near zero.
 
@@ -93,7 +95,7 @@ def expm1(input: Tensor) -> Plan:
     return inexact((input,), "expm1", lambda grad, result: grad * (result.conj() + 1))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def log2(input: Tensor) -> Plan:
     """The logarithm to base 2.
 
@@ -105,7 +107,7 @@ def log2(input: Tensor) -> Plan:
     return inexact((input,), "log2", lambda grad, input: grad / (input.conj() * LOG_2))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def log10(input: Tensor) -> Plan:
     """The logarithm to base 10.
 
@@ -124,7 +126,9 @@ def _complex_log1p(xp: Backend, z: Array) -> Array:
     return xp.where(abs(z) < 0.5, corrected, xp.log(shifted))
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "log1p special.log1p")
+@primitive(
+    EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "log1p special.log1p", autocast="float32 on a GPU"
+)
 def log1p(input: Tensor) -> Plan:
     """`log(1 + input)`, accurate near zero.
 

@@ -18,6 +18,7 @@ from ..._core.tensor.base import Operand, Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError
 from ..._rules.promotion import NUMERIC, Number, is_inexact, result_type
+from ..fusible import fusible
 from .rules import as_array, common_shape, conjugate, fitted, pointwise, tensor_like, with_tensor
 from .selection import masked
 
@@ -59,7 +60,7 @@ def _exponent_gradient(grad: Tensor, input: Operand, exponent: Tensor, result: T
     )
 
 
-@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="**")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, symbol="**", autocast="float32 on a GPU")
 def pow(input: Operand, exponent: Operand) -> Plan:
     """`input ** exponent`.
 
@@ -93,6 +94,11 @@ def pow(input: Operand, exponent: Operand) -> Plan:
 @composite(EVERY_FORM | ELEMENTWISE | EVERYDAY)
 def float_power(input: Operand, exponent: Operand) -> Tensor:
     """`input ** exponent`, in double precision."""
+    return _in_double(input, exponent)
+
+
+@fusible
+def _in_double(input: Operand, exponent: Operand) -> Tensor:
     dtype = dtypes.complex128 if result_type(input, exponent).is_complex else dtypes.float64
     return pow(*(each.to(dtype) if isinstance(each, Tensor) else each for each in (input, exponent)))
 

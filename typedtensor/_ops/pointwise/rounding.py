@@ -21,6 +21,7 @@ from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.promotion import FLOATING, REAL_NUMERIC, is_inexact, result_type, to_inexact
 from ..creation.fitting import bounds
+from ..fusible import fusible
 from .rules import common_shape, pointwise, zero_gradient
 from .selection import masked
 
@@ -159,5 +160,10 @@ def ldexp(input: Tensor, other: Tensor) -> Tensor:
     """`input * 2 ** other`."""
     if input.dtype.is_floating_point and not is_inexact(other.dtype):
         return _scaled_by_exponent(input, other)
+    return _scaled_by_power(input, other)
+
+
+@fusible
+def _scaled_by_power(input: Tensor, other: Tensor) -> Tensor:
     dtype = to_inexact(result_type(input, other))
     return input.to(dtype) * 2.0 ** other.to(dtype)

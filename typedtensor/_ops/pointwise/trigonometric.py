@@ -45,19 +45,19 @@ def cos(input: Tensor) -> Plan:
     return inexact((input,), "cos", lambda grad, input: -grad * sin(input).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def tan(input: Tensor) -> Plan:
     """The tangent."""
     return inexact((input,), "tan", lambda grad, result: grad * (1 + result.square()).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "asin arcsin")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "asin arcsin", autocast="float32 on a GPU")
 def asin(input: Tensor) -> Plan:
     """The inverse sine."""
     return inexact((input,), "arcsin", lambda grad, input: grad * (1 - input.square()).rsqrt().conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "acos arccos")
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "acos arccos", autocast="float32 on a GPU")
 def acos(input: Tensor) -> Plan:
     """The inverse cosine."""
     return inexact((input,), "arccos", lambda grad, input: -grad * (1 - input.square()).rsqrt().conj())
@@ -69,13 +69,13 @@ def atan(input: Tensor) -> Plan:
     return inexact((input,), "arctan", lambda grad, input: grad / (1 + input.square()).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def sinh(input: Tensor) -> Plan:
     """The hyperbolic sine."""
     return inexact((input,), "sinh", lambda grad, input: grad * cosh(input).conj())
 
 
-@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY)
+@primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def cosh(input: Tensor) -> Plan:
     """The hyperbolic cosine."""
     return inexact((input,), "cosh", lambda grad, input: grad * sinh(input).conj())

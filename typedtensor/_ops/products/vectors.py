@@ -41,7 +41,7 @@ def dot(input: Tensor, tensor: Tensor) -> Plan:
     return Plan((), dtype, product if is_long else "dot", gradients, widen=not is_long)
 
 
-@composite(BOTH | OUT | EXACT_OUT | EVERYDAY)
+@composite(BOTH | OUT | EXACT_OUT | EVERYDAY, autocast="widest")
 def vdot(input: Tensor, other: Tensor) -> Tensor:
     """`dot` with `input` conjugated."""
     require_ranks(1, 1, input=input, other=other)

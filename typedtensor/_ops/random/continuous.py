@@ -21,7 +21,8 @@ from ..._rules.promotion import FLOATING, INEXACT, REAL
 from ..._rules.shapes import Shape, broadcast
 from ..creation.filled import LIKE, ordered_like
 from ..creation.fitting import bounds
-from .drawing import Rng, draw, redraw, require_all
+from ..value_checks import require_all, require_eventually
+from .drawing import Rng, draw, redraw
 from .generator import Generator
 
 
@@ -53,7 +54,7 @@ def _normal(
 ) -> Array:
     is_standard = type(mean) is type(std) is int and (mean, std) == (0, 1)
     if not is_standard:
-        require_all(std >= 0, "std must not be negative")
+        require_eventually(xp, std >= 0, "std must not be negative")
     values, parts = _parts(size, dtype, rng.standard_normal)
     if dtype.is_complex:
         parts *= math.sqrt(0.5)

@@ -19,8 +19,9 @@ from ..._rules.promotion import FLOATING, REAL, REAL_NUMERIC, same_dtype
 from ..._rules.shapes import Shape, at_most, broadcast, is_literal, require_broadcasts_to, require_rank
 from ..creation.filled import LIKE, ordered_like
 from ..creation.fitting import bounds
+from ..value_checks import require_all, require_eventually
 from .continuous import tracked
-from .drawing import Rng, draw, draw_like, redraw, require_all
+from .drawing import Rng, draw, draw_like, redraw
 from .generator import Generator
 
 # NumPy refuses Poisson rates near the end of int64, where the normal limit is exact to rounding.
@@ -122,12 +123,8 @@ def randperm(
     return draw(_permutation, (n,), REAL_NUMERIC.require(dtype or int64, "dtype"), device, generator)
 
 
-def _require_probabilities(p: Array | float, name: str) -> None:
-    require_all((p >= 0) & (p <= 1), f"{name} must be from 0 to 1")
-
-
 def coin_flips(xp: Backend, rng: Rng, size: Shape, dtype: DType, p: Array | float) -> Array:
-    _require_probabilities(p, "p")
+    require_eventually(xp, (p >= 0) & (p <= 1), "p must be from 0 to 1")
     precise = dtype is float64 or getattr(p, "dtype", None) == np.float64
     if not precise and isinstance(p, float) and hasattr(type(rng), "below"):
         return rng.below(size, p)

@@ -13,7 +13,6 @@ from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
 from ..._core.tensor.base import Operand, Tensor
 from ..._rules.dtypes import DType
-from ..._rules.errors import ArgumentError
 from ..._rules.shapes import numel
 from .generator import Generator, rng_of
 
@@ -51,8 +50,3 @@ def redraw(sampler: Sampler, input: Tensor, generator: Generator | None, *parame
     """Overwrites a tensor with draws."""
     require_writable(input)
     return overwrite(input, draw_like(sampler, input, generator, *parameters))
-
-
-def require_all(condition: Any, fact: str) -> None:
-    if not (condition if isinstance(condition, bool) else condition.all()):
-        raise ArgumentError(fact)

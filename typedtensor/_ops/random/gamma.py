@@ -12,7 +12,8 @@ from ..._rules.dtypes import DType, float64, float_facts
 from ..._rules.errors import UnsupportedError
 from ..._rules.promotion import FLOATING
 from ..._rules.shapes import Shape
-from .drawing import Rng, draw_like, require_all
+from ..value_checks import require_all
+from .drawing import Rng, draw_like
 
 # The relative step of a central difference, which balances truncation against rounding in float64.
 _STEP = 1e-5

@@ -167,7 +167,7 @@ def cdist(
     )
 
 
-@primitive(BOTH, "pdist nn.functional.pdist")
+@primitive(BOTH, "pdist nn.functional.pdist", autocast="float32 on a GPU")
 def pdist(input: Tensor, p: float = 2.0) -> Plan:
     """The `p`-norm distances between rows: the upper triangle of `cdist`, row by row."""
     require_rank(input.shape, 2)
@@ -194,7 +194,7 @@ def pdist(input: Tensor, p: float = 2.0) -> Plan:
     return Plan((pairs,), input.dtype, kernel, gradient)
 
 
-@composite(BOTH)
+@composite(BOTH, autocast="float32 on a GPU")
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """The `p`-norm of `input - other`."""
     if dwarfs(numel(broadcast(input.shape, other.shape)), (input, other)) and 0 < p < math.inf:
@@ -221,7 +221,7 @@ def pairwise_distance(
     return in_pieces(Job(_distance, (1, 1), (result,), 2 * shape[-1], (p, eps, keepdim)), x1, x2)[0]
 
 
-@composite(FUNCTION, "cosine_similarity nn.functional.cosine_similarity")
+@composite(FUNCTION, "cosine_similarity nn.functional.cosine_similarity", autocast="float32 on a GPU")
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
 

@@ -57,7 +57,7 @@ def norm_slope(vectors: Tensor, norms: Tensor, order: float) -> Tensor:
     return vectors.sgn() * (vectors.abs() / norms).masked_fill(vectors == 0, 1) ** (order - 1)
 
 
-@primitive(FUNCTION | OUT | EVERYDAY, "linalg.vector_norm")
+@primitive(FUNCTION | OUT | EVERYDAY, "linalg.vector_norm", autocast="float32 on a GPU")
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Plan:

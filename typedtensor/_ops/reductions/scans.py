@@ -62,7 +62,7 @@ def _suffix_sums(values: Tensor, axis: int) -> Tensor:
     return cumsum(values.flip(axis), axis).flip(axis)
 
 
-@primitive(EVERY_FORM | EVERYDAY)
+@primitive(EVERY_FORM | EVERYDAY, autocast="float32 on a GPU")
 def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     """The running sum along `dim`. Integers and booleans are summed as int64.
 
@@ -75,7 +75,7 @@ def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     return _running(input, axis, dtype, "cumsum", lambda grad: _suffix_sums(grad, axis))
 
 
-@primitive(EVERY_FORM | EVERYDAY)
+@primitive(EVERY_FORM | EVERYDAY, autocast="float32 on a GPU")
 def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Plan:
     """The running product along `dim`. Integers and booleans are multiplied as int64.
 

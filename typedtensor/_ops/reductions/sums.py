@@ -27,7 +27,7 @@ from .summation import summing, total
 _FEW_FACTORS = 1024
 
 
-@primitive(BOTH | OUT | EVERYDAY)
+@primitive(BOTH | OUT | EVERYDAY, autocast="float32 on a GPU")
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Plan:
     """The sum over `dim`, or over everything. Integers and booleans are summed as int64.
 
@@ -175,7 +175,7 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     )
 
 
-@primitive(BOTH | OUT | EVERYDAY, "logsumexp special.logsumexp")
+@primitive(BOTH | OUT | EVERYDAY, "logsumexp special.logsumexp", autocast="float32 on a GPU")
 def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Plan:
     """`log(sum(exp(input)))` over `dim`, without overflow.
 

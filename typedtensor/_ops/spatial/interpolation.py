@@ -152,7 +152,7 @@ def _check_mode(input: Tensor, mode: Mode, align_corners: bool | None, antialias
         FLOATING.require(input.dtype)
 
 
-@composite(FUNCTION | OUT, "nn.functional.interpolate")
+@composite(FUNCTION | OUT, "nn.functional.interpolate", autocast="float32 on a GPU")
 def interpolate(
     input: Tensor,
     size: int | Sequence[int] | None = None,

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
 from ..._core.dispatch.step import MAX_BYTES
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import ArgumentError, OutOfMemoryError, ShapeError
@@ -55,9 +56,13 @@ def reach(kernel: int, dilation: int) -> int:
     return dilation * (kernel - 1) + 1
 
 
+def _constant(xp: Backend, value: float) -> float:
+    return value
+
+
 def _framed(xp: Backend, array: Array, shape: Shape, interior: Sequence[slice], fill: float) -> Array:
     padded = xp.empty(shape, array.dtype)
-    xp.assign(padded, xp.scalar(fill, array.dtype))
+    evaluate(xp, _constant, (fill,), (padded,))
     xp.assign(padded[tuple(interior)], array)
     return padded
 

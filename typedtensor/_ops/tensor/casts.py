@@ -66,5 +66,5 @@ def _type(input: Tensor, dtype: DTypeLike | None = None, non_blocking: bool = Fa
         if name in CLASSES:
             place = path[-1] if path and path[-1] in ("cuda", "meta") else "cpu"
             device = input.device if input.device.type == place else resolve_device(place)
-            return _as_class(input, CLASSES[name]).to(device)
+            return _as_class(input, CLASSES[name]).to(device, non_blocking=non_blocking)
     return converted(input, parse_dtype(dtype), input.device)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ..._backends.backend import Array, Backend
+from ..._backends.cuda import without_waiting
 from ..._backends.devices import Device, DeviceLike
 from ..._core.dispatch.declare import BOTH, EVERYDAY, METHOD, composite, primitive
 from ..._core.dispatch.mutation import overwrite
@@ -86,6 +87,13 @@ def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.contigu
     return copy_in_order(input, input.dtype, input.device, memory_order(memory_format, input.ndim))
 
 
+def _moving(non_blocking: bool, move: Callable[..., Tensor], *arguments: object) -> Tensor:
+    if not non_blocking:
+        return move(*arguments)
+    with without_waiting():
+        return move(*arguments)
+
+
 def _dtype_or_device(target: DeviceLike | DTypeLike) -> DType | Device:
     if isinstance(target, (DType, Device)):
         return target
@@ -108,7 +116,7 @@ def to(
 ) -> Tensor:
     """This tensor with another device, dtype or both, or with those of another tensor.
 
-    It is returned as it is if nothing changes. Every transfer has ended on return, `non_blocking` or not.
+    It is returned as it is if nothing changes. With `non_blocking`, a GPU may still be reading pinned memory.
 
     Unlike `Module.to`, it changes nothing in place, so keep the result.
 
@@ -124,7 +132,7 @@ def to(
     if isinstance(target, (Tensor, DType)):
         if isinstance(dtype, bool):
             # With no device in front, the flags come one place earlier.
-            copy = copy or non_blocking
+            copy, non_blocking = copy or non_blocking, dtype
         elif dtype is not None:
             raise ArgumentTypeError("the dtype was given twice")
         new_dtype = target.dtype if isinstance(target, Tensor) else target
@@ -133,7 +141,8 @@ def to(
         new_dtype = input.dtype if dtype is None else parse_dtype(dtype)
         new_device = target or input.device
     convert = copy_as if copy else converted
-    return convert(input, new_dtype, new_device, memory_format or MemoryFormat.preserve_format)
+    order = memory_format or MemoryFormat.preserve_format
+    return _moving(non_blocking, convert, input, new_dtype, new_device, order)
 
 
 @composite(METHOD | EVERYDAY)
@@ -152,7 +161,9 @@ def cuda(
     """This tensor on a GPU, by default the current one."""
     if device is not None and device.type == "cpu":
         raise DeviceError("device must be a GPU, not cpu")
-    return converted(input, input.dtype, device or resolve_device("cuda"), memory_format)
+    return _moving(
+        non_blocking, converted, input, input.dtype, device or resolve_device("cuda"), memory_format
+    )
 
 
 @composite(METHOD)
@@ -165,7 +176,7 @@ def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
     FloatTensor2D[2, 2]([[1., 2.],
                          [1., 2.]])
     """
-    return overwrite(input, src) if isinstance(src, Tensor) else input.fill_(src)
+    return _moving(non_blocking, overwrite, input, src) if isinstance(src, Tensor) else input.fill_(src)
 
 
 @composite(METHOD | EVERYDAY)

@@ -84,6 +84,7 @@ def __dlpack__(
         raise BufferError(
             "a tensor that requires grad, or a meta tensor, cannot be exported; detach it first"
         )
+    backend_of(input.device).raise_errors()
     code = _CODES.get(input.dtype)
     array = input._data if code is None else input._data.view(f"u{input.dtype.itemsize}")
     capsule = array.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)

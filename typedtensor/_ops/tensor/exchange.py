@@ -112,4 +112,5 @@ def __cuda_array_interface__(input: Tensor) -> dict[str, Any]:
         raise AttributeError(f"a tensor on {input.device} has no __cuda_array_interface__")
     if input.requires_grad:
         raise AutogradError("a tensor that requires grad cannot become an array; detach it first")
+    backend_of(input.device).raise_errors()
     return dict(input._data.__cuda_array_interface__)

@@ -6,11 +6,13 @@ import copy
 import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import typedtensor as tt
 
+from ..._backends.cuda import without_waiting
 from ..._backends.devices import DeviceLike
 from ..._core.autograd.hooks import RemovableHandle
 from ..._core.tensor.base import Tensor
@@ -234,7 +236,8 @@ class Module(Members):
         memory_format: MemoryFormat | None = None,
     ) -> Self:
         """Moves all tensors to a device, and converts the floating and complex ones to a dtype."""
-        return self._apply(converter_to(device, dtype, memory_format))
+        with without_waiting() if non_blocking else nullcontext():
+            return self._apply(converter_to(device, dtype, memory_format))
 
     def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
         """Moves to a device without copying the values, as a module built on `meta` must."""

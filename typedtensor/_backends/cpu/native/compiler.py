@@ -7,17 +7,14 @@ import hashlib
 import importlib
 import os
 import platform
-import tempfile
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from ...kernel_cache import kept_or_compiled
 from .ir import Code
 
-_DIGEST_BYTES = 32
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
 if hasattr(os, "register_at_fork"):
@@ -90,12 +87,6 @@ def _engine() -> Any:
     return engine
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("TYPEDTENSOR_CACHE"):
-        return Path(chosen, "kernels")
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "typedtensor", "kernels")
-
-
 def _compiled(text: str) -> bytes:
     llvm, machine = _llvm(), _machine(processor())
     module = llvm.parse_assembly(text)
@@ -109,40 +100,6 @@ def _compiled(text: str) -> bytes:
     passes.add_loop_rotate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2)))
     return bytes(machine.emit_object(module))
-
-
-def _private_folder() -> Path | None:
-    """The cache's folder, unless it cannot be made or someone else could put code in it."""
-    folder = cache_folder()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except OSError:
-        return None
-    if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
-        return None
-    return folder
-
-
-def _kept_or_compiled(text: str, name: str) -> bytes:
-    """A file that is damaged is written anew, and a folder that cannot be written only costs time."""
-    if (folder := _private_folder()) is None:
-        return _compiled(text)
-    path = folder / f"{name}.o"
-    with suppress(OSError):
-        kept = path.read_bytes()
-        if _digest(name, kept[_DIGEST_BYTES:]) == kept[:_DIGEST_BYTES]:
-            return kept[_DIGEST_BYTES:]
-    image = _compiled(text)
-    with suppress(OSError):
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.write(_digest(name, image) + image)
-        os.replace(file.name, path)
-    return image
-
-
-def _digest(name: str, image: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + image).digest()
 
 
 def address_of(code: Code) -> int:
@@ -159,7 +116,8 @@ def address_of(code: Code) -> int:
     with _lock:
         if name not in _addresses:
             engine = _engine()
-            engine.add_object_file(llvm.ObjectFileRef.from_data(_kept_or_compiled(code.text(name), name)))
+            image = kept_or_compiled(name, lambda: _compiled(code.text(name)))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(image))
             engine.finalize_object()
             _addresses[name] = engine.get_function_address(name)
         return _addresses[name]

@@ -9,11 +9,12 @@ import math
 import struct
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...backend import Array
+from ...formulas.axes import Axis, Described, byte_strides, merged_axes
 from ...formulas.graph import REDUCTIONS, Formula, Node, formula_of
 from ...formulas.tracing import name_of
 from . import pool
@@ -33,46 +34,12 @@ _WALK = _LONG_WALK // 2
 _PARTIAL_SUMS, _FEWEST_PIECES = 1 << 13, 8
 _CACHE_LINE = 64
 
-# An array's shape, strides and dtype.
-Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], np.dtype[Any]]
-
-
-class Axis(NamedTuple):
-    size: int
-    # In bytes, for each operand.
-    strides: tuple[int, ...]
-
 
 class _Job(NamedTuple):
     kernel: int
     numbers: bytes
     tasks: int
     pieces: int
-
-
-def byte_strides(shape: tuple[int, ...], operands: Sequence[Described]) -> list[list[int]]:
-    """The strides of each operand when it is broadcast. One that does not fit would be read out of bounds."""
-    for own, _, _ in operands:
-        if np.broadcast_shapes(own, shape) != shape:
-            raise ValueError(f"an operand of shape {own} does not fit {shape}")
-    return [
-        [0] * (len(shape) - len(own)) + [s * (n > 1) for n, s in zip(own, steps)]
-        for own, steps, _ in operands
-    ]
-
-
-def merged_axes(axes: list[Axis], ranking: Sequence[int] | None) -> list[Axis]:
-    """Outermost first, as the first operand in `ranking` that moves along them has them, and joined up."""
-
-    def stride(axis: Axis) -> tuple[int, int]:
-        return next((abs(axis.strides[i]) for i in ranking or () if axis.strides[i]), 0), -axis.size
-
-    merged: list[Axis] = []
-    for axis in axes if ranking is None else sorted(axes, key=stride, reverse=True):
-        if merged and merged[-1].strides == tuple(step * axis.size for step in axis.strides):
-            axis = Axis(merged.pop().size * axis.size, axis.strides)
-        merged.append(axis)
-    return merged
 
 
 def _steps(axis: Axis, sizes: Sequence[int]) -> tuple[int | None, ...]:

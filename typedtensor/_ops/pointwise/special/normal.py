@@ -57,7 +57,7 @@ def erfcx(input: Tensor) -> Plan:
     )
 
 
-@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "erfinv special.erfinv")
+@primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "erfinv special.erfinv", autocast="float32 on a GPU")
 def erfinv(input: Tensor) -> Plan:
     """The inverse of `erf`."""
     return from_scipy("erfinv", (input,), lambda grad, result: grad / _erf_slope(result))

@@ -1,0 +1,1 @@
+"""Formulas as CUDA kernels: their source, how threads share the work, and their compilation."""
