@@ -16962,7 +16962,8 @@ def set_default_dtype(d: DTypeLike, /) -> None:
     """Changes the default floating dtype, for every thread."""
 
 def set_float32_matmul_precision(precision: str) -> None:
-    """A hint. Products always have the highest precision."""
+    """With "high" or "medium", a GPU rounds the factors of float32 products to TF32, for its
+    tensor cores."""
 
 def set_flush_denormal(mode: _bool, /) -> _bool:
     """False, which says that the CPU cannot be made to flush subnormal numbers."""

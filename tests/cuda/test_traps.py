@@ -34,13 +34,15 @@ OUT_OF_RANGE = {
 
 @pytest.mark.parametrize("bad", [3, -4])
 @pytest.mark.parametrize("name", OUT_OF_RANGE)
-def test_an_index_out_of_range_raises_as_on_the_cpu(name, bad):
+def test_an_index_out_of_range_raises_as_on_the_cpu_by_the_next_read(name, bad):
     messages = []
     for device in ("cpu", GPU):
         x = tt.ones(3, 3, device=device)
         with pytest.raises(tt.TensorError) as caught:
             OUT_OF_RANGE[name](x, tt.tensor([0, bad], device=device))
-        messages.append(repr(caught.value))
+            x.cpu()
+        # What comes before is the operator, which a GPU no longer knows, and what comes after says so.
+        messages.append((type(caught.value), caught.value.args[0].partition(". An earlier")[0]))
         assert bool((x == 1).all())
     assert messages[0] == messages[1]
 

@@ -1,6 +1,7 @@
 """What workers give: their state, their seeds, their batches and their errors."""
 
 import copy
+import copyreg
 import errno
 import itertools
 import multiprocessing
@@ -9,6 +10,7 @@ import random
 import socket
 import threading
 from collections import namedtuple
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ import typedtensor as tt
 from typedtensor.utils import data
 from typedtensor.utils.data._workers import transport
 
+from ..optional import require
 from .datasets import Computed, Sharded, listed, samples
 
 
@@ -211,6 +214,14 @@ def test_an_error_keeps_its_type_and_traceback_and_ends_the_workers(error, kind,
     assert getattr(caught.value, "filename", None) == getattr(error, "filename", None)
     assert kind is RuntimeError or str(caught.value).startswith(str(error))
     assert not multiprocessing.active_children()
+
+
+def test_an_error_ends_the_workers_where_tracebacks_are_pickled():
+    with mock.patch.dict(copyreg.dispatch_table):
+        require("tblib.pickling_support", "as Dask uses it; install the dev extra").install()
+        with pytest.raises(ZeroDivisionError):
+            list(samples(lambda _: 1 // 0))
+        assert not multiprocessing.active_children()
 
 
 def test_a_batch_that_cannot_travel_is_an_error():

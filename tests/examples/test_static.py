@@ -20,8 +20,8 @@ BUGS = {
     "chunks_along_time": ("chunk(3, dim=-1)", "chunk(3, dim=1)"),
     "linear_sizes_swapped": ("nn.Linear(4 * width, width)", "nn.Linear(width, 4 * width)"),
     "cache_grows_along_heads": ("[self.keys, keys], dim=2", "[self.keys, keys], dim=1"),
-    "positions_count_texts": ("tt.arange(tokens.size(1))", "tt.arange(tokens.size(0))"),
-    "float_positions": ("tt.arange(tokens.size(1))", "tt.arange(tokens.size(1), dtype=tt.float32)"),
+    "positions_count_texts": ("tt.arange(tokens.size(1),", "tt.arange(tokens.size(0),"),
+    "float_positions": ("tt.arange(tokens.size(1),", "tt.arange(tokens.size(1), dtype=tt.float32,"),
     "tied_weight_transposed": ("self.wte.weight)", "self.wte.weight.T)"),
     "double_queries": ("attention(queries, keys", "attention(queries.double(), keys"),
 }

@@ -51,6 +51,7 @@ __all__ = [
     "set_device",
     "set_rng_state",
     "set_rng_state_all",
+    "set_stream",
     "stream",
     "synchronize",
 ]
@@ -59,10 +60,10 @@ def current_device() -> int:
     """The number of the GPU that "cuda" stands for in this thread."""
 
 def current_stream(device: DeviceLike | None = None) -> typedtensor._api.streams.Stream:
-    """A GPU's queue."""
+    """The stream that this thread's work on a GPU goes to."""
 
 def default_stream(device: DeviceLike | None = None) -> typedtensor._api.streams.Stream:
-    """A GPU's queue."""
+    """The stream that each thread starts with."""
 
 def device_count() -> int:
     """The number of GPUs that CuPy can use."""
@@ -105,12 +106,10 @@ def manual_seed_all(seed: SupportsInt) -> None:
     """Restarts every GPU's default stream of random numbers."""
 
 def max_memory_allocated(device: DeviceLike | None = None) -> int:
-    """What the pool has grown to since it was last emptied, which bounds the most that was in use
-    at once."""
+    """The most that `memory_allocated` has been, with the temporaries inside operators."""
 
 def max_memory_reserved(device: DeviceLike | None = None) -> int:
-    """What the pool has grown to since it was last emptied, which bounds the most that was in use
-    at once."""
+    """The most that `memory_reserved` has been."""
 
 def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
     """The free and the total bytes of a GPU."""
@@ -122,10 +121,10 @@ def memory_reserved(device: DeviceLike | None = None) -> int:
     """The bytes that CuPy's pool has taken from a GPU, in use or not."""
 
 def reset_max_memory_allocated(device: DeviceLike | None = None) -> None:
-    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+    """Measures a GPU's peaks from now on."""
 
 def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
-    """Shrinks a GPU's pool to what is in use, from where it measures the next peak."""
+    """Measures a GPU's peaks from now on."""
 
 def set_device(device: DeviceLike) -> None:
     """Chooses the GPU that "cuda" stands for in this thread."""
@@ -136,8 +135,11 @@ def set_rng_state(new_state: Tensor, device: DeviceLike = "cuda") -> None:
 def set_rng_state_all(new_states: Iterable[Tensor]) -> None:
     """`set_rng_state` of each GPU."""
 
+def set_stream(stream: typedtensor._api.streams.Stream) -> None:
+    """Makes a stream, and its GPU, the current ones in this thread."""
+
 def stream(stream: typedtensor._api.streams.Stream | None) -> AbstractContextManager[object]:
-    """A block whose work could go to another stream. It goes to the same queue."""
+    """Inside this, work goes to the stream given."""
 
 def synchronize(device: DeviceLike | None = None) -> None:
     """Waits for all the work queued on a GPU."""

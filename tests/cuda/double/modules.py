@@ -124,7 +124,9 @@ def _room(host):
 
 
 def as_strided(x, shape=None, strides=None):
-    return ndarray(x.shape if shape is None else shape, x.dtype, x.data, strides or x.strides)
+    return ndarray(
+        x.shape if shape is None else shape, x.dtype, x.data, x.strides if strides is None else strides
+    )
 
 
 def _take_along_axis(array, indices, axis):

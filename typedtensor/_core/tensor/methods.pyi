@@ -5975,7 +5975,7 @@ class Methods:
     def reciprocal_(self) -> Self:
         """`reciprocal`, in place."""
     def record_stream(self, stream: Stream) -> None:
-        """A hint. With one queue, memory is never reused too early."""
+        """Says that another stream uses this tensor, so that its memory is not reused too early."""
     def refine_names(
         self, *names: str | EllipsisType | Sequence[str | EllipsisType | None] | None
     ) -> AnyTensor:
@@ -7432,8 +7432,8 @@ class Methods:
         ) -> AnyTensor:
             """This tensor with another device, dtype or both, or with those of another tensor.
 
-            It is returned as it is if nothing changes. Every transfer has ended on return,
-            `non_blocking` or not.
+            It is returned as it is if nothing changes. With `non_blocking`, a GPU may still be reading
+            pinned memory.
 
             Unlike `Module.to`, it changes nothing in place, so keep the result.
 

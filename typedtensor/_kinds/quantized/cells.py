@@ -41,7 +41,7 @@ def _step(cell: Cell, input: Tensor, state: State, first: _Layer, second: _Layer
     from_input, from_hidden = first(input), second(state[0])
     for each in (from_input, from_hidden):
         match_shapes(each.shape, (batch, cell.gates * width), "the gates")
-    return cell.step(from_input, from_hidden, state)
+    return cell.advance(from_input, from_hidden, state)
 
 
 @composite(FUNCTION, kind="quantized")

@@ -31,6 +31,14 @@ class Cell:
     def operands(self) -> int:
         return self.gates * (1 if self.sums_gates else 2) + self.states
 
+    def advance(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
+        """The next states, from the projections of the input and of the hidden state."""
+        sides = [from_input + from_hidden] if self.sums_gates else [from_input, from_hidden]
+        if self.gates > 1:
+            widths = [from_hidden.shape[1] // self.gates] * self.gates
+            sides = [gate for side in sides for gate in side.split_with_sizes(widths, 1)]
+        return self.step(*sides, *state)
+
 
 @fusible
 def _lstm_step(
@@ -80,17 +88,7 @@ class Weights(NamedTuple):
         return (hidden, inner)[: cell.states]
 
     def advance(self, cell: Cell, from_input: Tensor, state: State) -> State:
-        from_hidden, widths = (
-            linear(state[0], self.w_hh, self.b_hh),
-            [self.w_hh.shape[0] // cell.gates] * cell.gates,
-        )
-        sides = [from_input + from_hidden] if cell.sums_gates else [from_input, from_hidden]
-        gates = (
-            sides
-            if cell.gates == 1
-            else [each for side in sides for each in side.split_with_sizes(widths, 1)]
-        )
-        state = cell.step(*gates, *state)
+        state = cell.advance(from_input, linear(state[0], self.w_hh, self.b_hh), state)
         return state if self.w_hr is None else (linear(state[0], self.w_hr), state[1])
 
 

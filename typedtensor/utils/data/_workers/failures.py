@@ -43,6 +43,8 @@ def failure_of(error: Exception, worker: int, codec: Codec) -> Failure:
     """An error that would not survive the journey, or would end the loop, becomes a RuntimeError."""
     name, trace = type(error).__name__, "".join(traceback.format_exception(error)).rstrip()
     story = f"Caught {name} in DataLoader worker process {worker}.\nOriginal {trace}"
+    # Dask has these pickled, and the frames that rebuild them would keep the workers alive.
+    error.__traceback__ = error.__cause__ = error.__context__ = None
     if not isinstance(error, StopIteration):
         for form in (error, _Unconstructed(error)):
             with suppress(Exception):

@@ -17,6 +17,7 @@ import numpy as np
 import threadpoolctl  # type: ignore[import-untyped]
 
 from ...._api.seeding import manual_seed
+from ...._backends.cpu.threads import set_thread_count
 from .. import _fetching
 from . import transport
 from .failures import Failure, failure_of
@@ -60,6 +61,7 @@ def serve(number: int, tasks: Any, results: Any, inherited: tuple[Job, Codec] | 
 
 def _use_one_thread() -> None:
     """Threads in each worker would fight over the cores. `set_num_threads` would import all of SciPy."""
+    set_thread_count(1)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for library in threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers:
         if library.num_threads > 1:
