@@ -7,9 +7,6 @@ from pathlib import Path
 
 from .modules import PACKAGE, stub_files
 from .pytorch_paths import path_stubs
-from .reference import reference
-
-ROOT = PACKAGE.parent
 
 
 def _tidied(path: Path, text: str) -> str:
@@ -25,7 +22,6 @@ def main() -> None:
     checking = parser.parse_args().check
     files = {PACKAGE / place: _tidied(PACKAGE / place, text) for place, text in stub_files().items()}
     files |= {PACKAGE / place: text for place, text in path_stubs().items()}
-    files[ROOT / "docs" / "operators.md"] = reference()
     stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
     if checking and stale:
         sys.exit(f"out of date: {', '.join(map(str, stale))}; run `python -m stubs`")

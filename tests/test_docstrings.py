@@ -4,9 +4,7 @@
 """
 
 import doctest
-import importlib
 import inspect
-import pkgutil
 import re
 import subprocess
 import sys
@@ -16,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import typedtensor as tt
+from stubs.public import public_definitions
 from typedtensor import nn
 from typedtensor._core.dispatch.declare import PUBLIC
 from typedtensor._porting.left_out import NeverMade
@@ -52,35 +51,17 @@ linalg.eigh linalg.cross fft.fft fft.ifft fft.rfft fft.irfft fft.fft2 fft.fftshi
 WITHOUT_EXAMPLE = {
     "cuda.Event": "it needs a GPU",
     "cuda.Stream": "it needs a GPU",
-    "distributed.DistError": "it takes several ranks to raise it",
+    "distributed.DistBackendError": "it takes several ranks to raise it",
     "jit.TracerWarning": "it is never issued",
 }
 # The package that an example needs, by the module that it names.
 EXTRAS = {"einops": "typedtensor.einops", "tensorboardX": "utils.tensorboard", "mpi4py": "as dist\n"}
 
 
-def public_modules(package=tt):
-    yield package
-    for each in pkgutil.iter_modules(getattr(package, "__path__", [])):
-        name = f"{package.__name__}.{each.name}"
-        if not each.name.startswith("_") and name not in ("typedtensor.mypy", "typedtensor.torch"):
-            try:
-                yield from public_modules(importlib.import_module(name))
-            except ImportError:
-                if not name.endswith((".einops", ".tensorboard")):
-                    raise
-
-
 def public_objects():
-    """Each class and function, under one of its names."""
-    found = {value: path for path, value in PUBLIC.items() if callable(value) or isinstance(value, property)}
-    for module in public_modules():
-        for name in getattr(module, "__all__", ()):
-            value = getattr(module, name)
-            is_definition = inspect.isclass(value) or inspect.isfunction(value)
-            if is_definition and value.__module__.startswith("typedtensor"):
-                found.setdefault(value, f"{module.__name__}.{value.__name__}".removeprefix("typedtensor."))
-    return {path: value for value, path in found.items()}
+    """Each definition, under its first name."""
+    first_names = {value: path for path, value in reversed(public_definitions().items())}
+    return {path: value for value, path in first_names.items()}
 
 
 def examples_of(value):
