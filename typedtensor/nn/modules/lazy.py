@@ -103,7 +103,7 @@ class _Lazy(LazyModuleMixin):
 class LazyLinear(_Lazy, Linear[Any, Out, Settings], Generic[Out, Settings]):
     """`Linear`, without `in_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> layer = nn.LazyLinear(4)
     >>> layer(tt.randn(2, 7)).shape, layer.in_features
@@ -209,7 +209,7 @@ class _LazyNorm(_Lazy, normalization._Tracking[Any, Settings], Generic[Settings]
 class LazyConv1d(_LazyConv[Out, Settings], conv.Conv1d[Any, Out, Settings]):
     """`Conv1d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConv1d(16, kernel_size=3)
     >>> conv(tt.randn(2, 5, 8)).shape, conv.in_channels
@@ -222,7 +222,7 @@ class LazyConv1d(_LazyConv[Out, Settings], conv.Conv1d[Any, Out, Settings]):
 class LazyConv2d(_LazyConv[Out, Settings], conv.Conv2d[Any, Out, Settings]):
     """`Conv2d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConv2d(16, kernel_size=3)
     >>> conv(tt.randn(2, 5, 8, 8)).shape, conv.in_channels
@@ -235,7 +235,7 @@ class LazyConv2d(_LazyConv[Out, Settings], conv.Conv2d[Any, Out, Settings]):
 class LazyConv3d(_LazyConv[Out, Settings], conv.Conv3d[Any, Out, Settings]):
     """`Conv3d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConv3d(16, kernel_size=3)
     >>> conv(tt.randn(2, 5, 8, 8, 8)).shape, conv.in_channels
@@ -248,7 +248,7 @@ class LazyConv3d(_LazyConv[Out, Settings], conv.Conv3d[Any, Out, Settings]):
 class LazyConvTranspose1d(_LazyTranspose[Out, Settings], conv.ConvTranspose1d[Any, Out, Settings]):
     """`ConvTranspose1d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConvTranspose1d(16, kernel_size=2, stride=2)
     >>> conv(tt.randn(2, 5, 4)).shape, conv.in_channels
@@ -261,7 +261,7 @@ class LazyConvTranspose1d(_LazyTranspose[Out, Settings], conv.ConvTranspose1d[An
 class LazyConvTranspose2d(_LazyTranspose[Out, Settings], conv.ConvTranspose2d[Any, Out, Settings]):
     """`ConvTranspose2d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConvTranspose2d(16, kernel_size=2, stride=2)
     >>> conv(tt.randn(2, 5, 4, 4)).shape, conv.in_channels
@@ -274,7 +274,7 @@ class LazyConvTranspose2d(_LazyTranspose[Out, Settings], conv.ConvTranspose2d[An
 class LazyConvTranspose3d(_LazyTranspose[Out, Settings], conv.ConvTranspose3d[Any, Out, Settings]):
     """`ConvTranspose3d`, without `in_channels`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> conv = nn.LazyConvTranspose3d(16, kernel_size=2, stride=2)
     >>> conv(tt.randn(2, 5, 4, 4, 4)).shape, conv.in_channels
@@ -287,7 +287,7 @@ class LazyConvTranspose3d(_LazyTranspose[Out, Settings], conv.ConvTranspose3d[An
 class LazyBatchNorm1d(_LazyNorm[Settings], normalization.BatchNorm1d[Any, Settings]):
     """`BatchNorm1d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyBatchNorm1d()
     >>> norm(tt.randn(2, 5, 4)).shape, norm.num_features
@@ -300,7 +300,7 @@ class LazyBatchNorm1d(_LazyNorm[Settings], normalization.BatchNorm1d[Any, Settin
 class LazyBatchNorm2d(_LazyNorm[Settings], normalization.BatchNorm2d[Any, Settings]):
     """`BatchNorm2d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyBatchNorm2d()
     >>> norm(tt.randn(2, 5, 4, 4)).shape, norm.num_features
@@ -313,7 +313,7 @@ class LazyBatchNorm2d(_LazyNorm[Settings], normalization.BatchNorm2d[Any, Settin
 class LazyBatchNorm3d(_LazyNorm[Settings], normalization.BatchNorm3d[Any, Settings]):
     """`BatchNorm3d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyBatchNorm3d()
     >>> norm(tt.randn(2, 5, 4, 4, 4)).shape, norm.num_features
@@ -326,7 +326,7 @@ class LazyBatchNorm3d(_LazyNorm[Settings], normalization.BatchNorm3d[Any, Settin
 class LazyInstanceNorm1d(_LazyNorm[Settings], normalization.InstanceNorm1d[Any, Settings]):
     """`InstanceNorm1d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyInstanceNorm1d()
     >>> norm(tt.randn(2, 5, 4)).shape, norm.num_features
@@ -339,7 +339,7 @@ class LazyInstanceNorm1d(_LazyNorm[Settings], normalization.InstanceNorm1d[Any, 
 class LazyInstanceNorm2d(_LazyNorm[Settings], normalization.InstanceNorm2d[Any, Settings]):
     """`InstanceNorm2d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyInstanceNorm2d()
     >>> norm(tt.randn(2, 5, 4, 4)).shape, norm.num_features
@@ -352,7 +352,7 @@ class LazyInstanceNorm2d(_LazyNorm[Settings], normalization.InstanceNorm2d[Any, 
 class LazyInstanceNorm3d(_LazyNorm[Settings], normalization.InstanceNorm3d[Any, Settings]):
     """`InstanceNorm3d`, without `num_features`.
 
-    The first call creates its tensors, so call it before you build the optimiser.
+    It takes that size from its first call, or from a state dict.
 
     >>> norm = nn.LazyInstanceNorm3d()
     >>> norm(tt.randn(2, 5, 4, 4, 4)).shape, norm.num_features
