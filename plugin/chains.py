@@ -18,6 +18,12 @@ def spans_in(finding: Finding, path: str) -> list[Span]:
     return [span for span in chain if span.path == path]
 
 
+def is_same_mistake(finding: Finding, own: Finding) -> bool:
+    """Whether a module has, in its `own` check, what a file that calls into it has found there."""
+    is_same_way = finding.calls[len(finding.calls) - len(own.calls) :] == own.calls
+    return finding.span == own.span and (is_same_way or finding.message == own.message)
+
+
 def short_path(path: str) -> str:
     file = Path(path)
     return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)

@@ -118,7 +118,10 @@ def with_common_end(joined: Value, parts: Sequence[Value]) -> Value:
     if not isinstance(joined, TensorValue) or joined.shape != (ANY_RUN,):
         return joined
     end: list[Axis] = []
-    for axes in zip(*(each.shape[::-1] if isinstance(each, TensorValue) else () for each in parts)):
+    shapes = [each.shape[::-1] for each in parts if isinstance(each, TensorValue)]
+    if len(shapes) < len(parts):
+        return joined
+    for axes in zip(*shapes):
         if any(isinstance(each, Run) for each in axes):
             break
         end.insert(0, axes[0] if len(set(axes)) == 1 else None)

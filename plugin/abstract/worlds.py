@@ -99,7 +99,8 @@ def questions(value: Value | Run | Starred, path: Path) -> Iterator[Question]:
         case TensorValue():
             yield from _dtype_question(path, value.dtypes)
             for place, axis in enumerate(value.shape):
-                yield from questions(axis, (*path, place)) if isinstance(axis, Run) else ()
+                if isinstance(axis, Run):
+                    yield from questions(axis, (*path, place))
         case SomeDType():
             yield from _dtype_question(path, value.dtypes)
         case Many():

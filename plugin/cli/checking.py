@@ -9,11 +9,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from ..chains import notes_for, short_path
+from ..chains import is_same_mistake, notes_for, short_path
 from ..display.assignments import Coverage, coverage
 from ..display.errors import errors_in, fault_text
 from ..display.programs import Failure, Program, read, roots_of
-from ..follow import Span, follow
+from ..follow import Finding, Span, follow
 
 # Beside hidden folders and environments, these hold others' code.
 _INSTALLED: Final = ("site-packages", "node_modules")
@@ -88,9 +88,9 @@ def check(
     files = {
         os.path.abspath(each): each for path in paths for each in _files(path, excluded, outcome.failures)
     }
-    # Each message, with the place of its cause if that is in another file.
-    found: list[tuple[Message, Span | None]] = []
-    own: set[Span] = set()
+    # Each message, with its finding if that is in another file.
+    found: list[tuple[Message, Finding | None]] = []
+    own: list[Finding] = []
     for path, file in files.items():
         try:
             program = read(file)
@@ -104,12 +104,16 @@ def check(
         for span, finding in errors_in(report, path, program.lines):
             notes = notes_for(finding, path, program.where)
             message = _message(program, span, "error", finding.code, finding.message, notes)
-            found.append((message, None if span == finding.span else finding.span))
-            own.add(span)
+            found.append((message, None if span == finding.span else finding))
+            own += [finding] * (span == finding.span)
         remarks = [(span, "tensor-unknown", reason) for span, reason in report.losses if with_losses]
         remarks += [(span, "misc", fault_text(fault)) for span, fault in report.faults if span.path == path]
         found += [(_message(program, span, "warning", code, text, []), None) for span, code, text in remarks]
     # What is wrong whoever calls is told once, in its own file.
-    kept = [message for message, cause in found if cause not in own and message.code not in ignored]
+    kept = [
+        message
+        for message, cause in found
+        if message.code not in ignored and not (cause and any(is_same_mistake(cause, each) for each in own))
+    ]
     outcome.messages = sorted(kept, key=lambda each: (each.path, each.cell or 0, each.line, each.column))
     return outcome

@@ -19,7 +19,7 @@ from mypy.plugin import FunctionContext
 from mypy.types import Type
 
 from ..abstract.values import Constant, Items, TensorValue, Value
-from ..chains import notes_for, spans_in
+from ..chains import is_same_mistake, notes_for, spans_in
 from ..follow import Finding, Report, Span, follow
 from ..translate import symbols
 from ..translate.spelling import spelled
@@ -164,7 +164,7 @@ def _is_settled_there(finding: Finding, own: Report) -> bool:
     linecache.checkcache(finding.span.path)
     text = "".join(linecache.getline(finding.span.path, line) for line in _lines(finding.span))
     is_ignored = re.search(rf"#\s*type:\s*ignore(?!\[)|#\s*type:\s*ignore\[[^]]*{finding.code}", text)
-    return bool(is_ignored) or any(each.span == finding.span for each in own.findings)
+    return bool(is_ignored) or any(is_same_mistake(finding, each) for each in own.findings)
 
 
 def report(hook: FunctionContext) -> Type:

@@ -100,7 +100,9 @@ def _relations(
         case nodes.MemberExpr() if evaluate is not _from_arguments:
             bindings = class_facts(checker).bindings.get(name_of(condition) or "", [])
             parts, evaluate = [value for _, value in bindings], _from_arguments
-    for part in filter(None, parts) if depth < MAX_FLAGS else ():
+    if depth >= MAX_FLAGS:
+        return
+    for part in filter(None, parts):
         found = _relations(checker, part, truth, evaluate, depth + isinstance(condition, nodes.RefExpr))
         # Of alternatives, only those such as `c == 1 or c == 3` say anything.
         yield from (each for each in found if not is_choice or each.operator in ("==", "%"))

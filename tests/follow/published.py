@@ -21,7 +21,7 @@ from pathlib import Path
 from plugin.abstract.values import TensorValue
 from plugin.follow import follow
 
-SECONDS = 60
+SECONDS = 10
 OPERATORS = {"+": "-", "-": "+", "*": "+", "//": "*", "@": "*", "==": "!=", "True": "False", "False": "True"}
 NAMES = {"cat": "stack", "stack": "cat", "unsqueeze": "squeeze", "squeeze": "unsqueeze", "float": "long"}
 

@@ -41,7 +41,7 @@ def test_a_finding_in_another_module_has_its_chain_of_calls(tmp_path, statement,
     assert finding.span == (str(tmp_path / "app" / "parts" / "heads.py"), 4, 11, 4, 29)
     assert (finding.code, finding.message) == (
         "tensor-shape",
-        "linear: [5, 3], [2, 4], [2]: 3 does not match 4",
+        "linear: input [5, 3], weight [2, 4], bias [2]: 3 does not match 4 at axis -1 of input",
     )
     assert [(each.span.line, each.callee) for each in finding.calls] == [(5, "run"), (4, "head")]
     assert finding.span.path in report.sources and not any("unused" in each for each in report.sources)

@@ -65,10 +65,12 @@ STEPS = [
 
 
 def said(messages):
-    return [
-        (each.file.removesuffix(".py"), each.line, each.code) if each.severity == "error" else revealed(each)
-        for each in sorted(messages)
-    ]
+    def brief(message):
+        if message.severity == "error":
+            return message.file.removesuffix(".py"), message.line, message.code
+        return revealed(message) if message.text.startswith("Revealed") else message.text
+
+    return list(map(brief, sorted(messages)))
 
 
 def test_cold_and_then_incremental(tmp_path):
@@ -97,6 +99,8 @@ def test_in_the_daemon(tmp_path):
     # The daemon does not follow imports silently.
     config = write_config(tmp_path)
     config.write_text(config.read_text().replace("follow_imports = silent\n", ""))
+    # After an edit it also reads what it was told to skip, a module at a time, which for PyTorch is slow.
+    (tmp_path / "torch.pyi").write_text("from typing import Any\ndef __getattr__(name: str) -> Any: ...\n")
     # `dmypy start` would wait only a few seconds for it.
     daemon = subprocess.Popen([*dmypy, "daemon"], **place)
     try:

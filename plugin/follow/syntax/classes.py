@@ -127,7 +127,8 @@ def _make(frame: Frame, node: ast.ClassDef) -> Any:
     body = inner_frame(outer, "class", node.name)
     info = body.owner = ClassInfo(node.name, body)
     body.receiver = None
-    info.variables += outer.scope.names.values() if outer is not frame else ()
+    if outer is not frame:
+        info.variables += outer.scope.names.values()
     with entered(body):
         execute(body, node.body)
     return _build(info, [OPAQUE] if isinstance(bases, Opaque) else bases, keywords, dict(body.scope.names))
