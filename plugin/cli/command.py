@@ -23,7 +23,17 @@ _SHAPES = "Print a script or notebook with the dtype and shape of each assignmen
 _LSP = "Serve shapes and tensor errors to an editor, on standard input and output."
 _STATUS = "The exit status is 1 for a tensor error, and 2 if something could not be checked."
 _CODES = [f"tensor-{each}" for each in ("shape", "dtype", "broadcast", "reshape", "squeeze")]
-_CODES += ["arg-type", "assignment", "attr-defined", "call-arg", "index", "return-value"]
+_CODES += [
+    "arg-type",
+    "assignment",
+    "attr-defined",
+    "call-arg",
+    "index",
+    "misc",
+    "name-defined",
+    "operator",
+    "return-value",
+]
 
 
 def _wants_colour() -> bool:

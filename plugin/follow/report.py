@@ -35,7 +35,8 @@ class Finding:
     # The innermost place in the project's code, which may be in an imported module.
     span: Span
     # `tensor-shape`, `tensor-dtype`, `tensor-broadcast`, `tensor-reshape`, `tensor-squeeze`, or mypy's own
-    # `attr-defined`, `arg-type`, `call-arg`, `index`, `operator`, `misc`, `return-value` and `assignment`.
+    # `attr-defined`, `arg-type`, `call-arg`, `index`, `operator`, `misc`, `name-defined`,
+    # `return-value` and `assignment`.
     code: str
     message: str
     # The calls that led there, outermost first.

@@ -7,6 +7,7 @@ beside them, so that measuring again only follows.
 
 import argparse
 import ast
+import contextlib
 import hashlib
 import io
 import json
@@ -19,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 
 from plugin.abstract.values import TensorValue
-from plugin.follow import follow
+from plugin.follow import Guide, follow
 
 SECONDS = 10
 OPERATORS = {"+": "-", "-": "+", "*": "+", "//": "*", "@": "*", "==": "!=", "True": "False", "False": "True"}
@@ -69,25 +70,25 @@ def execute(source, path, traced=False):
     return lines, shapes
 
 
-def _send_failure(source, path, pipe):
+def _send_outcome(source, path, traced, pipe):
     try:
-        execute(source, path)
-        pipe.send("")
+        with contextlib.redirect_stdout(io.StringIO()):
+            pipe.send(execute(source, path, traced))
     except Exception as error:
         pipe.send(f"{type(error).__name__}: {error}".splitlines()[0][:120])
 
 
-def failure_of(source, path):
-    """What the program raises. It runs in a process of its own, since a mutant may never end."""
+def outcome_of(source, path, traced=False):
+    """What `execute` gives, or the text of what it raises. Each run has a process of its own."""
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_send_failure, args=(source, path, theirs))
+    process = context.Process(target=_send_outcome, args=(source, path, traced, theirs))
     process.start()
     theirs.close()
     try:
-        return ours.recv() if ours.poll(SECONDS) else ""
+        return ours.recv() if ours.poll(SECONDS) else None
     except EOFError:
-        return ""
+        return None
     finally:
         process.kill()
         process.join()
@@ -114,12 +115,13 @@ def mutations(source, lines):
     others, choose = _other_variables(tree), random.Random(0).choice
     imports = {each.lineno for each in ast.walk(tree) if isinstance(each, (ast.Import, ast.ImportFrom))}
     for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        is_attribute = token.line[: token.start[1]].endswith(".")
         if token.start[0] in lines and token.start[0] not in imports:
             if token.type == tokenize.NUMBER and token.string.isdigit():
                 yield *token.start, token.string, str(int(token.string) + 1)
-            elif token.string in OPERATORS | NAMES:
+            elif token.string in OPERATORS or (token.string in NAMES and is_attribute):
                 yield *token.start, token.string, (OPERATORS | NAMES)[token.string]
-            elif others.get(token.start):
+            elif token.type == tokenize.NAME and others.get(token.start):
                 yield *token.start, token.string, choose(others[token.start])
 
 
@@ -135,16 +137,28 @@ def runs_of(path, count):
     key = hashlib.sha256(f"{count} {source}".encode()).hexdigest()
     if kept.exists() and (runs := json.loads(kept.read_text()))["key"] == key:
         return runs
-    lines, shapes = execute(source, path, traced=True)
+    # What it imports is loaded once, and not in each process.
+    imports = [each for each in ast.parse(source).body if isinstance(each, (ast.Import, ast.ImportFrom))]
+    exec(compile(ast.Module(imports, []), str(path), "exec"), {})
+    if not isinstance(outcome := outcome_of(source, path, traced=True), tuple):
+        sys.exit(f"{path.name} does not run: {outcome}")
+    lines, shapes = outcome
     changes, failing = list(mutations(source, lines)), []
     random.Random(0).shuffle(changes)
     for change in changes:
         if len(failing) < count:
-            failure = failure_of(mutated(source, *change), path)
-            if failure and not failure.startswith("SyntaxError"):
+            failure = outcome_of(mutated(source, *change), path)
+            if isinstance(failure, str) and not failure.startswith("SyntaxError"):
                 failing.append([change, failure])
     kept.write_text(json.dumps(runs := {"key": key, "shapes": shapes, "mutants": failing}))
     return runs
+
+
+class _ScriptOnly(Guide):
+    """Finds most mutants at a fraction of the cost."""
+
+    def starts_at(self, function):
+        return False
 
 
 def measure(path, roots, count):
@@ -160,7 +174,9 @@ def measure(path, roots, count):
             print(f"WRONG {path.name}:{place}: {list(value.shape)} for {shape}")
         tally.update(assignments=1, known=is_known and list(value.shape) == shape)
     for change, failure in runs["mutants"]:
-        is_caught = bool(follow(path, mutated(source, *change), roots).findings) and not report.findings
+        text = mutated(source, *change)
+        found = follow(path, text, roots, guide=_ScriptOnly()).findings or follow(path, text, roots).findings
+        is_caught = bool(found) and not report.findings
         if not is_caught:
             print(f"missed {path.name}:{change[0]}: {change[2]} -> {change[3]}: {failure}")
         tally.update(mutants=1, caught=is_caught)

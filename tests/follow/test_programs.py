@@ -10,8 +10,8 @@ from plugin.follow import follow
 from ..optional import require
 
 HEADER = """\
-import argparse, contextlib, copy, enum, functools, itertools, math, pickle
-from collections import OrderedDict
+import argparse, contextlib, copy, enum, functools, itertools, math, pickle, random
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar
 import numpy as np
@@ -22,7 +22,11 @@ from typedtensor.nn import functional as F
 from typedtensor.utils.data import DataLoader, Dataset, TensorDataset, random_split
 B, T, D, H, W, N = (TypeVar(name) for name in "BTDHWN")
 """
-PROGRAMS = tomllib.loads(Path(__file__).with_name("programs.toml").read_text("utf-8"))
+PROGRAMS = {
+    name: program
+    for file in sorted(Path(__file__).parent.glob("*.toml"))
+    for name, program in tomllib.loads(file.read_text("utf-8")).items()
+}
 
 
 def findings(source):
@@ -36,10 +40,10 @@ def program(request):
     return PROGRAMS[request.param]
 
 
-def with_bugs(program):
-    for old, new in program["bugs"]:
+def with_bugs(program, kind="bugs"):
+    for old, new in program.get(kind, ()):
         assert old in program["source"]
-        yield new, HEADER + program["source"].replace(old, new, 1)
+        yield old, HEADER + program["source"].replace(old, new, 1)
 
 
 def test_the_right_program_has_no_finding(program):
@@ -47,14 +51,20 @@ def test_the_right_program_has_no_finding(program):
 
 
 def test_each_bug_is_found(program):
-    assert [new for new, source in with_bugs(program) if not findings(source)] == []
+    changed = [*with_bugs(program), *with_bugs(program, "silent")]
+    assert [old for old, source in changed if not findings(source)] == []
 
 
+@pytest.mark.filterwarnings("ignore:.*the loss broadcasts")
 @pytest.mark.parametrize(
     "program", [name for name in PROGRAMS if PROGRAMS[name].get("runs", True)], indirect=True
 )
 def test_only_the_right_program_runs(program):
     exec(HEADER + program["source"], {"__name__": __name__})
+    for _, source in with_bugs(program, "silent"):
+        exec(source, {"__name__": __name__})
     for _, source in with_bugs(program):
-        with pytest.raises((RuntimeError, AttributeError, IndexError, TypeError, ValueError, AssertionError)):
+        with pytest.raises(
+            (RuntimeError, AttributeError, IndexError, NameError, TypeError, ValueError, AssertionError)
+        ):
             exec(source, {"__name__": __name__})

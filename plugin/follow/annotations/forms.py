@@ -12,8 +12,10 @@ from typedtensor._rules.dtypes import DType
 from typedtensor._rules.runs import ANY_RUN, Axis, Run, has_run
 from typedtensor._rules.symbolic import symbol
 from typedtensor._rules.unknown import is_unknown
+from typedtensor.nn import Module
 
 from ...abstract.values import EVERY_DTYPE
+from ..core.findings import fail
 from ..core.natives import NAMES, Native, method, models
 from ..core.state import Frame, run
 from ..core.values import OPAQUE, Opaque, Stream
@@ -132,6 +134,8 @@ def subscripted(origin: Any, index: Any) -> Any:
         cls = real_class(origin)
         if hasattr(cls, "__members__"):
             return cls.__members__.get(index, OPAQUE) if type(index) is str else OPAQUE
+        if type(index) is int and isinstance(cls, type) and issubclass(cls, Module) and run.is_certain:
+            return fail(TypeError(), "index", f'the class "{cls.__name__}" cannot be indexed')
         return OPAQUE if cls is None else form(cls, arguments)
     if not origin.arguments:
         return form(origin.origin, arguments)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from itertools import pairwise
+from collections.abc import Hashable, Iterable
+from itertools import islice, pairwise
 from typing import Any
 
 from typedtensor._core.tensor.base import Tensor
@@ -15,7 +16,7 @@ from typedtensor._rules.unknown import Unknown
 from ...abstract import values as described
 from ..report import CallSite, Finding
 from .exits import Halt, Raised, is_handled
-from .notes import Failure, Place
+from .notes import Failure, Place, Success
 from .state import Frame, run
 from .values import NUMBERS, OPAQUE, Many, Opaque, Vague, current, is_followed, tensor_value
 
@@ -34,15 +35,26 @@ def _place(code: str) -> Place:
     return key + (code in ("return-value", "assignment")), node
 
 
-def note_success(code: str = "") -> None:
-    run.notes.passed.add(_place(code))
+def _path() -> Hashable:
+    return run.path, run.parked[-1] if run.parked else None
 
 
-def report(code: str, message: str, *, is_tentative: bool = False) -> None:
-    run.events += 1
+def are_exact(values: Iterable[Any]) -> bool:
+    """Whether no size of a tensor among `values` is unknown."""
+    return not any(
+        Unknown in map(type, each._spec.shape) if isinstance(each, Tensor) else isinstance(each, Opaque)
+        for each in values
+    )
+
+
+def note_success(code: str = "", given: Iterable[Any] = ()) -> None:
+    run.notes.passed.add(Success(_place(code), _path(), are_exact(given)))
+
+
+def failure_here(code: str, message: str) -> Failure | None:
     frames = users_frames()
     if run.muted or not frames:
-        return
+        return None
     calls = [
         CallSite(caller.source.span(caller.node), callee.name)
         for caller, callee in pairwise(frames)
@@ -50,16 +62,26 @@ def report(code: str, message: str, *, is_tentative: bool = False) -> None:
     ]
     finding = Finding(frames[-1].source.span(frames[-1].node), code, message, tuple(calls))
     places = frozenset([_place(code), *((each.key, id(each.node)) for each in run.stack[:-1])])
-    run.notes.failures.append(Failure(finding, places, is_tentative or bool(run.forks or run.parked)))
+    return Failure(finding, places, False)
 
 
-def fail(exception: BaseException, code: str = "", message: str = "", *, is_tentative: bool = False) -> Any:
+def report(code: str, message: str, *, is_tentative: bool = False, is_exact: bool = False) -> None:
+    run.events += 1
+    if failure := failure_here(code, message):
+        if is_tentative:
+            failure = failure._replace(is_tentative=True)
+        elif run.forks or run.parked:
+            failure = failure._replace(is_tentative=True, path=_path(), is_exact=is_exact)
+        run.notes.failures.append(failure)
+
+
+def fail(exception: BaseException, code: str = "", message: str = "", **doubts: bool) -> Any:
     """An operation raises. Unless the program handles that, it is reported, if it has a code."""
     run.events += 1
     if is_handled(exception):
         raise Raised(exception)
     if code:
-        report(code, message or str(exception), is_tentative=is_tentative)
+        report(code, message or str(exception), **doubts)
     if run.forks:
         raise Halt
     # Going on with an unknown result finds the next mistake too.
@@ -67,8 +89,8 @@ def fail(exception: BaseException, code: str = "", message: str = "", *, is_tent
 
 
 def holds_tensor(value: Any, depth: int = 2) -> bool:
-    if depth and type(value) in (list, tuple):
-        return any(holds_tensor(each, depth - 1) for each in value[:8])
+    if depth and (type(value) is list or isinstance(value, tuple)):
+        return any(holds_tensor(each, depth - 1) for each in islice(value, 8))
     return isinstance(value, Tensor)
 
 

@@ -13,10 +13,10 @@ from .values import MISSING
 
 
 @contextmanager
-def supposing() -> Iterator[None]:
+def supposing(*, is_same_path: bool = False) -> Iterator[None]:
     """The code inside may not run at all."""
     run.fork_count += 1
-    with run.using(forks=run.forks + 1, branch=object()):
+    with run.using(forks=run.forks + 1, branch=object(), path=run.path if is_same_path else object()):
         yield
 
 

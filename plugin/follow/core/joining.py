@@ -67,7 +67,7 @@ def join(old: Any, new: Any, depth: int = 0) -> Any:
         return Array(tensor=join(old.tensor, new.tensor))
     if depth < _MAX_NESTING and (joined := _join_containers(old, new, depth + 1)) is not MISSING:
         return joined
-    return old if not run.max_options and _stands_for(old, new) else _join_options(old, new)
+    return old if not run.max_options and _stands_for(old, new) else _join_options(old, new, depth)
 
 
 def join_items(values: Iterable[Any]) -> Any:
@@ -146,7 +146,9 @@ def _stretched(kind: type, old: Any, new: Any) -> Many:
     return many(kind, join_items(items), _join_numbers(*counts))
 
 
-def _join_options(old: Any, new: Any) -> Any:
+def _join_options(old: Any, new: Any, depth: int) -> Any:
+    if depth > _MAX_NESTING:
+        return _wider(forget(old, new))
     held = list(old.options) if isinstance(old, OneOf) else [old]
     count = len(held)
     for option in new.options if isinstance(new, OneOf) else [new]:
@@ -154,7 +156,7 @@ def _join_options(old: Any, new: Any) -> Any:
         if alike is None:
             held.append(option)
         else:
-            held[alike] = join(held[alike], option)
+            held[alike] = join(held[alike], option, depth + 1)
     if len(held) > max(count, run.max_options) or not all(map(_may_be_option, held)):
         lose("this is a tensor on one path and something else on another", old, new)
         return _wider(forget(*held))
@@ -167,28 +169,36 @@ def _join_plainly(first: Any, second: Any) -> bool:
         return True
     if type(first) in ANY_NUMBER and type(second) in ANY_NUMBER:
         return True
+    if isinstance(first, tuple) and type(first) is type(second):
+        return len(first) == len(second)
+    if isinstance(first, Array) and isinstance(second, Array):
+        return True
     return type(first) is type(second) is str and first == second
 
 
 def _may_be_option(value: Any) -> bool:
     if type(value) in ATOMS or type(value) in ANY_NUMBER or is_tensor(value):
         return True
-    return isinstance(value, (Routine, type)) or is_instance_with_state(value)
+    return isinstance(value, (Routine, type, tuple, Array)) or is_instance_with_state(value)
 
 
 def merge(mark: int) -> bool:
     """Widens the present state to cover the one at `mark`. True if that one does not cover the result."""
     run.widened = False
     changed = run.journal.since(mark)
-    run.spend(1 + run.journal.work // 16)
+    run.spend(1 + len(changed) + run.journal.work // 16)
     run.journal.work = 0
     # Joining forgets some objects, so all that is to be joined is read first.
     present = [(contents_of(each.target), run.replaced.get(id(each.target))) for each in changed]
+    replaced = []
     for snapshot, (contents, replacement) in zip(changed, present):
         if snapshot.replacement or replacement:
-            _merge_replaced(snapshot, contents, replacement)
+            replaced.append((snapshot, contents, replacement))
         elif contents is not None:
             _merge_contents(snapshot, contents)
+    # By now, each list of an unknown length covers what it was in both states.
+    for each in replaced:
+        _merge_replaced(*each)
     return run.widened
 
 
@@ -196,6 +206,8 @@ def _merge_replaced(snapshot: Snapshot, contents: Any, replacement: Any) -> None
     target = snapshot.target
     if type(target) is ModuleList:
         contents = snapshot_contents = list(target)
+    elif isinstance(target, Many):
+        contents = snapshot_contents = target
     else:
         snapshot_contents = snapshot.contents
     old = snapshot.replacement[1] if snapshot.replacement else snapshot_contents
@@ -203,13 +215,30 @@ def _merge_replaced(snapshot: Snapshot, contents: Any, replacement: Any) -> None
     if old is new:
         return
     if _sequence_kind(old) is list and _sequence_kind(new) is list:
-        stretched = _stretched(list, old, new)
-        for each in (target, *(each for each in (old, new) if isinstance(each, Many))):
-            replace(each, stretched)
+        _cover(target, old, new)
     else:
         run.widened |= type(old) is not Opaque
         forget(old, new)
         replace(target, OPAQUE)
+
+
+def _cover(target: Any, old: Any, new: Any) -> None:
+    """Makes one list of an unknown length stand for `target`, for what it was and for what it is."""
+    stretched = _stretched(list, old, new)
+    names = [target, *(each for each in (old, new) if isinstance(each, Many))]
+    held = {id(each): each for each in map(current, names)}
+    if any(type(each) is Opaque for each in held.values()):
+        replace(target, forget(old, new, *held.values()))
+        return
+    # One that is there already is widened, or each turn of a loop would lengthen a chain of replacements.
+    kept = next((each for each in held.values() if isinstance(each, Many)), stretched)
+    for each in held.values():
+        if isinstance(each, Many) and each is not old and each is not new:
+            stretched = _stretched(list, stretched, each)
+        if each is not kept:
+            replace(each, kept)
+    run.journal.touch(vars(kept), kept)
+    kept.item, kept.count = stretched.item, stretched.count
 
 
 def _merge_contents(snapshot: Snapshot, new: Any) -> None:

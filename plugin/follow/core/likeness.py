@@ -39,7 +39,8 @@ def _described(value: Any, seen: dict[int, int]) -> Hashable:
     seen[id(value)] = len(seen)
     if isinstance(value, Tensor):
         sizes = [None if type(size) is Unknown else size for size in value._spec.shape]
-        marks = isinstance(value, Parameter), id(value) in run.columns, id(value) in run.recipes and id(value)
+        is_unique = id(value) in run.recipes or id(value) in run.pairs
+        marks = isinstance(value, Parameter), id(value) in run.columns, is_unique and id(value)
         return value._spec.dtype, marks, *sizes
     if (
         len(seen) > _MAX_PARTS

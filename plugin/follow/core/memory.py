@@ -66,7 +66,7 @@ def remembered(given: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
     if held is not None and _values_of(held.reads) == held.read:
         run.unknowns += held.has_unknowns
         run.reads.update(held.reads)
-        note_success()
+        note_success(given=given)
         return _fresh(held.result)
     journal, outer, events, unknowns = run.journal, run.reads, run.events, run.unknowns
     start, oldest = journal.serial, journal.oldest_touched

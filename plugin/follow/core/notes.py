@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,12 +20,22 @@ class Failure(NamedTuple):
     places: frozenset[Place]
     # Whether it counts only if no path gets past the place.
     is_tentative: bool
+    # The path that it is on. That an earlier layer or turn got past the place on this same path is no excuse.
+    path: Hashable = None
+    # Whether every size in it is known. Then a path that got past only with unknown sizes is no excuse either.
+    is_exact: bool = False
+
+
+class Success(NamedTuple):
+    place: Place
+    path: Hashable
+    is_exact: bool
 
 
 @dataclass
 class Notes:
     failures: list[Failure] = field(default_factory=list)
-    passed: set[Place] = field(default_factory=set)
+    passed: set[Success] = field(default_factory=set)
     # The distinct values of each node, in order: in the function that was started at, and in any other.
     own: dict[ast.AST, dict[Value, None]] = field(default_factory=dict)
     others: dict[ast.AST, dict[Value, None]] = field(default_factory=dict)
@@ -41,6 +52,14 @@ class Notes:
                 held.setdefault(node, {}).update(values)
 
     def findings(self) -> list[Finding]:
+        stopped = {(place, each.path) for each in self.failures for place in each.places}
+        through = [each for each in self.passed if (each.place, each.path) not in stopped] if stopped else []
+        excuses = {
+            False: {each.place for each in through},
+            True: {each.place for each in through if each.is_exact},
+        }
         return [
-            each.finding for each in self.failures if not (each.is_tentative and each.places & self.passed)
+            each.finding
+            for each in self.failures
+            if not (each.is_tentative and each.places & excuses[each.is_exact])
         ]

@@ -94,10 +94,10 @@ def summarise(rest: Rest, turn: Turn, *, is_warm: bool = False) -> None:
         gather(Continue, lambda: turn(rest.item))
         return True
 
-    def perhaps() -> bool:
+    def perhaps(*, is_expected: bool = False) -> bool:
         before = run.journal.mark()
         try:
-            with supposing():
+            with supposing(is_same_path=is_expected):
                 once()
         except Exit as exit:
             park(exit)
@@ -109,12 +109,14 @@ def summarise(rest: Rest, turn: Turn, *, is_warm: bool = False) -> None:
         return take_turns(iter([rest.item] * rest.count), turn)
     is_counted = not is_unknown(rest.count)
     is_some = is_counted or rest.is_some
+    # A script's loop is written to go round more than once.
+    is_script = run.attempt.function is None
     start, parked = run.journal.mark(), len(run.parked)
     with run.using(branch=object()):
-        if not (once() if is_some else perhaps()):
+        if not (once() if is_some else perhaps(is_expected=is_script)):
             return None
         first, lengths = run.journal.mark(), _growth(start)
-        if is_warm or (once() if is_counted else perhaps()):
+        if is_warm or (once() if is_counted else perhaps(is_expected=is_script)):
             turns = 1 if is_warm else 2
             steady = [(each, old, step) for each, old, step in lengths if _length(each) == old + turns * step]
             if (

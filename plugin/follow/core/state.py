@@ -150,11 +150,19 @@ class Run(threading.local):
         # How many undecided conditions are around the code, and an object that stands for the branch.
         self.forks = 0
         self.branch: object = None
+        # An object that stands for the outcomes of those conditions.
+        self.path = object()
         self.muted = False
         # Inside a guard, what it takes for the program to go on: that two sizes are equal, or differ.
         self.expects_equal: bool | None = None
         # By id, the tensors that hold one score for each sample, as [N, 1].
         self.columns: dict[int, Any] = {}
+        # By id, the tensors that broadcasting made of every pair of entries, each with what may be said of it.
+        self.pairs: dict[int, tuple[Any, Any]] = {}
+        # How many values were read that have a shape, or may have.
+        self.glances = 0
+        # Whether some plain number may stand for one of NumPy's, which can do more.
+        self.has_numpy_scalars = False
 
     def end(self) -> None:
         vars(self).clear()

@@ -10,9 +10,10 @@ from functools import lru_cache
 from typing import Any, Final
 
 from typedtensor._backends.devices import Device
+from typedtensor._core.dispatch.abstract import abstract_tensor
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._core.tensor.spec import Size
-from typedtensor._rules.dtypes import DType
+from typedtensor._rules.dtypes import DType, int64
 from typedtensor._rules.symbolic import Polynomial
 from typedtensor._rules.unknown import Unknown
 
@@ -53,6 +54,21 @@ class SomeDType(Opaque):
     """The dtype of a tensor that may have several."""
 
     dtypes: frozenset[DType]
+
+
+def as_indices(index: Any) -> Any:
+    """A list of unknown positions selects what a tensor of them does."""
+    if type(index) is tuple:
+        return tuple(map(as_indices, index))
+    index = current(index)
+    if (
+        isinstance(index, Many)
+        and index.kind is list
+        and isinstance(index.item, int)
+        and not isinstance(index.item, bool)
+    ):
+        return abstract_tensor([index.count], int64)
+    return index
 
 
 class Survey:

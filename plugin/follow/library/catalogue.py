@@ -18,12 +18,11 @@ from typedtensor._core.tensor.base import Tensor
 from typedtensor._core.tensor.spec import Size
 from typedtensor._porting.paths import PATHS
 from typedtensor._rules.dtypes import DType
-from typedtensor.nn.utils import rnn
 
 from ...abstract.einops_functions import with_our_errors
 from ..core.forgetting import forget, forget_data, replace
 from ..core.natives import ADMITTERS, CATALOGUES, Native, named
-from ..core.values import ATOMS, MISSING, OPAQUE, Opaque, is_tensor
+from ..core.values import ATOMS, MISSING, OPAQUE, Array, Many, Opaque, is_tensor
 from ..objects.lookup import is_dunder
 from .invoking import invoke
 
@@ -34,13 +33,14 @@ _DETOURS: Final = re.compile(
     r"|(?<=^torch\.utils\.data)\.[a-z]+(?=\.\w)|(?<=^torch\.distributions)\.(?!kl\.|constraints\.)[a-z_]+(?=\.[A-Z])"
     r"|(?<=^torch\.distributions)\.kl(?=\.)"
 )
-_PACKING: Final = ("pad_sequence", "pack_padded_sequence", "pad_packed_sequence", "pack_sequence")
 _EINOPS: Final = ("rearrange", "reduce", "repeat", "einsum", "pack", "unpack", "parse_shape")
 _EINOPS_LAYERS: Final = ("Rearrange", "Reduce", "EinMix")
 
 
 def _apply(function: Callable[..., Any], name: str, /, *arguments: Any, **keywords: Any) -> Any:
     result = invoke(function, name, arguments, keywords)
+    if function.__module__ == with_our_errors.__module__ and arguments and _is_of_arrays(arguments[0]):
+        return Array(tensor=result) if isinstance(result, Tensor) else OPAQUE
     if type(result) is not Opaque:
         return result
     entry = getattr(function, "_entry_point", None)
@@ -52,6 +52,12 @@ def _apply(function: Callable[..., Any], name: str, /, *arguments: Any, **keywor
     if "out" in keywords:
         forget_shape(keywords["out"])
     return result
+
+
+def _is_of_arrays(value: Any) -> bool:
+    """einops gives an array for arrays."""
+    parts = value if isinstance(value, (list, tuple)) else [value.item if isinstance(value, Many) else value]
+    return any(isinstance(each, Array) for each in parts)
 
 
 def forget_shape(tensor: Any) -> None:
@@ -110,11 +116,21 @@ def _admit_computation(holder: type, name: str) -> Any:
 _HARMLESS_FLAGS: Final = ("bias", "inplace", "affine", "elementwise_affine", "track_running_stats")
 
 
+def _as_width(value: Any) -> Any:
+    """PyTorch may take a flag that is given for a width as 0 or 1."""
+    return int(value) if type(value) is bool else value
+
+
 def initializer(function: Callable[..., Any], holder: type) -> Native:
     def initialize(owner: Any, /, *arguments: Any, **keywords: Any) -> None:
         for name in _HARMLESS_FLAGS:
             if name in keywords and type(keywords[name]) not in ATOMS:
                 keywords[name] = True
+        if isinstance(owner, (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)):
+            arguments = (*map(_as_width, arguments[:2]), *arguments[2:])
+            keywords |= {
+                name: _as_width(each) for name, each in keywords.items() if name.startswith(("in_", "out_"))
+            }
         given = (*arguments, *keywords.values())
         is_open = any(isinstance(each, bool) and type(each) is not bool for each in given)
         name = next(each for each in type(owner).__mro__ if holder in each.__mro__).__name__
@@ -148,8 +164,6 @@ def _find(path: str) -> Any:
         value = getattr(nn, name)
         is_layer = isinstance(value, type) and issubclass(value, (nn.Module, nn.Parameter))
         return value if is_layer and "Parallel" not in name else MISSING
-    if home == "torch.nn.utils.rnn" and name in _PACKING:
-        return operator(getattr(rnn, name))
     return _find_in_einops(path) if home == "torch.einops" else MISSING
 
 

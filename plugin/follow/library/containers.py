@@ -133,6 +133,8 @@ def _at(container: Any, index: Any) -> Any:
         if isinstance(container, nn.Sequential):
             return nn.Sequential(*part)
         return nn.ParameterList(part) if isinstance(container, nn.ParameterList) else nn.ModuleList(part)
+    if isinstance(index, float):
+        return fail(TypeError(), "index" * run.is_certain, "a position must be an int, not a float")
     if type(index) not in (int, bool):
         return any_item(held)
     if -len(held) <= index < len(held):

@@ -1,4 +1,4 @@
-"""Decides what an error or a suspicion of the library's says about the program."""
+"""Decides what an error of the library's says about the program."""
 
 from __future__ import annotations
 
@@ -6,12 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, Final
 
-from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.errors import ArgumentError, ArgumentTypeError, DTypeError, RangeError, ShapeError
-from typedtensor._rules.shapes import is_literal, show
-from typedtensor._rules.suspicion import Suspicion
 
-from ..core.findings import fail, lose, report, users_frames
+from ..core.findings import are_exact, fail, lose
 from ..core.state import run
 
 # PyTorch takes some kinds of argument that the library does not, but none of these.
@@ -20,14 +17,19 @@ _WRONG_KIND: Final = re.compile(
     r"must be (a sequence of )?Tensor\b(?!.*\b(Opaque|ndarray)\b)(?!.*not (int|float|bool)$)"
     r"|input must be Tensor, not (int|float|bool)$|cannot be an index"
     r"|must be (a sequence of )?int\b[^,]*, not (?!.*\b(Opaque|bool|str)\b)"
+    r"|(dilation|stride|kernel_size|groups|_channels|_features) must be int\b.*, not str$"
+    r"|mode must be '.*', not (int|float|bool|tuple|list)$"
 )
 # What Python itself says, inside a layer's code or of an operator's symbol.
-_WRONG_OPERAND: Final = re.compile(r"unsupported operand|not supported between|is not iterable|has no len")
-_INDEXING: Final = ("__getitem__", "__setitem__", "index_put", "index_put_")
+_WRONG_OPERAND: Final = re.compile(
+    r"unsupported operand|not supported between|is not iterable|has no len"
+    r"|\.forward\(\) (takes|missing)"
+)
+INDEXING: Final = ("__getitem__", "__setitem__", "index_put", "index_put_")
 
 
 def spoken(name: str) -> str:
-    return "indexing" if name in _INDEXING else name.strip("_") if name.startswith("__") else name
+    return "indexing" if name in INDEXING else name.strip("_") if name.startswith("__") else name
 
 
 def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: bool = False) -> Any:
@@ -35,7 +37,7 @@ def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: b
     if isinstance(error, DTypeError):
         return fail(error, "tensor-dtype", message)
     if isinstance(error, (ShapeError, ArgumentError)) and not isinstance(error, RangeError):
-        return fail(error, "tensor-shape", message, is_tentative=is_tentative)
+        return fail(error, "tensor-shape", message, is_tentative=is_tentative, is_exact=are_exact(given))
     if isinstance(error, ArgumentTypeError) and (
         _SEQUENCE_FOR_TENSOR.search(message) or (run.is_certain and _WRONG_KIND.search(message))
     ):
@@ -48,24 +50,3 @@ def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: b
     ):
         return fail(error, "arg-type", message)
     return lose(f"the library cannot follow this call: {message}", *given)
-
-
-def note_columns(result: Any, given: Sequence[Tensor], *, is_layer: bool) -> None:
-    is_column = isinstance(result, Tensor) and result.ndim == 2 and is_literal(result.shape[1], 1)
-    if is_column and (is_layer or any(id(each) in run.columns for each in given)):
-        run.columns[id(result)] = result
-
-
-def suspect(name: str, suspicions: Sequence[Suspicion], given: Sequence[Tensor]) -> None:
-    """Sizes that agree by chance, and axes that are lined up on purpose, look the same as a mistake.
-
-    So legal code is reported only where annotations name the sizes, in a loss, and for a layer's scores.
-    """
-    for kind, message, shapes in suspicions[:1]:
-        frames, run.events = users_frames(), run.events + 1
-        function = frames[-1].function if frames else None
-        has_names = run.attempt.function is not None and function is not None and function.has_shapes
-        has_scores = "loss" in message or any(id(each) in run.columns for each in given)
-        # Indices that broadcast against each other are a mesh.
-        if (has_names or (kind == "broadcast" and has_scores)) and name not in _INDEXING:
-            report(f"tensor-{kind}", f"{spoken(name)}: {', '.join(map(show, shapes))}: {message}")

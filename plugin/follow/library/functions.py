@@ -39,10 +39,11 @@ from ..objects.iteration import collect
 from ..objects.lookup import is_dunder
 from .catalogue import operator
 from .invoking import invoke
+from .tensors import from_data
 
 
 def _joined(function: Any, tensors: Any = None, *arguments: Any, **keywords: Any) -> Any:
-    """`cat` or `stack`."""
+    """`cat`, `stack` and their kin."""
     if isinstance(tensors, list):
         tensors = collect(tensors)
     if not (isinstance(tensors, Many) and isinstance(piece := current(tensors.item), Tensor)):
@@ -50,30 +51,20 @@ def _joined(function: Any, tensors: Any = None, *arguments: Any, **keywords: Any
     one = invoke(function, function.__name__, ([piece], *arguments), keywords)
     forget_data(piece)
     axis = (*arguments, keywords.get("dim", keywords.get("axis", 0)))[0]
+    if function in (tt.hstack, tt.column_stack) and isinstance(one, Tensor):
+        axis = min(1, one.ndim - 1)
     if not isinstance(one, Tensor) or type(axis) is not int:
         return OPAQUE
     axis %= one.ndim
     return abstract_tensor(replaced(one.shape, axis, one.shape[axis] * tensors.count), one.dtype)
 
 
-for _name in ("cat", "concat", "concatenate", "stack"):
+for _name in ("cat", "concat", "concatenate", "stack", "vstack", "hstack", "column_stack"):
     models(f"torch.{_name}")(partial(_joined, getattr(tt, _name)))
 
 
-def _from_data(function: Any, data: Any, *arguments: Any, **keywords: Any) -> Any:
-    """`tensor` or `as_tensor`."""
-    sizes: list[int] = []
-    item = data
-    while isinstance(item, Many):
-        sizes, item = [*sizes, item.count], current(item.item)
-    one = operator(function).run((item, *arguments), keywords)
-    if not sizes:
-        return one
-    return abstract_tensor([*sizes, *one.shape], one.dtype) if isinstance(one, Tensor) else OPAQUE
-
-
 for _name in ("tensor", "as_tensor"):
-    models(f"torch.{_name}")(partial(_from_data, getattr(tt, _name)))
+    models(f"torch.{_name}")(partial(from_data, operator(getattr(tt, _name))))
 
 
 @models("torch.from_numpy")

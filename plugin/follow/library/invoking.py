@@ -20,21 +20,25 @@ from typedtensor._rules.symbolic import is_symbolic, symbols_in, unequal_sizes
 from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
 
 from ...abstract.values import TensorValue
+from ..core.exits import Halt
 from ..core.findings import lose, note_success
+from ..core.flow import fork
 from ..core.forgetting import forget, replace
 from ..core.joining import join
 from ..core.memory import remembered
 from ..core.sizes import Pair, Verdict, weigh
 from ..core.state import LIBRARY_STEPS, run
-from ..core.values import many, tensor_from, tensor_value
-from .arguments import Survey, with_stand_ins
-from .failures import failed, note_columns, spoken, suspect
+from ..core.values import OneOf, Opaque, current, many, tensor_from, tensor_value
+from .arguments import Survey, as_indices, with_stand_ins
+from .failures import failed, spoken
 from .recipes import remember
+from .suspicions import note_columns, suspect, watch_pairs
 from .worlds import call_in_worlds
 
 # The Python calls that one call of the library may make, where a large int could make it loop.
 MAX_INNER_CALLS = 100_000
 
+_MAX_OPTIONS = 3
 Change = Callable[[Tensor], Tensor]
 
 
@@ -65,10 +69,28 @@ def invoke(
     keywords: Mapping[str, Any],
     role: str = "operator",
 ) -> Any:
+    if name in ("__getitem__", "__setitem__") and len(arguments) > 1:
+        arguments = (arguments[0], as_indices(arguments[1]), *arguments[2:])
+    for key, value in (*enumerate(arguments), *keywords.items()):
+        if isinstance(value, OneOf) and role != "settings" and len(value.options) <= _MAX_OPTIONS:
+            with_option = partial(_with_option, function, name, arguments, keywords, role, key)
+            return fork(*(partial(with_option, current(each)) for each in value.options))
     if role != "operator" or (name.endswith("_") and not name.endswith("__")):
         return _invoke(function, name, arguments, keywords, role)
     given = (function, *arguments, *keywords, *keywords.values(), len(keywords))
     return remembered(given, partial(_invoke, function, name, arguments, keywords, role))
+
+
+def _with_option(
+    function: Any, name: str, arguments: Any, keywords: Any, role: str, key: int | str, option: Any
+) -> Any:
+    positional = [option if place == key else each for place, each in enumerate(arguments)]
+    named = {word: option if word == key else each for word, each in keywords.items()}
+    result = invoke(function, name, positional, named, role)
+    if option is None and type(result) is Opaque:
+        # The program has tested for None, which does not narrow what a variable may be.
+        raise Halt
+    return result
 
 
 def _invoke(
@@ -143,11 +165,11 @@ def _directly(call: Invocation) -> Any:
 
 def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion], specs: list[Any]) -> Any:
     survey, tensors = call.survey, call.survey.tensors
-    note_success()
+    note_success(given=tensors)
     if suspicions:
         given = {tuple(map(str, spec.shape)) for spec in specs}
-        own = [each for each in suspicions if all(tuple(map(str, shape)) in given for shape in each.shapes)]
-        suspect(call.name, own, tensors)
+        suspicions = [each for each in suspicions if all(tuple(map(str, s)) in given for s in each.shapes)]
+        suspect(call.name, suspicions, tensors)
     if call.role == "settings":
         return results[0]
     result = reduce(join, map(_from_library, results))
@@ -159,6 +181,7 @@ def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion]
     is_exact = not (survey.has_unknown or survey.has_symbol)
     name = call.name.strip("_") if call.name.startswith("__") else call.name
     remember(name, result, tensors, call.function if is_exact else None, call.arguments, call.keywords)
+    watch_pairs(call.function, call.name, result, suspicions, tensors)
     note_columns(result, tensors, is_layer=call.name == "Linear")
     if _has_unknown_size(result) and not any(map(_has_unknown_size, tensors)):
         lose(f"a size of the result of {spoken(call.name)} depends on a value that is unknown", *tensors)

@@ -23,6 +23,7 @@ from ..core.values import (
     ATOMS,
     MISSING,
     OPAQUE,
+    Array,
     Opaque,
     Stream,
     current,
@@ -41,8 +42,10 @@ from ..objects.calls import call
 from ..objects.comparing import identical, truth
 from ..objects.lookup import Foreign, is_dunder, kept_apart
 from ..objects.mappings import pairs_of
+from ..objects.misuse import misused
 from .catalogue import initializer, operator
 from .invoking import invoke
+from .packing import Packed, recur
 from .tensors import dtype_among
 
 # The methods of the library's layers that only compute.
@@ -61,6 +64,19 @@ def _forward(function: Any, layer: Module, /, *arguments: Any, **keywords: Any) 
         return lose(f"this {name} has changed out of sight", *arguments)
     if arguments and type(arguments[0]) is Opaque and not (layer._parameters or layer._modules):
         return OPAQUE
+    if arguments and isinstance(arguments[0], Packed) and isinstance(layer, nn.RNNBase):
+        others = arguments[1:]
+        return recur(lambda x: _forward(function, layer, x, *others, **keywords), layer, arguments[0])
+    if (
+        arguments
+        and isinstance(arguments[0], (Array, Packed))
+        and layer._parameters
+        and "einops" not in function.__module__
+    ):
+        given = "a NumPy array" if isinstance(arguments[0], Array) else "a PackedSequence"
+        return fail(TypeError(), "arg-type", f"{name}: the input must be a tensor, not {given}")
+    if arguments and type(arguments[0]) in ATOMS and layer._parameters:
+        return misused("arg-type", f"{name}: the input must be a tensor, not {{}}", arguments[0])
     if isinstance(layer, LazyModuleMixin) and layer.has_uninitialized_params():
         if is_followed(type(layer)) or not all(isinstance(each, Tensor) for each in arguments):
             return lose(

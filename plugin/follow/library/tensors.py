@@ -7,10 +7,11 @@ from typing import Any
 
 import typedtensor as tt
 from typedtensor._backends.devices import META, Device
+from typedtensor._core.dispatch.abstract import abstract_tensor
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.dtypes import FLOATING, DType
-from typedtensor._rules.errors import ShapeError
+from typedtensor._rules.errors import DTypeError, ShapeError
 from typedtensor._rules.runs import ANY_RUN, Run, has_run
 from typedtensor._rules.shapes import MAX_RANK, is_literal, show
 from typedtensor._rules.unknown import Unknown, unknown_size
@@ -39,7 +40,9 @@ from ..core.values import (
     unknown_bool,
     unknown_rest,
 )
+from ..objects.iteration import any_item
 from ..objects.lookup import is_dunder
+from ..objects.misuse import is_plain, misused
 from .arguments import SomeDType
 from .catalogue import forget_shape, is_operator, operator
 from .invoking import invoke
@@ -193,6 +196,12 @@ def item(x: Any) -> Any:
 
 @method(Tensor, "__bool__")
 def _truth(x: Any) -> Any:
+    if isinstance(x, Tensor) and any(type(n) is int and n > 1 for n in x.shape):
+        fail(
+            ShapeError(f"bool: {show(x.shape)}: only one element can be true or false; use any() or all()"),
+            "tensor-shape",
+        )
+        return unknown_bool()
     value = item(x) if isinstance(x, Tensor) and type(x.shape.numel()) is int else OPAQUE
     return bool(value) if type(value) in (bool, int, float) else unknown_bool()
 
@@ -257,15 +266,46 @@ def _set(x: Any, name: str, value: Any) -> None:
     return None
 
 
+def from_data(make: Native, data: Any, *arguments: Any, **keywords: Any) -> Any:
+    """`make` is `tensor` or the like. A list of unknown items, or of arrays, is made from one item."""
+    sizes: list[int] = []
+    while isinstance(data, Many) or (
+        type(data) in (list, tuple) and data and isinstance(data[0], (Array, Many))
+    ):
+        sizes, data = [*sizes, data.count if isinstance(data, Many) else len(data)], any_item(data)
+    one = make.run((data, *arguments), keywords)
+    if not sizes:
+        return one
+    return abstract_tensor([*sizes, *one.shape], one.dtype) if isinstance(one, Tensor) else OPAQUE
+
+
 def _new(cls: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if not (isinstance(cls, type) and issubclass(cls, Tensor)):
         raise TypeError
     if cls is Parameter and arguments and isinstance(arguments[0], Vague):
         return arguments[0]
     if cls is Parameter:
-        keywords.pop("requires_grad", None)
         data = arguments[0] if arguments else keywords.get("data")
+        learns = (*arguments[1:], keywords.get("requires_grad", True))[0]
+        if (
+            learns is True
+            and isinstance(data, Tensor)
+            and not (data.is_floating_point() or data.is_complex())
+        ):
+            return fail(
+                DTypeError(f"Parameter: a tensor of {data.dtype.name} cannot have a gradient"), "tensor-dtype"
+            )
+        if data is not None and not isinstance(data, Tensor) and is_plain(data):
+            return misused("arg-type", "Parameter: the data must be a tensor, not {}", data)
         return invoke(Parameter, "Parameter", (data, False), {})
+    if (
+        len(arguments) == 1
+        and isinstance(arguments[0], (Many, list, Array))
+        and (cls is Tensor or len(cls._dtypes) == 1)
+        and cls._rank is None
+    ):
+        dtype = tt.float32 if cls is Tensor else cls._dtypes[0]
+        return from_data(operator(tt.tensor), arguments[0], dtype=dtype)
     return invoke(cls, cls.__name__, arguments, keywords)
 
 

@@ -22,7 +22,8 @@ from ..core.sizes import Verdict, weigh
 from ..core.state import LIBRARY_STEPS, run
 from ..core.values import OPAQUE, Axes, Many, Opaque, Routine, Vague, many, tensor_from, tensor_value
 from .arguments import SomeDType, Spread, Survey
-from .failures import failed, suspect
+from .failures import failed
+from .suspicions import suspect
 
 
 def _describe(value: Any, held: list[Any]) -> Any:
@@ -93,7 +94,7 @@ def call_in_worlds(
         if verdict is Verdict.REQUIREMENT or (isinstance(error, DTypeError) and run.doubts_precision):
             return lose(f"this holds only for some sizes or dtypes: {error}", *given.values())
         return failed(error, name, list(given.values()), is_tentative=verdict is Verdict.SUSPECT)
-    note_success()
+    note_success(given=given.values())
     suspect(name, outcome.suspicions, ())
     for key, value in given.items():
         if key in outcome.changed:

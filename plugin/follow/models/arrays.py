@@ -21,6 +21,7 @@ from ..core.natives import NAMES, attribute, method, models, models_class
 from ..core.state import run
 from ..core.values import ANY_NUMBER, MISSING, OPAQUE, Array, Many, Opaque, Rest, Stream, current
 from ..library import tensors
+from ..library.arguments import as_indices
 from ..library.invoking import invoke
 from ..objects.calls import call
 from ..objects.iteration import collect
@@ -36,7 +37,9 @@ _DTYPES: Final = {name: getattr(tt, name) for name in _SAME_DTYPES.split()} | {
 }
 _REDUCING: Final = "sum prod mean std var argmax argmin any all cumsum cumprod"
 _SCALARS: Final = {bool: tt.bool, int: tt.int64, float: tt.float64, complex: tt.complex128}
-_TO_FLOAT: Final = "sqrt exp log log2 log10 log1p sin cos tan tanh"
+_TO_FLOAT: Final = (
+    "sqrt exp expm1 log log2 log10 log1p sin cos tan tanh sinh cosh arcsin arccos arctan arctan2 hypot"
+)
 _KEEPING: Final = {
     "abs": "abs",
     "absolute": "abs",
@@ -45,6 +48,11 @@ _KEEPING: Final = {
     "round": "round",
     "square": "square",
     "sign": "sign",
+    "mod": "remainder",
+    "multiply": "mul",
+    "add": "add",
+    "subtract": "sub",
+    **{each: each for each in ("isnan", "isfinite", "logical_and", "logical_or", "logical_not")},
 }
 _OPERATORS: Final = "add sub mul truediv floordiv mod pow matmul and or"
 
@@ -55,7 +63,7 @@ class ScalarType(Opaque):
     dtype: DType
 
 
-def _dtype(given: Any, default: Any = None) -> Any:
+def as_dtype(given: Any, default: Any = None) -> Any:
     if given is None or isinstance(given, ScalarType):
         return default if given is None else given.dtype
     found = _DTYPES.get(given) if type(given) is str else _SCALARS.get(real_class(given))
@@ -64,7 +72,7 @@ def _dtype(given: Any, default: Any = None) -> Any:
     return found
 
 
-def _quietly(function: Any, *arguments: Any, **keywords: Any) -> Any:
+def quietly(function: Any, *arguments: Any, **keywords: Any) -> Any:
     with run.using(muted=True, handlers=[], forks=0):
         result = invoke(function, function.__name__, arguments, keywords)
     if isinstance(result, Opaque) or result is NotImplemented:
@@ -72,23 +80,24 @@ def _quietly(function: Any, *arguments: Any, **keywords: Any) -> Any:
     return result
 
 
-def _wrapped(result: Any) -> Any:
+def wrapped(result: Any) -> Any:
     """A result without axes is a plain number, as NumPy's scalars nearly are."""
     if not isinstance(result, Tensor):
         return result
+    run.has_numpy_scalars |= not result.ndim
     return Array(tensor=result) if result.ndim else tensors.item(result)
 
 
-def _tensor(value: Any, dtype: Any = None) -> Tensor:
+def as_tensor(value: Any, dtype: Any = None) -> Tensor:
     value = current(value.tensor) if isinstance(value, Array) else value
-    if isinstance(value, range):
+    if isinstance(value, range) or type(value).__name__ == "deque":
         value = collect(value)
     if (
         type(value) in (list, tuple)
         and value
         and all(isinstance(current(each), (Array, Tensor)) for each in value)
     ):
-        value = _quietly(tt.stack, _promoted(*value))
+        value = quietly(tt.stack, _promoted(*value))
     if not isinstance(value, Tensor):
         with run.using(muted=True, handlers=[], forks=0):
             made = call(NAMES["torch.tensor"], (value,))
@@ -96,7 +105,7 @@ def _tensor(value: Any, dtype: Any = None) -> Tensor:
             value = call(NAMES["torch.tensor"], (value,), {"dtype": tt.float64}) if is_float else made
     if not isinstance(value, Tensor):
         raise TypeError
-    return value if dtype in (None, value.dtype) else _quietly(Tensor.to, value, dtype)
+    return value if dtype in (None, value.dtype) else quietly(Tensor.to, value, dtype)
 
 
 def _holds_array(value: Any) -> bool:
@@ -107,20 +116,20 @@ def _holds_array(value: Any) -> bool:
 
 def _promoted(*operands: Any, is_inexact: bool = False) -> list[Any]:
     """The operands in the dtype that NumPy gives their result. A Python number stays as it is."""
-    given = [each if type(each) in ANY_NUMBER else _tensor(each) for each in operands]
+    given = [each if type(each) in ANY_NUMBER else as_tensor(each) for each in operands]
     if not any(isinstance(each, Tensor) for each in given):
-        given[0] = _tensor(given[0])
+        given[0] = as_tensor(given[0])
     result = np.result_type(
         *(each.dtype.name if isinstance(each, Tensor) else each.__class__(1) for each in given)
     )
-    dtype = _dtype("float64" if is_inexact and result.kind in "biu" else result.name)
-    return [_tensor(each, dtype) if isinstance(each, Tensor) else each for each in given]
+    dtype = as_dtype("float64" if is_inexact and result.kind in "biu" else result.name)
+    return [as_tensor(each, dtype) if isinstance(each, Tensor) else each for each in given]
 
 
 def _operate(name: str, array: Any, other: Any) -> Any:
     if isinstance(other, Tensor):
         return NotImplemented
-    return _wrapped(_quietly(getattr(Tensor, name), *_promoted(array, other, is_inexact="truediv" in name)))
+    return wrapped(quietly(getattr(Tensor, name), *_promoted(array, other, is_inexact="truediv" in name)))
 
 
 for _name in [f"__{side}{word}__" for word in _OPERATORS.split() for side in ("", "r")]:
@@ -135,12 +144,19 @@ def _write(array: Array, *arguments: Any, **keywords: Any) -> Array:
     return array
 
 
+def _refuse_tensors(*operands: Any) -> None:
+    """For the functions that give a tensor for a tensor."""
+    if any(isinstance(each, Tensor) for each in operands):
+        raise TypeError
+
+
 def _elementwise(name: str, is_inexact: bool, *operands: Any) -> Any:
+    _refuse_tensors(*operands)
     given = _promoted(*operands, is_inexact=is_inexact)
-    return _wrapped(
-        _quietly(
+    return wrapped(
+        quietly(
             getattr(tt, name),
-            *(_tensor(each, next(x.dtype for x in given if isinstance(x, Tensor))) for each in given),
+            *(as_tensor(each, next(x.dtype for x in given if isinstance(x, Tensor))) for each in given),
         )
     )
 
@@ -156,7 +172,7 @@ method(Array, "__neg__")(partial(_elementwise, "neg", False))
 method(Array, "round")(partial(_elementwise, "round", False))
 
 
-def _sizes(shape: Any) -> Any:
+def as_sizes(shape: Any) -> Any:
     found = [shape] if isinstance(shape, int) or type(shape) is Opaque else collect(shape)
     if isinstance(found, Many) or type(shape) is Opaque:
         raise TypeError
@@ -164,124 +180,94 @@ def _sizes(shape: Any) -> Any:
 
 
 def _filled(function: Any, shape: Any, dtype: Any = None) -> Array:
-    return Array(tensor=_quietly(function, _sizes(shape), dtype=_dtype(dtype, tt.float64)))
-
-
-def _drawn(dtype: Any, place: int, *arguments: Any, size: Any = None, **options: Any) -> Any:
-    """`place` is that of the size among the arguments."""
-    size = arguments[place] if len(arguments) > place else size
-    if size is None and not all(type(each) in ANY_NUMBER for each in (*arguments, *options.values())):
-        raise TypeError
-    dtype = _dtype(options.get("dtype"), dtype)
-    return _wrapped(_quietly(tt.empty, [] if size is None else _sizes(size), dtype=dtype))
-
-
-class Generator(Opaque):
-    """What `np.random.default_rng` gives."""
+    return Array(tensor=quietly(function, as_sizes(shape), dtype=as_dtype(dtype, tt.float64)))
 
 
 for _name in ("zeros", "ones", "empty"):
     models(f"numpy.{_name}")(partial(_filled, getattr(tt, _name)))
     models(f"numpy.{_name}_like")(
         partial(
-            lambda make, like, dtype=None: Array(tensor=_quietly(make, _tensor(like, _dtype(dtype)))),
+            lambda make, like, dtype=None: Array(tensor=quietly(make, as_tensor(like, as_dtype(dtype)))),
             getattr(tt, f"{_name}_like"),
         )
     )
-for _name, _kind, _place in [
-    *[(each, tt.float64, 0) for each in ("random", "random_sample", "standard_normal")],
-    *[(each, tt.float64, 2) for each in ("normal", "uniform")],
-    *[(each, tt.int64, 2) for each in ("randint", "integers")],
-]:
-    _model = models(f"numpy.random.{_name}")(partial(_drawn, _kind, _place))
-    method(Generator, _name)(
-        partial(lambda draw, generator, *arguments, **options: draw(*arguments, **options), _model)
-    )
-models("numpy.random.default_rng numpy.random.RandomState")(lambda *seed, **named: Generator())
-models("numpy.random.rand numpy.random.randn")(lambda *sizes: _drawn(tt.float64, 0, sizes))
-method(Generator, "rand randn")(lambda generator, *sizes: _drawn(tt.float64, 0, sizes))
-models("numpy.random.permutation")(
-    lambda given: (
-        _drawn(tt.int64, 0, given)
-        if isinstance(given, int)
-        else Array(tensor=_quietly(tt.empty_like, _tensor(given)))
-    )
-)
 
 
 @models("numpy.array numpy.asarray numpy.ascontiguousarray numpy.copy")
 @method(Array, "astype copy")
 def _array(data: Any, dtype: Any = None, copy: Any = None) -> Array:
-    return Array(tensor=_tensor(data, _dtype(dtype)))
+    return Array(tensor=as_tensor(data, as_dtype(dtype)))
 
 
 @models("numpy.full")
 def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
     return Array(
-        tensor=_quietly(
-            tt.full, _sizes(shape), fill_value, dtype=_dtype(dtype, _SCALARS.get(fill_value.__class__))
+        tensor=quietly(
+            tt.full, as_sizes(shape), fill_value, dtype=as_dtype(dtype, _SCALARS.get(fill_value.__class__))
         )
     )
 
 
 @models("numpy.eye")
 def _eye(rows: Any, dtype: Any = None) -> Array:
-    return Array(tensor=_quietly(tt.eye, rows, dtype=_dtype(dtype, tt.float64)))
+    return Array(tensor=quietly(tt.eye, rows, dtype=as_dtype(dtype, tt.float64)))
 
 
 @models("numpy.arange")
 def _arange(*bounds: Any, dtype: Any = None) -> Array:
     default = tt.int64 if all(isinstance(each, int) for each in bounds) else tt.float64
-    return Array(tensor=_quietly(tt.arange, *bounds, dtype=_dtype(dtype, default)))
+    return Array(tensor=quietly(tt.arange, *bounds, dtype=as_dtype(dtype, default)))
 
 
 @models("numpy.linspace")
-def _linspace(start: Any, stop: Any, num: Any = 50) -> Array:
+def _linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None) -> Array:
     if not all(type(each) in ANY_NUMBER for each in (start, stop)):
         raise TypeError
-    return Array(tensor=_quietly(tt.linspace, start, stop, num, dtype=tt.float64))
+    made = quietly(tt.linspace, start, stop, num, dtype=as_dtype(dtype, tt.float64))
+    if endpoint is not True:
+        forget_data(made)
+    return Array(tensor=made)
 
 
-def _joined(name: str, arrays: Any, axis: Any = 0) -> Array:
+def _joined(name: str, arrays: Any, *axes: Any, axis: Any = MISSING) -> Array:
     found = collect(arrays)
     if isinstance(found, Many):
-        found = Many(kind=list, item=_tensor(current(found.item)), count=found.count)
+        found = Many(kind=list, item=as_tensor(current(found.item)), count=found.count)
     with run.using(muted=True, handlers=[], forks=0):
-        given = found if isinstance(found, Many) else _promoted(*map(_tensor, found))
-        return _array(call(NAMES[f"torch.{name}"], (given, axis)))
+        given = found if isinstance(found, Many) else _promoted(*map(as_tensor, found))
+        return _array(call(NAMES[f"torch.{name}"], (given, *axes), {} if axis is MISSING else {"dim": axis}))
 
 
 models("numpy.concatenate")(partial(_joined, "cat"))
 models("numpy.stack")(partial(_joined, "stack"))
 for _name in ("vstack", "hstack", "column_stack"):
-    models(f"numpy.{_name}")(
-        partial(
-            lambda join, arrays: Array(tensor=_quietly(join, _promoted(*map(_tensor, collect(arrays))))),
-            getattr(tt, _name),
-        )
-    )
+    models(f"numpy.{_name}")(partial(_joined, _name))
 
 
 def _reduced(name: str, array: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     is_plain = isinstance(array, (tuple, list)) and all(type(each) in ANY_NUMBER for each in array)
     if name == "prod" and axis is None and is_plain and array:
         # Sizes may be symbolic, which no tensor holds.
+        run.has_numpy_scalars = True
         return product(array)
-    (x,) = _promoted(_tensor(array), is_inexact=name in ("mean", "std", "var"))
+    (x,) = _promoted(as_tensor(array), is_inexact=name in ("mean", "std", "var"))
     if axis is None:
         if keepdims is not False:
             raise TypeError
-        x, axis = _quietly(tt.flatten, x), 0
+        x, axis = quietly(tt.flatten, x), 0
     options = {} if name.startswith("cum") else {"keepdim": keepdims}
-    return _wrapped(_quietly(getattr(tt, name), x, dim=axis, **options))
+    return wrapped(quietly(getattr(tt, name), x, dim=axis, **options))
 
 
 for _name, _ours in [*((each, each) for each in _REDUCING.split()), ("max", "amax"), ("min", "amin")]:
     method(Array, _name)(models(f"numpy.{_name}")(partial(_reduced, _ours)))
+method(Array, "__invert__")(partial(_elementwise, "bitwise_not", False))
+method(Array, "__abs__")(partial(_elementwise, "abs", False))
 
 
 def _viewed(function: Any, array: Any, *arguments: Any, axis: Any = MISSING) -> Array:
-    return Array(tensor=_quietly(function, _tensor(array), *arguments, *([] if axis is MISSING else [axis])))
+    _refuse_tensors(array)
+    return Array(tensor=quietly(function, as_tensor(array), *arguments, *([] if axis is MISSING else [axis])))
 
 
 for _name, _ours in {
@@ -295,7 +281,6 @@ for _name, _ours in {
     "tile": "tile",
     "triu": "triu",
     "tril": "tril",
-    "clip": "clamp",
 }.items():
     method(Array, _name)(models(f"numpy.{_name}")(partial(_viewed, getattr(Tensor, _ours))))
 
@@ -304,13 +289,74 @@ for _name, _ours in {
 @models("numpy.transpose")
 @method(Array, "transpose")
 def _transpose(array: Any, *order: Any, axes: Any = None) -> Array:
-    x = _tensor(array)
-    return _viewed(Tensor.permute, x, *(order or [axes or tuple(reversed(range(x.ndim)))]))
+    backwards = tuple(reversed(range(as_tensor(array).ndim)))
+    return _viewed(Tensor.permute, array, *(order or [axes or backwards]))
+
+
+def _like(shape: Any, dtype: Any) -> Any:
+    return wrapped(quietly(tt.empty, list(shape), dtype=dtype))
+
+
+def _chosen(*operands: Any) -> tuple[Any, Any]:
+    """The shape and dtype of a result whose elements each come from one of the operands."""
+    given = [each for each in _promoted(*operands) if isinstance(each, Tensor)]
+    return quietly(tt.broadcast_tensors, *given)[0].shape, given[0].dtype
+
+
+@models("numpy.clip")
+@method(Array, "clip")
+def _clip(array: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    _refuse_tensors(array)
+    return _like(*_chosen(array, *(each for each in (a_min, a_max) if each is not None)))
+
+
+@models("numpy.where")
+def _where(condition: Any, chosen: Any, other: Any) -> Any:
+    return _like(_chosen(condition, chosen, other)[0], _chosen(chosen, other)[1])
+
+
+@models("numpy.dot")
+@method(Array, "dot")
+def _dot(left: Any, right: Any) -> Any:
+    if as_tensor(right).ndim > 2:
+        raise TypeError
+    return _elementwise("matmul", False, left, right)
+
+
+@models("numpy.linalg.norm")
+def _norm(array: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+    return _reduced("std", array, axis, keepdims=keepdims)
+
+
+@models("numpy.diff")
+def _differences(array: Any, n: Any = 1, axis: Any = -1) -> Any:
+    return wrapped(quietly(tt.diff, as_tensor(array), n, axis))
+
+
+@models("numpy.repeat")
+@method(Array, "repeat")
+def _repeat(array: Any, repeats: Any, axis: Any = None) -> Any:
+    _refuse_tensors(array)
+    return wrapped(quietly(tt.repeat_interleave, as_tensor(array), repeats, axis))
+
+
+@models("numpy.sort numpy.flip numpy.roll numpy.nan_to_num")
+def _reordered(array: Any, *others: Any, axis: Any = -1) -> Any:
+    if axis is None or any(each is None for each in others):
+        raise TypeError
+    return _like(*_chosen(array))
+
+
+@models("numpy.argsort")
+@method(Array, "argsort")
+def _order(array: Any) -> Any:
+    _refuse_tensors(array)
+    return _like(as_tensor(array).shape, tt.int64)
 
 
 @method(Array, "__getitem__")
 def _at(array: Array, index: Any) -> Any:
-    x = _tensor(array)
+    x, index = as_tensor(array), as_indices(index)
     parts = index if type(index) is tuple else (index,)
     # The library has no negative steps. A reversed axis has its size, and other values.
     backwards = [
@@ -322,31 +368,31 @@ def _at(array: Array, index: Any) -> Any:
         for each in parts
     ]
     if any(backwards):
-        x = _quietly(tt.flip, x, (0,)) if backwards == [True] else _quietly(tt.empty_like, x)
-    result = _quietly(
+        x = quietly(tt.flip, x, (0,)) if backwards == [True] else quietly(tt.empty_like, x)
+    result = quietly(
         Tensor.__getitem__,
         x,
         tuple(slice(None) if is_reversed else each for each, is_reversed in zip(parts, backwards)),
     )
     # A float32 scalar is no Python float: a batch of them is float32.
-    return _wrapped(result) if result.ndim or result.dtype in _SCALARS.values() else Array(tensor=result)
+    return wrapped(result) if result.ndim or result.dtype in _SCALARS.values() else Array(tensor=result)
 
 
 @method(Array, "__iter__")
 def _rows(array: Array) -> Stream:
-    rows = tensors.rows(_tensor(array)).source
+    rows = tensors.rows(as_tensor(array)).source
     return Stream(
-        each._replace(item=_wrapped(each.item)) if type(each) is Rest else _wrapped(each) for each in rows
+        each._replace(item=wrapped(each.item)) if type(each) is Rest else wrapped(each) for each in rows
     )
 
 
-attribute(Array, "shape")(lambda array: tuple(_tensor(array).shape))
-attribute(Array, "ndim")(lambda array: _tensor(array).ndim)
-attribute(Array, "size")(lambda array: _tensor(array).shape.numel())
-attribute(Array, "dtype")(lambda array: ScalarType(dtype=_tensor(array).dtype))
-method(Array, "__len__")(lambda array: _tensor(array).shape[0] if _tensor(array).ndim else OPAQUE)
-method(Array, "tolist")(lambda array: tensors.tolist(_tensor(array)))
-method(Array, "item")(lambda array: tensors.item(_tensor(array)))
+attribute(Array, "shape")(lambda array: tuple(as_tensor(array).shape))
+attribute(Array, "ndim")(lambda array: as_tensor(array).ndim)
+attribute(Array, "size")(lambda array: as_tensor(array).shape.numel())
+attribute(Array, "dtype")(lambda array: ScalarType(dtype=as_tensor(array).dtype))
+method(Array, "__len__")(lambda array: as_tensor(array).shape[0] if as_tensor(array).ndim else OPAQUE)
+method(Array, "tolist")(lambda array: tensors.tolist(as_tensor(array)))
+method(Array, "item")(lambda array: tensors.item(as_tensor(array)))
 models_class(Array, "numpy.ndarray")(lambda *arguments, **keywords: OPAQUE)
 NAMES.update(
     {f"numpy.{name}": ScalarType(dtype=dtype, path=f"numpy.{name}") for name, dtype in _DTYPES.items()}
@@ -364,9 +410,9 @@ NAMES.update(
 
 @method(ScalarType, "__call__")
 def _cast(kind: ScalarType, value: Any) -> Any:
-    x = _tensor(value, kind.dtype)
+    x, run.has_numpy_scalars = as_tensor(value, kind.dtype), True
     return Array(tensor=x) if x.ndim or kind.dtype is tt.float32 else tensors.item(x)
 
 
 method((int, float), "item")(lambda number: number)
-method((int, float), "astype")(lambda number, dtype: _cast(ScalarType(dtype=_dtype(dtype)), number))
+method((int, float), "astype")(lambda number, dtype: _cast(ScalarType(dtype=as_dtype(dtype)), number))

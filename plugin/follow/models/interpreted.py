@@ -21,7 +21,20 @@ _HOMES: Final = {
         "operator": "itemgetter attrgetter",
         "contextlib": "nullcontext suppress",
     },
-    "scripts": {"argparse": "ArgumentParser", "tqdm": "tqdm trange", "tqdm.auto": "tqdm trange"},
+    "queues": {"collections": "deque"},
+    "scripts": {
+        "argparse": "ArgumentParser",
+        "tqdm": "tqdm trange",
+        "tqdm.auto": "tqdm trange",
+        "tyro": "cli",
+    },
+    "vision": {
+        "torchvision.datasets": "MNIST FashionMNIST:MNIST KMNIST:MNIST CIFAR10:CIFAR CIFAR100:CIFAR ImageFolder",
+        "torchvision.transforms": """Compose ToTensor Resize Grayscale CenterCrop:Crop RandomCrop:Crop
+            RandomResizedCrop:Crop Normalize:Keeping RandomHorizontalFlip:Keeping RandomVerticalFlip:Keeping
+            ColorJitter:Keeping RandomErasing:Keeping RandomAffine:Keeping GaussianBlur:Keeping
+            RandomGrayscale:Keeping AutoAugment:Keeping RandAugment:Keeping""",
+    },
     "training": {
         "torch.utils.data": "Dataset IterableDataset TensorDataset Subset random_split",
         "torch.nn": "DataParallel DistributedDataParallel",

@@ -127,8 +127,4 @@ def _extreme(choose: Any, /, *arguments: Any, key: Any = None, default: Any = MI
 
 models("builtins.min")(partial(_extreme, min))
 models("builtins.max")(partial(_extreme, max))
-models("random.random random.uniform random.gauss time.time time.perf_counter")(
-    lambda *limits: Unknown(float)
-)
-models("random.randint random.randrange")(lambda *limits: Unknown())
-models("random.choice")(lambda options: any_item(collect(options)))
+models("time.time time.perf_counter")(lambda: Unknown(float))

@@ -35,6 +35,7 @@ from ..core.values import (
     unknown_bool,
 )
 from ..library.arguments import SomeDType
+from ..library.packing import Packed
 from ..objects.attributes import (
     Super,
     class_of,
@@ -57,7 +58,13 @@ _NUMBERS: Final = {
     "numbers.Real": (int, float),
     "numbers.Integral": (int,),
 }
-_STANDS_FOR: Final[dict[type, type]] = {Vague: Tensor, Array: Array, Axes: tuple, SomeDType: DType}
+_STANDS_FOR: Final[dict[type, type]] = {
+    Vague: Tensor,
+    Array: Array,
+    Axes: tuple,
+    SomeDType: DType,
+    Packed: Packed,
+}
 # A class from one of these may be a base of a known one.
 _OPEN_HOMES: Final = (
     "torch.",

@@ -34,6 +34,8 @@ _SEQUENCES: Final = (list, tuple)
 def as_index(value: Any) -> Any:
     """An int, which may be symbolic or unknown."""
     value = value.tensor if isinstance(value, Array) else value
+    if isinstance(value, Tensor) and value.is_floating_point():
+        fail(TypeError(), "tensor-dtype", f"a tensor of {value.dtype.name} cannot stand for an int")
     value = item(value) if isinstance(value, Tensor) else value
     if isinstance(value, int):
         return value.value if isinstance(value, enum.Enum) else value + 0
@@ -164,7 +166,7 @@ def _touched(sequence: list[Any]) -> list[Any]:
     return sequence
 
 
-def _stretch(sequence: Any, found: Any, count: Any) -> None:
+def stretch(sequence: Any, found: Any, count: Any) -> None:
     """Makes a list stand for `count` items, each like `found` or like one that it holds."""
     if isinstance(sequence, Many):
         run.journal.touch(vars(sequence), sequence)
@@ -178,7 +180,7 @@ def _stretch(sequence: Any, found: Any, count: Any) -> None:
 @method((list, Many), "append")
 def _append(sequence: Any, value: Any) -> None:
     if isinstance(sequence, Many) or len(sequence) >= MAX_ITEMS:
-        _stretch(sequence, value, _count(sequence) + 1)
+        stretch(sequence, value, _count(sequence) + 1)
     else:
         _touched(sequence).append(value)
 
@@ -191,7 +193,7 @@ def _extend(sequence: Any, source: Any) -> None:
         forget(added)
     elif isinstance(sequence, Many) or isinstance(added, Many) or len(sequence) + len(added) > MAX_ITEMS:
         if isinstance(added, Many) or added:
-            _stretch(sequence, any_item(added), _count(sequence) + _count(added))
+            stretch(sequence, any_item(added), _count(sequence) + _count(added))
     else:
         _touched(sequence).extend(added)
 
@@ -215,7 +217,7 @@ def _multiplied(sequence: Any, times: Any) -> Any:
 @method((list, Many), "insert")
 def _insert(sequence: Any, index: Any, value: Any) -> None:
     if isinstance(sequence, Many) or (exact := _exact(index)) is MISSING or len(sequence) >= MAX_ITEMS:
-        _stretch(sequence, value, _count(sequence) + 1)
+        stretch(sequence, value, _count(sequence) + 1)
     else:
         _touched(sequence).insert(exact, value)
 
@@ -226,9 +228,9 @@ def _assign(sequence: Any, index: Any, value: Any) -> None:
     if type(index) is slice:
         value = collect(value)
         if exact is MISSING or isinstance(value, Many) or len(sequence) + len(value) > MAX_ITEMS:
-            return _stretch(sequence, any_item(value), unknown_size())
+            return stretch(sequence, any_item(value), unknown_size())
     elif exact is MISSING:
-        return _stretch(sequence, value, _count(sequence))
+        return stretch(sequence, value, _count(sequence))
     try:
         _touched(sequence)[exact] = value
     except (IndexError, ValueError) as error:
@@ -241,7 +243,7 @@ def _pop(sequence: Any, index: Any = -1) -> Any:
     exact = MISSING if isinstance(sequence, Many) else _exact(index)
     if exact is MISSING:
         found = any_item(sequence)
-        _stretch(sequence, found, unknown_size() if type(index) is slice else _count(sequence) - 1)
+        stretch(sequence, found, unknown_size() if type(index) is slice else _count(sequence) - 1)
         return found
     if type(exact) is slice:
         del _touched(sequence)[exact]
@@ -275,7 +277,7 @@ def sort(sequence: list[Any], *, key: Any = None, reverse: Any = False) -> None:
     held = list(sequence)
     keys = held if key is None else [call(key, (current(each),)) for each in held]
     if not is_definite(keys) or (backwards := truth(reverse)) is None:
-        return _stretch(sequence, any_item(held), len(held)) if len(held) > 1 else None
+        return stretch(sequence, any_item(held), len(held)) if len(held) > 1 else None
     run.spend(len(held))
     _touched(sequence)[:] = [
         held[i] for i in sorted(range(len(held)), key=keys.__getitem__, reverse=backwards)

@@ -32,6 +32,24 @@ def _signature(target: Any) -> Any:
     return new_namespace({"parameters": run.journal.born(parameters)}, is_complete=False)
 
 
+@models("inspect.getfullargspec")
+def _specification(function: Any) -> Any:
+    if not isinstance(function, Function) or not function.source.is_users:
+        raise TypeError
+    given, defaults = function.node.args, function.defaults
+    named = [each.arg for each in given.kwonlyargs]
+    fields = {
+        "args": run.journal.born(list(function.positional)),
+        "varargs": given.vararg and given.vararg.arg,
+        "varkw": given.kwarg and given.kwarg.arg,
+        "defaults": tuple(defaults[name] for name in function.positional if name in defaults) or None,
+        "kwonlyargs": run.journal.born(named),
+        "kwonlydefaults": run.journal.born({name: defaults[name] for name in named if name in defaults})
+        or None,
+    }
+    return new_namespace(fields, is_complete=False)
+
+
 @method(Function, "__setattr__")
 def _set(function: Function, name: str, value: Any) -> None:
     if name == "__wrapped__":

@@ -32,7 +32,7 @@ def _plainly(name: str, text: str, *arguments: Any, **keywords: Any) -> Any:
     try:
         result = getattr(str, name)(text, *arguments, **keywords)
     except (IndexError, ValueError) as error:
-        return fail(error)
+        return fail(error, "index" * (run.is_certain and name == "__getitem__"))
     return (
         limited(result)
         if type(result) is str
@@ -54,6 +54,8 @@ def _replace(text: str, old: str, new: str, count: int = -1) -> Any:
 
 @method(str, "__mul__ __rmul__")
 def _repeat(text: str, times: Any) -> Any:
+    if type(times) is float:
+        return NotImplemented
     return limited(text * times) if type(times) is int and len(text) * times <= MAX_ITEMS else OPAQUE
 
 

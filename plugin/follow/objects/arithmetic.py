@@ -12,7 +12,7 @@ from typedtensor._rules.branching import Undecidable
 from typedtensor._rules.symbolic import is_symbolic
 from typedtensor._rules.unknown import Unknown, is_unknown
 
-from ..core.findings import fail
+from ..core.findings import fail, holds_tensor
 from ..core.flow import fork
 from ..core.forgetting import forget
 from ..core.state import MAX_BITS, run
@@ -55,10 +55,10 @@ def _plain(value: Any) -> Any:
 
 def misapplied(name: str, left: Any, right: Any) -> Any:
     """A number may be NumPy's, which takes a list for an array."""
-    has_number = type(left) in NUMBERS or type(right) in NUMBERS
+    has_number = run.has_numpy_scalars and (type(left) in NUMBERS or type(right) in NUMBERS)
     has_sequence = isinstance(left, (list, tuple)) or isinstance(right, (list, tuple))
     is_numeric = name in ("sub", "mul", "truediv", "pow") or float in (type(left), type(right))
-    if has_number and has_sequence and is_numeric:
+    if has_number and has_sequence and is_numeric and not (holds_tensor(left) or holds_tensor(right)):
         return OPAQUE
     return misused("operator", f"{name} does not take {{}} and {{}}", left, right)
 
@@ -92,7 +92,7 @@ def binary(name: str, left: Any, right: Any, *, in_place: bool = False) -> Any:
 def unary(name: str, operand: Any) -> Any:
     if type(operand) not in ANY_NUMBER:
         result = call_special(operand, f"__{name}__")
-        return OPAQUE if result is MISSING else result
+        return misused("operator", f"{name} does not take {{}}", operand) if result is MISSING else result
     try:
         return getattr(operator, name)(operand)
     except (Undecidable, TypeError):

@@ -33,6 +33,8 @@ from .calls import bind, call, call_special
 from .lookup import Foreign, is_dunder, kept_apart, lookup, real_class
 
 _REGISTRIES: Final = ("_parameters", "_buffers", "_modules")
+# A list, a dict or an array has these.
+_OF_OTHERS: Final = ("append", "extend", "keys", "items", "astype")
 
 
 class Super(Opaque):
@@ -106,11 +108,15 @@ def _is_fully_known(owner: Any, name: str) -> bool:
     if type(owner) in (type(None), str, tuple, list, dict) or (isinstance(owner, tuple) and name[0] != "_"):
         return not hasattr(type(owner), name)
     if type(owner) in NUMBERS:
-        # It may be one of NumPy's.
-        return not (hasattr(type(owner), name) or (hasattr(np.float64, name) and not is_dunder(name)))
+        may_be_numpys = run.has_numpy_scalars and hasattr(np.float64, name) and not is_dunder(name)
+        return not (hasattr(type(owner), name) or may_be_numpys)
     if isinstance(owner, Tensor):
         # PyTorch's tensors have some attributes that ours lack, but hardly one that the project gives.
-        is_given = name[0] != "_" and run.project.mentions(name) and not hasattr(Tensor, name)
+        is_given = (
+            name[0] != "_"
+            and (name in _OF_OTHERS or run.project.mentions(name))
+            and not hasattr(Tensor, name)
+        )
         return is_given and run.is_certain and name not in run.tensor_attributes
     is_private = name.startswith("_") and isinstance(owner, Module) and not run.project.mentions(name)
     return is_instance_with_state(owner) and not (id(owner) in run.unsure or is_dunder(name) or is_private)

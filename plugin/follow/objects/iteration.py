@@ -12,7 +12,7 @@ from ..core.exits import Raised
 from ..core.forgetting import forget, replace
 from ..core.repeating import Pace, drained, summary_of
 from ..core.state import MAX_ITEMS, run
-from ..core.values import MISSING, OPAQUE, Many, Opaque, Rest, Stream, current, many, unknown_rest
+from ..core.values import MISSING, OPAQUE, Many, OneOf, Opaque, Rest, Stream, current, many, unknown_rest
 from .calls import call_special, special
 from .misuse import misused
 
@@ -20,6 +20,8 @@ from .misuse import misused
 def items(value: Any) -> Iterator[Any]:
     """The items. Where they are not known one by one, the last is a `Rest`."""
     value = current(value)
+    if isinstance(value, OneOf) and len(others := [each for each in value.options if each is not None]) == 1:
+        value = current(others[0])
     kind = type(value)
     if kind is tuple:
         return map(current, value)
@@ -120,3 +122,12 @@ def any_item(found: Any) -> Any:
     """What each item of a list, a tuple or a `Many` is."""
     item = found.item if isinstance(found, Many) else summary_of(list(found)).item
     return OPAQUE if item is MISSING else current(item)
+
+
+def transposed(rows: Rest) -> Stream:
+    """`zip(*rows)`, where the number of rows is not known one by one."""
+
+    def column(item: Any) -> Any:
+        return item._replace(item=column(item.item)) if type(item) is Rest else many(tuple, item, rows.count)
+
+    return Stream(map(column, items(rows.item)))

@@ -85,3 +85,8 @@ class tqdm:
 
 def trange(*bounds: int, **options: Any) -> Any:
     return tqdm(range(*bounds))
+
+
+def cli(settings: Any, **options: Any) -> Any:
+    """tyro's, with the defaults of a dataclass."""
+    return settings() if isinstance(settings, type) and not options else UNKNOWN(settings)

@@ -134,7 +134,7 @@ def _follow_path(
     assumed = Notes().assumed
     for _ in range(MAX_RESTARTS):
         attempt, notes = Attempt(answers, learnt, function=function), Notes(assumed=assumed)
-        fresh = {"stack": [], "parked": [], "handlers": [], "layers": [], "muted": False}
+        fresh = {"stack": [], "parked": [], "handlers": [], "layers": [], "muted": False, "path": object()}
         with (
             run.using(attempt=attempt, notes=notes, doubts_precision=run.doubts_precision, **fresh),
             modes.using(autocast=None),

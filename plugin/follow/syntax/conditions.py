@@ -35,10 +35,28 @@ def _mentions(test: ast.AST, pattern: re.Pattern[str]) -> bool:
     return any(map(pattern.search, effects.read | effects.attributes))
 
 
-def _undecided(frame: Frame, test: ast.AST, *branches: Callable[[], Any]) -> Any:
-    """A test of a shape may rule a branch out, in a way that was not followed. Its errors are then none."""
+def _is_of_progress(test: ast.AST, glances: int) -> bool:
+    """Whether it only asks how far some count has got, as `len(memory) >= batch_size` does."""
+    return (
+        run.glances == glances
+        and not run.attempt.made
+        and all(
+            isinstance(each.ops[0], (ast.Lt, ast.LtE, ast.Gt, ast.GtE))
+            or isinstance(getattr(each.left, "op", None), ast.Mod)
+            for each in ast.walk(test)
+            if isinstance(each, ast.Compare)
+        )
+    )
+
+
+def _undecided(frame: Frame, test: ast.AST, glances: int, *branches: Callable[[], Any]) -> Any:
+    """A test of a shape may rule a branch out, in a way that was not followed. Its errors are then none.
+
+    `glances` is their count before the test.
+    """
     frame.node = test
-    with run.using(muted=run.muted or _mentions(test, _OF_TENSORS) or _mentions(test, _OF_KINDS)):
+    is_of_shape = _mentions(test, _OF_TENSORS) or _mentions(test, _OF_KINDS)
+    with run.using(muted=run.muted or (is_of_shape and not _is_of_progress(test, glances))):
         return fork(*branches)
 
 
@@ -68,9 +86,9 @@ def _decide_each(frame: Frame, tests: list[ast.expr], is_all: bool, wanted: bool
 
 
 def branch(frame: Frame, test: ast.expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-    answer = decide(frame, test)
+    glances, answer = run.glances, decide(frame, test)
     if answer is None:
-        return _undecided(frame, test, then, otherwise)
+        return _undecided(frame, test, glances, then, otherwise)
     return then() if answer else otherwise()
 
 
@@ -79,8 +97,8 @@ def _raises(body: list[ast.stmt]) -> bool:
 
 
 def _report_guard(frame: Frame, test: ast.expr, what: str) -> None:
-    """A check of the program's own that is sure to fail, if it is about sizes."""
-    is_of_sizes = _mentions(test, _OF_TENSORS) or isinstance(frame.receiver, Module)
+    """A check of the program's own that is sure to fail, if it is about sizes or a model's settings."""
+    is_of_sizes = _mentions(test, _OF_TENSORS) or any(isinstance(each.receiver, Module) for each in run.stack)
     tests_none = any(isinstance(each, (ast.Is, ast.IsNot)) for each in ast.walk(test))
     if run.is_certain and is_of_sizes and not tests_none and not run.handlers:
         frame.node = test
@@ -90,12 +108,18 @@ def _report_guard(frame: Frame, test: ast.expr, what: str) -> None:
 @handles("If")
 def _if(frame: Frame, node: ast.If) -> None:
     wanted = None if _raises(node.body) == _raises(node.orelse) else _raises(node.orelse)
-    answer = decide(frame, node.test, wanted)
+    glances, answer = run.glances, decide(frame, node.test, wanted)
     if answer is None:
-        _undecided(frame, node.test, partial(execute, frame, node.body), partial(execute, frame, node.orelse))
+        _undecided(
+            frame,
+            node.test,
+            glances,
+            partial(execute, frame, node.body),
+            partial(execute, frame, node.orelse),
+        )
         return
-    if answer and wanted is False:
-        _report_guard(frame, node.test, "this is true, so the program raises")
+    if wanted is (not answer):
+        _report_guard(frame, node.test, f"this is {str(answer).lower()}, so the program raises")
     execute(frame, node.body if answer else node.orelse)
 
 
@@ -118,12 +142,13 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
 @handles("BoolOp")
 def _first_decisive(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
     for place, each in enumerate(node.values[start:-1], start):
-        value = evaluate(frame, each)
+        glances, value = run.glances, evaluate(frame, each)
         answer = truth(value)
         if answer is None:
             # A bool that ends an `and` is False, and one that ends an `or` is True.
             ending = isinstance(node.op, ast.Or) if isinstance(value, bool) else value
-            return _undecided(frame, each, lambda: ending, partial(_first_decisive, frame, node, place + 1))  # noqa: B023
+            rest = partial(_first_decisive, frame, node, place + 1)
+            return _undecided(frame, each, glances, lambda: ending, rest)  # noqa: B023
         if answer == isinstance(node.op, ast.Or):
             return value
     return evaluate(frame, node.values[-1])

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from typedtensor._core.tensor.base import Tensor
+from typedtensor._core.tensor.spec import Size
 from typedtensor._rules.unknown import Unknown
 
 from ..core.findings import note_value
@@ -53,6 +55,7 @@ def evaluate(frame: Frame, node: ast.AST) -> Any:
         run.unknowns += type(value) in _UNKNOWN
     elif type(value) is Unknown:
         run.unknowns += 1
+    run.glances += isinstance(value, (Tensor, Size, Opaque)) and not isinstance(value, Many)
     if frame.source is run.project.main:
         note_value(frame, node, value)
     return value

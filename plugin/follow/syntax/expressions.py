@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from typing import Any, Final
 
 from typedtensor._backends.devices import META
 from typedtensor._rules.unknown import unknown_size
 from typedtensor.nn import Sequential
 
-from ..core.findings import lose
+from ..core.findings import fail, lose
 from ..core.forgetting import forget
-from ..core.natives import Native
+from ..core.natives import NAMES, Native
 from ..core.repeating import drained
 from ..core.state import MAX_ITEMS, Frame, run
 from ..core.values import (
@@ -29,16 +30,18 @@ from ..library.arguments import Spread
 from ..library.containers import Chain
 from ..objects.arithmetic import binary, bounded, unary
 from ..objects.attributes import find_attribute
-from ..objects.calls import call
+from ..objects.calls import call, special
 from ..objects.comparing import as_bool, is_definite, negated
-from ..objects.iteration import gathered, items
+from ..objects.iteration import flattened, gathered, items, transposed
 from ..objects.mappings import pairs_of
 from ..objects.misspelling import missing_attribute
+from ..objects.misuse import misused
 from ..objects.subscripts import get_item
 from ..objects.text import formatted, joined
 from .conditions import decide
 from .dispatch import evaluate, handles
-from .scopes import mangled, read_name, write_name
+from .effects import effects_of
+from .scopes import home_of, mangled, read_name, write_name
 
 OPERATORS: Final = {
     ast.Add: "add",
@@ -68,7 +71,20 @@ def _constant(frame: Frame, node: ast.Constant) -> Any:
 
 @handles("Name")
 def _name(frame: Frame, node: ast.Name) -> Any:
-    return read_name(frame.scope, node.id if frame.owner is None else mangled(frame.owner, node.id))
+    name = node.id if frame.owner is None else mangled(frame.owner, node.id)
+    value = read_name(frame.scope, name)
+    if type(value) is Opaque and value.path == name and run.is_certain and _is_unbound(frame, name):
+        frame.node = node
+        return fail(NameError(), "name-defined", f'"{name}" has no value yet')
+    return value
+
+
+def _is_unbound(frame: Frame, name: str) -> bool:
+    """Only for a function's own variables, since a global may come from anywhere."""
+    if frame.function is None or frame.scope.module.stars or hasattr(builtins, name):
+        return False
+    effects = effects_of(frame.function.node)
+    return name in effects.assigned - effects.outer.keys() and home_of(frame.scope, name) is None
 
 
 @handles("NamedExpr")
@@ -218,12 +234,16 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
         pairs = [(keyword.arg, value)] if keyword.arg else pairs_of(value)
+        if pairs is None and special(value, "keys") is MISSING:
+            misused("arg-type", "{} is not a mapping", value)
         is_known = pairs is not None and all(type(name) is str for name, _ in pairs)
         keywords.update(pairs if pairs is not None and is_known else {UNKNOWN_KEYWORDS: forget(value)})
     frame.node = node
     if len(arguments) > MAX_ITEMS or any(type(each) is Rest for each in arguments):
         if function is Sequential and len(arguments) <= MAX_ITEMS:
             return Chain(parts=arguments, holds=tuple(arguments))
+        if function is NAMES["builtins.zip"] and len(arguments) <= MAX_ITEMS:
+            return transposed(flattened(arguments))
         forget(function if isinstance(function, Routine) else None, *arguments, *keywords.values())
         forget(function.receiver if isinstance(function, Method) else None)
         return lose("the number of arguments is unknown", *arguments)

@@ -78,7 +78,7 @@ def module_at(file: Path, name: str) -> FollowedModule:
 
 
 def run_module(module: FollowedModule, steps: int) -> None:
-    """A statement that cannot be finished leaves its effects unknown, and nothing after it is reported."""
+    """A statement that cannot be finished leaves its effects unknown."""
     assert module.source is not None
     module.is_started = True
     with entered(Frame(module.source, module.scope, "<module>", module.source.tree)) as frame:
@@ -86,7 +86,7 @@ def run_module(module: FollowedModule, steps: int) -> None:
         for statement in module.source.tree.body:
             run.limit = max(limit, run.steps + SPARE_STEPS)
             if not _finishes(frame, statement):
-                run.muted, run.limit = True, run.steps + MODULE_STEPS
+                run.limit = run.steps + MODULE_STEPS
                 del run.parked[:]
                 forget_effects(module.scope, statement, everything=run.steps > limit)
 
@@ -94,9 +94,14 @@ def run_module(module: FollowedModule, steps: int) -> None:
 def _finishes(frame: Frame, statement: ast.stmt) -> bool:
     try:
         execute(frame, [statement])
-    except (Exit, Exhausted, RecursionError):
+    except Exit:
+        # What comes after is never run. A definition that raises is likelier to have been followed wrongly.
+        run.muted |= not isinstance(statement, (ast.FunctionDef, ast.ClassDef))
+        return False
+    except (Exhausted, RecursionError):
         return False
     except Exception as fault:
+        run.muted = True
         run.project.note_fault(frame.source.span(statement), fault)
         return False
     return True
