@@ -75,7 +75,7 @@ def _forward(function: Any, layer: Module, /, *arguments: Any, **keywords: Any) 
     ):
         given = "a NumPy array" if isinstance(arguments[0], Array) else "a PackedSequence"
         return fail(TypeError(), "arg-type", f"{name}: the input must be a tensor, not {given}")
-    if arguments and type(arguments[0]) in ATOMS and layer._parameters:
+    if arguments and type(arguments[0]) in (*ATOMS, dict) and layer._parameters:
         return misused("arg-type", f"{name}: the input must be a tensor, not {{}}", arguments[0])
     if isinstance(layer, LazyModuleMixin) and layer.has_uninitialized_params():
         if is_followed(type(layer)) or not all(isinstance(each, Tensor) for each in arguments):

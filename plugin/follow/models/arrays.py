@@ -33,7 +33,8 @@ _DTYPES: Final = {name: getattr(tt, name) for name in _SAME_DTYPES.split()} | {
     "bool_": tt.bool,
     "single": tt.float32,
     "float": tt.float64,
-    "int": tt.int64,
+    "half": tt.float16,
+    **dict.fromkeys(("int", "int_", "intp", "long", "longlong"), tt.int64),
 }
 _REDUCING: Final = "sum prod mean std var argmax argmin any all cumsum cumprod"
 _SCALARS: Final = {bool: tt.bool, int: tt.int64, float: tt.float64, complex: tt.complex128}

@@ -99,8 +99,10 @@ def _raises(body: list[ast.stmt]) -> bool:
 def _report_guard(frame: Frame, test: ast.expr, what: str) -> None:
     """A check of the program's own that is sure to fail, if it is about sizes or a model's settings."""
     is_of_sizes = _mentions(test, _OF_TENSORS) or any(isinstance(each.receiver, Module) for each in run.stack)
+    # A setting that is None by default may be one that the user has to give.
     tests_none = any(isinstance(each, (ast.Is, ast.IsNot)) for each in ast.walk(test))
-    if run.is_certain and is_of_sizes and not tests_none and not run.handlers:
+    is_excused = tests_none and not any(each.name.endswith(".forward") for each in run.stack)
+    if run.is_certain and is_of_sizes and not is_excused and not run.handlers:
         frame.node = test
         report("tensor-shape", f"{what}: {ast.unparse(test)[:200]}")
 
