@@ -21,7 +21,7 @@ ALLOWED = {
     r"default value of type \S+_Absent": "a private marker says that a keyword was not given",
     r"Methods\.__class_getitem__ is not present in stub": "checkers know subscription from Generic",
     r"Methods\.__torch_function__ is not present in stub": "it only refuses PyTorch's operators",
-    r"\.__all__ names exported from the stub": "a stub must list the private names and modules that it passes on",
+    r"\.__all__ names exported from the stub": "a stub must list the private names that it passes on",
     r"^typedtensor\.TensorOf\.(__class_getitem__|root) ": "to checkers it is a generic tensor class",
     r"^typedtensor\.torch\.(Dim|TensorOf|Tensor\.__)": "to checkers these extend int and PyTorch's tensor",
 }
