@@ -1,10 +1,14 @@
 """Compiled operators give what NumPy's kernels give, for any strides and however the work is cut up."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import typedtensor as tt
+from typedtensor import nn
 from typedtensor._backends.cpu.native import compiler, loops, multiplying, products, scattering, transposing
+from typedtensor._backends.cpu.threads import _Chosen
 from typedtensor.nn import functional as F
 
 from ..compiling import always_compiled, never_compiled
@@ -34,6 +38,10 @@ CALLS = {
     "transposed": (lambda x, w: F.conv_transpose2d(x, w, None, (3, 2), 1, 1), IMAGES, (4, 6, 2, 4)),
     "depthwise": (lambda x, w: F.conv2d(x, w, None, 1, 1, 1, 4), IMAGES, (4, 1, 3, 3)),
     "pools": (lambda x: F.max_pool2d(x, 3, 2, 1) + F.avg_pool2d(x, 3, 2, 1), IMAGES),
+    "adaptive": (lambda x: F.adaptive_max_pool2d(x, (5, 3)) + F.adaptive_max_pool2d(x, (1, 3)), IMAGES),
+    "grid": (lambda x, grid: F.grid_sample(x, grid, align_corners=False), IMAGES, (2, 6, 9, 2)),
+    "bags": (lambda x, w: F.embedding_bag(INDEX[0], x, mode="sum", per_sample_weights=w), (5, 21), (70, 19)),
+    "borders": (lambda x: F.pad(x, (2, 3, 1, 0), "reflect") + F.pad(x, (2, 3, 1, 0), "replicate"), IMAGES),
     "interpolate": (lambda x: F.interpolate(x, (20, 9), mode="bilinear"), IMAGES),
     "attention": (lambda q, k: F.scaled_dot_product_attention(q, k, k, is_causal=True), (2, 40, 8), (50, 8)),
 }
@@ -86,6 +94,56 @@ def test_a_processor_with_narrower_vectors(name, monkeypatch):
     finally:
         for each in caches:
             each.cache_clear()
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+@pytest.mark.parametrize(("batch", "threads"), [(1, 1), (5, 1), (70, 3)])
+def test_a_recurrence_in_one_loop(kind, batch, threads, monkeypatch):
+    monkeypatch.setattr(_Chosen, "count", threads)
+    layer, x = kind(3, 80, 2, bidirectional=True), tt.randn(4, batch, 3, requires_grad=True)
+    results = []
+    for way in (never_compiled, always_compiled):
+        with way():
+            outputs, last = layer(x)
+            loss = outputs.sin().sum() + last[1].sum()
+            results.append([outputs, last, tt.autograd.grad(loss, [x, *layer.parameters()])])
+    tt.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("way", [never_compiled, always_compiled])
+@pytest.mark.parametrize(("size", "groups"), [(3, 1), (1, 1), (3, 2), (3, 10)])
+@pytest.mark.parametrize("kind", [nn.Conv2d, nn.ConvTranspose2d])
+def test_channels_stay_last_through_a_model_in_that_format(kind, size, groups, way):
+    model = nn.Sequential(kind(10, 10, size, 2, size // 2, groups=groups), nn.BatchNorm2d(10))
+    x = tt.randn(2, 10, 7, 9)
+
+    def run(x):
+        x = x.detach().requires_grad_()
+        y = model(x)
+        return y, tt.autograd.grad(F.max_pool2d(y, 2).sin().sum(), [x, model[0].weight])
+
+    expected = run(x)
+    model.to(memory_format=tt.channels_last)
+    with way():
+        found = run(x.contiguous(memory_format=tt.channels_last))
+    assert expected[0].is_contiguous() and found[0].is_contiguous(memory_format=tt.channels_last)
+    tt.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("call", "values"),
+    [
+        (
+            tt.erfinv,
+            lambda: tt.cat([tt.linspace(-1.1, 1.1, 999), 1 - 2 ** -tt.arange(26.0), tt.tensor([-1.0, 0])]),
+        ),
+        (partial(tt.polygamma, 1), lambda: tt.cat([tt.linspace(-9.9, 30, 999), 10 ** tt.arange(-9.0, 9)])),
+    ],
+)
+def test_series_for_single_precision(call, values):
+    with always_compiled():
+        found = call(values())
+    tt.testing.assert_close(found, call(values().double()).float(), rtol=6e-7, atol=0, equal_nan=True)
 
 
 def test_an_operand_that_overlaps_the_target_is_read_first():

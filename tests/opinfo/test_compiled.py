@@ -1,6 +1,7 @@
 """The comparison with PyTorch again, with compiled kernels at every size.
 
-Most of the time goes on compiling, so this takes a few samples. `python -m tests.opinfo --compiled` takes all.
+Most of the time goes on compiling, so this takes a few samples.
+`python -m tests.opinfo --compiled` takes all.
 """
 
 import pytest

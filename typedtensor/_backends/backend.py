@@ -8,7 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +21,34 @@ HostArray: TypeAlias = np.ndarray[Any, Any]
 # A function that raises for a bad integer, and then its further arguments.
 Check: TypeAlias = tuple[Any, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Picks(NamedTuple):
+    """For each value of a scatter, where to read it along an axis of some size and stride, and its factor."""
+
+    positions: Array
+    size: int
+    stride: int
+    factors: Array
+
+
+class Product(NamedTuple):
+    """The arguments of `contract`, with a first axis for the steps of a recurrence."""
+
+    left: Array
+    right: Array
+    axes: tuple[int, ...]
+    out: Array
+    addend: Array
+
+
+class Pointwise(NamedTuple):
+    """Likewise those of `run_formula`, for arrays of one shape."""
+
+    formula: Formula
+    constants: Sequence[float]
+    inputs: Sequence[Array]
+    outputs: Sequence[Array]
 
 
 class Backend(ABC):
@@ -161,6 +189,17 @@ class Backend(ABC):
         """Writes `(left * right).sum(axes, keepdims=True) + addend` to `out`. Halves may meet float32."""
         raise NotImplementedError
 
+    def recur(self, steps: int, *jobs: Product | Pointwise) -> None:
+        """Runs the jobs in turn on the first item of each of their arrays, then on the second, and so on."""
+        for step in range(steps):
+            for job in jobs:
+                if isinstance(job, Product):
+                    addend = None if job.addend is None else job.addend[step]
+                    self.contract(job.left[step], job.right[step], job.axes, job.out[step], addend)
+                else:
+                    inputs, outputs = ([each[step] for each in side] for side in (job.inputs, job.outputs))
+                    self.run_formula(job.formula, job.constants, inputs, outputs, outputs[0].shape, ())
+
     def scatter(
         self,
         ufunc: str | None,
@@ -168,6 +207,7 @@ class Backend(ABC):
         values: Array,
         indices: Sequence[tuple[Array, int, int]],
         shape: tuple[int, ...],
+        picks: Picks | None = None,
     ) -> None:
         """Writes `values` in order to the places that `Tracer.pick` reads, or combines them with those."""
         raise NotImplementedError

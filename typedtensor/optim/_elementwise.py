@@ -42,11 +42,14 @@ class ElementwiseOptimizer(SeparableOptimizer):
 
     def _update_all(self, work: list[Work]) -> None:
         scratch: dict[object, Array] = {}
+        # A rule's numbers change with each step, and tracing it anew costs more than a tiny model gains.
+        total = sum([each._data.size for _, each, _ in work if each._data is not None])
         for group, parameter, gradient in work:
-            self._run_rule(group, parameter, gradient.to_dense() if gradient.is_sparse else gradient, scratch)
+            dense = gradient.to_dense() if gradient.is_sparse else gradient
+            self._run_rule(group, parameter, dense, scratch, total)
 
     def _run_rule(
-        self, group: Group, parameter: Tensor, gradient: Tensor, scratch: dict[object, Array]
+        self, group: Group, parameter: Tensor, gradient: Tensor, scratch: dict[object, Array], total: int
     ) -> None:
         names = self._buffer_names(group)
         state = self.state[parameter] if names else {}
@@ -57,7 +60,7 @@ class ElementwiseOptimizer(SeparableOptimizer):
         written = [parameter, *(state[name] for name in names)]
         if parameter._data is not None:
             xp = backend_of(parameter.device)
-            if not _run_compiled(xp, update, written, gradient, scratch):
+            if not (xp.compiles(total) and _run_compiled(xp, update, written, gradient, scratch)):
                 quiet().run(
                     xp.bind(_run_in_blocks), xp, _on_adjusted_gradient(*update), written, gradient, scratch
                 )

@@ -89,9 +89,7 @@ def _pointwise():
 
 
 # Those that take no floats, or need further arguments; and special functions that CuPy computes.
-NOT_ONE_FORMULA = re.compile(
-    r"bitwise_.*|gcd|lcm|imag|where|threshold|mvlgamma|polygamma|frexp|digamma|i0|igammac?|erfinv|logaddexp2"
-)
+NOT_ONE_FORMULA = re.compile(r"bitwise_.*|gcd|lcm|imag|where|threshold|mvlgamma|polygamma|frexp|i0|igammac?")
 POINTWISE = _pointwise() | {"clamp": (tt.clamp, 3)}
 
 

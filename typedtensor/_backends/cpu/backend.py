@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..._rules.errors import ArgumentError
-from ..backend import Array, Backend, HostArray, extent, has_distinct_elements
+from ..backend import Array, Backend, HostArray, Picks, Pointwise, Product, extent, has_distinct_elements
 from ..formulas.fusing import MOST_STEPS, empty_in_order, run_fused
 from ..formulas.graph import FLOATS, Formula
 from ..formulas.tracing import dtype_name
@@ -93,6 +93,9 @@ class NumPyBackend(Backend):
     ) -> None:
         self._native.contract(self, left, right, axes, out, addend)
 
+    def recur(self, steps: int, *jobs: Product | Pointwise) -> None:
+        self._native.recur(steps, jobs)
+
     def scatter(
         self,
         ufunc: str | None,
@@ -100,8 +103,9 @@ class NumPyBackend(Backend):
         values: Array,
         indices: Sequence[tuple[Array, int, int]],
         shape: tuple[int, ...],
+        picks: Picks | None = None,
     ) -> None:
-        self._native.scatter(ufunc, origin, values, indices, shape)
+        self._native.scatter(ufunc, origin, values, indices, shape, picks)
 
     def bulk_stream(self, source: np.random.Generator, count: int) -> Any:
         return streams.BulkStream(self, source) if count >= streams.BULK else source
@@ -124,6 +128,12 @@ class NumPyBackend(Backend):
         if may_transpose and self.compiles(target.size * 4) and self._native.copy_transposed(target, values):
             return True
         return run_fused(self, _same, (values,), (target,))
+
+    def ones(self, shape: Any, dtype: Any = float) -> Array:
+        result = np.empty(shape, dtype)
+        if result.size < 4 * self.compiles_from or not self._copy_into(result, np.ones((), dtype)):
+            result.fill(1)
+        return result
 
     def copied(self, array: Array) -> Array:
         if array.size * MOST_STEPS >= self.compiles_from:

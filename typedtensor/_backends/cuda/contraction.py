@@ -158,8 +158,17 @@ def _factor_dtype(xp: Backend, left: Array, right: Array, out: Array) -> np.dtyp
     return left.dtype if stays else working
 
 
+def _is_same(xp: Backend, first: Array, second: Array) -> bool:
+    return bool(
+        first.shape == second.shape
+        and first.strides == second.strides
+        and xp.address(first) == xp.address(second)
+    )
+
+
 def contract(xp: Backend, left: Array, right: Array, axes: Axes, out: Array, addend: Array = None) -> None:
-    adds = addend is out
+    adds = addend is not None and _is_same(xp, addend, out)
+    addend = out if adds else addend
     left, right = (each[(None,) * (out.ndim - each.ndim)] for each in (left, right))
     arrays = left, right, out
     is_direct = addend is None or addend.dtype == out.dtype

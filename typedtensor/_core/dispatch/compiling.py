@@ -18,6 +18,9 @@ from ..tensor.spec import Spec
 from .kernels import converting
 from .plan import Kernel, Plan, Plans, Prepared
 
+# NumPy runs these as fast as one thread can, so only several threads gain.
+_QUICK_UFUNCS = ("add", "subtract", "multiply", "negative", "absolute", "square")
+
 
 def on_backend(xp: Backend, kernel: Kernel) -> Callable[..., Any]:
     made: Callable[..., Any]
@@ -41,6 +44,11 @@ def large_shape(
     if plan.tiling is None or not tensors or any(each.device is not device for each in tensors):
         return None
     shape: tuple[int, ...] = np.broadcast_shapes(*(each.shape for each in tensors))
+    is_plain = all(
+        each.shape in (shape, ()) and each.dtype is widened(each.dtype) is plan.operands for each in tensors
+    )
+    if is_plain and plan.kernel in _QUICK_UFUNCS and not xp.compiles(-(-numel(shape) // 4)):
+        return None
     # A 0-dim tensor may be given an axis that it lacks.
     return shape if may_gain(xp, numel(shape)) and (shape or not plan.tiling.axes) else None
 

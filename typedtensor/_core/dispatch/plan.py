@@ -95,6 +95,7 @@ class Plans:
     _: KW_ONLY
     operands: DType | None = None
     widen: bool = True
+    keep_order: bool = False
     device: Device | None = None
     # The positions of floating results that have no gradient.
     constant: Sequence[int] = ()

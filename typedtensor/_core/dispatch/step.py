@@ -137,7 +137,7 @@ class Step:
         # NumPy gives a scalar for no axes, and halves come back in single precision.
         stays_as_computed = spec.ndim and widened(spec.dtype) is spec.dtype
         if self.several:
-            finishers = [finisher(xp, each.dtype, keep_order=False) for each in self.specs]
+            finishers = [finisher(xp, each.dtype, plan.keep_order) for each in self.specs]
             self.finish = lambda results, arrays: [
                 finish(result, arrays) for finish, result in zip(finishers, results, strict=True)
             ]

@@ -6,6 +6,7 @@ import math
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
+from ..._backends.formulas.fusing import evaluate
 from ..._core.dispatch.declare import EVERYDAY, FACTORY, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.modes import resolve_device
@@ -102,6 +103,12 @@ def _range(
     return _progression(start, step, _count(start, end, step, dtype, inclusive=True), dtype, device)
 
 
+def _from_both_ends(xp: Backend, first: Array, last: Array, places: Array, gaps: int) -> Array:
+    """Each half counts from its own end, so that both ends are exact."""
+    step = (last - first) / gaps
+    return xp.where(places < gaps - places, first + places * step, last - (gaps - places) * step)
+
+
 @primitive()
 def _spaced(
     start: Operand, end: Operand, steps: int, base: float | None, dtype: DType | None, device: Device | None
@@ -124,9 +131,10 @@ def _spaced(
             first, last = xp.trunc(first), xp.trunc(last)
         values = first.reshape(1)[:steps]
         if steps > 1:
-            # Each half counts from its own end, so that both ends are exact.
-            offsets = xp.arange(steps - steps // 2) * ((last - first) / (steps - 1))
-            values = xp.concatenate([first + offsets[: steps // 2], last - offsets[::-1]])
+            values = xp.empty(
+                steps, dtype._numpy if base is None and dtype.is_floating_point else first.dtype
+            )
+            evaluate(xp, _from_both_ends, (first, last, xp.positions(steps), steps - 1), (values,))
         return values if base is None else xp.power(float(base), values)
 
     return Plan((steps,), dtype, kernel, device=resolve_device(device))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..._backends.formulas.graph import DTYPES
 from ..._backends.formulas.tracing import dtype_name
 from ..._rules.shapes import Shape, numel
 from .selections import ArrayKey, arranged
+
+_broadcast = lru_cache(1024)(np.broadcast_shapes)
 
 
 class Addressed(NamedTuple):
@@ -42,16 +45,21 @@ def most_to_a_place(xp: Backend, indices: Sequence[Array]) -> int:
 def _addressed(xp: Backend, array: Array, key: ArrayKey) -> Addressed | None:
     """None for a selection that is small, or that a mask makes."""
     covered = [axis for axis, index in enumerate(key) if not isinstance(index, slice)]
-    most = numel([size for axis, size in enumerate(array.shape) if axis not in covered])
-    for axis in covered:
-        most *= key[axis].size
-    if not (may_gain(xp, most // 4 + bool(most)) and array.size and dtype_name(array.dtype) in DTYPES):
+    if (
+        not array.size
+        or dtype_name(array.dtype) not in DTYPES
+        or any(key[axis].dtype.kind == "b" for axis in covered)
+    ):
         return None
-    if any(key[axis].dtype.kind == "b" for axis in covered):
+    picked = (
+        key[covered[0]].shape if len(covered) == 1 else _broadcast(*[key[axis].shape for axis in covered])
+    )
+    count = numel([*picked, *[size for axis, size in enumerate(array.shape) if axis not in covered]])
+    if not may_gain(xp, -(-count // 4)):
         return None
-    picked = np.broadcast_shapes(*(key[axis].shape for axis in covered))
     before, after = arranged(range(array.ndim), covered)
-    sizes, strides, indices = [1] * len(picked), [0] * len(picked), []
+    sizes, strides = [1] * len(picked), [0] * len(picked)
+    indices: list[tuple[Array, int, int]] = []
     for axis in covered:
         index, is_last = key[axis], axis == covered[-1]
         along = (

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from ..._backends.backend import Array, Backend
-from ..._backends.tiles import block_size, wide, working_dtype
+from ..._backends.backend import Array, Backend, Picks
+from ..._backends.formulas.fusing import run_fused
+from ..._backends.tiles import block_size, in_double, wide, working_dtype
 from ..._core import modes
 from ..._core.dispatch.declare import EVERYDAY, FUNCTION, composite, primitive
 from ..._core.dispatch.mutation import records
@@ -24,6 +25,9 @@ from .accumulating import accumulator_dtype
 from .advanced import spread
 from .embedding import ROWS, embedding, embedding_renorm_, frequencies, padding_row_of
 from .gathering import gather
+
+# The most rows that are added in order in single precision.
+_SHORT_BAG = 128
 
 
 @primitive()
@@ -45,7 +49,7 @@ def _bag_numbers(input: Tensor, offsets: Tensor) -> Plan:
 
 
 @primitive()
-def _positions(input: Tensor, per_number: int) -> Plan:
+def counted_up(input: Tensor, per_number: int) -> Plan:
     """0, 1, 2, ... for the elements of a vector, each of them `per_number` times."""
     return Plan(
         input.shape, int64, lambda xp, array: xp.arange(array.size) // max(per_number, 1), widen=False
@@ -58,7 +62,7 @@ def _bags(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> t
     if (offsets is None) != (input.ndim == 2):
         raise ArgumentError("a 1D input needs offsets, and a 2D input takes none")
     if offsets is None:
-        return _positions(flatten(input), input.shape[1]), input.shape[0]
+        return counted_up(flatten(input), input.shape[1]), input.shape[0]
     bags = _bag_numbers(input, offsets)
     if include_last_offset and not at_most(1, offsets.shape[0]):
         raise ShapeError("with include_last_offset, offsets must not be empty")
@@ -79,8 +83,23 @@ def _cells(xp: Backend, bags: Array, width: int) -> Array:
     return (bags.astype(xp.int64)[:, None] * width + xp.arange(width)).ravel()
 
 
+def _scattered_sums(
+    xp: Backend, table: Array, sources: Array, targets: Array, scales: Array | None, zeros: Array
+) -> Array:
+    """`bag_sums` in one compiled pass. The gradient's targets are the indices, so they are checked too."""
+    ROWS.checked(xp, table, (sources,))
+    ROWS.checked(xp, zeros, (targets,))
+    fullest = int(xp.bincount(targets).max()) if len(targets) > _SHORT_BAG else 0
+    sums = xp.convert(zeros, in_double(zeros.dtype)) if fullest > _SHORT_BAG else zeros
+    factors = xp.ones((), sums.dtype) if scales is None else scales[:, None]
+    picks = Picks(sources[:, None], len(table), table.strides[0], factors)
+    places = [(targets[:, None], len(sums), sums.strides[0])]
+    xp.scatter("add", sums[:1], table[:1], places, (len(sources), table.shape[1]), picks)
+    return sums
+
+
 @primitive()
-def _bag_sums(
+def bag_sums(
     table: Tensor,
     indices: Tensor,
     bags: Tensor,
@@ -93,6 +112,8 @@ def _bag_sums(
 
     def kernel(xp: Backend, array: Array, sources: Array, targets: Array, scales: Array | None) -> Array:
         result = xp.zeros(count * width, dtype._numpy)
+        if xp.scatters and array.size and xp.compiles(len(sources) * width * 8):
+            return _scattered_sums(xp, array, sources, targets, scales, result.reshape(count, width))
         result = xp.convert(result, accumulator_dtype(result, len(sources) * width, len(sources)))
         for run, found in _runs(xp, array, sources):
             found = found if scales is None else found * wide(xp, scales[run, None])
@@ -103,13 +124,19 @@ def _bag_sums(
         if by_frequency:
             shares = frequencies(indices, rows).to(dtype).reciprocal()
             factors = shares if factors is None else factors * shares
-        return _bag_sums(grad, bags, indices, factors, rows)
+        return bag_sums(grad, bags, indices, factors, rows)
 
     gradients = {
         "table": table_gradient,
         "factors": lambda grad, table, indices, bags: _row_products(table, indices, grad, bags),
     }
     return Plan((count, width), dtype, kernel, gradients, widen=False)
+
+
+def _dot_products(xp: Backend, *sides: Array) -> Array:
+    """Each side is a first row, the numbers of the rows to take, and how many and how far apart those are."""
+    left, right = (wide(xp, xp.pick(origin, [rows])) for origin, *rows in (sides[:4], sides[4:]))
+    return (left * right).sum(1)
 
 
 @primitive()
@@ -119,13 +146,23 @@ def _row_products(first: Tensor, rows: Tensor, second: Tensor, partners: Tensor)
 
     def kernel(xp: Backend, left: Array, own: Array, right: Array, other: Array) -> Array:
         result = xp.empty(own.shape, dtype._numpy)
+        sides = [
+            (each[:1], rows[:, None], len(each), each.strides[0])
+            for each, rows in ((left, own), (right, other))
+        ]
+        if (
+            left.size
+            and right.size
+            and run_fused(xp, _dot_products, (*sides[0], *sides[1]), (result[:, None],), (1,))
+        ):
+            return result
         for run, found in _runs(xp, left, own):
             result[run] = row_sums(xp, found, wide(xp, right[other[run]]))
         return result
 
     gradients = {
-        "first": lambda grad, rows, second, partners: _bag_sums(second, partners, rows, grad, counts[0]),
-        "second": lambda grad, first, rows, partners: _bag_sums(first, rows, partners, grad, counts[1]),
+        "first": lambda grad, rows, second, partners: bag_sums(second, partners, rows, grad, counts[0]),
+        "second": lambda grad, first, rows, partners: bag_sums(first, rows, partners, grad, counts[1]),
     }
     return Plan(rows.shape, dtype, kernel, gradients, widen=False)
 
@@ -186,14 +223,14 @@ def embedding_bag(
     if sparse and records(weight):
         # A sparse gradient has a row for each index anyway.
         weight = embedding(indices, weight, padding_row, scale_grad_by_freq=scale_grad_by_freq, sparse=True)
-        indices = _positions(indices, 1)
+        indices = counted_up(indices, 1)
     if mode == "max":
         first = _first_maxima(weight, indices, bags, count + 1)
         table = constant_pad_nd(weight, (0, 0, 0, 1)) if is_literal(weight.shape[0], 0) else weight
         result = masked(gather(table, 0, first.clamp(min=0)), first >= 0)
     else:
         factors = None if per_sample_weights is None else flatten(per_sample_weights)
-        result = _bag_sums(weight, indices, bags, factors, count + 1, scale_grad_by_freq)
+        result = bag_sums(weight, indices, bags, factors, count + 1, scale_grad_by_freq)
     if mode == "mean":
         sizes = spread(bags.new_ones(bags.shape), (bags,), ROWS, (count + 1,))
         result = result / unsqueeze(sizes.masked_fill(sizes == 0, 1), 1)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import run_fused
 from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import bool_
 from ..._rules.errors import AxisError, ShapeError
@@ -47,6 +48,18 @@ def _screened(xp: Backend, index: Array, lowest: int, size: int) -> tuple[Array,
     return xp.where(is_within, index, 0), xp.where(is_within, 0, index)
 
 
+def _highest(xp: Backend, index: Array, axes: Shape) -> Array:
+    return xp.where(index < 0, 1 << 31, index.astype(xp.int64)).max(axes)
+
+
+def _largest_unsigned(xp: Backend, index: Array) -> int:
+    if xp.compiles(index.size // 8):
+        result, axes = xp.empty((), xp.int64), tuple(range(index.ndim))
+        if run_fused(xp, _highest, (index, axes), (result,), axes):
+            return int(result)
+    return int(index.view(f"u{index.itemsize}").max())
+
+
 def _within(xp: Backend, index: Array, size: int, axis: int, negatives: bool) -> Array:
     """An index that is in range."""
     if size and not xp.reads_at_once:
@@ -54,7 +67,7 @@ def _within(xp: Backend, index: Array, size: int, axis: int, negatives: bool) ->
         if xp.screen(_screened, (index, -size * negatives, size), (safe,), check):
             return safe
     # Read as unsigned, a negative index is huge, so one pass settles the usual case.
-    if index.size and int(index.view(f"u{index.itemsize}").max()) >= min(size, 1 << 31):
+    if index.size and _largest_unsigned(xp, index) >= min(size, 1 << 31):
         for extreme in (index.min(), index.max()):
             _require_index(int(extreme), size, axis, negatives)
     return index

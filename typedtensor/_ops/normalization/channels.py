@@ -110,14 +110,16 @@ def _gradients(
     def kernel(
         xp: Backend, grad: Array, x: Array, weight: Array, mean: Array, rest: Array, variance: Array
     ) -> list[Array]:
-        result, allocate = xp.empty(x.shape, x.dtype), xp.empty if x.size else xp.zeros
+        result, allocate = empty_in_order(xp, x.shape, x.dtype, (x,)), xp.empty if x.size else xp.zeros
         sums = [allocate(x.shape[1], dtype._numpy) for _ in range(2)]
         if x.size:
             operands = (grad, x, *_channels(x.ndim, mean, rest, variance, weight), eps, axes, count)
             evaluate(xp, formulas.channel_gradients, operands, (result, *_channels(x.ndim, *sums)), axes)
         return [result, *sums]
 
-    return Plans([(input.shape, input.dtype), *[(mean.shape, dtype)] * 2], kernel, widen=False)
+    return Plans(
+        [(input.shape, input.dtype), *[(mean.shape, dtype)] * 2], kernel, widen=False, keep_order=True
+    )
 
 
 def _running_statistics(

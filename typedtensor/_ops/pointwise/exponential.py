@@ -107,6 +107,11 @@ def log2(input: Tensor) -> Plan:
     return inexact((input,), "log2", lambda grad, input: grad / (input.conj() * LOG_2))
 
 
+def _log10(xp: Backend, x: Array) -> Array:
+    # In float32, NumPy's misses the powers of ten.
+    return xp.log10(x.astype(xp.float64) if x.dtype == xp.float32 and not xp.is_tracing else x)
+
+
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, autocast="float32 on a GPU")
 def log10(input: Tensor) -> Plan:
     """The logarithm to base 10.
@@ -116,7 +121,7 @@ def log10(input: Tensor) -> Plan:
     >>> tt.tensor([2, 100]).log10()
     FloatTensor1D[2]([0.3010, 2.0000])
     """
-    return inexact((input,), "log10", lambda grad, input: grad / (input.conj() * math.log(10)))
+    return inexact((input,), _log10, lambda grad, input: grad / (input.conj() * math.log(10)))
 
 
 def _complex_log1p(xp: Backend, z: Array) -> Array:
@@ -167,4 +172,8 @@ def logaddexp2(input: Tensor, other: Tensor) -> Plan:
         "input": lambda grad, input, other: grad / (1 + exp2(other - input)),
         "other": lambda grad, input, other: grad / (1 + exp2(input - other)),
     }
-    return pointwise((input, other), "logaddexp2", gradients, kinds=FLOATING)
+
+    def kernel(xp: Backend, x: Array, y: Array) -> Array:
+        return xp.where(x == y, x + 1, xp.maximum(x, y) + xp.log1p(xp.exp2(-abs(x - y))) / math.log(2))
+
+    return pointwise((input, other), kernel, gradients, kinds=FLOATING)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._backends.devices import Device
+from ..._backends.formulas.fusing import evaluate
 from ..._backends.tiles import block_size, tiles
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, FACTORY, FUNCTION, METHOD, OUT, composite
 from ..._core.dispatch.step import common_device
@@ -197,6 +199,14 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     return draw(_binomial, size, dtype, common_device([count, prob]), generator, count, prob)
 
 
+def _divided(xp: Backend, dividend: Array, divisor: Array) -> Array:
+    return dividend / divisor
+
+
+def _running_totals(xp: Backend, array: Array, axis: int) -> Array:
+    return array.cumsum(axis)
+
+
 def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array, replacement: bool) -> Array:
     rows = block_size(xp) // max(weights.shape[-1], size[-1])
     if weights.ndim == 2 and len(weights) > max(rows, 1):
@@ -204,18 +214,23 @@ def _categories(xp: Backend, rng: Rng, size: Shape, dtype: DType, weights: Array
         return xp.concatenate(
             [_categories(xp, rng, (len(each), size[-1]), dtype, each, replacement) for each in parts]
         )
-    require_all(xp.isfinite(weights) & (weights >= 0), "the weights must be finite and not negative")
-    largest = weights.max(-1, keepdims=True)
+    largest, count = weights.max(-1, keepdims=True), size[-1]
+    require_all(
+        (weights.min(-1, keepdims=True) >= 0) & (largest < math.inf),
+        "the weights must be finite and not negative",
+    )
     require_all(largest > 0, "the weights of a distribution must not all be zero")
-    scaled, count = weights / largest.astype(np.float64), size[-1]
+    scaled = xp.empty(weights.shape, np.float64)
+    evaluate(xp, _divided, (weights, largest.astype(np.float64)), (scaled,))
     if not replacement:
         # The categories race with exponential times; one of no weight comes last.
         times = xp.log(rng.standard_exponential(weights.shape))
         times -= xp.log(scaled, out=scaled)
         first = xp.argpartition(times, count - 1, -1)[..., :count]
         return xp.take_along_axis(first, xp.take_along_axis(times, first, -1).argsort(-1), -1)
-    totals = scaled.cumsum(-1)
-    totals /= totals[..., -1:]
+    totals, last = xp.empty_like(scaled), scaled.ndim - 1
+    evaluate(xp, _running_totals, (scaled, last), (totals,), (last,))
+    evaluate(xp, _divided, (totals, totals[..., -1:].copy()), (totals,))
     points = rng.random(size)
     if weights.size == weights.shape[-1]:
         return totals.ravel().searchsorted(points, "right")

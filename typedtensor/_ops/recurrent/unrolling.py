@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, Pointwise, Product
 from ..._backends.devices import META, backend_of
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.fusing import Fusion
@@ -22,6 +22,9 @@ from ..._core.tensor.spec import Spec, spec_of
 from ..fusible import pulled_back
 from ..views.joining import stack
 from .cells import Cell, Weights
+
+# With fewer sequences than this, a step is a few products with a vector.
+_FEW_ROWS = 4
 
 
 def can_unroll(input: Tensor, w_hh: Tensor) -> bool:
@@ -49,8 +52,25 @@ def _by_gate(cell: Cell, *arrays: Array) -> list[Array]:
     return [each[..., start : start + width] for each in arrays for start in range(0, each.shape[2], width)]
 
 
-def _multiply(xp: Backend, rows: Array, matrix: Array, out: Array, addend: Array | None) -> None:
-    xp.contract(rows[..., None], matrix, (1,), out[:, None], None if addend is None else addend[..., None, :])
+def _laid_out(xp: Backend, matrix: Array, rows: int) -> Array:
+    """In the order in which it is read fastest, since every step reads all of it."""
+    turned = matrix.T if rows < _FEW_ROWS else matrix
+    turned = turned if turned.flags.c_contiguous else xp.copied(turned)
+    return turned.T if rows < _FEW_ROWS else turned
+
+
+def _product(xp: Backend, rows: Array, matrix: Array, out: Array, addend: Array | None) -> Product:
+    """For arrays of [steps, batch, width], and one matrix. The addend may be a single row."""
+    if addend is not None:
+        addend = xp.broadcast_to(addend, out.shape)[:, :, None]
+    return Product(
+        rows[..., None], xp.broadcast_to(matrix, (len(rows), *matrix.shape)), (1,), out[:, :, None], addend
+    )
+
+
+def _pointwise(fusion: Fusion, inputs: list[Array], outputs: list[Array]) -> Pointwise:
+    assert not fusion.trace.makers
+    return Pointwise(fusion.trace.formula, fusion.trace.constants, inputs, outputs)
 
 
 def _in_order(reverse: bool, *arrays: Array) -> list[Array]:
@@ -74,16 +94,18 @@ def unrolled(
     def kernel(
         xp: Backend, given: Array, starts: list[Array], weight: Array, bias: Array | None
     ) -> list[Array]:
-        formula, matrix = _formula(cell, spec, False), xp.copied(weight.T)
+        formula, matrix = _formula(cell, spec, False), _laid_out(xp, weight.T, batch)
         gates = xp.empty(given.shape, given.dtype)
         states = [xp.empty((steps + 1, *state), given.dtype) for _ in starts]
         own, made, *held = _in_order(reverse, given, gates, *states)
         operands = _by_gate(cell, made) if cell.sums_gates else _by_gate(cell, own, made)
         for each, start in zip(held, starts):
             each[0] = start
-        for step in range(steps):
-            _multiply(xp, held[0][step], matrix, made[step], own[step] if cell.sums_gates else bias)
-            formula.run([each[step] for each in operands + held], [each[step + 1] for each in held])
+        xp.recur(
+            steps,
+            _product(xp, held[0][:-1], matrix, made, own if cell.sums_gates else bias),
+            _pointwise(formula, operands + [each[:-1] for each in held], [each[1:] for each in held]),
+        )
         after, before = (slice(-1), slice(1, None)) if reverse else (slice(1, None), slice(-1))
         finals = [each[-1].copy() for each in held]
         return [xp.copied(states[0][after]), *finals, gates, *[each[before] for each in states]]
@@ -151,14 +173,23 @@ def _backwards(
         for_hidden, *targets = _in_order(not reverse, results[-1], *_by_gate(cell, *results))
         # A state that the formula does not read has no gradient from it.
         is_read = [each is not None for each in formula.specs[-cell.states :]]
-        for step in range(len(made)):
-            earlier = [xp.empty(state, made.dtype) for _ in carried]
-            outputs = [each[step] for each in targets] + [
-                each for each, read in zip(earlier, is_read) if read
-            ]
-            formula.run([each[step] for each in operands] + carried, outputs)
-            _multiply(xp, for_hidden[step], weight, earlier[0], earlier[0] if is_read[0] else None)
-            carried = earlier
-        return carried + results
+        flows = [xp.empty((len(made) + 1, *state), made.dtype) for _ in carried]
+        for each, last in zip(flows, carried):
+            each[0] = last
+        later, earlier = [each[:-1] for each in flows], [each[1:] for each in flows]
+        xp.recur(
+            len(made),
+            _pointwise(
+                formula, operands + later, targets + [each for each, read in zip(earlier, is_read) if read]
+            ),
+            _product(
+                xp,
+                for_hidden,
+                _laid_out(xp, weight, state[0]),
+                earlier[0],
+                earlier[0] if is_read[0] else None,
+            ),
+        )
+        return [each[-1].copy() for each in flows] + results
 
     return Plans([(state, dtype)] * cell.states + [(gates.shape, dtype)] * sides, kernel, widen=False)

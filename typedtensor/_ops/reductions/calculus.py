@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import evaluate
 from ..._core.dispatch.declare import BOTH, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -20,13 +22,27 @@ from ..._rules.shapes import (
     wrap_axes,
     wrap_axis,
 )
+from ..fusible import fusible
+from ..pointwise.rules import widen
 from ..views.joining import cat
+from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to
+
+
+def _less(xp: Backend, first: Array, second: Array) -> Array:
+    return first - second
 
 
 @primitive()
 def _differences(input: Tensor, n: int, axis: int) -> Plan:
     shape, length = input.shape, input.shape[axis]
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if n != 1 or array.dtype == bool or length < 2:
+            return xp.diff(array, min(n, length), axis)
+        result, before = xp.empty(replaced(shape, axis, length - 1), array.dtype), (slice(None),) * axis
+        evaluate(xp, _less, (array[(*before, slice(1, None))], array[(*before, slice(-1))]), (result,))
+        return result
 
     def gradient(grad: Tensor) -> Tensor:
         if n >= length:
@@ -37,7 +53,7 @@ def _differences(input: Tensor, n: int, axis: int) -> Plan:
     return Plan(
         replaced(shape, axis, length - n if at_most(n, length) else 0),
         input.dtype,
-        lambda xp, array: xp.diff(array, min(n, length), axis),
+        kernel,
         gradient,
     )
 
@@ -146,9 +162,18 @@ def _trapezoids(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> tupl
     return (left + right) * widths / 2, axis
 
 
+@fusible
+def _weighted_sum(y: Tensor, weights: Tensor, dx: float, axis: int) -> Tensor:
+    return ((widen(y) * weights).sum(axis, keepdim=True) * dx).to(y.dtype)
+
+
 @composite(FUNCTION, "trapezoid trapz")
 def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
     """The integral along `dim` by the trapezoid rule, over the coordinates `x` or steps of `dx`."""
+    axis = wrap_axis(dim, y.ndim, scalar_has_axis=False)
+    if x is None and y.dtype.is_floating_point and type(length := y.shape[axis]) is int and length > 1:
+        weights = constant_pad_nd(y.new_ones(length - 2), (1, 1), 0.5)
+        return _weighted_sum(y, _along(weights, axis, y.ndim), 1 if dx is None else dx, axis).squeeze(axis)
     areas, axis = _trapezoids(y, x, dx, dim)
     return areas.sum(axis)
 

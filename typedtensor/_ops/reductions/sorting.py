@@ -35,6 +35,9 @@ def _packed_order(xp: Backend, array: Array, axis: int, descending: bool) -> Arr
 
 def stable_order(xp: Backend, array: Array, axis: int, descending: bool = False) -> Array:
     """The indices that sort along an axis. NaN is the largest value, and equal values keep their order."""
+    if array.dtype == xp.int64 and array.size >= _MIN_PACKED and xp.reads_at_once:
+        narrow = array.astype(xp.int32)
+        array = narrow if (narrow == array).all() else array
     if array.dtype.char in "fi" and array.itemsize == 4 and _MIN_PACKED <= array.size < 1 << 32:
         return _packed_order(xp, array, axis, descending)
     if not descending:

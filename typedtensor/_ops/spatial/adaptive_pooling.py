@@ -16,8 +16,9 @@ from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
 from .planes import argmax_among, take_from_planes
+from .pooling import positions_of_maxima
 from .resampling import HostArray, Resampling, Taps, resample
-from .sliding import RANKS, per_axis, scaled_size, spatial_size
+from .sliding import RANKS, per_axis, scaled_size, slide, spatial_size
 
 
 def _even_windows(inputs: int, outputs: int, run: range | None = None) -> tuple[HostArray, HostArray]:
@@ -57,7 +58,12 @@ def adaptive_average(input: Tensor, size: Shape) -> Tensor:
 @primitive()
 def _adaptive_argmax(input: Tensor, size: Sequence[int]) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
-        windows = map(_even_windows, array.shape[-len(size) :], size)
+        before = array.shape[-len(size) :]
+        if array.size and all(m and not n % m for n, m in zip(before, size)):
+            window = tuple(n // m for n, m in zip(before, size))
+            sliding = slide(before, window, window, (0,) * len(size), (1,) * len(size))
+            return positions_of_maxima(xp, array, sliding)
+        windows = map(_even_windows, before, size)
         axes = [xp.from_host(np.minimum(positions, ends - 1)[None]) for positions, ends in windows]
         return argmax_among(xp, array, axes)
 

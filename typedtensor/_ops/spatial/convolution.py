@@ -15,7 +15,7 @@ from ..._rules.promotion import NUMERIC, same_dtype
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_rank, show
 from . import windowed
 from .convolution_kernels import Convolution
-from .sliding import RANKS, Sliding, per_axis, reach, slide
+from .sliding import RANKS, Sliding, allocated, per_axis, reach, slide
 
 
 def _bias_gradient(rank: int) -> Callable[[Tensor], Tensor]:
@@ -34,7 +34,13 @@ def _kernel(name: str, sliding: Sliding, weight_shape: Shape, groups: int) -> Ca
         work = images * numel(sliding.count) * numel(weight_shape)
         if first.size and second.size and xp.contracts(first.dtype, work):
             return getattr(windowed, name)(xp, sliding, groups, first, second, *bias)
-        return in_blocks(xp, *[None if each is None else wide(xp, each) for each in (first, second, *bias)])
+        found = in_blocks(xp, *[None if each is None else wide(xp, each) for each in (first, second, *bias)])
+        is_last = name != "weight_gradient" and windowed.gives_channels_last(first, second)
+        if found.flags.c_contiguous and not is_last:
+            return found
+        result = allocated(xp, found.shape, found.dtype, is_last)
+        xp.assign(result, found)
+        return result
 
     return kernel
 
@@ -50,6 +56,7 @@ def _forward_plan(input: Tensor, weight: Tensor, bias: Tensor | None, sliding: S
             "bias": _bias_gradient(sliding.rank),
         },
         widen=False,
+        keep_order=True,
     )
 
 
@@ -66,6 +73,7 @@ def _transposed_plan(
             "bias": _bias_gradient(sliding.rank),
         },
         widen=False,
+        keep_order=True,
     )
 
 
@@ -86,6 +94,7 @@ def _weight_gradient(input: Tensor, output: Tensor, sliding: Sliding, groups: in
             "output": lambda grad, input: _forward(input.conj(), grad, None, sliding, groups),
         },
         widen=False,
+        keep_order=True,
     )
 
 

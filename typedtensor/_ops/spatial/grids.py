@@ -6,7 +6,7 @@ import itertools
 import operator
 from collections.abc import Sequence
 from functools import reduce
-from typing import Literal, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
@@ -17,10 +17,13 @@ from ..._rules import dtypes
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import FLOATING, same_dtype
-from ..._rules.shapes import at_most, numel, require_rank, show
+from ..._rules.shapes import Shape, at_most, numel, require_rank, show
 from ..creation.ranges import arange
+from ..fusible import fusible
+from ..indexing.bags import bag_sums
 from ..pieces import Job, Result, by_pieces, dwarfs
-from ..views.joining import cat
+from ..views.joining import stack
+from ..views.padding import constant_pad_nd
 from ..views.reshaping import reshape_to
 from .interpolation import cubic_weights
 from .sliding import spatial_size
@@ -60,13 +63,17 @@ def _taps(
     return [(left, 1 - fraction), (left + 1, fraction)]
 
 
-def _sample(input: Tensor, grid: Tensor, mode: Mode, padding: Padding, align_corners: bool) -> Tensor:
-    batch, channels, *size = input.shape
-    area, points = numel(size), numel(grid.shape[1:-1])
-    # Points outside read the column of zeros on the end.
-    outside = batch * area
-    table = cat([input.transpose(0, 1).reshape(channels, outside), input.new_zeros(channels, 1)], 1)
-    coordinates = grid.reshape(batch, points, len(size)).unbind(2)[::-1]
+@fusible
+def _corners(
+    starts: Tensor,
+    size: Shape,
+    mode: Mode,
+    padding: Padding,
+    align_corners: bool,
+    outside: int,
+    *coordinates: Tensor,
+) -> tuple[Tensor, ...]:
+    """The row that each corner of a point reads, and then each one's weight."""
     axes = []
     for axis, (coordinate, n) in enumerate(zip(coordinates, size)):
         step = numel(size[axis + 1 :])
@@ -76,21 +83,21 @@ def _sample(input: Tensor, grid: Tensor, mode: Mode, padding: Padding, align_cor
                 for position, weight in _taps(coordinate, n, mode, padding, align_corners)
             ]
         )
-    starts = arange(batch, device=input.device).unsqueeze(1) * area
-
-    def term(corner: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
-        offsets, weights = zip(*corner)
-        index = reduce(operator.add, offsets, starts).clamp(max=outside)
-        weight: Tensor = reduce(operator.mul, weights)
-        return table.index_select(1, index.flatten()) * weight.flatten()
-
-    total: Tensor = reduce(operator.add, map(term, itertools.product(*axes)))
-    return total.reshape(channels, *grid.shape[:-1]).transpose(0, 1).contiguous()
+    corners = [tuple(zip(*corner)) for corner in itertools.product(*axes)]
+    rows = [reduce(operator.add, offsets, starts).clamp(max=outside) for offsets, _ in corners]
+    return (*rows, *[reduce(operator.mul, weights) for _, weights in corners])
 
 
-def _sample_piece(input: Tensor, points: Tensor, mode: Mode, padding: Padding, align_corners: bool) -> Tensor:
-    """`_sample` from [batch, 1, channels, *spatial] at [batch, points, coordinates]. Channels come last."""
-    return _sample(input.squeeze(1), points.to(input.dtype), mode, padding, align_corners).mT
+def _sample(table: Tensor, points: Tensor, size: Shape, *options: Any) -> Tensor:
+    """Reads [batch, 1, pixels + 1, channels] at [batch, points, coordinates]. Channels come last."""
+    (batch, count), (area, channels) = points.shape[:2], table.shape[2:]
+    coordinates = points.to(table.dtype).unbind(2)[::-1]
+    starts = arange(batch, device=table.device).unsqueeze(1) * area
+    found = _corners(starts, size, *options, batch * area - 1, *coordinates)
+    rows, weights = (stack(each).flatten() for each in (found[: len(found) // 2], found[len(found) // 2 :]))
+    bags = arange(batch * count, device=table.device).repeat(len(found) // 2)
+    sums = bag_sums(table.reshape(batch * area, channels), rows, bags, weights, batch * count)
+    return sums.reshape(batch, count, channels)
 
 
 @composite(FUNCTION, "nn.functional.grid_sample", autocast="float32")
@@ -120,19 +127,19 @@ def grid_sample(
     wide = widened(FLOATING.require(same_dtype(input, grid)))
     if local.mode.symbolic:
         return input.new_empty((*input.shape[:2], *grid.shape[1:-1]))
-    options, channels, points = (
-        (mode, padding_mode, bool(align_corners)),
-        input.shape[1],
-        numel(grid.shape[1:-1]),
-    )
-    # Each corner has a value for each channel, an index and a weight.
-    cost = {"nearest": 1, "bilinear": 2, "bicubic": 4}[mode] ** rank * (channels + 3)
-    if not dwarfs(len(grid) * points * cost, (input, grid), len(grid) * points * channels):
-        return _sample(input.to(wide), grid.to(wide), *options).to(input.dtype)
-    result = Result((len(grid), points, channels), input.dtype, 1)
-    job = Job(_sample_piece, (rank + 1, 1), (result,), cost, options)
-    (sampled,) = by_pieces([input.to(wide).unsqueeze(1), grid.reshape(len(grid), points, rank)], job)
-    return reshape_to(sampled.mT.contiguous(), (*input.shape[:2], *grid.shape[1:-1]))
+    (batch, channels, *size), count = input.shape, numel(grid.shape[1:-1])
+    options, points = (tuple(size), mode, padding_mode, bool(align_corners)), grid.reshape(batch, count, rank)
+    pixels = input.to(wide).reshape(batch, 1, channels, numel(size)).mT
+    # Points outside read the row of zeros on the end.
+    table = constant_pad_nd(pixels, (0, 0, 0, 1))
+    # Each corner has a row, a bag and a weight, and some take two words or are copied.
+    cost = {"nearest": 1, "bilinear": 2, "bicubic": 4}[mode] ** rank * 10
+    if dwarfs(batch * count * cost, (input, grid), batch * count * channels):
+        job = Job(_sample, (2, 1), (Result((batch, count, channels), input.dtype, 1),), cost, options)
+        (sampled,) = by_pieces([table, points], job)
+    else:
+        sampled = _sample(table, points, *options).to(input.dtype)
+    return reshape_to(sampled.mT.contiguous(), (batch, channels, *grid.shape[1:-1]))
 
 
 def _numbered(choices: Sequence[Choice], number: int, name: str) -> Choice:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 from ..._backends.backend import Array, Backend
+from ..._backends.formulas.fusing import run_fused
 from ..._backends.tiles import block_size, part, tiles
 from ..._core.dispatch.declare import primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
 from ..._rules.errors import AxisError
-from ..._rules.shapes import numel, show
+from ..._rules.shapes import Shape, numel, show
 from ..indexing.accumulating import add_at
 
 
@@ -19,6 +21,19 @@ def _flat(xp: Backend, indices: Array, size: Sequence[int]) -> Array:
     planes, area = numel(indices.shape[: -len(size)]), numel(size)
     rows = indices.reshape(planes, numel(indices.shape[-len(size) :]))
     return (rows + xp.arange(planes)[:, None] * area).reshape(-1)
+
+
+def first_largest(xp: Backend, axes: Shape, windows: Array, places: Array, last: int) -> Array:
+    """A NaN wins, and of several the last does. The padding has the place -1."""
+    first = xp.where((windows == windows.max(axes)) & (places >= 0), places, last).min(axes)
+    nan = xp.where(windows != windows, places, -1).max(axes)
+    return xp.where(nan >= 0, nan, first)
+
+
+def _first_largest_at(
+    xp: Backend, axes: Shape, origin: Array, places: Array, area: int, stride: int
+) -> Array:
+    return first_largest(xp, axes, xp.pick(origin, [(places, area, stride)]), places, area - 1)
 
 
 def argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
@@ -35,6 +50,18 @@ def argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
         shape = [len(positions), *[1] * (2 * rank)]
         shape[1 + axis], shape[1 + rank + axis] = positions.shape[1:]
         spread.append(positions.reshape(shape))
+    if result.size and max(map(len, axes)) == 1 and xp.compiles(array.size * 8):
+        places = reduce(lambda flat, axis: flat * size[axis] + spread[axis], range(1, rank), spread[0])
+        flat = planes.reshape(len(planes), -1)
+        origin, table = (
+            flat[:, :1, None],
+            xp.ascontiguousarray(places.reshape(1, -1, taps).mT.astype(xp.int32)),
+        )
+        operands = ((1,), origin, table, flat.shape[1], flat.strides[1])
+        if flat.shape[1] < 1 << 31 and run_fused(
+            xp, _first_largest_at, operands, (result.reshape(len(flat), 1, -1),), (1,)
+        ):
+            return result.reshape(*array.shape[:-rank], *count)
     for key in tiles(result.shape, block_size(xp) // taps) if result.size else ():
         coordinates = [part(each, (*key, *[slice(None)] * rank)) for each in spread]
         result[key] = _first_of_largest(xp, planes[key[0]], coordinates)

@@ -19,8 +19,18 @@ from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import REAL_NUMERIC, require_dtype
 from ..._rules.shapes import Shape, at_most, match_shapes, numel, show
 from ..reductions.summation import total
-from .planes import argmax_among, put_in_planes
-from .sliding import RANKS, PerAxis, Sliding, per_axis, slide, spatial_size
+from .planes import argmax_among, first_largest, put_in_planes
+from .sliding import (
+    MANY_CHANNELS,
+    RANKS,
+    PerAxis,
+    Sliding,
+    allocated,
+    has_channels_last,
+    per_axis,
+    slide,
+    spatial_size,
+)
 
 # The input elements that are pooled at once, so that what one axis leaves is in cache for the next.
 BLOCK = 1 << 17
@@ -85,13 +95,6 @@ def _sum(xp: Backend, axes: Shape, windows: Array) -> Array:
     return total(xp, windows, axes, True)
 
 
-def _first_largest(xp: Backend, axes: Shape, windows: Array, places: Array, last: int) -> Array:
-    """A NaN wins, and of several the last does. The padding has the place -1."""
-    first = xp.where((windows == windows.max(axes)) & (places >= 0), places, last).min(axes)
-    nan = xp.where(windows != windows, places, -1).max(axes)
-    return xp.where(nan >= 0, nan, first)
-
-
 def _kernel_axes(sliding: Sliding) -> Shape:
     return tuple(range(2, 2 + sliding.rank))
 
@@ -108,10 +111,10 @@ def _compiled(
     """A formula of each window, if there are enough of them."""
     if not xp.compiles(array.size * 8):
         return None
-    result, axes = xp.empty(_pooled_shape(array.shape, sliding), dtype), _kernel_axes(sliding)
-    windows = sliding.windows(
-        xp, sliding.pad(xp, array if array.ndim == sliding.rank + 2 else array[None], fill)
-    )
+    images = array if array.ndim == sliding.rank + 2 else array[None]
+    is_last = images is array and has_channels_last(array) and array.shape[1] >= MANY_CHANNELS
+    result, axes = allocated(xp, _pooled_shape(array.shape, sliding), dtype, is_last), _kernel_axes(sliding)
+    windows = sliding.windows(xp, sliding.pad(xp, images, fill, is_last))
     out = result.reshape(*windows.shape[:2], *[1] * sliding.rank, *sliding.count)
     return result if run_fused(xp, formula, (axes, windows, *others), (out,), axes) else None
 
@@ -125,12 +128,12 @@ def _maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
     return _pool(xp, wide(xp, array), sliding, _lowest(array), "maximum") if found is None else found
 
 
-def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
+def positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
     """The flat position of each window's first maximum, or of its last NaN."""
     if xp.compiles(array.size * 8):
         area = numel(sliding.size)
         places = sliding.windows(xp, sliding.pad(xp, xp.positions(area).reshape(1, 1, *sliding.size), -1))
-        found = _compiled(xp, _first_largest, array, sliding, _lowest(array), np.int64, places, area - 1)
+        found = _compiled(xp, first_largest, array, sliding, _lowest(array), np.int64, places, area - 1)
         if found is not None:
             return found
     array = wide(xp, array)
@@ -170,7 +173,7 @@ def _positions_of_maxima(xp: Backend, array: Array, sliding: Sliding) -> Array:
 @primitive()
 def _argmax(input: Tensor, sliding: Sliding) -> Plan:
     shape = _pooled_shape(input.shape, sliding)
-    return Plan(shape, dtypes.int64, lambda xp, array: _positions_of_maxima(xp, array, sliding), widen=False)
+    return Plan(shape, dtypes.int64, lambda xp, array: positions_of_maxima(xp, array, sliding), widen=False)
 
 
 @primitive()

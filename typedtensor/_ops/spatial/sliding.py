@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._backends.formulas.fusing import evaluate
@@ -22,6 +22,8 @@ from ..._rules.symbolic import is_symbolic
 PerAxis: TypeAlias = int | Sequence[int]
 
 RANKS = (1, 2, 3)
+# Fewer would fill too little of a vector, and are not worth having innermost.
+MANY_CHANNELS = 8
 
 
 def per_axis(value: PerAxis, rank: int, name: str, least: int = 1) -> Shape:
@@ -60,8 +62,28 @@ def _constant(xp: Backend, value: float) -> float:
     return value
 
 
-def _framed(xp: Backend, array: Array, shape: Shape, interior: Sequence[slice], fill: float) -> Array:
-    padded = xp.empty(shape, array.dtype)
+def has_channels_last(array: Array) -> bool:
+    """For [batch, channels, *spatial]. An array that is also contiguous does not count."""
+    return bool(
+        array.ndim > 3
+        and array.strides[1] == array.itemsize
+        and array.shape[1] > 1
+        and not array.flags.c_contiguous
+    )
+
+
+def allocated(xp: Backend, shape: Shape, dtype: Any, channels_last: bool) -> Array:
+    if not channels_last:
+        return xp.empty(shape, dtype)
+    return xp.empty_like(
+        xp.empty((2,) * len(shape), dtype).transpose(0, -1, *range(1, len(shape) - 1)), shape=shape
+    )
+
+
+def _framed(
+    xp: Backend, array: Array, shape: Shape, interior: Sequence[slice], fill: float, channels_last: bool
+) -> Array:
+    padded = allocated(xp, shape, array.dtype, channels_last)
     evaluate(xp, _constant, (fill,), (padded,))
     xp.assign(padded[tuple(interior)], array)
     return padded
@@ -111,10 +133,10 @@ class Sliding:
             raise OutOfMemoryError(f"the padded size {show(self.padded_size)} is too large for any memory")
         return padded
 
-    def pad(self, xp: Backend, array: Array, fill: float = 0) -> Array:
+    def pad(self, xp: Backend, array: Array, fill: float = 0, channels_last: bool = False) -> Array:
         if self.padded_size == self.size:
             return array
-        return _framed(xp, array, self.padded_shape(array.shape), self.interior, fill)
+        return _framed(xp, array, self.padded_shape(array.shape), self.interior, fill, channels_last)
 
     def windows(self, xp: Backend, padded: Array) -> Array:
         """A view in which the axes of the kernel, then those of the windows, replace the spatial ones."""
@@ -145,7 +167,9 @@ class Sliding:
             [phase(start, size, k, s, p, d) for start in range(min(s, size))] for size, k, s, p, d in axes
         ]
 
-    def phases(self, xp: Backend, values: Array) -> Iterator[tuple[list[slice], list[slice], Array | None]]:
+    def phases(
+        self, xp: Backend, values: Array, channels_last: bool = False
+    ) -> Iterator[tuple[list[slice], list[slice], Array | None]]:
         """The adjoint of `windows`, as sums that are gathered. `values` has an element for each window.
 
         It gives evenly spaced places of the input, the taps that reach them, and a view of
@@ -158,7 +182,7 @@ class Sliding:
             shape.append(before[-1] + max([count, *(each.window + len(each.places) for each in reached)]))
         if tuple(shape) != values.shape:
             interior = [slice(None), slice(None), *(slice(b, b + n) for b, n in zip(before, self.count))]
-            values = _framed(xp, values, tuple(shape), interior, 0)
+            values = _framed(xp, values, tuple(shape), interior, 0, channels_last)
         for phases in itertools.product(*self._phases):
             places, taps = ([slice(r.start, r.stop, r.step) for r in own] for own in list(zip(*phases))[:2])
             if not all(each.taps for each in phases):

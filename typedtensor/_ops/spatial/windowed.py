@@ -10,7 +10,7 @@ from ..._backends.formulas.fusing import evaluate
 from ..._backends.tiles import wide, working_dtype
 from ..._rules.shapes import Shape
 from ..reductions.summation import total
-from .sliding import Sliding, reach
+from .sliding import Sliding, allocated, has_channels_last, reach
 
 # The most taps of a filter whose gradients are summed side by side.
 _SIDE_BY_SIDE = 12
@@ -34,6 +34,19 @@ def _without_kernel(array: Array, rank: int) -> Array:
 
 def _filters(weight: Array, groups: int) -> Array:
     return weight.reshape(1, groups, -1, *weight.shape[1:], *[1] * (weight.ndim - 2))
+
+
+def gives_channels_last(images: Array, weight: Array) -> bool:
+    """It goes by the filters or, if those are the same in both formats, by the images."""
+    is_either = weight.shape[1] == 1 or max(weight.shape[2:]) == 1
+    return images.ndim == weight.ndim and has_channels_last(images if is_either else weight)
+
+
+def _depthwise_last(xp: Backend, weight: Array, channels_last: bool) -> Array:
+    """Filters of one channel each are read side by side if the channels are."""
+    if not (channels_last and weight.shape[1] == 1):
+        return weight
+    return xp.copied(weight.transpose(*range(1, weight.ndim), 0)).transpose(-1, *range(weight.ndim - 1))
 
 
 def _per_channel(bias: Array | None, rank: int, groups: int, missing: int) -> Array | None:
@@ -65,13 +78,13 @@ def _filter(
 def forward(
     xp: Backend, sliding: Sliding, groups: int, input: Array, weight: Array, bias: Array | None
 ) -> Array:
-    rank = sliding.rank
-    result = xp.empty((*input.shape[: -1 - rank], len(weight), *sliding.count), input.dtype)
-    windows = _grouped(sliding.windows(xp, sliding.pad(xp, _batched(input, rank))), groups, 2)
+    rank, is_last = sliding.rank, gives_channels_last(input, weight)
+    result = allocated(xp, (*input.shape[: -1 - rank], len(weight), *sliding.count), input.dtype, is_last)
+    windows = _grouped(sliding.windows(xp, sliding.pad(xp, _batched(input, rank), 0, is_last)), groups, 2)
     out = _grouped(_without_kernel(_batched(result, rank), rank), groups, 3)
     _filter(
         xp,
-        _filters(weight, groups),
+        _filters(_depthwise_last(xp, weight, is_last), groups),
         windows,
         (3, *_kernel_axes(rank)),
         out,
@@ -83,8 +96,12 @@ def forward(
 def transposed(
     xp: Backend, sliding: Sliding, groups: int, output: Array, weight: Array, bias: Array | None
 ) -> Array:
-    rank, filters = sliding.rank, _filters(weight, groups)
-    result = xp.empty((*output.shape[: -1 - rank], weight.shape[1] * groups, *sliding.size), output.dtype)
+    rank, is_last = sliding.rank, gives_channels_last(output, weight)
+    filters, shape = (
+        _filters(_depthwise_last(xp, weight, is_last), groups),
+        (*output.shape[: -1 - rank], weight.shape[1] * groups, *sliding.size),
+    )
+    result = allocated(xp, shape, output.dtype, is_last)
     images, output, addend = (
         _batched(result, rank),
         _batched(output, rank),
@@ -96,7 +113,7 @@ def transposed(
         sources = _grouped(_without_kernel(output, rank), groups, 3)
         xp.contract(filters, sources, (2,), _grouped(sliding.windows(xp, images), groups, 2), addend)
         return result
-    for places, taps, windows in sliding.phases(xp, output):
+    for places, taps, windows in sliding.phases(xp, output, is_last):
         out = _grouped(_without_kernel(images[(..., *places)], rank), groups, 2)
         if windows is None:
             out[...] = 0 if addend is None else addend
@@ -113,8 +130,9 @@ def _sums_of_products(xp: Backend, axes: Shape, output: Array, *taps: Array) -> 
 def weight_gradient(xp: Backend, sliding: Sliding, groups: int, input: Array, output: Array) -> Array:
     rank = sliding.rank
     input, output = _batched(input, rank), _batched(output, rank)
-    result = xp.empty((output.shape[1], input.shape[1] // groups, *sliding.kernel), input.dtype)
-    windows = _grouped(sliding.windows(xp, sliding.pad(xp, input)), groups, 2)
+    is_last = has_channels_last(input) and has_channels_last(output)
+    result = allocated(xp, (output.shape[1], input.shape[1] // groups, *sliding.kernel), input.dtype, is_last)
+    windows = _grouped(sliding.windows(xp, sliding.pad(xp, input, 0, is_last)), groups, 2)
     output, out = _grouped(_without_kernel(output, rank), groups, 3), _filters(result, groups)
     positions = tuple(range(4 + rank, 4 + 2 * rank))
     if max(out.shape[2:4]) > 1 or sliding.kernel[-1] > _SIDE_BY_SIDE:
@@ -122,7 +140,7 @@ def weight_gradient(xp: Backend, sliding: Sliding, groups: int, input: Array, ou
         return result
     # A depthwise filter's gradient is no matrix product. One pass over a plane serves a row of its taps.
     taps = [(..., slice(tap, tap + 1), *[slice(None)] * rank) for tap in range(sliding.kernel[-1])]
-    sums = xp.empty((len(input), *out.shape[1:]), working_dtype(input))
+    sums = allocated(xp, (len(input), *out.shape[1:]), working_dtype(input), is_last)
     operands = (positions, output, *[windows[tap] for tap in taps])
     evaluate(xp, _sums_of_products, operands, [sums[tap] for tap in taps], positions)
     out[...] = total(xp, sums, (0,), True)

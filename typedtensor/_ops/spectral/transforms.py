@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import primitive
-from ..._core.dispatch.plan import Plan
+from ..._core.dispatch.plan import Plan, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ArgumentError, DTypeError, ShapeError
 from ..._rules.promotion import REAL, to_inexact
-from ..._rules.shapes import at_most, is_literal, match, replaced, require_min_rank, wrap_axes
+from ..._rules.shapes import at_most, is_literal, match, numel, replaced, require_min_rank, wrap_axes
 from ..views.joining import cat
 
 Norm: TypeAlias = Literal["backward", "forward", "ortho"] | None
@@ -85,5 +85,10 @@ def transform(
         return result if dtype.is_complex else result.real
 
     return Plan(
-        shape, dtype.to_real() if name == "irfftn" else dtype.to_complex(), kernel, gradient, operands=dtype
+        shape,
+        dtype.to_real() if name == "irfftn" else dtype.to_complex(),
+        kernel,
+        gradient,
+        operands=dtype,
+        tiling=Tiling(axes) if axes and numel(shape) and numel(before) else None,
     )

@@ -17,6 +17,7 @@ from .filling import as_element
 # For each axis, how much is added before it and after it.
 Widths: TypeAlias = tuple[tuple[int, int], ...]
 
+_THIN = 6
 _MODES = ("reflect", "replicate", "circular")
 
 
@@ -85,11 +86,18 @@ def _extended(input: Tensor, widths: Widths, mode: str) -> Plan:
             lines = result[tuple(key)].swapaxes(0, axis)
             head, body, tail = lines[:before], lines[before : len(lines) - after], lines[len(lines) - after :]
             if mode == "reflect":
-                head[...], tail[...] = body[1 : before + 1][::-1], body[::-1][1 : after + 1]
+                sources = body[1 : before + 1][::-1], body[::-1][1 : after + 1]
             elif mode == "circular":
-                head[...], tail[...] = body[len(body) - before :], body[:after]
+                sources = body[len(body) - before :], body[:after]
             else:
-                head[...], tail[...] = body[:1], body[-1:]
+                sources = body[:1], body[-1:]
+            for border, source in zip((head, tail), sources):
+                if xp.block_bytes and axis == array.ndim - 1 and 1 < len(border) <= _THIN < border[0].size:
+                    # NumPy would loop over the few elements of each row innermost.
+                    for column in range(len(border)):
+                        border[column] = source[column % len(source)]
+                else:
+                    border[...] = source
         return result
 
     return Plan(shape, input.dtype, kernel, lambda grad: _folded(grad, widths, mode), widen=False)

@@ -14,6 +14,10 @@ def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [tensors] if isinstance(tensors, Tensor) else list(tensors)
 
 
+def _on(tensor: Tensor, like: Tensor) -> Tensor:
+    return tensor if tensor._spec.device is like._spec.device else tensor.to(like.device)
+
+
 def _grads(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [grad.detach() for each in _listed(parameters) if (grad := each.grad) is not None]
 
@@ -29,7 +33,7 @@ def get_total_norm(
     norms = [tt.linalg.vector_norm(each.detach(), order) for each in _listed(tensors)]
     if not norms:
         return tt.zeros(())
-    total = tt.linalg.vector_norm(tt.stack([each.to(norms[0].device) for each in norms]), order)
+    total = tt.linalg.vector_norm(tt.stack([_on(each, norms[0]) for each in norms]), order)
     if error_if_nonfinite and not total.isfinite():
         raise ArgumentError(f"the total norm is {total.item()}")
     return total
@@ -41,7 +45,7 @@ def clip_grads_with_norm_(
     """Shrinks gradients whose norm is `total_norm` to a norm of at most `max_norm`."""
     factor = (max_norm / (total_norm.detach() + 1e-6)).clamp(max=1.0)
     for grad in _grads(parameters):
-        grad.mul_(factor.to(grad.device))
+        grad.mul_(_on(factor, grad))
 
 
 def clip_grad_norm_(
@@ -53,7 +57,9 @@ def clip_grad_norm_(
 ) -> Tensor:
     """Shrinks all gradients alike to a joint norm of at most `max_norm`, and returns the norm they had."""
     listed = _listed(parameters)
-    total = get_total_norm(_grads(listed), norm_type, error_if_nonfinite)
+    total = get_total_norm(
+        [grad for each in listed if (grad := each.grad) is not None], norm_type, error_if_nonfinite
+    )
     clip_grads_with_norm_(listed, max_norm, total)
     return total
 

@@ -15,6 +15,8 @@ from typing import Any
 from ...kernel_cache import kept_or_compiled
 from .ir import Code
 
+# It changes with the options below, so that code which others made is not reused.
+_REVISION = 1
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
 if hasattr(os, "register_at_fork"):
@@ -68,7 +70,9 @@ def _machine(target: Processor) -> Any:
     llvm = _llvm()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    features = ",".join(f"+{each}" for each in sorted(target.features))
+    # On most x86 processors, a gather or a scatter is slower than one instruction for each lane.
+    tuning = ["prefer-no-gather", "prefer-no-scatter"] * target.is_x86
+    features = ",".join(f"+{each}" for each in [*sorted(target.features), *tuning])
     # A named processor implies features, which a virtual machine may have turned off.
     lacking = "".join(f",-{name}" for name in llvm.get_host_cpu_features() if name not in target.features)
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
@@ -107,6 +111,7 @@ def address_of(code: Code) -> int:
     target, llvm = processor(), _llvm()
     facts = (
         code.text("f"),
+        _REVISION,
         llvm.get_process_triple(),
         target.name,
         sorted(target.features),

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...formulas.graph import REDUCTIONS, SCANS, Formula, Node
 from .compiler import address_of
-from .ir import Code, Value
+from .ir import Code, Value, Variable
 from .maths import FUNCTIONS, cast
 from .memory import Run, in_registers, size_of, vectors
 from .pool import Kernel
@@ -239,7 +239,8 @@ class _Writer:
                         and total.dtype == node.dtype
                         and "float" in node.dtype
                     ):
-                        total.add_product(*[self._value(each, place) for each in node.arguments], own_mask)
+                        first, second = (self._value(each, place) for each in node.arguments)
+                        total.add_product(first, second, own_mask)
                     else:
                         total.add(self._value(term, place), own_mask)
             for position, total in zip(reductions, totals):
@@ -251,10 +252,22 @@ class _Writer:
                 self._store(varying, place)
         self._store([i for i in range(len(steady)) if steady[i]], line)
 
+    def _row(self, addresses: list[Value], count: Value) -> None:
+        """The lines along the last kept axis."""
+        code, layout = self.code, self.layout
+        start = _Place(addresses, None, dict(self.constants))
+        for position in self.uniform:
+            self._value(position, start)
+        row = (
+            ((i, None) for i in code.range(0, count)) if layout.along else vectors(code, count, layout.lanes)
+        )
+        for position, mask in row:
+            self._line(self._moved(addresses, layout.kept - 1, position), mask, start.values)
+
     def write(self) -> Kernel:
         code, layout, last = self.code, self.layout, self.layout.kept - 1
         start, whole = code.task * self.grain, self.sizes[last + 1 :][:1]
-        left, indices = code.variable((self.lines - start).at_most(self.grain)), []
+        left, indices = code.variable((self.lines - start).at_most(self.grain)), list[Variable]()
         for size in reversed(self.sizes[: layout.kept]):
             indices.insert(0, code.variable(start % size))
             start = start // size
@@ -266,19 +279,17 @@ class _Writer:
             if layout.in_pieces:
                 self.sizes[last + 1] = (whole[0] - indices[0].get() * self.piece).at_most(self.piece)
             count = (self.sizes[last] - indices[last].get()).at_most(left.get())
-            row_start = _Place(addresses, None, dict(self.constants))
-            for position in self.uniform:
-                self._value(position, row_start)
-            row = (
-                ((i, None) for i in code.range(0, count))
-                if layout.along
-                else vectors(code, count, layout.lanes)
-            )
-            for position, mask in row:
-                self._line(self._moved(addresses, last, position), mask, row_start.values)
-            left.set(left.get() - count)
-            indices[last].set(0)
             carry = code.constant(1)
+            if last > layout.in_pieces:
+                # Whole rows have a loop of their own, since short ones cost less than finding them does.
+                rows = (self.sizes[last - 1] - indices[last - 1].get()).at_most(left.get() // count)
+                carry = (count == self.sizes[last]).choose(rows, 1)
+                for row in code.range(0, carry):
+                    self._row(self._moved(addresses, last - 1, row), count)
+            else:
+                self._row(addresses, count)
+            left.set(left.get() - count * carry)
+            indices[last].set(0)
             for index, size in zip(indices[-2::-1], self.sizes[:last][::-1]):
                 moved = index.get() + carry
                 index.set((moved == size).choose(0, moved))

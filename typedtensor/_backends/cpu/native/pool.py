@@ -9,13 +9,14 @@ since waking it takes longer than many a kernel.
 from __future__ import annotations
 
 import ctypes
+import itertools
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,15 @@ _MOST_THREADS = 256
 _BUSY, _OPEN, _JOINED, _JOB, _NEXT = (_LINE * each for each in range(5))
 _SPINS = 600
 _PAUSES = 32
+
+
+class Job(NamedTuple):
+    """A kernel's address, and what it takes. The arrays must all be NumPy's own, and never its scalars."""
+
+    kernel: int
+    numbers: bytes
+    arrays: tuple[Any, ...]
+    tasks: int
 
 
 class Kernel(Code):
@@ -114,6 +124,24 @@ def _launching() -> Code:
     return code
 
 
+def _repeating() -> Code:
+    """Takes what `_launching` does, for a job of jobs. Its numbers are described at `repeat`."""
+    code = Code("address", "address", "address", "address", "int64", "int64", "address")
+    state, launch, numbers, _, _, threads, scratch = code.parameters
+    steps, jobs, arrays = (load(numbers + 8 * i, "int64") for i in range(3))
+    moving = numbers + (24 + jobs * 32)
+    for _ in code.range(0, steps):
+        for job in code.range(0, jobs):
+            fields = [
+                load(numbers + (24 + 8 * i) + job * 32, "address" if i < 3 else "int64") for i in range(4)
+            ]
+            _do_task(code, launch, state, *fields, (fields[3] > 1).choose(threads, 1), scratch)
+        for array in code.range(0, arrays):
+            place = load(moving + array * 16, "address")
+            store(place, load(place, "int64") + load(moving + 8 + array * 16, "int64"))
+    return code
+
+
 def _helping() -> Code:
     code = Code("address", "int64", "address")
     state, own, scratch = code.parameters
@@ -148,7 +176,8 @@ class _Pool:
     def __init__(self) -> None:
         pointer, integer = ctypes.c_void_p, ctypes.c_int64
         arguments = (pointer, pointer, ctypes.c_char_p, ctypes.py_object, integer, integer, pointer)
-        self._launch = ctypes.CFUNCTYPE(None, *arguments)(address_of(_launching()))
+        self._prototype, self.launch_address = ctypes.CFUNCTYPE(None, *arguments), address_of(_launching())
+        self.launch = self._prototype(self.launch_address)
         self._scratch = _Scratch()
         self._start_afresh()
         if hasattr(os, "register_at_fork"):
@@ -198,10 +227,16 @@ class _Pool:
                     thread.start()
                     self._helpers.append((thread, bell))
 
-    def run(self, kernel: int, numbers: bytes, arrays: tuple[Any, ...], tasks: int) -> None:
+    @cached_property
+    def repeat(self) -> Callable[..., None]:
+        return self._prototype(address_of(_repeating()))
+
+    def run(
+        self, start: Callable[..., None], kernel: int, numbers: bytes, arrays: tuple[Any, ...], tasks: int
+    ) -> None:
         threads = min(thread_count(), _MOST_THREADS) if tasks > 1 else 1
         if threads == 1:
-            self._launch(self._state, kernel, numbers, arrays, tasks, 1, self._scratch.address)
+            start(self._state, kernel, numbers, arrays, tasks, 1, self._scratch.address)
             return
         if threads != self._size:
             self._resize(threads)
@@ -210,7 +245,7 @@ class _Pool:
             while self._asleep:
                 with suppress(IndexError):
                     self._asleep.pop().release()
-            self._launch(self._state, kernel, numbers, arrays, tasks, threads, self._scratch.address)
+            start(self._state, kernel, numbers, arrays, tasks, threads, self._scratch.address)
         finally:
             self._callers.pop()
 
@@ -219,8 +254,33 @@ _pool = cache(_Pool)
 
 
 def run(kernel: int, numbers: bytes, arrays: tuple[Any, ...], tasks: int) -> None:
-    """Does every task of a job. The arrays must all be NumPy's own, and never its scalars."""
-    _pool().run(kernel, numbers, arrays, tasks)
+    """Does every task of a `Job`."""
+    pool = _pool()
+    pool.run(pool.launch, kernel, numbers, arrays, tasks)
+
+
+def repeat(steps: int, jobs: Sequence[Job], strides: Sequence[Sequence[int]]) -> None:
+    """Does the jobs in turn, so many times. After each round their arrays move on by so many bytes.
+
+    The loop gets the counts of steps, jobs and arrays; each job's fields; and for each array, where its
+    address is kept and its stride. A kernel reads a tuple of arrays, so words of memory stand in for those.
+    """
+    addresses = np.array([each.ctypes.data for job in jobs for each in job.arrays], np.uint64)
+    places = addresses.ctypes.data + 8 * np.arange(len(addresses))
+    items, numbers = places - object.__basicsize__, [np.frombuffer(job.numbers, np.uint8) for job in jobs]
+    table, first = [steps, len(jobs), len(addresses)], items.ctypes.data - tuple.__basicsize__
+    for job, own in zip(jobs, numbers):
+        table += [job.kernel, own.ctypes.data, first, job.tasks]
+        first += 8 * len(job.arrays)
+    table += [number for pair in zip(places, itertools.chain(*strides), strict=True) for number in pair]
+    pool = _pool()
+    pool.run(
+        pool.repeat,
+        pool.launch_address,
+        np.array(table, np.int64).tobytes(),
+        (),
+        max(job.tasks for job in jobs),
+    )
 
 
 _TASK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)

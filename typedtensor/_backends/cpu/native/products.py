@@ -115,7 +115,8 @@ def _classified(shape: tuple[int, ...], axes: tuple[int, ...], operands: Sequenc
         left, right = axis.strides[:2]
         if size > 1:
             found[3 if position in axes else 0 if left and right else 2 if right else 1].append(axis)
-    return _Shape(*(merged_axes(each, [_RESULT]) for each in found[:3]), found.terms)
+    batch, rows, columns = (merged_axes(each, [_RESULT]) for each in found[:3])
+    return _Shape(batch, rows, columns, found.terms)
 
 
 def _arranged(shape: _Shape, operands: Sequence[Described], first: int) -> tuple[float, Design, list[int]]:
@@ -175,10 +176,12 @@ def _job(
     return _Job(kernel_for(design), struct.pack(f"{len(numbers)}q", *numbers), tasks, swapped)
 
 
-def run_product(arrays: Sequence[Array], shape: tuple[int, ...], axes: tuple[int, ...], pieces: int) -> None:
+def product_job(
+    arrays: Sequence[Array], shape: tuple[int, ...], axes: tuple[int, ...], pieces: int
+) -> pool.Job:
     """The arrays are the operands, the result and perhaps an addend. Further pieces follow the result."""
     job = _job(shape, axes, tuple([(a.shape, a.strides, a.dtype) for a in arrays]), pieces, thread_count())
-    pool.run(
+    return pool.Job(
         job.kernel,
         job.numbers,
         (arrays[1], arrays[0], *arrays[2:]) if job.swapped else tuple(arrays),

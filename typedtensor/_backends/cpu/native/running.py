@@ -46,11 +46,24 @@ def _steps(axis: Axis, sizes: Sequence[int]) -> tuple[int | None, ...]:
     return tuple(map(step_of, axis.strides, sizes))
 
 
-def _cost(axis: Axis, sizes: Sequence[int], work: int, overhead: int) -> float:
+def _cost(formula: Formula, axis: Axis, sizes: Sequence[int], overhead: float = 8) -> float:
     """Roughly the cycles for each element, with vectors along this axis."""
-    for step, stride in zip(_steps(axis, sizes), axis.strides):
-        work += 2 if step is not None else 48 if abs(stride) <= _CACHE_LINE else 128
+    work, read = formula.cost, len(formula.inputs)
+    for operand, (step, stride) in enumerate(zip(_steps(axis, sizes), axis.strides)):
+        passes = len(formula.rounds) or 1 if operand < read else 1
+        work += 2 if step is not None else passes * (24 if abs(stride) <= _CACHE_LINE else 128)
+    picked = formula.slots("moved")
+    if any(stride and slot not in picked for slot, stride in zip(formula.inputs, axis.strides)):
+        work += 24 * len(picked)
     return (-(-axis.size // processor().lanes) * work + overhead) / axis.size
+
+
+def _line_cost(formula: Formula) -> int:
+    """The cycles at the end of a line that vectors lie along: each total is folded, and used as a scalar."""
+    return (
+        sum(24 if node.op in REDUCTIONS else 30 * (node.op in ("log", "sqrt")) for node in formula.nodes)
+        or 32
+    )
 
 
 def _tiled(kept: list[Axis], sizes: Sequence[int]) -> list[Axis]:
@@ -72,9 +85,9 @@ def _job(
     axes: tuple[int, ...],
     shape: tuple[int, ...],
     operands: tuple[Described, ...],
-    in_pieces: bool,
+    in_pieces: bool | None,
 ) -> _Job | None:
-    """None if the reductions should be done a round at a time, in pieces."""
+    """With `in_pieces` left open, None if the reductions should be done a round at a time, in pieces."""
     read, strides = len(formula.inputs), byte_strides(shape, operands)
     sizes = [dtype.itemsize for _, _, dtype in operands]
     every = {i: Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1}
@@ -87,11 +100,11 @@ def _job(
     work, lines, count = formula.cost, math.prod(a.size for a in kept), math.prod(a.size for a in reduced)
     along = bool(reduced) and (
         not kept
-        or _cost(reduced[-1], sizes, work, 8 + 32 * reduced[-1].size // count)
-        < _cost(kept[-1], sizes, work, 8)
+        or _cost(formula, reduced[-1], sizes, 8 + _line_cost(formula) * reduced[-1].size // count)
+        < _cost(formula, kept[-1], sizes)
     )
     kept = kept or [single]
-    if not along and len(kept) > 1 and _cost(kept[-2], sizes, work, 8) < _cost(kept[-1], sizes, work, 8):
+    if not along and len(kept) > 1 and _cost(formula, kept[-2], sizes) < _cost(formula, kept[-1], sizes):
         kept[-2:] = kept[-1], kept[-2]
     if not reduced:
         kept = _tiled(kept, sizes)
@@ -101,6 +114,9 @@ def _job(
         lanes *= 2 if along or work > 8 else 4
     elif max(sizes) == 1 and vector.size >= 4 * lanes:
         lanes *= 4
+    elif vector.size <= lanes // 2 > 4:
+        # Half a register crosses fewer cache lines.
+        lanes //= 2
     can_cut = formula.rounds and reduced and not formula.scans and lines * count >= 2 * TASK
     piece, pieces = 0, 1
     if in_pieces and reduced:
@@ -113,7 +129,11 @@ def _job(
         pieces, count = -(-first.size // piece), count // first.size * piece
         totals = [size * lines for size in sizes[read:]]
         kept.insert(0, Axis(pieces, (*(stride * piece for stride in first.strides[:read]), *totals)))
-    elif can_cut and (lines < _FEW_LINES and count >= 2 * TASK if along else count > _LONG_WALK):
+    elif (
+        in_pieces is None
+        and can_cut
+        and (lines < _FEW_LINES and count >= 2 * TASK if along else count > _LONG_WALK)
+    ):
         return None
     # A window's loops are short and known, so the innermost are unrolled.
     unrolled: list[int | None] = [None] * len(reduced)
@@ -152,10 +172,26 @@ def _packing(formula: Formula) -> tuple[struct.Struct, tuple[int, ...]]:
     return struct.Struct("".join("qd"["float" in dtypes[slot]] for slot in slots)), slots
 
 
-def _start(job: _Job, formula: Formula, constants: Sequence[float], arrays: list[Array]) -> None:
+def _numbers(job: _Job, formula: Formula, constants: Sequence[float]) -> bytes:
     packing, slots = _packing(formula)
-    numbers = job.numbers + packing.pack(*[constants[i] for i in slots]) if slots else job.numbers
-    pool.run(job.kernel, numbers, tuple(arrays), job.tasks)
+    return job.numbers + packing.pack(*[constants[i] for i in slots]) if slots else job.numbers
+
+
+def _start(job: _Job, formula: Formula, constants: Sequence[float], arrays: list[Array]) -> None:
+    pool.run(job.kernel, _numbers(job, formula, constants), tuple(arrays), job.tasks)
+
+
+def formula_job(
+    formula: Formula,
+    constants: Sequence[float],
+    arrays: Sequence[Array],
+    shape: tuple[int, ...],
+    axes: tuple[int, ...],
+) -> pool.Job:
+    """The whole formula as one job. The arrays are the inputs that are read, and then the outputs."""
+    job = _job(formula, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays]), False)
+    assert job is not None
+    return pool.Job(job.kernel, _numbers(job, formula, constants), tuple(arrays), job.tasks)
 
 
 def run_formula(
@@ -167,7 +203,7 @@ def run_formula(
     axes: tuple[int, ...],
 ) -> None:
     arrays = [*[inputs[i] for i in formula.inputs], *outputs]
-    job = _job(formula, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays]), False)
+    job = _job(formula, axes, shape, tuple([(a.shape, a.strides, a.dtype) for a in arrays]), None)
     if job is None:
         _run_in_rounds(formula, constants, list(inputs), outputs, shape, axes)
     else:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ...backend import Array
+from ...backend import Array, Picks
 from ...formulas.tracing import name_of
 from ..threads import thread_count
 from . import pool
@@ -20,6 +20,8 @@ from .ir import Value
 from .maths import FUNCTIONS
 from .memory import Run, in_registers, load, size_of, step_of, vectors
 from .running import TASK, Axis, Described, byte_strides, merged_axes
+
+_AHEAD = 16
 
 
 class _Design(NamedTuple):
@@ -33,38 +35,51 @@ class _Design(NamedTuple):
     steps: tuple[int | None, int | None] | None
     # The axis that tasks share out. If None, they share out the range of the first index.
     cut: int | None
+    # Whether the last two arrays are not indices, but say which row of the values to take and its factor.
+    picks: bool
 
 
 def _write(design: _Design) -> pool.Kernel:
     code, operands = pool.Kernel(), range(len(design.dtypes))
     (grain,), sizes = code.numbers(1), code.numbers(design.rank)
     strides, limits = [code.numbers(design.rank) for _ in operands], [code.numbers(2) for _ in operands[2:]]
+    source = limits[-2:][: design.picks]
+    limits = limits[: len(limits) - 2 * design.picks]
     first, working = code.task * grain, in_registers(design.dtypes[0])
 
-    def combine(target: Run, place: Value, value: Value, mask: Value | None) -> None:
-        value = value.to(working)
+    def combine(target: Run, place: Value, value: Value, factor: Value | None, mask: Value | None) -> None:
+        value = value.to(working) if factor is None else value.to(working) * factor
         target.store(
             place, FUNCTIONS[design.op](target.load(place, mask), value) if design.op else value, mask
         )
 
+    def index_at(address: Value, operand: int, size: Value) -> Value:
+        index = load(address, design.dtypes[operand]).to("int64")
+        # The caller has checked the bounds, but another thread may have changed the indices since.
+        return (index < 0).choose(index + size, index).at_least(0).at_most(size - 1)
+
     def innermost(addresses: list[Value]) -> None:
         place, is_own = addresses[0], code.constant(True, "bool")
         for operand, (size, stride) in enumerate(limits, 2):
-            index = load(addresses[operand], design.dtypes[operand]).to("int64")
-            # The caller has checked the bounds, but another thread may have changed the indices since.
-            index = (index < 0).choose(index + size, index).at_least(0).at_most(size - 1)
+            index = index_at(addresses[operand], operand, size)
             place = place + index * stride
             if design.cut is None and operand == 2:
                 is_own = (index >= first) & (index < first + grain)
         with code.when(is_own):
+            start, factor = addresses[1], None
+            for size, stride in source:
+                start = start + index_at(addresses[-2], -2, size) * stride
+                factor = load(addresses[-1], design.dtypes[-1]).to(working)
             if design.steps is None:
-                combine(Run(design.dtypes[0], 1, 0, grain), place, load(addresses[1], design.dtypes[1]), None)
+                combine(
+                    Run(design.dtypes[0], 1, 0, grain), place, load(start, design.dtypes[1]), factor, None
+                )
                 return
             lanes = processor().lanes
             target, values = (Run(design.dtypes[i], lanes, design.steps[i], strides[i][-1]) for i in (0, 1))
             for position, mask in vectors(code, sizes[-1], lanes):
-                found = values.load(addresses[1] + position * strides[1][-1], mask)
-                combine(target, place + position * strides[0][-1], found, mask)
+                found = values.load(start + position * strides[1][-1], mask)
+                combine(target, place + position * strides[0][-1], found, factor, mask)
 
     def nest(addresses: list[Value], axis: int) -> None:
         if axis == design.rank - (design.steps is not None):
@@ -72,6 +87,19 @@ def _write(design: _Design) -> pool.Kernel:
             return
         span = (first, (first + grain).at_most(sizes[axis])) if axis == design.cut else (0, sizes[axis])
         for position in code.range(*span):
+            if source and axis == 0:
+                ((size, stride),) = source
+                # Rows that are picked lie anywhere, so a later one is fetched meanwhile.
+                later = addresses[-2] + (position + _AHEAD).at_most(sizes[0] - 1) * strides[-2][0]
+                row = addresses[1] + index_at(later, -2, size) * stride
+                for line in (0, 64, 128):
+                    code.call(
+                        "llvm.prefetch.p0",
+                        None,
+                        1,
+                        row + line,
+                        *[code.constant(n, "int32") for n in (0, 3, 1)],
+                    )
             nest([address + position * own[axis] for address, own in zip(addresses, strides)], axis + 1)
 
     nest([code.array(each) for each in operands], 0)
@@ -89,6 +117,7 @@ def _job(
     shape: tuple[int, ...],
     operands: tuple[Described, ...],
     limits: tuple[tuple[int, int], ...],
+    picks: bool,
     threads: int,
 ) -> tuple[int, bytes, int]:
     strides, dtypes = byte_strides(shape, operands), tuple(name_of(each[2]) for each in operands)
@@ -110,7 +139,7 @@ def _job(
         *(s for own in zip(*(a.strides for a in axes)) for s in own),
     ]
     numbers += [number for limit in limits for number in limit]
-    kernel = _kernel_for(_Design(op, dtypes, len(axes), steps if has_rows else None, cut))
+    kernel = _kernel_for(_Design(op, dtypes, len(axes), steps if has_rows else None, cut, picks))
     return kernel, struct.pack(f"{len(numbers)}q", *numbers), -(-extent // grain)
 
 
@@ -120,8 +149,11 @@ def scatter(
     values: Array,
     indices: Sequence[tuple[Array, int, int]],
     shape: tuple[int, ...],
+    picks: Picks | None,
 ) -> None:
+    indices = [*indices, *([picks[:3], (picks.factors, 1, 0)] if picks else [])]
     arrays = (origin, values, *[each[0] for each in indices])
     described = tuple([(each.shape, each.strides, each.dtype) for each in arrays])
-    kernel, numbers, tasks = _job(op, shape, described, tuple([each[1:] for each in indices]), thread_count())
+    limits = tuple([each[1:] for each in indices])
+    kernel, numbers, tasks = _job(op, shape, described, limits, picks is not None, thread_count())
     pool.run(kernel, numbers, arrays, tasks)

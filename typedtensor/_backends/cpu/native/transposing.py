@@ -6,7 +6,7 @@ import math
 import struct
 from functools import cache, lru_cache
 
-from ...backend import Array
+from ...backend import Array, has_distinct_elements
 from . import pool
 from .compiler import address_of, processor
 from .memory import first_lanes, load, store, transposed
@@ -80,3 +80,11 @@ def copy_transposed(target: Array, source: Array) -> bool:
     if job is not None:
         pool.run(job[0], job[1], (source, target), job[2])
     return job is not None
+
+
+def is_turned(array: Array, model: Array) -> bool:
+    """Whether `copy_transposed` could bring an array into the order of another, and is worth a copy."""
+    if not (2 <= array.itemsize <= 8 and has_distinct_elements(array) and model.base is None):
+        return False
+    strides = tuple([step // model.itemsize * array.itemsize for step in model.strides])
+    return _job((array.shape, array.strides, array.dtype), (array.shape, strides, array.dtype)) is not None

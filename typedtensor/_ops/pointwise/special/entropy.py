@@ -19,7 +19,6 @@ from ...._core.tensor.base import Operand, Tensor
 from ...._rules.promotion import REAL
 from ..rules import inexact, tensor_like, with_tensor
 from ..selection import masked, select, zeroed
-from .rules import from_scipy
 
 
 @primitive(EVERY_FORM | INPLACE_FUNCTION | ELEMENTWISE | EVERYDAY, "logit special.logit")
@@ -43,7 +42,11 @@ def logit(input: Tensor, eps: float | None = None) -> Plan:
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.entr")
 def entr(input: Tensor) -> Plan:
     """`-input * log(input)`, which is 0 at 0 and minus infinity below."""
-    return from_scipy("entr", (input,), lambda grad, input: -grad * (1 + input.log()))
+
+    def kernel(xp: Backend, x: Array) -> Array:
+        return xp.where(x < 0, xp.scalar(-math.inf, x.dtype), zeroed(xp, -x * xp.log(x), x != 0))
+
+    return inexact((input,), kernel, lambda grad, input: -grad * (1 + input.log()), kinds=REAL)
 
 
 def _times_logarithm(input: Operand, other: Operand, logarithm: str, offset: int) -> Plan:

@@ -22,7 +22,7 @@ from ...._core.tensor.base import Operand, Tensor
 from ...._rules.errors import ArgumentError
 from ...._rules.promotion import FLOATING, REAL, REAL_NUMERIC, result_type, to_inexact
 from ..rules import inexact, no_gradient, widen, with_tensor
-from .rules import from_scipy
+from .rules import from_scipy, polynomial
 
 
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "lgamma special.gammaln")
@@ -42,6 +42,13 @@ def digamma(input: Tensor) -> Plan:
     return from_scipy("digamma", (input,), lambda grad, input: grad * _polygamma(input, 1))
 
 
+def _trigamma(x: Array) -> Array:
+    """The asymptotic series at `x + 6`, which is good to float32's precision."""
+    far = 1 / (x + 6)
+    series = polynomial(far, (0, 1, 1 / 2, 1 / 6, 0, -1 / 30, 0, 1 / 42, 0, -1 / 30))
+    return sum((1 / (x + step) ** 2 for step in range(6)), series)
+
+
 @primitive(ELEMENTWISE)
 def _polygamma(input: Tensor, n: int) -> Plan:
     def kernel(xp: Backend, array: Array) -> Array:
@@ -50,7 +57,9 @@ def _polygamma(input: Tensor, n: int) -> Plan:
             factorial = xp.special.gamma(xp.asarray(n + 1.0))
             return (-1) ** (n + 1) * factorial * xp.special.zeta(n + 1.0, x)
         # The series takes a step for each unit that x lies below zero, which the reflection spares it.
-        series = xp.special.zeta(2.0, xp.where(x < 0, 1 - x, x))
+        positive = xp.where(x < 0, 1 - x, x)
+        is_quick = xp.is_tracing and array.dtype == xp.float32
+        series = _trigamma(positive) if is_quick else xp.special.zeta(2.0, positive)
         return xp.where(x < 0, (math.pi / xp.sin(math.pi * (x % 1))) ** 2 - series, series)
 
     return inexact((input,), kernel, lambda grad, input: grad * _polygamma(input, n + 1), kinds=REAL)

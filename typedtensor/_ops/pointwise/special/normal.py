@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ...._backends.backend import Array, Backend
 from ...._core.dispatch.declare import (
     BOTH,
     ELEMENTWISE,
@@ -15,11 +16,28 @@ from ...._core.dispatch.declare import (
 )
 from ...._core.dispatch.plan import Plan
 from ...._core.tensor.base import Tensor
-from ..rules import chain
-from .rules import from_scipy
+from ...._rules.promotion import REAL
+from ..rules import chain, inexact
+from .rules import from_scipy, polynomial
 
 _ERF_SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)
 _SQRT_2_PI = math.sqrt(2 * math.pi)
+# Chebyshev interpolants of erfinv(x) / x for float32, in w - 2.5 and sqrt(w) - 3 for w = -log(1 - x ** 2).
+_ERFINV_MIDDLE = (
+    *(1.50140936, 0.246640279, -0.00417739288, -0.00125272639, 2.18349386e-4),
+    *(-4.97241969e-6, -3.46398527e-6, 4.68131347e-7, 2.33359673e-8, -8.93192592e-9),
+)
+_ERFINV_TAIL = (
+    *(2.8329768, 1.00167504, 0.00944564509, -0.00763859214, 0.00568360493),
+    *(-0.00359055213, 0.0014946019, -7.07736495e-5, -3.17686707e-4, 1.25706944e-4),
+)
+
+
+def _erfinv(xp: Backend, x: Array) -> Array:
+    if not (xp.is_tracing and x.dtype == xp.float32):
+        return xp.special.erfinv(x)
+    w = -xp.log((1 - x) * (1 + x))
+    return x * xp.where(w < 5, polynomial(w - 2.5, _ERFINV_MIDDLE), polynomial(xp.sqrt(w) - 3, _ERFINV_TAIL))
 
 
 def density(x: Tensor) -> Tensor:
@@ -60,7 +78,7 @@ def erfcx(input: Tensor) -> Plan:
 @primitive(EVERY_FORM | ELEMENTWISE | EVERYDAY, "erfinv special.erfinv", autocast="float32 on a GPU")
 def erfinv(input: Tensor) -> Plan:
     """The inverse of `erf`."""
-    return from_scipy("erfinv", (input,), lambda grad, result: grad / _erf_slope(result))
+    return inexact((input,), _erfinv, lambda grad, result: grad / _erf_slope(result), kinds=REAL)
 
 
 @primitive(BOTH | OUT | ELEMENTWISE | EVERYDAY, "special.ndtr")
