@@ -38,6 +38,7 @@ nav:
           - files.md
           - porting.md
           - interop.md
+          - speed.md
           - gpu.md
           - distributed.md
           - distributions.md

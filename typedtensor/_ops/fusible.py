@@ -49,9 +49,9 @@ def pulled_back(
 
 
 @primitive()
-def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Plan | Plans:
+def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Any:
     def gradient(grad: Any, operands: Sequence[Tensor]) -> tuple[Any]:
-        arguments = (fusion.unfused, tracked, *operands, *((grad,) if fusion.is_one else grad))
+        arguments: Sequence[Any] = (fusion.unfused, tracked, *operands, *((grad,) if fusion.is_one else grad))
         return (pulled_back(*arguments) if records(arguments) else call_fused(pulled_back, arguments),)
 
     results = [(spec.shape, spec.dtype) for spec in fusion.specs if spec]

@@ -54,8 +54,8 @@ class Independent(Distribution, Generic[Base]):
         cut = len(batch) - reinterpreted_batch_ndims
         super().__init__(batch[:cut], batch[cut:] + base_distribution.event_shape, validate_args)
 
-    has_rsample = property(lambda self: self.base_dist.has_rsample)  # type: ignore[assignment]
-    has_enumerate_support = property(  # type: ignore[assignment]
+    has_rsample = property(lambda self: self.base_dist.has_rsample)
+    has_enumerate_support = property(
         lambda self: self.base_dist.has_enumerate_support and not self.reinterpreted_batch_ndims
     )
     support = constraints.dependent_property(
@@ -116,7 +116,9 @@ class TransformedDistribution(Distribution):
         validate_args: bool | None = None,
     ) -> None:
         _require_distribution(base_distribution, "base_distribution")
-        self.transforms = list(transforms) if isinstance(transforms, (list, tuple)) else [transforms]
+        self.transforms: list[Transform] = (
+            list(transforms) if isinstance(transforms, Sequence) else [transforms]
+        )
         if not all(isinstance(each, Transform) for each in self.transforms):
             raise ArgumentError("transforms must be a Transform or a list of them")
         base, whole = base_distribution, ComposeTransform(self.transforms)
@@ -134,7 +136,7 @@ class TransformedDistribution(Distribution):
         cut = len(after) - given - max(own_rank - taken, 0)
         super().__init__(after[:cut], after[cut:], validate_args)
 
-    has_rsample = property(lambda self: self.base_dist.has_rsample)  # type: ignore[assignment]
+    has_rsample = property(lambda self: self.base_dist.has_rsample)
     support: Constraint = constraints.dependent_property(
         lambda self: widened_to(
             self.transforms[-1].codomain if self.transforms else self.base_dist.support, len(self.event_shape)

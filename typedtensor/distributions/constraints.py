@@ -55,8 +55,8 @@ class _Dependent(Constraint):
             raise UnsupportedError(f"{name} of this constraint depends on the parameters")
         return value
 
-    is_discrete = property(lambda self: self._known("is_discrete"))  # type: ignore[assignment]
-    event_dim = property(lambda self: self._known("event_dim"))  # type: ignore[assignment]
+    is_discrete = property(lambda self: self._known("is_discrete"))
+    event_dim = property(lambda self: self._known("event_dim"))
 
     def __call__(self, **facts: Any) -> Any:
         return _Dependent(**{"is_discrete": self._is_discrete, "event_dim": self._event_dim} | facts)
@@ -104,10 +104,8 @@ class _IndependentConstraint(Constraint):
             raise ArgumentError(f"reinterpreted_batch_ndims is negative: {reinterpreted_batch_ndims}")
         self.base_constraint, self.reinterpreted_batch_ndims = base_constraint, reinterpreted_batch_ndims
 
-    is_discrete = property(lambda self: self.base_constraint.is_discrete)  # type: ignore[assignment]
-    event_dim = property(  # type: ignore[assignment]
-        lambda self: self.base_constraint.event_dim + self.reinterpreted_batch_ndims
-    )
+    is_discrete = property(lambda self: self.base_constraint.is_discrete)
+    event_dim = property(lambda self: self.base_constraint.event_dim + self.reinterpreted_batch_ndims)
 
     def check(self, value: Tensor) -> Tensor:
         return _all_of_last(self.base_constraint.check(value), self.reinterpreted_batch_ndims)

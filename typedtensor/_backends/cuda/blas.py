@@ -20,7 +20,7 @@ _DATA_TYPES = {
 }
 # CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: or else parts of a long sum may be added as halves.
 _FULL_PRECISION_SUMS = 16
-_ZERO_AND_ONE = {False: np.array([0, 1], np.float32), True: np.array([0, 1], np.float64)}
+_ZERO_AND_ONE: dict[bool, Array] = {False: np.array([0, 1], np.float32), True: np.array([0, 1], np.float64)}
 
 
 class Matrices(NamedTuple):

@@ -121,9 +121,8 @@ class Traced:
         return self.xp.along("min", self.astype(bool), axes)
 
     def __pow__(self, exponent: Any) -> Any:
-        shortcut = (
-            {2: "square", 0.5: "sqrt", -1: "reciprocal"}.get(exponent) if np.isscalar(exponent) else None  # type: ignore[arg-type]
-        )
+        shortcuts: dict[object, str] = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+        shortcut = shortcuts.get(exponent) if np.isscalar(exponent) else None
         return self.xp.apply(shortcut, self) if shortcut else self.xp.apply("power", self, exponent)
 
 
@@ -205,7 +204,7 @@ class Tracer:
     def scalar(self, value: Any, dtype: np.dtype[Any]) -> Traced:
         if type(value) is Traced:
             return self.convert(value, dtype)
-        if isinstance(value, complex) or getattr(value, "ndim", 0):
+        if isinstance(value, complex) or getattr(value, "ndim", 0) > 0:
             raise Untraceable("only a real number can be a constant")
         name = name_of(dtype)
         if name in ("float32", "float64") and type(value) is float:
@@ -238,7 +237,7 @@ class Tracer:
 
     def apply(self, op: str, *operands: Any, out: Traced | None = None) -> Traced:
         if len(operands) > _ARITIES[op]:
-            *operands, out = operands  # type: ignore[assignment]
+            *operands, out = operands
         arguments = self._promoted(operands)
         dtype = arguments[0].dtype
         if name_of(dtype) not in UFUNCS[op]:
@@ -266,17 +265,17 @@ class Tracer:
     def accumulate(self, ufunc: str, array: Traced, axis: int) -> Traced:
         return self.along(next(op for op, each in SCANS.items() if each == ufunc), array, axis)
 
-    def sum_over(self, array: Traced, axes: tuple[int, ...], keepdim: bool) -> Traced:
+    def sum_over(self, array: Traced, axes: tuple[int, ...], keepdim: bool) -> Any:
         return array.sum(axes)
 
-    def count_nonzero(self, array: Traced, axes: Any) -> Traced:
+    def count_nonzero(self, array: Traced, axes: Any) -> Any:
         return array.astype(bool).sum(self.axes if axes is None else axes)
 
     def where(self, condition: Any, first: Any, second: Any) -> Traced:
         first, second = self._promoted((first, second))
         return self._node("where", first.dtype, self.scalar(condition, _BOOL), first, second)
 
-    def pick(self, origin: Traced, indices: Iterable[tuple[Traced, int, int]]) -> Traced:
+    def pick(self, origin: Traced, indices: Iterable[tuple[Any, int, int]]) -> Traced:
         """Indexes the array that the input `origin` is the start of, along axes of given sizes and strides.
 
         A negative index counts from the end. One that is out of range gives the nearest element.
@@ -285,7 +284,8 @@ class Tracer:
         assert source.op == "input"
         for index, size, stride in indices:
             index = index.astype(np.int64)
-            offsets.append(self.clip(self.where(index < 0, index + size, index), 0, size - 1) * stride)
+            within: Any = self.clip(self.where(index < 0, index + size, index), 0, size - 1)
+            offsets.append(within * stride)
         return self._node("moved", origin.dtype, sum(offsets[1:], offsets[0]), slot=source.slot)
 
     def random_bits(self, key: Traced, positions: Traced) -> Traced:

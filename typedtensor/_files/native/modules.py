@@ -60,7 +60,8 @@ def state_of(module: Members, trail: Trail) -> Mapping[str, Any]:
 
 
 def _subclasses(cls: type) -> Iterator[type]:
-    for each in reversed(type.__subclasses__(cls)):
+    children: list[type] = type.__subclasses__(cls)
+    for each in reversed(children):
         yield each
         yield from _subclasses(each)
 

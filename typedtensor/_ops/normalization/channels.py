@@ -153,7 +153,7 @@ def _track(running: Sequence[Tensor], mean: Tensor, variance: Tensor, count: int
     for each in running:
         require_writable(each)
     unbias = count / (count - 1) if type(count) is int and count > 1 else math.nan
-    for each, value in zip(running, _moved(*running, mean, variance, unbias, momentum)):
+    for each, value in zip(running, _moved(running[0], running[1], mean, variance, unbias, momentum)):
         each.copy_(value)
 
 

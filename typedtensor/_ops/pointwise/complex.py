@@ -16,7 +16,7 @@ from ..._core.dispatch.declare import (
 )
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
-from ..._rules.errors import ShapeError
+from ..._rules.errors import DTypeError, ShapeError
 from ..._rules.promotion import COMPLEX, FLOATING
 from ..._rules.shapes import match, require_min_rank
 from .rules import pointwise
@@ -52,6 +52,8 @@ def view_as_complex(input: Tensor) -> Plan:
     CFloatTensor1D[2]([1.+2.j, 3.+4.j])
     """
     dtype = FLOATING.require(input.dtype).to_complex()
+    if dtype.to_real() is not input.dtype:
+        raise DTypeError(f"no complex dtype has parts of {input.dtype.name}; use float()")
     require_min_rank(input.shape, 1)
     match(input.shape[-1], 2, "at the last axis")
 

@@ -6,7 +6,7 @@ import itertools
 import operator
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
@@ -65,13 +65,7 @@ def _taps(
 
 @fusible
 def _corners(
-    starts: Tensor,
-    size: Shape,
-    mode: Mode,
-    padding: Padding,
-    align_corners: bool,
-    outside: int,
-    *coordinates: Tensor,
+    starts: Tensor, size: Shape, how: tuple[Mode, Padding, bool], outside: int, *coordinates: Tensor
 ) -> tuple[Tensor, ...]:
     """The row that each corner of a point reads, and then each one's weight."""
     axes = []
@@ -80,7 +74,7 @@ def _corners(
         axes.append(
             [
                 (position.to(dtypes.int64).mul(step).where((position >= 0) & (position < n), outside), weight)
-                for position, weight in _taps(coordinate, n, mode, padding, align_corners)
+                for position, weight in _taps(coordinate, n, *how)
             ]
         )
     corners = [tuple(zip(*corner)) for corner in itertools.product(*axes)]
@@ -88,12 +82,12 @@ def _corners(
     return (*rows, *[reduce(operator.mul, weights) for _, weights in corners])
 
 
-def _sample(table: Tensor, points: Tensor, size: Shape, *options: Any) -> Tensor:
+def _sample(table: Tensor, points: Tensor, size: Shape, how: tuple[Mode, Padding, bool]) -> Tensor:
     """Reads [batch, 1, pixels + 1, channels] at [batch, points, coordinates]. Channels come last."""
     (batch, count), (area, channels) = points.shape[:2], table.shape[2:]
     coordinates = points.to(table.dtype).unbind(2)[::-1]
     starts = arange(batch, device=table.device).unsqueeze(1) * area
-    found = _corners(starts, size, *options, batch * area - 1, *coordinates)
+    found = _corners(starts, size, how, batch * area - 1, *coordinates)
     rows, weights = (stack(each).flatten() for each in (found[: len(found) // 2], found[len(found) // 2 :]))
     bags = arange(batch * count, device=table.device).repeat(len(found) // 2)
     sums = bag_sums(table.reshape(batch * area, channels), rows, bags, weights, batch * count)
@@ -128,7 +122,10 @@ def grid_sample(
     if local.mode.symbolic:
         return input.new_empty((*input.shape[:2], *grid.shape[1:-1]))
     (batch, channels, *size), count = input.shape, numel(grid.shape[1:-1])
-    options, points = (tuple(size), mode, padding_mode, bool(align_corners)), grid.reshape(batch, count, rank)
+    options, points = (
+        (tuple(size), (mode, padding_mode, bool(align_corners))),
+        grid.reshape(batch, count, rank),
+    )
     pixels = input.to(wide).reshape(batch, 1, channels, numel(size)).mT
     # Points outside read the row of zeros on the end.
     table = constant_pad_nd(pixels, (0, 0, 0, 1))

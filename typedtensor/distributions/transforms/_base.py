@@ -101,7 +101,7 @@ class Transform:
     def __eq__(self, other: object) -> bool:
         if self is other or type(self) is not type(other) or not hasattr(self, "_settings"):
             return self is other
-        own, others = self._arguments(), cast(Transform, other)._arguments()
+        own, others = self._arguments(), other._arguments()
         return own is not None and others is not None and all(map(_are_equal, own, others))
 
     def __hash__(self) -> int:
@@ -156,7 +156,7 @@ class _InverseTransform(Transform):
 
     domain = constraints.dependent_property(lambda self: self._inv.codomain, is_discrete=False)
     codomain = constraints.dependent_property(lambda self: self._inv.domain, is_discrete=False)
-    bijective = property(lambda self: self._inv.bijective)  # type: ignore[assignment]
+    bijective = property(lambda self: self._inv.bijective)
 
     @property
     def inv(self) -> Transform:

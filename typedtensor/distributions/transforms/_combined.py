@@ -57,11 +57,11 @@ class ComposeTransform(Transform):
     codomain = constraints.dependent_property(
         lambda self: self._end("codomain", "domain", self.parts), is_discrete=False
     )
-    bijective = property(lambda self: all(each.bijective for each in self.parts))  # type: ignore[assignment]
+    bijective = property(lambda self: all(each.bijective for each in self.parts))
 
     @property
     def sign(self) -> Tensor | int:
-        return math.prod(each.sign for each in self.parts)  # type: ignore[misc, no-any-return]
+        return math.prod(each.sign for each in self.parts)
 
     def _inverted(self) -> Transform:
         inverse = ComposeTransform([each.inv for each in reversed(self.parts)])
@@ -124,7 +124,7 @@ class IndependentTransform(Transform):
         lambda self: constraints.independent(self.base_transform.codomain, self.reinterpreted_batch_ndims),
         is_discrete=False,
     )
-    bijective = property(lambda self: self.base_transform.bijective)  # type: ignore[assignment]
+    bijective = property(lambda self: self.base_transform.bijective)
     _settings = ("base_transform", "reinterpreted_batch_ndims")
 
     def __init__(
@@ -162,7 +162,7 @@ class IndependentTransform(Transform):
 class _SideBySide(Transform):
     """A transform for each piece along `dim`."""
 
-    bijective = property(lambda self: all(each.bijective for each in self.transforms))  # type: ignore[assignment]
+    bijective = property(lambda self: all(each.bijective for each in self.transforms))
 
     def __init__(self, tseq: Sequence[Transform], dim: int = 0, cache_size: int = 0) -> None:
         super().__init__(cache_size)

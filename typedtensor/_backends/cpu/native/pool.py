@@ -272,7 +272,9 @@ def repeat(steps: int, jobs: Sequence[Job], strides: Sequence[Sequence[int]]) ->
     for job, own in zip(jobs, numbers):
         table += [job.kernel, own.ctypes.data, first, job.tasks]
         first += 8 * len(job.arrays)
-    table += [number for pair in zip(places, itertools.chain(*strides), strict=True) for number in pair]
+    table += [
+        number for pair in zip(places.tolist(), itertools.chain(*strides), strict=True) for number in pair
+    ]
     pool = _pool()
     pool.run(
         pool.repeat,

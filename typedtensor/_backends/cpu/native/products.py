@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...backend import Array
+from ...formulas.axes import Axis, Described, byte_strides, merged_axes
 from ...formulas.tracing import name_of
 from ..threads import thread_count
 from . import pool
@@ -22,7 +23,6 @@ from .compiler import processor
 from .memory import step_of
 from .multiplying import ROW_BYTES, ROWS, TERMS, Design, kernel_for, working_lanes
 from .packing import Source
-from .running import Axis, Described, byte_strides, merged_axes
 
 # With fewer rows or columns than this, packing costs more than it saves.
 _FEWEST = 4

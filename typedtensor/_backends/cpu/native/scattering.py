@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...backend import Array, Picks
+from ...formulas.axes import Axis, Described, byte_strides, merged_axes
 from ...formulas.tracing import name_of
 from ..threads import thread_count
 from . import pool
@@ -19,7 +20,7 @@ from .compiler import address_of, processor
 from .ir import Value
 from .maths import FUNCTIONS
 from .memory import Run, in_registers, load, size_of, step_of, vectors
-from .running import TASK, Axis, Described, byte_strides, merged_axes
+from .running import TASK
 
 _AHEAD = 16
 

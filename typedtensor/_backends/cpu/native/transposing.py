@@ -7,11 +7,12 @@ import struct
 from functools import cache, lru_cache
 
 from ...backend import Array, has_distinct_elements
+from ...formulas.axes import Axis, Described, byte_strides, merged_axes
 from . import pool
 from .compiler import address_of, processor
 from .memory import first_lanes, load, store, transposed
 from .packing import Index
-from .running import TASK, Axis, Described, byte_strides, merged_axes
+from .running import TASK
 
 # The rows of the target that a task writes side by side, in bytes of the source.
 _STRIP_BYTES = 128
