@@ -103,7 +103,9 @@ def _reaches_tensors(file: nodes.MypyFile, options: Options) -> bool:
 def _add(analyser: SemanticAnalyzer, file: nodes.MypyFile) -> None:
     imported, own = set(_imported(file)), make_trigger(f"{file.fullname}.{NAME}")
     library = symbols.module("typedtensor")
-    if "typedtensor" in imported and not (library and library.is_stub):
+    # From its cache, mypy loads a submodule without the package if it needs only that.
+    has_part = any(symbols.module(name) for name in imported if names.is_library(name))
+    if "typedtensor" in imported and not (library.is_stub if library else has_part):
         message = (
             "mypy does not see typedtensor's stubs, so no shape would be checked; "
             "install typedtensor where mypy looks for packages, and do not skip it with follow_imports"

@@ -98,3 +98,12 @@ def test_mypy_stops_if_it_does_not_see_the_stubs(tmp_path):
     done = mypy_after("", tmp_path, "--config-file", config, "--cache-dir", f"{CACHE}-blind")
     [message] = parse(done.stdout)
     assert done.returncode == 2 and "does not see typedtensor's stubs" in message.text
+
+
+def test_a_cached_run_that_loads_only_a_submodule_still_sees_the_stubs(tmp_path):
+    command = [sys.executable, "-m", "mypy", "--config-file", "mypy.ini", "program.py"]
+    (tmp_path / "mypy.ini").write_text("[mypy]\nplugins = typedtensor.mypy\nfollow_imports = silent\n")
+    for edit in ("", "x = 1\n"):
+        (tmp_path / "program.py").write_text(f"from typedtensor._backends.precision import Precision\n{edit}")
+        done = subprocess.run([*command, "--cache-dir", CACHE], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout

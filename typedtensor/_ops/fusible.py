@@ -48,8 +48,8 @@ def pulled_back(
     return tuple(next(gradients) if need else None for need in needs)
 
 
-@primitive()
-def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Any:
+@primitive()  # type: ignore[arg-type]
+def _fused(operands: Sequence[Tensor], fusion: Fusion, tracked: Sequence[bool]) -> Plan | Plans:
     def gradient(grad: Any, operands: Sequence[Tensor]) -> tuple[Any]:
         arguments: Sequence[Any] = (fusion.unfused, tracked, *operands, *((grad,) if fusion.is_one else grad))
         return (pulled_back(*arguments) if records(arguments) else call_fused(pulled_back, arguments),)
