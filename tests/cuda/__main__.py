@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import tomllib
 from pathlib import Path
@@ -42,16 +43,23 @@ def gather(version):
             wheel.unlink()
 
 
-def run(pieces, packages):
-    if wheels := sorted(WHEELS.glob("*.whl")):
-        _python(
-            "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--target", packages, *wheels, check=True
-        )
+def run(pieces, packages, rehearses):
+    wheels, install = (
+        sorted(WHEELS.glob("*.whl")),
+        ["install", "-q", "--no-index", "--no-deps", "--target", packages],
+    )
+    if wheels and _python("-m", "pip", *install, *wheels):
+        sys.exit(f"The wheels do not install; gather them for Python {sysconfig.get_python_version()}")
     # With CI set, a missing package fails a test instead of skipping it.
-    environment = os.environ | {"CI": "1", "TYPEDTENSOR_THOROUGH": "1", "TYPEDTENSOR_CUPY_DOUBLE": ""}
+    environment = os.environ | {
+        "CI": "1",
+        "TYPEDTENSOR_THOROUGH": "1",
+        "TYPEDTENSOR_CUPY_DOUBLE": "1" * rehearses,
+    }
     environment["PYTHONPATH"] = os.pathsep.join([str(ROOT), packages])
-    if _python("-c", "import typedtensor as tt; print('On', tt.cuda.get_device_name())", env=environment):
-        sys.exit("Without a GPU, `pytest tests/cuda` runs these tests on stand-ins.")
+    naming = "import typedtensor as tt; print('On', tt.cuda.get_device_name())"
+    if not rehearses and _python("-c", naming, env=environment):
+        sys.exit("Without a GPU, add --rehearse.")
     failed = []
     for name in pieces:
         print(f"== {name}", flush=True)
@@ -67,6 +75,7 @@ def run(pieces, packages):
 parser = argparse.ArgumentParser("python -m tests.cuda", description=__doc__)
 parser.add_argument("pieces", nargs="*", metavar="PIECE", help=f"of {', '.join(PIECES)}; by default all")
 parser.add_argument("--gather", metavar="VERSION", help="only download the wheels, for a Python such as 3.12")
+parser.add_argument("--rehearse", action="store_true", help="run the tests on the double of CuPy")
 options = parser.parse_args()
 if unknown := [name for name in options.pieces if name not in PIECES]:
     parser.error(f"no piece is named {', '.join(unknown)}")
@@ -74,4 +83,4 @@ if options.gather:
     gather(options.gather)
 else:
     with tempfile.TemporaryDirectory() as folder:
-        run(options.pieces or PIECES, folder)
+        run(options.pieces or PIECES, folder, options.rehearse)

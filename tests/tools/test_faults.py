@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from plugin.startup import NEWEST_MYPY, OLDEST_MYPY
-from tests.typing.running import CACHE, ROOT, environment, parse, revealed, write_config
+from tests.typing.running import CACHE, ROOT, environment, parse, revealed, run_mypy, write_config
 
 PROGRAM = """\
 import typedtensor as tt
@@ -101,9 +101,6 @@ def test_mypy_stops_if_it_does_not_see_the_stubs(tmp_path):
 
 
 def test_a_cached_run_that_loads_only_a_submodule_still_sees_the_stubs(tmp_path):
-    command = [sys.executable, "-m", "mypy", "--config-file", "mypy.ini", "program.py"]
-    (tmp_path / "mypy.ini").write_text("[mypy]\nplugins = typedtensor.mypy\nfollow_imports = silent\n")
     for edit in ("", "x = 1\n"):
         (tmp_path / "program.py").write_text(f"from typedtensor._backends.precision import Precision\n{edit}")
-        done = subprocess.run([*command, "--cache-dir", CACHE], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
+        assert run_mypy(tmp_path, ["program.py"]) == []
