@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ..._backends.backend import Array, Backend
 from ..._backends.formulas.fusing import empty_in_order, evaluate
 from ..._core.dispatch.declare import FUNCTION, OUT, composite, primitive
-from ..._core.dispatch.mutation import records, require_writable
+from ..._core.dispatch.mutation import overwrite, records, require_writable
 from ..._core.dispatch.plan import Plan, Plans
-from ..._core.tensor.base import Tensor
+from ..._core.modes import local
+from ..._core.tensor.base import Tensor, wrap
+from ..._core.tensor.spec import Spec
 from ..._rules.dtypes import widened
 from ..._rules.errors import ArgumentError, AutogradError, ShapeError
 from ..._rules.shapes import Shape, at_most, is_literal, numel, require_min_rank, show
-from ..fusible import fusible
 from ..views.reshaping import reshape_to
 from . import formulas
 from .features import mean_and_scale, standardize
@@ -136,14 +138,17 @@ def _running_statistics(
     return None
 
 
-@fusible
+@primitive()
 def _moved(
-    old_mean: Tensor, old_variance: Tensor, mean: Tensor, variance: Tensor, unbias: float, momentum: float
-) -> tuple[Tensor, ...]:
-    pairs = (old_mean, mean, momentum), (old_variance, variance, unbias * momentum)
-    return tuple(
-        (old.to(new.dtype) * (1 - momentum) + new * share).to(old.dtype) for old, new, share in pairs
-    )
+    old_mean: Tensor, old_variance: Tensor, mean: Tensor, variance: Tensor, count: int, momentum: float
+) -> Plans:
+    def kernel(xp: Backend, *arrays: Array) -> list[Array]:
+        results = [xp.empty(each.shape, each.dtype) for each in arrays[:2]]
+        unbiased = momentum * count / (count - 1) if count > 1 else math.nan
+        evaluate(xp, formulas.moving_averages, (*arrays, 1 - momentum, momentum, unbiased), results)
+        return results
+
+    return Plans([(each.shape, each.dtype) for each in (old_mean, old_variance)], kernel, widen=False)
 
 
 def _track(running: Sequence[Tensor], mean: Tensor, variance: Tensor, count: int, momentum: float) -> None:
@@ -152,9 +157,8 @@ def _track(running: Sequence[Tensor], mean: Tensor, variance: Tensor, count: int
         return
     for each in running:
         require_writable(each)
-    unbias = count / (count - 1) if type(count) is int and count > 1 else math.nan
-    for each, value in zip(running, _moved(running[0], running[1], mean, variance, unbias, momentum)):
-        each.copy_(value)
+    for each, value in zip(running, _moved(running[0], running[1], mean, variance, count, momentum)):
+        overwrite(each, value)
 
 
 def _batch_norm(
@@ -178,9 +182,19 @@ def _batch_norm(
 
 
 def _check_channels(input: Tensor, **parameters: Tensor | None) -> None:
+    specs = [None if each is None else each._spec for each in parameters.values()]
+    (_check_specs.__wrapped__ if local.mode.symbolic else _check_specs)(
+        input._spec, tuple(parameters), *specs
+    )
+
+
+# For a small input these checks would take as long as the work.
+@lru_cache(256)
+def _check_specs(spec: Spec, names: tuple[str, ...], *specs: Spec | None) -> None:
+    input, parameters = wrap(None, spec), {name: wrap(None, each) for name, each in zip(names, specs) if each}
     require_min_rank(input.shape, 2)
     for name, each in parameters.items():
-        if each is not None and each.ndim == 1 and each.shape[0] != input.shape[1]:
+        if each.ndim == 1 and each.shape[0] != input.shape[1]:
             raise ShapeError(f"input has {input.shape[1]} channels, but {name} expects {each.shape[0]}")
     check_parameters(input, input.shape[1:2], **parameters)
 

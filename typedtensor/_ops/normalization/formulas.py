@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._backends.backend import Array, Backend
 from ..._backends.tiles import wide
 from ..._rules.shapes import Shape
@@ -25,6 +27,12 @@ def moments(xp: Backend, x: Array, axes: Shape, count: int) -> tuple[Array, Arra
     """The mean in two parts, and the variance."""
     _, mean, rest, variance = _deviations(xp, x, axes, count, True)
     return mean + rest, xp.where(xp.isfinite(rest), rest - ((mean + rest) - mean), 0), variance
+
+
+def moving_averages(xp: Backend, *operands: Any) -> tuple[Array, ...]:
+    """From two averages and two new values, the share of an average to keep, and that of each new value."""
+    averages, values, (keep, *shares) = operands[:2], operands[2:4], operands[4:]
+    return tuple(wide(xp, old) * keep + new * share for old, new, share in zip(averages, values, shares))
 
 
 def _affine(xp: Backend, x: Array, weight: Array | None, bias: Array | None) -> Array:
