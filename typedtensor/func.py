@@ -153,8 +153,12 @@ def jvp(
     return (trace.released(trace.returned), trace.push_forward(tangents), *trace.aux)
 
 
-def jacrev(func: Callable[..., Any], argnums: Argnums = 0, *, has_aux: bool = False) -> Callable[..., Any]:
-    """A function that returns the Jacobian of `func`, by one backward pass for each output element."""
+def jacrev(
+    func: Callable[..., Any], argnums: Argnums = 0, *, has_aux: bool = False, chunk_size: int | None = None
+) -> Callable[..., Any]:
+    """A function that returns the Jacobian of `func`. It takes one row at a time, within any `chunk_size`."""
+    if chunk_size is not None and chunk_size < 1:
+        raise ArgumentError(f"chunk_size must be positive, not {chunk_size}")
 
     def transformed(*arguments: Any, **options: Any) -> Any:
         trace = _traced(func, argnums, has_aux, arguments, options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._core.tensor.base import Tensor
 from ._files import api
@@ -12,6 +12,9 @@ from ._files.api import File, load, save
 from ._files.classes import TRUSTED, name_of
 from ._files.pytorch.table import is_known
 from ._files.reading import names_in
+
+if TYPE_CHECKING:
+    from ._porting.added.serialization import *  # noqa: F403
 
 __all__ = [
     "add_safe_globals",

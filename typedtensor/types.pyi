@@ -4,6 +4,7 @@
 
 from typedtensor._porting.types import Device as Device
 from typedtensor._porting.types import Number as Number
+from typedtensor._porting.types import Size as Size
 from typedtensor._porting.types import Tensor as Tensor
 from typedtensor._porting.types import _bool as _bool
 from typedtensor._porting.types import _device as _device
@@ -12,4 +13,4 @@ from typedtensor._porting.types import _float as _float
 from typedtensor._porting.types import _int as _int
 from typedtensor._porting.types import _size as _size
 
-__all__ = ['Device', 'Number', 'Tensor', '_bool', '_device', '_dtype', '_float', '_int', '_size']
+__all__ = ['Device', 'Number', 'Size', 'Tensor', '_bool', '_device', '_dtype', '_float', '_int', '_size']

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import operator
 import re
 import subprocess
 import sys
@@ -14,11 +15,11 @@ import typedtensor as tt
 from tests.oracle import torch
 from tests.typing.running import check_sources, environment
 from typedtensor._porting.importing import origins, qualified
-from typedtensor._porting.left_out import LEFT_OUT
+from typedtensor._porting.left_out import IMPORTABLE, LEFT_OUT
 from typedtensor._porting.paths import PATHS
 
 ROOT = Path(tt.__file__).parent.parent
-LEFT_OUT_PATHS = [path for paths in LEFT_OUT.values() for path in paths.split()]
+LEFT_OUT_PATHS = [path.lstrip("+") for paths in LEFT_OUT.values() for path in paths.split()]
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -29,7 +30,7 @@ def test_each_name_is_our_own_object_under_a_path_that_pytorch_has(path):
             assert found is getattr(importlib.import_module(source), ours)
     # Found without importing, since PyTorch's compiler takes seconds to load.
     place = Path(torch.__file__).parent.joinpath(*filter(None, path.split(".")))
-    assert place.is_dir() or any(place.parent.glob(f"{place.name}.*"))
+    assert place.is_dir() or any(place.parent.glob(f"{place.name}.*")) or operator.attrgetter(path)(torch)
 
 
 def test_paths_work_in_a_fresh_process_and_load_nothing_early():
@@ -73,7 +74,7 @@ torch.optim.Adamm
     assert [each.line for each in messages] == [13, 14], messages
 
 
-@pytest.mark.parametrize("path", LEFT_OUT_PATHS)
+@pytest.mark.parametrize("path", [path for path in LEFT_OUT_PATHS if path not in IMPORTABLE])
 def test_a_name_that_is_left_out_says_so_and_counts_as_absent(path):
     parent, _, name = path.replace("*", "anything").rpartition(".")
     module = importlib.import_module(qualified(parent))
@@ -85,6 +86,38 @@ def test_a_name_that_is_left_out_says_so_and_counts_as_absent(path):
             ImportError, match=rf"leaves out PyTorch's `\S*{name}`: .*(Use|use|Save|Start|Subclass)"
         ):
             exec(statement)
+
+
+@pytest.mark.parametrize("path", sorted(IMPORTABLE))
+def test_a_name_that_can_only_be_imported_says_so_when_it_is_called(path):
+    parent, _, name = path.rpartition(".")
+    found = getattr(importlib.import_module(qualified(parent)), name)
+    with pytest.raises(tt.UnsupportedError, match=rf"leaves out PyTorch's `{path}\S*`: .*(Use|Save|Start)"):
+        (found.Anything if inspect.ismodule(found) else found)(tt.nn.Identity())
+
+
+def test_such_names_serve_a_library_that_never_calls_them():
+    program = """
+import abc, typedtensor as torch
+from typedtensor.distributed.fsdp import FullyShardedDataParallel, ShardingStrategy
+from typedtensor.distributed.tensor._utils import compute_local_shape_and_global_offset
+from typedtensor.distributed.tensor import DTensor, Shard
+import typedtensor.distributed.algorithms.join
+
+def shard(mesh: torch.distributed.device_mesh.DeviceMesh | None, how=ShardingStrategy.FULL_SHARD): ...
+class Mode(torch.overrides.TorchFunctionMode, abc.ABC):
+    def __init__(self): ...
+
+assert not isinstance(torch.ones(1), DTensor) and Shard(0) == Shard(0) != Shard(1)
+assert len({torch.ops.aten._softmax.default, torch.ops.aten._softmax.default, torch.ops.aten.mm.default}) == 2
+assert not hasattr(Mode, "anything") and not hasattr(DTensor, "_fields")
+try:
+    Mode()
+except torch.UnsupportedError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", program], env=environment(), capture_output=True, text=True)
+    assert "leaves out PyTorch's `overrides.TorchFunctionMode`" in done.stdout, done.stderr
 
 
 def test_the_manual_lists_what_is_left_out():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple, SupportsInt
 
 from .._backends import cuda
@@ -60,9 +60,15 @@ def set_device(device: DeviceLike) -> None:
 @public("cuda.device")
 @contextmanager
 def device(device: DeviceLike) -> Iterator[None]:
-    """Inside this, "cuda" stands for the GPU given."""
-    with _handle(device):
+    """Inside this, "cuda" stands for the GPU given. A negative number changes nothing."""
+    with nullcontext() if isinstance(device, int) and device < 0 else _handle(device):
         yield
+
+
+@public("cuda.device_of")
+def device_of(obj: Tensor) -> AbstractContextManager[None]:
+    """`device` for a tensor's GPU, if it is on one."""
+    return device(obj.get_device())
 
 
 class DeviceProperties(NamedTuple):
@@ -113,7 +119,7 @@ def memory_allocated(device: DeviceLike | None = None) -> int:
     return int(_pool(device, "used_bytes")) if is_available() else 0
 
 
-@public("cuda.memory_reserved")
+@public("cuda.memory_reserved cuda.memory_cached")
 def memory_reserved(device: DeviceLike | None = None) -> int:
     """The bytes that CuPy's pool has taken from a GPU, in use or not."""
     return int(_pool(device, "total_bytes")) if is_available() else 0
@@ -130,7 +136,7 @@ def max_memory_allocated(device: DeviceLike | None = None) -> int:
     return int(_peaks(device, "note").allocated) if is_available() else 0
 
 
-@public("cuda.max_memory_reserved")
+@public("cuda.max_memory_reserved cuda.max_memory_cached")
 def max_memory_reserved(device: DeviceLike | None = None) -> int:
     """The most that `memory_reserved` has been."""
     return int(_peaks(device, "note").reserved) if is_available() else 0
@@ -141,6 +147,24 @@ def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
     """Measures a GPU's peaks from now on."""
     if is_available():
         _peaks(device, "reset")
+
+
+@public("cuda.memory_stats")
+def memory_stats(device: DeviceLike | None = None) -> dict[str, int]:
+    """The present and the peak bytes, allocated and reserved. Without a GPU it is empty."""
+    readers = {
+        "allocated_bytes.all.current": memory_allocated,
+        "allocated_bytes.all.peak": max_memory_allocated,
+        "reserved_bytes.all.current": memory_reserved,
+        "reserved_bytes.all.peak": max_memory_reserved,
+    }
+    return {name: read(device) for name, read in readers.items()} if is_available() else {}
+
+
+@public("cuda.memory_summary")
+def memory_summary(device: DeviceLike | None = None, abbreviated: bool = False) -> str:
+    """`memory_stats` as a table, which is always short."""
+    return "\n".join(f"{name:28}{count:16,}" for name, count in memory_stats(device).items())
 
 
 @public("cuda.mem_get_info")

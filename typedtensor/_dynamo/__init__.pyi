@@ -4,12 +4,15 @@
 
 from typedtensor.compiler import OptimizedModule as OptimizedModule
 from typedtensor.compiler import allow_in_graph as allow_in_graph
+from typedtensor.compiler import assume_constant_result as assume_constant_result
 from typedtensor.compiler import disable as disable
 from typedtensor.compiler import is_compiling as is_compiling
 from typedtensor.compiler import reset as reset
 from typedtensor._porting.helpers import ignore as graph_break
 from typedtensor._porting.helpers import ignore as mark_dynamic
+import typedtensor._dynamo._trace_wrapped_higher_order_op as _trace_wrapped_higher_order_op
 import typedtensor._dynamo.config as config
 import typedtensor._dynamo.eval_frame as eval_frame
+import typedtensor._dynamo.utils as utils
 
-__all__ = ['OptimizedModule', 'allow_in_graph', 'disable', 'is_compiling', 'reset', 'graph_break', 'mark_dynamic', 'config', 'eval_frame']
+__all__ = ['OptimizedModule', 'allow_in_graph', 'assume_constant_result', 'disable', 'is_compiling', 'reset', 'graph_break', 'mark_dynamic', '_trace_wrapped_higher_order_op', 'config', 'eval_frame', 'utils']

@@ -4,8 +4,12 @@
 
 from typedtensor._porting.compiler_settings import accumulated_cache_size_limit as accumulated_cache_size_limit
 from typedtensor._porting.compiler_settings import cache_size_limit as cache_size_limit
+from typedtensor._porting.compiler_settings import capture_scalar_outputs as capture_scalar_outputs
 from typedtensor._porting.compiler_settings import coordinate_descent_tuning as coordinate_descent_tuning
+from typedtensor._porting.compiler_settings import cpp as cpp
+from typedtensor._porting.compiler_settings import patch as patch
 from typedtensor._porting.compiler_settings import recompile_limit as recompile_limit
 from typedtensor._porting.compiler_settings import suppress_errors as suppress_errors
+from typedtensor._porting.compiler_settings import triton as triton
 
-__all__ = ['accumulated_cache_size_limit', 'cache_size_limit', 'coordinate_descent_tuning', 'recompile_limit', 'suppress_errors']
+__all__ = ['accumulated_cache_size_limit', 'cache_size_limit', 'capture_scalar_outputs', 'coordinate_descent_tuning', 'cpp', 'patch', 'recompile_limit', 'suppress_errors', 'triton']

@@ -4,9 +4,22 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Sequence
-from types import ModuleType
-from typing import Any, Dict, List, Optional, Tuple, TypeVar  # noqa: UP035
+from types import ModuleType, UnionType
+from typing import (  # noqa: UP035
+    Any,
+    Dict,
+    List,
+    NamedTuple,
+    Optional,
+    Tuple,
+    TypeAlias,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 from urllib.parse import urlparse
 
 import numpy as np
@@ -15,6 +28,7 @@ import typedtensor as tt
 
 from .._backends.devices import Device, DeviceLike
 from .._core.tensor.base import Tensor
+from .._core.tensor.formats import MemoryFormat
 from .._core.tensor.hierarchy import CLASSES
 from .._rules.dtypes import DType
 from .._rules.errors import ArgumentError, ArgumentTypeError
@@ -23,6 +37,15 @@ from .left_out import NeverMade
 __all__ = ["Dict", "List", "Optional", "Tuple", "urlparse"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+OneOrMany: TypeAlias = Item | Sequence[Item]
+
+_TensorMeta = type
+_DEFAULT_SPARSE_BLOCK_SIZE = 128
+DEFAULT_PROTOCOL = 2
+# The kinds of NumPy array that hold strings or objects.
+np_str_obj_array_pattern = re.compile("[SaUO]")
+CollateFunction: TypeAlias = Callable[[list[Item]], Any]
 
 sym_int, sym_float, sym_max, sym_min = int, float, max, min
 
@@ -39,8 +62,31 @@ class SymBool(NeverMade):
     """A condition while a graph is captured."""
 
 
+class WorkersIterator(NeverMade):
+    """PyTorch's iterator over a loader with workers, which trainers stop. Our workers stop alone."""
+
+
 def ignore(*arguments: object, **options: object) -> None:
     """For a log of usage, a tracer, a compiler or a cache of casts, none of which exists."""
+
+
+def never(*arguments: object) -> bool:
+    return False
+
+
+def describe_build() -> str:
+    """PyTorch's `__config__.show`, in which libraries look for MKL."""
+    return f"typedtensor {tt.__version__} on NumPy {np.__version__}, with USE_MKL=OFF"
+
+
+class _Dual(NamedTuple):
+    primal: Tensor
+    tangent: None = None
+
+
+def unpack_dual(tensor: Tensor, *, level: int | None = None) -> _Dual:
+    """The tensor and its tangent, which none has."""
+    return _Dual(tensor)
 
 
 class ByteStorage:
@@ -56,9 +102,12 @@ def _assert(condition: object, message: str = "") -> None:
         raise AssertionError(message)
 
 
-def _check(cond: object, message: Callable[[], str] | None = None) -> None:
-    if not cond:
-        raise ArgumentError(message() if message else "a checked condition is false")
+def _check_with(error_type: type[Exception], cond: object, message: Callable[[], str] | None = None) -> None:
+    if not (cond.all() if isinstance(cond, Tensor) else cond):
+        raise error_type(message() if message else "a checked condition is false")
+
+
+_check = functools.partial(_check_with, ArgumentError)
 
 
 def _shape_as_tensor(input: Tensor) -> Tensor:
@@ -95,6 +144,37 @@ def tqdm(*arguments: Any, **options: Any) -> Any:
     return importlib.import_module("tqdm").tqdm(*arguments, **options)
 
 
+def _parse_to(
+    *arguments: Any, non_blocking: bool = False, memory_format: MemoryFormat | None = None, **options: Any
+) -> tuple[Device | None, DType | None, bool, MemoryFormat | None]:
+    """The device and dtype, if any, that the arguments of `to` name, and its other two options."""
+    device, dtype = options.get("device"), options.get("dtype")
+    for each in arguments:
+        if isinstance(each, Tensor):
+            device, dtype = each.device, each.dtype
+        elif isinstance(each, DType):
+            dtype = each
+        elif isinstance(each, bool):
+            non_blocking = each
+        elif each is not None:
+            device = each
+    return None if device is None else Device(device), dtype, non_blocking, memory_format
+
+
+def has_type(obj: object, target_type: Any) -> bool:
+    """`isinstance` that also looks into lists, tuples and dicts, as TorchScript's does."""
+    origin, parts = get_origin(target_type), get_args(target_type)
+    if isinstance(target_type, tuple) or origin in (Union, UnionType):
+        return any(has_type(obj, each) for each in parts or target_type)
+    if not isinstance(obj, origin or target_type):
+        return False
+    if isinstance(obj, dict) and parts:
+        return all(has_type(key, parts[0]) and has_type(value, parts[1]) for key, value in obj.items())
+    if isinstance(obj, tuple) and parts:
+        return len(obj) == len(parts) and all(map(has_type, obj, parts))
+    return not (isinstance(obj, list) and parts) or all(has_type(each, parts[0]) for each in obj)
+
+
 def typename(obj: object, /) -> str:
     """A tensor's `type()`, or the qualified name of anything else's class."""
     if isinstance(obj, Tensor):
@@ -120,6 +200,10 @@ def get_device_module(device: DeviceLike | None = None) -> ModuleType:
     )
 
 
+def cpu_autocast(enabled: bool = True, dtype: DType | None = None, cache_enabled: bool = True) -> tt.autocast:
+    return tt.autocast("cpu", dtype, enabled, cache_enabled)
+
+
 def get_autocast_cpu_dtype() -> DType:
     return tt.get_autocast_dtype("cpu")
 
@@ -130,28 +214,6 @@ def get_autocast_gpu_dtype() -> DType:
 
 def is_autocast_cpu_enabled() -> bool:
     return tt.is_autocast_enabled("cpu")
-
-
-def spmm(input: Tensor, mat2: Tensor) -> Tensor:
-    """`mm`, whose first matrix may be sparse."""
-    return input.mm(mat2)
-
-
-def batch_norm(
-    input: Tensor,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    training: bool,
-    momentum: float,
-    eps: float,
-    cudnn_enabled: bool,
-) -> Tensor:
-    """`nn.functional.batch_norm`, with the arguments in another order."""
-    return tt.nn.functional.batch_norm(
-        input, running_mean, running_var, weight, bias, training, momentum, eps
-    )
 
 
 def assert_allclose(

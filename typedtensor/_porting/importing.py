@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from .._neighbours.importing import followed_by
-from .left_out import EXPLAINING, LeftOutModule, LeftOutName, explanation
+from .left_out import EXPLAINING, LeftOutModule, LeftOutName, explanation, importable_root
 from .paths import PATHS
+from .placeholders import placeholder
 
 _ROOT = "typedtensor"
 
@@ -54,11 +55,13 @@ def _missing_attribute(module: ModuleType, path: str, name: str) -> Any:
     child = qualified(name, path)
     if name == "__all__" and "*" in PATHS.get(path, {}).values():
         return list(origins(path))
-    if name.isidentifier() and not name.startswith("__"):
+    if name.isidentifier() and (child in PATHS or not name.startswith("__")):
         if child in PATHS or child in PARENTS or own_spec(child, vars(module).get("__path__")):
             return importlib.import_module(qualified(child))
         if origin := origins(path).get(name):
             return vars(module).setdefault(name, _value(*origin))
+        if importable_root(child):
+            return placeholder(child)
         if message := explanation(child):
             raise LeftOutName(message)
     raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}", name=name, obj=module)
@@ -68,7 +71,7 @@ def complete(module: ModuleType) -> None:
     """Lets a module find its submodules and its further names when they are first used."""
     path, names = module.__name__.removeprefix(_ROOT).lstrip("."), vars(module)
     names.setdefault("__getattr__", partial(_missing_attribute, module, path))
-    if path in PARENTS or path in EXPLAINING:
+    if path in PARENTS or path in EXPLAINING or importable_root(path):
         # Only a package's missing names reach the finder, and so get its message in `from ... import`.
         names.setdefault("__path__", [])
     for child in PATHS:
@@ -84,7 +87,8 @@ class _Finder:
         root, _, path = name.partition(".")
         if root != _ROOT:
             return None
-        is_added, message = path in PATHS or path in PARENTS, explanation(path)
+        is_added = path in PATHS or path in PARENTS or importable_root(path) is not None
+        message = explanation(path)
         if not (is_added or message or path in EXPLAINING):
             return None
         if spec := own_spec(path, folders):

@@ -23,6 +23,20 @@ def _ntuple(n: int, name: str = "") -> Callable[[Any], tuple[Any, ...]]:
 _single, _pair, _triple, _quadruple = map(_ntuple, (1, 2, 3, 4))
 
 
+class QuantStub(Module):
+    """Marks where PyTorch's conversion would quantise. Nothing is converted, so it gives its input."""
+
+    def __init__(self, qconfig: object = None) -> None:
+        super().__init__()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x
+
+
+class DeQuantStub(QuantStub):
+    """Marks where it would go back to floating point."""
+
+
 def _get_clones(module: Module, N: int) -> ModuleList[Any]:
     return ModuleList([copy.deepcopy(module) for _ in range(N)])
 

@@ -10,8 +10,17 @@ from typing import Any, NamedTuple, TypeAlias
 from .._rules.errors import ArgumentError
 
 __all__ = [
+    "SUPPORTED_NODES",
+    "Context",
+    "LeafSpec",
+    "MappingKey",
     "PyTree",
+    "SequenceKey",
     "TreeSpec",
+    "_dict_flatten",
+    "_dict_flatten_with_keys",
+    "_dict_unflatten",
+    "_get_node_type",
     "_register_pytree_node",
     "register_pytree_node",
     "tree_all",
@@ -27,13 +36,14 @@ __all__ = [
 ]
 
 PyTree: TypeAlias = Any
+Context: TypeAlias = Any
 IsLeaf: TypeAlias = Callable[[Any], bool] | None
 
 
 class _Kind(NamedTuple):
     # Gives a container's items, and what else is needed to rebuild it.
-    split: Callable[[Any], tuple[Iterable[Any], Any]]
-    join: Callable[[Any, Any], Any]
+    flatten_fn: Callable[[Any], tuple[Iterable[Any], Any]]
+    unflatten_fn: Callable[[Any, Any], Any]
 
 
 def _sequence(cls: type) -> _Kind:
@@ -41,10 +51,10 @@ def _sequence(cls: type) -> _Kind:
 
 
 def _mapping(cls: type) -> _Kind:
-    return _Kind(lambda held: (held.values(), list(held)), lambda items, keys: cls(zip(keys, items)))
+    return _Kind(lambda held: (list(held.values()), list(held)), lambda items, keys: cls(zip(keys, items)))
 
 
-_KINDS: dict[object, _Kind] = {
+SUPPORTED_NODES: dict[object, _Kind] = {
     tuple: _sequence(tuple),
     list: _sequence(list),
     dict: _mapping(dict),
@@ -56,6 +66,21 @@ _KINDS: dict[object, _Kind] = {
     ),
     NamedTuple: _Kind(lambda items: (items, type(items)), lambda items, cls: cls(*items)),
 }
+_dict_flatten, _dict_unflatten = SUPPORTED_NODES[dict]
+
+
+@dataclass(frozen=True)
+class MappingKey:
+    key: Any
+
+
+@dataclass(frozen=True)
+class SequenceKey:
+    idx: int
+
+
+def _dict_flatten_with_keys(held: dict[Any, Any]) -> tuple[list[tuple[MappingKey, Any]], Context]:
+    return [(MappingKey(key), item) for key, item in held.items()], list(held)
 
 
 def register_pytree_node(
@@ -65,7 +90,7 @@ def register_pytree_node(
     **for_export: object,
 ) -> None:
     """Makes a class a container. The further keywords describe it to an exporter, and there is none."""
-    _KINDS[cls] = _Kind(flatten_fn, unflatten_fn)
+    SUPPORTED_NODES[cls] = _Kind(flatten_fn, unflatten_fn)
 
 
 _register_pytree_node = register_pytree_node
@@ -89,7 +114,9 @@ class TreeSpec:
     def _built(self, leaves: Iterator[Any]) -> PyTree:
         if self.is_leaf():
             return next(leaves)
-        return _KINDS[self.type].join([each._built(leaves) for each in self.children_specs], self.context)
+        return SUPPORTED_NODES[self.type].unflatten_fn(
+            [each._built(leaves) for each in self.children_specs], self.context
+        )
 
     def unflatten(self, leaves: Iterable[Any]) -> PyTree:
         listed = list(leaves)
@@ -109,12 +136,20 @@ class TreeSpec:
         return [leaf for spec, item in zip(self.children_specs, items) for leaf in spec.flatten_up_to(item)]
 
 
+def LeafSpec() -> TreeSpec:
+    return TreeSpec(None, None, [])
+
+
+def _get_node_type(tree: PyTree) -> object:
+    is_named = type(tree) not in SUPPORTED_NODES and isinstance(tree, tuple) and hasattr(tree, "_fields")
+    return NamedTuple if is_named else type(tree)
+
+
 def _opened(tree: PyTree) -> tuple[object, list[Any], Any]:
-    is_named = type(tree) not in _KINDS and isinstance(tree, tuple) and hasattr(tree, "_fields")
-    kind: object = NamedTuple if is_named else type(tree)
-    if kind not in _KINDS:
+    kind = _get_node_type(tree)
+    if kind not in SUPPORTED_NODES:
         return None, [], None
-    items, context = _KINDS[kind].split(tree)
+    items, context = SUPPORTED_NODES[kind].flatten_fn(tree)
     return kind, list(items), context
 
 

@@ -7,7 +7,7 @@ from .._core.tensor.base import Tensor
 from .._core.tensor.spec import Size
 from .._rules.dtypes import DType
 
-__all__ = ["Device", "Number", "Tensor", "_bool", "_device", "_dtype", "_float", "_int", "_size"]
+__all__ = ["Device", "Number", "Size", "Tensor", "_bool", "_device", "_dtype", "_float", "_int", "_size"]
 
 Number: TypeAlias = int | float | bool
 Device: TypeAlias = devices.DeviceLike | None

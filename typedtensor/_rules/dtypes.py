@@ -70,8 +70,22 @@ class _Unloaded(DType):
         return self._numpy
 
 
-class QuantizedDType(DType):
-    """Integers that stand for real numbers, by way of a scale and a zero point. No dense tensor has one."""
+class RefusedDType(DType):
+    """One that no dense tensor has."""
+
+    __slots__ = ()
+
+    def refusal(self) -> DTypeError:
+        return DTypeError(
+            f"no tensor can hold {self.name}, which needs kernels for particular GPUs; use bfloat16"
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        raise self.refusal() if name == "_numpy" else AttributeError(f"a dtype has no attribute {name!r}")
+
+
+class QuantizedDType(RefusedDType):
+    """Integers that stand for real numbers, by way of a scale and a zero point."""
 
     __slots__ = ("_integers",)
 
@@ -81,9 +95,6 @@ class QuantizedDType(DType):
 
     def refusal(self) -> DTypeError:
         return DTypeError(f"{self.name} needs a scale and a zero point; use quantize_per_tensor()")
-
-    def __getattr__(self, name: str) -> Any:
-        raise self.refusal() if name == "_numpy" else AttributeError(f"a dtype has no attribute {name!r}")
 
 
 bool_: Final = DType("bool", Kind.BOOL, 1)
@@ -110,6 +121,11 @@ COMPLEX: Final = (complex32, complex64, complex128)
 STORAGE_ONLY: Final = (uint16, uint32, uint64)
 ALL: Final = (*UNSIGNED, *SIGNED, *FLOATING, *COMPLEX, *STORAGE_ONLY)
 QUANTIZED: Final = {each.name: each for each in map(QuantizedDType, (int8, uint8, int32))}
+# Libraries name these, and ask for their limits, as they load.
+float8_e4m3fn: Final[DType] = RefusedDType("float8_e4m3fn", Kind.FLOATING, 1)
+float8_e4m3fnuz: Final[DType] = RefusedDType("float8_e4m3fnuz", Kind.FLOATING, 1)
+float8_e5m2: Final[DType] = RefusedDType("float8_e5m2", Kind.FLOATING, 1)
+float8_e5m2fnuz: Final[DType] = RefusedDType("float8_e5m2fnuz", Kind.FLOATING, 1)
 
 _REAL_PART = {complex32: float16, complex64: float32, complex128: float64}
 _COMPLEX_OF = {real: whole for whole, real in _REAL_PART.items()} | {bfloat16: complex64}
@@ -128,7 +144,8 @@ NAMED: Final = {dtype.name: dtype for dtype in ALL} | {
     "cfloat": complex64,
     "cdouble": complex128,
 }
-_SPELLINGS = NAMED | QUANTIZED | {"byte": uint8, "char": int8}
+_EIGHT_BITS = {each.name: each for each in (float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz)}
+_SPELLINGS = NAMED | QUANTIZED | _EIGHT_BITS | {"byte": uint8, "char": int8}
 _PYTHON_TYPES: dict[object, DType] = {bool: bool_, int: int64, float: float64, complex: complex128}
 
 
@@ -168,7 +185,7 @@ class DTypeEnum(enum.Enum):
     @classmethod
     def _missing_(cls, value: Any) -> DTypeEnum:
         dtype = parse_dtype(value)
-        if isinstance(dtype, QuantizedDType):
+        if isinstance(dtype, RefusedDType):
             raise dtype.refusal()
         return cls(dtype.name)
 
@@ -191,6 +208,8 @@ def change_default_dtype(dtype: DType) -> None:
     global _default
     if not dtype.is_floating_point:
         raise DTypeError(f"the default dtype must be floating, not {dtype.name}")
+    if isinstance(dtype, RefusedDType):
+        raise dtype.refusal()
     _default = dtype
 
 
@@ -202,7 +221,8 @@ def widened(dtype: DType) -> DType:
 def float_facts(dtype: DType) -> Any:
     """NumPy's `finfo` of a floating dtype, or of the parts of a complex one."""
     real = dtype.to_real()
-    return (importlib.import_module("ml_dtypes") if real is bfloat16 else np).finfo(real._numpy)
+    library = np if hasattr(np, real.name) else importlib.import_module("ml_dtypes")
+    return library.finfo(getattr(library, real.name))
 
 
 def from_numpy_dtype(dtype: np.dtype[Any]) -> DType:

@@ -5,5 +5,6 @@
 from typedtensor.profiler import EventList as EventList
 from typedtensor.profiler import record_function as record_function
 from typedtensor.profiler._session import enabled_profile as profile
+from typedtensor._porting.markers import emit_nvtx as emit_nvtx
 
-__all__ = ['EventList', 'record_function', 'profile']
+__all__ = ['EventList', 'record_function', 'profile', 'emit_nvtx']

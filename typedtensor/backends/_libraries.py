@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .._rules.errors import ArgumentTypeError
@@ -32,3 +32,6 @@ class Library:
 
     def __init__(self) -> None:
         self.enabled, self.deterministic = True, False
+
+    def flags(self, **switches: object) -> AbstractContextManager[None]:
+        return switched(vars(self), switches)

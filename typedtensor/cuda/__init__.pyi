@@ -28,6 +28,7 @@ __all__ = [
     "default_stream",
     "device",
     "device_count",
+    "device_of",
     "empty_cache",
     "get_device_capability",
     "get_device_name",
@@ -42,10 +43,14 @@ __all__ = [
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
+    "max_memory_cached",
     "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
+    "memory_cached",
     "memory_reserved",
+    "memory_stats",
+    "memory_summary",
     "reset_max_memory_allocated",
     "reset_peak_memory_stats",
     "set_device",
@@ -67,6 +72,9 @@ def default_stream(device: DeviceLike | None = None) -> typedtensor._api.streams
 
 def device_count() -> int:
     """The number of GPUs that CuPy can use."""
+
+def device_of(obj: Tensor) -> AbstractContextManager[None]:
+    """`device` for a tensor's GPU, if it is on one."""
 
 def empty_cache() -> None:
     """Gives the pool's unused memory back to the current GPU."""
@@ -108,6 +116,9 @@ def manual_seed_all(seed: SupportsInt) -> None:
 def max_memory_allocated(device: DeviceLike | None = None) -> int:
     """The most that `memory_allocated` has been, with the temporaries inside operators."""
 
+def max_memory_cached(device: DeviceLike | None = None) -> int:
+    """The most that `memory_reserved` has been."""
+
 def max_memory_reserved(device: DeviceLike | None = None) -> int:
     """The most that `memory_reserved` has been."""
 
@@ -117,8 +128,17 @@ def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
 def memory_allocated(device: DeviceLike | None = None) -> int:
     """The bytes that tensors and other CuPy arrays hold on a GPU."""
 
+def memory_cached(device: DeviceLike | None = None) -> int:
+    """The bytes that CuPy's pool has taken from a GPU, in use or not."""
+
 def memory_reserved(device: DeviceLike | None = None) -> int:
     """The bytes that CuPy's pool has taken from a GPU, in use or not."""
+
+def memory_stats(device: DeviceLike | None = None) -> dict[str, int]:
+    """The present and the peak bytes, allocated and reserved. Without a GPU it is empty."""
+
+def memory_summary(device: DeviceLike | None = None, abbreviated: bool = False) -> str:
+    """`memory_stats` as a table, which is always short."""
 
 def reset_max_memory_allocated(device: DeviceLike | None = None) -> None:
     """Measures a GPU's peaks from now on."""

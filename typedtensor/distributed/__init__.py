@@ -1,5 +1,7 @@
 """Several processes that train one model, on MPI. Importing this needs none."""
 
+from typing import TYPE_CHECKING
+
 from . import nn
 from ._collectives import (
     all_gather,
@@ -38,6 +40,9 @@ from ._groups import (
 from ._objects import all_gather_object, broadcast_object_list, gather_object, scatter_object_list
 from ._peers import P2POp, Work, batch_isend_irecv, irecv, isend, recv, send
 from ._transports import ReduceOp
+
+if TYPE_CHECKING:
+    from .._porting.added.distributed import *  # noqa: F403
 
 __all__ = [
     "Backend",

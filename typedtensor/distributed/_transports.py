@@ -35,6 +35,10 @@ class ReduceOp(enum.Enum):
     BXOR = 7
 
 
+# PyTorch's members have a class of their own, which trainers name in annotations.
+ReduceOp.RedOpType = ReduceOp  # type: ignore[attr-defined]
+
+
 def _name(op: ReduceOp) -> str:
     return "PROD" if op is ReduceOp.PRODUCT else op.name
 

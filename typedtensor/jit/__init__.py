@@ -1,12 +1,18 @@
 """TorchScript's decorators and questions. Scripted and traced code runs eagerly, and cannot be saved."""
 
+import builtins
 from collections.abc import Callable
-from typing import Any, Final, NoReturn, TypeVar, overload
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Final, NoReturn, TypeVar, overload
 
+from .._porting.futures import Future
 from .._porting.left_out import NO_GRAPHS, NeverMade
 from .._rules.errors import UnsupportedError
 from ..compiler import allow_in_graph, is_compiling
 from ..nn.modules.module import Module
+
+if TYPE_CHECKING:
+    from .._porting.added.jit import *  # noqa: F403
 
 __all__ = [
     "Attribute",
@@ -17,18 +23,21 @@ __all__ = [
     "TracerWarning",
     "annotate",
     "export",
+    "fork",
     "freeze",
     "ignore",
     "interface",
     "is_scripting",
     "is_tracing",
     "optimize_for_inference",
+    "optimized_execution",
     "script",
     "script_if_tracing",
     "script_method",
     "trace",
     "trace_module",
     "unused",
+    "wait",
 ]
 
 T = TypeVar("T")
@@ -72,7 +81,7 @@ def _refuse_to_save(*arguments: object, **options: object) -> NoReturn:
 
 def script(obj: T, *hints: object, **more_hints: object) -> T:
     """`obj` itself. A module gains a `save` that explains why it cannot."""
-    if isinstance(obj, Module) and not hasattr(obj, "save"):
+    if builtins.isinstance(obj, Module) and not hasattr(obj, "save"):
         obj.save = _refuse_to_save
     return obj
 
@@ -106,7 +115,24 @@ def ignore(drop: bool = False) -> Callable[[T], T]: ...
 def ignore(drop: T) -> T: ...
 def ignore(drop: Any = False) -> Any:
     """`unused`, with or without parentheses."""
-    return unused if isinstance(drop, bool) else drop
+    return unused if builtins.isinstance(drop, bool) else drop
+
+
+def fork(func: Callable[..., T], *args: Any, **kwargs: Any) -> Future[T]:
+    """Calls `func` at once."""
+    future = Future[T]()
+    future.set_result(func(*args, **kwargs))
+    return future
+
+
+def wait(future: Future[T]) -> T:
+    """The result of a `fork`."""
+    return future.wait()
+
+
+def optimized_execution(should_optimize: bool) -> AbstractContextManager[None]:
+    """A hint for a block."""
+    return nullcontext()
 
 
 def annotate(the_type: object, the_value: T) -> T:

@@ -6,5 +6,8 @@ from typedtensor._porting.helpers import Dict as Dict
 from typedtensor._porting.helpers import List as List
 from typedtensor._porting.helpers import Optional as Optional
 from typedtensor._porting.helpers import Tuple as Tuple
+from typedtensor._porting.helpers import OneOrMany as BroadcastingList1
+from typedtensor._porting.helpers import OneOrMany as BroadcastingList2
+from typedtensor._porting.helpers import OneOrMany as BroadcastingList3
 
-__all__ = ['Dict', 'List', 'Optional', 'Tuple']
+__all__ = ['Dict', 'List', 'Optional', 'Tuple', 'BroadcastingList1', 'BroadcastingList2', 'BroadcastingList3']

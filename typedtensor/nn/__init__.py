@@ -1,5 +1,7 @@
 """Layers and their building blocks."""
 
+from typing import TYPE_CHECKING
+
 from .._ops.losses.projected import LinearCrossEntropyOptions
 from . import attention, functional, grad, init, modules, parallel, parameter, utils
 from .modules.activation import (
@@ -154,6 +156,9 @@ from .modules.transformer import (
 )
 from .parallel import DataParallel
 from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+
+if TYPE_CHECKING:
+    from .._porting.added.nn import *  # noqa: F403
 
 __all__ = [
     "CELU",

@@ -1,5 +1,7 @@
 """Where the time goes: each operator's calls and time on the CPU, within labelled blocks."""
 
+from typing import TYPE_CHECKING
+
 from ._events import EventList
 from ._session import (
     ProfilerAction,
@@ -9,6 +11,9 @@ from ._session import (
     schedule,
     tensorboard_trace_handler,
 )
+
+if TYPE_CHECKING:
+    from .._porting.added.profiler import *  # noqa: F403
 
 __all__ = [
     "EventList",

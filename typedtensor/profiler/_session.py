@@ -72,11 +72,11 @@ class _Recorder:
     def __call__(self, frame: FrameType, happening: str, value: object) -> None:
         if happening == "return":
             self.end(frame)
-        elif happening == "call" and (name := _operator_name(frame)):
+        elif happening == "call" and (name := operator_name(frame)):
             self.begin(frame, name, frame.f_locals.values() if self.record_shapes else ())
 
 
-def _operator_name(frame: FrameType) -> str | None:
+def operator_name(frame: FrameType) -> str | None:
     """Each entry point has globals of its own, which a comprehension in it shares."""
     function = frame.f_globals.get("_itself")
     is_entry_point = hasattr(function, "_entry_point") and frame.f_code is getattr(function, "__code__", None)

@@ -2,8 +2,17 @@
 # ruff: noqa
 # fmt: off
 
+from typedtensor._porting.pytree import SUPPORTED_NODES as SUPPORTED_NODES
+from typedtensor._porting.pytree import Context as Context
+from typedtensor._porting.pytree import LeafSpec as LeafSpec
+from typedtensor._porting.pytree import MappingKey as MappingKey
 from typedtensor._porting.pytree import PyTree as PyTree
+from typedtensor._porting.pytree import SequenceKey as SequenceKey
 from typedtensor._porting.pytree import TreeSpec as TreeSpec
+from typedtensor._porting.pytree import _dict_flatten as _dict_flatten
+from typedtensor._porting.pytree import _dict_flatten_with_keys as _dict_flatten_with_keys
+from typedtensor._porting.pytree import _dict_unflatten as _dict_unflatten
+from typedtensor._porting.pytree import _get_node_type as _get_node_type
 from typedtensor._porting.pytree import _register_pytree_node as _register_pytree_node
 from typedtensor._porting.pytree import register_pytree_node as register_pytree_node
 from typedtensor._porting.pytree import tree_all as tree_all
@@ -17,4 +26,4 @@ from typedtensor._porting.pytree import tree_map_only as tree_map_only
 from typedtensor._porting.pytree import tree_structure as tree_structure
 from typedtensor._porting.pytree import tree_unflatten as tree_unflatten
 
-__all__ = ['PyTree', 'TreeSpec', '_register_pytree_node', 'register_pytree_node', 'tree_all', 'tree_any', 'tree_flatten', 'tree_iter', 'tree_leaves', 'tree_map', 'tree_map_', 'tree_map_only', 'tree_structure', 'tree_unflatten']
+__all__ = ['SUPPORTED_NODES', 'Context', 'LeafSpec', 'MappingKey', 'PyTree', 'SequenceKey', 'TreeSpec', '_dict_flatten', '_dict_flatten_with_keys', '_dict_unflatten', '_get_node_type', '_register_pytree_node', 'register_pytree_node', 'tree_all', 'tree_any', 'tree_flatten', 'tree_iter', 'tree_leaves', 'tree_map', 'tree_map_', 'tree_map_only', 'tree_structure', 'tree_unflatten']

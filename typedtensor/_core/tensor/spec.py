@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, SupportsIndex, overload
 
 from ..._backends.devices import Device
-from ..._rules.dtypes import DType, QuantizedDType
+from ..._rules.dtypes import DType, RefusedDType
 from ..._rules.errors import ShapeError
 from ..._rules.shapes import MAX_RANK, Shape, show
 from ..modes import local
@@ -68,7 +68,7 @@ exact_classes: dict[tuple[DType, int | None], type[Any]] = {}
 
 
 def _class_of_any_rank(dtype: DType) -> type[Any]:
-    if isinstance(dtype, QuantizedDType):
+    if isinstance(dtype, RefusedDType):
         raise dtype.refusal()
     return exact_classes[dtype, None]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.dispatch.declare import METHOD, composite, publish
 from ..._core.dispatch.kinds import Special
 from ..._core.tensor.base import Tensor
-from ..._core.tensor.hierarchy import class_for
+from ..._core.tensor.hierarchy import class_for, declared_class
 from ..._core.tensor.storage import storage_of
 from ..._rules.dtypes import DType
 from ..._rules.errors import ArgumentTypeError, DTypeError, ShapeError
@@ -24,6 +24,8 @@ def as_instance(tensor: Tensor, cls: type[Tensor]) -> Tensor:
     """Moves a new tensor, which is not yet a leaf of any graph, into an instance of `cls`."""
     if not issubclass(cls, Tensor):
         raise ArgumentTypeError(f"{cls.__name__} is not a subclass of Tensor")
+    # `type(x)` also names the dtype and rank that `x` happens to have.
+    cls = declared_class(cls) or cls
     require_member(cls, tensor.dtype, tensor._spec.shape)
     exact = class_for(cls, tensor._spec)
     if isinstance(tensor, Special) and exact is not tensor._spec.cls:

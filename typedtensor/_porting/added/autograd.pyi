@@ -3,8 +3,9 @@
 # fmt: off
 
 from typedtensor._porting.variable import Variable as Variable
+import typedtensor.autograd.forward_ad as forward_ad
 import typedtensor.autograd.grad_mode as grad_mode
 import typedtensor.autograd.profiler as profiler
 import typedtensor.autograd.variable as variable
 
-__all__ = ['Variable', 'grad_mode', 'profiler', 'variable']
+__all__ = ['Variable', 'forward_ad', 'grad_mode', 'profiler', 'variable']

@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 
+from typedtensor.cuda import stream as StreamContext
 from typedtensor._porting.typed_constructors import BoolTensor as BoolTensor
 from typedtensor._porting.typed_constructors import ByteTensor as ByteTensor
 from typedtensor._porting.typed_constructors import DoubleTensor as DoubleTensor
@@ -10,5 +11,8 @@ from typedtensor._porting.typed_constructors import HalfTensor as HalfTensor
 from typedtensor._porting.typed_constructors import IntTensor as IntTensor
 from typedtensor._porting.typed_constructors import LongTensor as LongTensor
 from typedtensor._porting.gpu_state import _initialized as _initialized
+import typedtensor.cuda.memory as memory
+import typedtensor.cuda.nvtx as nvtx
+import typedtensor.cuda.random as random
 
-__all__ = ['BoolTensor', 'ByteTensor', 'DoubleTensor', 'FloatTensor', 'HalfTensor', 'IntTensor', 'LongTensor', '_initialized']
+__all__ = ['StreamContext', 'BoolTensor', 'ByteTensor', 'DoubleTensor', 'FloatTensor', 'HalfTensor', 'IntTensor', 'LongTensor', '_initialized', 'memory', 'nvtx', 'random']

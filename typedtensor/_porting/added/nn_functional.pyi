@@ -7,5 +7,7 @@ from typedtensor._porting.layers import _pair as _pair
 from typedtensor._porting.layers import _triple as _triple
 from typedtensor._porting.layers import _quadruple as _quadruple
 from typedtensor._porting.overrides import has_torch_function as has_torch_function
+from typedtensor._porting.overrides import has_torch_function_unary as has_torch_function_unary
+from typedtensor._porting.overrides import has_torch_function_variadic as has_torch_function_variadic
 
-__all__ = ['_single', '_pair', '_triple', '_quadruple', 'has_torch_function']
+__all__ = ['_single', '_pair', '_triple', '_quadruple', 'has_torch_function', 'has_torch_function_unary', 'has_torch_function_variadic']

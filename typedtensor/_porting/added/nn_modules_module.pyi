@@ -2,7 +2,8 @@
 # ruff: noqa
 # fmt: off
 
+from typedtensor.nn.modules._state import EXTRA_STATE as _EXTRA_STATE_KEY_SUFFIX
 from typedtensor.nn.modules._state import IncompatibleKeys as _IncompatibleKeys
 from typedtensor._porting.layers import _addindent as _addindent
 
-__all__ = ['_IncompatibleKeys', '_addindent']
+__all__ = ['_EXTRA_STATE_KEY_SUFFIX', '_IncompatibleKeys', '_addindent']

@@ -3,20 +3,43 @@
 # fmt: off
 
 import typedtensor._C
+import typedtensor._C._functorch
+import typedtensor._C._nn
 import typedtensor._VF
+import typedtensor.__config__
+import typedtensor._custom_ops
 import typedtensor._dynamo
+import typedtensor._dynamo._trace_wrapped_higher_order_op
 import typedtensor._dynamo.config
 import typedtensor._dynamo.eval_frame
+import typedtensor._dynamo.utils
+import typedtensor._functorch
+import typedtensor._functorch.config
 import typedtensor._inductor
 import typedtensor._inductor.config
+import typedtensor._tensor
 import typedtensor.amp.autocast_mode
 import typedtensor.amp.grad_scaler
+import typedtensor.ao
+import typedtensor.ao.quantization
+import typedtensor.autograd.forward_ad
 import typedtensor.autograd.grad_mode
 import typedtensor.autograd.profiler
 import typedtensor.autograd.variable
+import typedtensor.cpu.amp
 import typedtensor.cuda.amp.autocast_mode
 import typedtensor.cuda.amp.grad_scaler
+import typedtensor.cuda.memory
+import typedtensor.cuda.nvtx
+import typedtensor.cuda.random
+import typedtensor.distributed.constants
 import typedtensor.distributed.distributed_c10d
+import typedtensor.distributed.elastic
+import typedtensor.distributed.elastic.multiprocessing
+import typedtensor.distributed.elastic.multiprocessing.errors
+import typedtensor.distributed.rpc
+import typedtensor.distributed.tensor
+import typedtensor.distributed.tensor.placement_types
 import typedtensor.distributions.bernoulli
 import typedtensor.distributions.beta
 import typedtensor.distributions.binomial
@@ -62,6 +85,7 @@ import typedtensor.distributions.wishart
 import typedtensor.functional
 import typedtensor.futures
 import typedtensor.jit.annotations
+import typedtensor.library
 import typedtensor.mps
 import typedtensor.multiprocessing.spawn
 import typedtensor.nn._reduction
@@ -77,11 +101,15 @@ import typedtensor.nn.modules.upsampling
 import typedtensor.nn.modules.utils
 import typedtensor.nn.parallel.data_parallel
 import typedtensor.nn.parallel.distributed
+import typedtensor.nn.parallel.scatter_gather
 import typedtensor.nn.utils.clip_grad
 import typedtensor.nn.utils.convert_parameters
 import typedtensor.nn.utils.spectral_norm
 import typedtensor.nn.utils.stateless
 import typedtensor.nn.utils.weight_norm
+import typedtensor.onnx.symbolic_helper
+import typedtensor.onnx.symbolic_opset11
+import typedtensor.ops
 import typedtensor.optim.adadelta
 import typedtensor.optim.adagrad
 import typedtensor.optim.adam
@@ -96,13 +124,17 @@ import typedtensor.optim.rmsprop
 import typedtensor.optim.rprop
 import typedtensor.optim.sgd
 import typedtensor.overrides
+import typedtensor.quantization
 import typedtensor.return_types
+import typedtensor.storage
 import typedtensor.torch_version
 import typedtensor.types
 import typedtensor.utils._foreach_utils
+import typedtensor.utils._python_dispatch
 import typedtensor.utils._pytree
 import typedtensor.utils.data._utils
 import typedtensor.utils.data._utils.collate
+import typedtensor.utils.data._utils.worker
 import typedtensor.utils.data.dataloader
 import typedtensor.utils.data.dataset
 import typedtensor.utils.data.distributed
@@ -118,6 +150,21 @@ from typedtensor.compiler import compile as compile
 from typedtensor.cuda import Event as Event
 from typedtensor.cuda import Stream as Stream
 from typedtensor.nn.functional import ctc_loss as ctc_loss
+from typedtensor.jit import ScriptFunction as ScriptFunction
+from typedtensor.jit import ScriptModule as ScriptModule
+from typedtensor._ops.random.gamma import standard_gamma as _standard_gamma
+from typedtensor._porting.futures import Future as Future
+from typedtensor._porting.operators import _convert_indices_from_coo_to_csr as _convert_indices_from_coo_to_csr
+from typedtensor._porting.operators import _sample_dirichlet as _sample_dirichlet
+from typedtensor._porting.operators import _softmax as _softmax
+from typedtensor._porting.operators import _softmax_backward_data as _softmax_backward_data
+from typedtensor._porting.operators import batch_norm as batch_norm
+from typedtensor._porting.operators import spmm as dsmm
+from typedtensor._porting.operators import spmm as spmm
+from typedtensor._rules.dtypes import float8_e4m3fn as float8_e4m3fn
+from typedtensor._rules.dtypes import float8_e4m3fnuz as float8_e4m3fnuz
+from typedtensor._rules.dtypes import float8_e5m2 as float8_e5m2
+from typedtensor._rules.dtypes import float8_e5m2fnuz as float8_e5m2fnuz
 from typedtensor._porting.helpers import ByteStorage as ByteStorage
 from typedtensor._porting.helpers import SymBool as SymBool
 from typedtensor._porting.helpers import SymFloat as SymFloat
@@ -125,16 +172,17 @@ from typedtensor._porting.helpers import SymInt as SymInt
 from typedtensor._porting.helpers import _assert as _assert
 from typedtensor._porting.helpers import _assert as _assert_async
 from typedtensor._porting.helpers import _check as _check
+from typedtensor._porting.helpers import _check_with as _check_with
+from typedtensor._porting.helpers import _check as _check_tensor_all
+from typedtensor._porting.helpers import _check_with as _check_tensor_all_with
 from typedtensor._porting.helpers import _shape_as_tensor as _shape_as_tensor
-from typedtensor._porting.helpers import batch_norm as batch_norm
 from typedtensor._porting.helpers import ignore as clear_autocast_cache
-from typedtensor._porting.helpers import spmm as dsmm
 from typedtensor._porting.helpers import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from typedtensor._porting.helpers import get_autocast_gpu_dtype as get_autocast_gpu_dtype
 from typedtensor._porting.helpers import get_device_module as get_device_module
+from typedtensor._porting.helpers import never as is_autocast_cache_enabled
 from typedtensor._porting.helpers import is_autocast_cpu_enabled as is_autocast_cpu_enabled
 from typedtensor._porting.helpers import set_default_tensor_type as set_default_tensor_type
-from typedtensor._porting.helpers import spmm as spmm
 from typedtensor._porting.helpers import sym_float as sym_float
 from typedtensor._porting.helpers import sym_int as sym_int
 from typedtensor._porting.helpers import sym_max as sym_max
@@ -142,15 +190,24 @@ from typedtensor._porting.helpers import sym_min as sym_min
 from typedtensor._porting.helpers import typename as typename
 import typedtensor._C as _C
 import typedtensor._VF as _VF
+import typedtensor.__config__ as __config__
+import typedtensor._custom_ops as _custom_ops
 import typedtensor._dynamo as _dynamo
+import typedtensor._functorch as _functorch
 import typedtensor._inductor as _inductor
+import typedtensor._tensor as _tensor
+import typedtensor.ao as ao
 import typedtensor.functional as functional
 import typedtensor.futures as futures
+import typedtensor.library as library
 import typedtensor.mps as mps
+import typedtensor.ops as ops
 import typedtensor.overrides as overrides
+import typedtensor.quantization as quantization
 import typedtensor.return_types as return_types
+import typedtensor.storage as storage
 import typedtensor.torch_version as torch_version
 import typedtensor.types as types
 import typedtensor.xpu as xpu
 
-__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'ByteStorage', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_shape_as_tensor', 'batch_norm', 'clear_autocast_cache', 'dsmm', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'spmm', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_VF', '_dynamo', '_inductor', 'functional', 'futures', 'mps', 'overrides', 'return_types', 'torch_version', 'types', 'xpu']
+__all__ = ['GradScaler', 'is_anomaly_enabled', 'set_anomaly_enabled', 'compile', 'Event', 'Stream', 'ctc_loss', 'ScriptFunction', 'ScriptModule', '_standard_gamma', 'Future', '_convert_indices_from_coo_to_csr', '_sample_dirichlet', '_softmax', '_softmax_backward_data', 'batch_norm', 'dsmm', 'spmm', 'float8_e4m3fn', 'float8_e4m3fnuz', 'float8_e5m2', 'float8_e5m2fnuz', 'ByteStorage', 'SymBool', 'SymFloat', 'SymInt', '_assert', '_assert_async', '_check', '_check_with', '_check_tensor_all', '_check_tensor_all_with', '_shape_as_tensor', 'clear_autocast_cache', 'get_autocast_cpu_dtype', 'get_autocast_gpu_dtype', 'get_device_module', 'is_autocast_cache_enabled', 'is_autocast_cpu_enabled', 'set_default_tensor_type', 'sym_float', 'sym_int', 'sym_max', 'sym_min', 'typename', '_C', '_VF', '__config__', '_custom_ops', '_dynamo', '_functorch', '_inductor', '_tensor', 'ao', 'functional', 'futures', 'library', 'mps', 'ops', 'overrides', 'quantization', 'return_types', 'storage', 'torch_version', 'types', 'xpu']

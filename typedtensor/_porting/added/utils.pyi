@@ -4,9 +4,10 @@
 
 from typedtensor._porting.helpers import swap_tensors as swap_tensors
 import typedtensor.utils._foreach_utils as _foreach_utils
+import typedtensor.utils._python_dispatch as _python_dispatch
 import typedtensor.utils._pytree as _pytree
 import typedtensor.utils.dlpack as dlpack
 import typedtensor.utils.hooks as hooks
 import typedtensor.utils.model_zoo as model_zoo
 
-__all__ = ['swap_tensors', '_foreach_utils', '_pytree', 'dlpack', 'hooks', 'model_zoo']
+__all__ = ['swap_tensors', '_foreach_utils', '_python_dispatch', '_pytree', 'dlpack', 'hooks', 'model_zoo']

@@ -6,7 +6,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import typedtensor as tt
 
@@ -15,6 +15,9 @@ from ..._core.tensor.base import Tensor
 from ..._rules.dtypes import widened
 from ..._rules.shapes import match_shapes, require_rank
 from ..modules._layer import require_split
+
+if TYPE_CHECKING:
+    from ..._porting.added.nn_attention_flex_attention import *  # noqa: F403
 
 __all__ = [
     "BlockMask",

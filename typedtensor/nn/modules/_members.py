@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, MutableMapping, ValuesView
+from collections.abc import (
+    Callable,
+    ItemsView,
+    Iterable,
+    Iterator,
+    KeysView,
+    Mapping,
+    MutableMapping,
+    ValuesView,
+)
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
@@ -16,19 +25,30 @@ V = TypeVar("V")
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
+def _nobody() -> None:
+    return None
+
+
 class Registry(MutableMapping[str, V]):
     """Members of one kind. Each is also in its owner's `__dict__`, so reading it runs no Python code."""
 
     __slots__ = ("_items", "_owner")
 
-    def __init__(self, owner: object, items: Mapping[str, V]) -> None:
+    def __init__(self, owner: Any, items: Any = None) -> None:
+        if items is None:
+            # Code that rebuilds any mapping by calling its class gives only the items.
+            owner, items = None, owner
         # A cycle would keep a dropped model's memory until the next garbage collection.
-        self._owner = weakref.ref(owner)
-        self._items = dict(items)
+        self._owner: Callable[[], object] = _nobody if owner is None else weakref.ref(owner)
+        self._items: dict[str, V] = dict(items)
         self._attributes().update(items)
 
     def _attributes(self) -> dict[str, Any]:
         return getattr(self._owner(), "__dict__", {})
+
+    def leave(self, owner: object) -> None:
+        if self._owner() is owner:
+            self._owner = _nobody
 
     def __getitem__(self, name: str) -> V:
         return self._items[name]
@@ -142,6 +162,10 @@ class Members:
         if name in vars(self):
             # A member whose name a failing property has too. Others are found before this is reached.
             return vars(self)[name]
+        for kind in _REGISTRIES:
+            # A program that writes to `__dict__` can put a plain dict in a registry's place.
+            if name in vars(self).get(kind, ()):
+                return vars(self)[kind][name]
         # Asking again keeps the error that a property raised.
         return object.__getattribute__(self, name)
 
@@ -150,9 +174,7 @@ class Members:
         if name in self._computed_members:
             self._computed_members[name].write(self, value)
         elif name in _REGISTRIES:
-            members = dict(value)
-            vars(self).get(name, {}).clear()
-            vars(self)[name] = Registry(self, members)
+            self._replace_registry(name, value)
         elif isinstance(value, Parameter):
             self._register_member("_parameters", name, value, replaces=True)
         elif held is not None and held is self._parameters:
@@ -166,6 +188,15 @@ class Members:
             self._register_member("_buffers", name, value)
         else:
             object.__setattr__(self, name, value)
+
+    def _replace_registry(self, kind: str, members: Mapping[str, Any]) -> None:
+        """The old one keeps its items, since a program may put it back, or a copied `__dict__` share it."""
+        old = vars(self).get(kind, {})
+        for name in old:
+            vars(self).pop(name, None)
+        if isinstance(old, Registry):
+            old.leave(self)
+        vars(self)[kind] = Registry(self, members)
 
     def __delattr__(self, name: str) -> None:
         if name in self._computed_members:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, overload
 
@@ -123,14 +124,14 @@ class Sequential(_Listed[Any], Generic[*Layers]):
         if len(given) == 1 and isinstance(given[0], Mapping):
             self._put_items(given[0].items())
         else:
-            self.extend(given)
+            self._put_items((str(place), each) for place, each in enumerate(given))
 
     def _name_at(self, place: int) -> str:
         return next(itertools.islice(self._modules, place, None))
 
     def _sliced(self, index: slice) -> Self:
         cls: Any = type(self)
-        part: Self = cls(dict(list(self._modules.items())[index]))
+        part: Self = cls(OrderedDict(list(self._modules.items())[index]))
         return part
 
     @overload
@@ -170,7 +171,8 @@ class ModuleList(_Listed[M], Generic[M]):
 
     def __init__(self, modules: Iterable[M] | None = None) -> None:
         super().__init__()
-        self.extend(() if modules is None else modules)
+        if modules is not None:
+            self.extend(modules)
 
     @overload
     def __getitem__(self, index: slice) -> Self: ...
@@ -205,7 +207,8 @@ class ParameterList(_Listed[Tensor]):
 
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
         super().__init__()
-        self.extend(() if values is None else values)
+        if values is not None:
+            self.extend(values)
 
     @overload
     def __getitem__(self, index: slice) -> Self: ...
@@ -268,7 +271,8 @@ class ModuleDict(_Keyed[M], Generic[M]):
 
     def __init__(self, modules: Mapping[str, M] | Iterable[tuple[str, M]] | None = None) -> None:
         super().__init__()
-        self.update(() if modules is None else modules)
+        if modules is not None:
+            self.update(modules)
 
 
 class ParameterDict(_Keyed[Tensor]):
@@ -282,7 +286,8 @@ class ParameterDict(_Keyed[Tensor]):
 
     def __init__(self, parameters: Mapping[str, Tensor] | Iterable[tuple[str, Tensor]] | None = None) -> None:
         super().__init__()
-        self.update(() if parameters is None else parameters)
+        if parameters is not None:
+            self.update(parameters)
 
     def update(self, items: Mapping[str, Tensor] | _Keyed[Tensor] | Iterable[tuple[str, Tensor]], /) -> None:
         # PyTorch sorts a plain dict, and the order of parameters decides which optimiser state is whose.

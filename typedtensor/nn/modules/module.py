@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import textwrap
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -80,6 +80,8 @@ class Module(Members):
     _hook_table: HookTable | None = None
     _forward_pre_hooks, _forward_hooks = HooksFor("before_forward"), HooksFor("forward")
     _backward_pre_hooks, _backward_hooks = HooksFor("before_backward"), HooksFor("backward")
+    _state_dict_pre_hooks, _state_dict_hooks = HooksFor("before_save"), HooksFor("save")
+    _load_state_dict_pre_hooks, _load_state_dict_post_hooks = HooksFor("before_load"), HooksFor("load")
     # The tensors that a state dict may leave out.
     _optional_state: ClassVar[tuple[str, ...]] = ()
 
@@ -142,15 +144,21 @@ class Module(Members):
     def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
-    def _named_of_kind(self, kind: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
-        owners = self.named_modules(None, prefix, once) if recurse else [(prefix, self)]
-        members = ((path, each) for path, owner in owners for each in vars(owner)[kind].items())
-        return distinct(((dotted(path, name), value) for path, (name, value) in members), once)
+    def _named_members(
+        self,
+        get_members_fn: Callable[[Module], Iterable[tuple[str, Any]]],
+        prefix: str = "",
+        recurse: bool = True,
+        remove_duplicate: bool = True,
+    ) -> Iterator[tuple[str, Any]]:
+        owners = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
+        members = ((path, each) for path, owner in owners for each in get_members_fn(owner))
+        return distinct(((dotted(path, name), value) for path, (name, value) in members), remove_duplicate)
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        return self._named_of_kind("_parameters", prefix, recurse, remove_duplicate)
+        return self._named_members(lambda owner: owner._parameters.items(), prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
@@ -158,7 +166,7 @@ class Module(Members):
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named_of_kind("_buffers", prefix, recurse, remove_duplicate)
+        return self._named_members(lambda owner: owner._buffers.items(), prefix, recurse, remove_duplicate)
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))

@@ -157,6 +157,10 @@ class RNNBase(_Recurrent[In, Hidden, Settings]):
     def _flat_weights_names(self) -> list[str]:
         return [name for names in self._names for name in names]
 
+    def permute_hidden(self, hx: State, permutation: Tensor | None) -> Any:
+        """The states with their batch in another order."""
+        return _as_hx([reordered(each, 1, permutation) for each in ([hx] if isinstance(hx, Tensor) else hx)])
+
     def flatten_parameters(self) -> None:
         """Does nothing: the kernels take the parameters wherever they lie."""
 

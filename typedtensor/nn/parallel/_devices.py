@@ -56,34 +56,64 @@ class DataParallel(Module, Generic[Wrapped]):
             raise DeviceError(
                 f"the module must be on {first}, but {misplaced[0]} is on {state[misplaced[0]].device}"
             )
-        arguments = (inputs, kwargs)
-        tensors = [each for each in leaves_of(arguments) if isinstance(each, Tensor)] if others else []
-        chunks = {id(each): each.chunk(len(devices), self.dim) for each in tensors}
-        devices = devices[: min(map(len, chunks.values()), default=1)]
+        parts = (
+            scatter((inputs, kwargs), devices, self.dim)
+            if others
+            else [map_tensors(lambda tensor: tensor.to(first), (inputs, kwargs))]
+        )
         # The copies come first, since the first GPU's call may change the buffers.
-        copies = [{name: each.to(device) for name, each in state.items()} for device in devices]
+        copies = [{name: each.to(device) for name, each in state.items()} for device in devices[: len(parts)]]
         results = []
-        for position, (device, copy) in enumerate(zip(devices, copies)):
-
-            def part(tensor: Tensor, position: int = position, device: Device = device) -> Tensor:
-                return (chunks[id(tensor)][position] if chunks else tensor).to(device)
-
+        for device, copy, arguments in zip(devices, copies, parts):
             # A call only queues its kernels, so the GPUs work at once without threads.
             with tt.cuda.device(device):
-                results.append(tt.func.functional_call(self.module, copy, *map_tensors(part, arguments)))
-        return self._joined(results) if others else results[0]
+                results.append(tt.func.functional_call(self.module, copy, *arguments))
+        return gather(results, self.output_device or 0, self.dim) if others else results[0]
 
-    def _joined(self, results: list[Any]) -> Any:
-        first = results[0]
-        if isinstance(first, Tensor):
-            parts = [each.to(Device(self.output_device or 0)) for each in results]
-            return tt.cat(parts, self.dim) if first.ndim else tt.stack(parts)
-        if isinstance(first, dict):
-            return refilled(first, [self._joined([each[key] for each in results]) for key in first])
-        if isinstance(first, (list, tuple)):
-            return refilled(first, [self._joined(list(column)) for column in zip(*results, strict=True)])
-        if first is not None:
-            raise ArgumentTypeError(
-                f"results of type {type(first).__name__} cannot be joined; return tensors"
-            )
-        return None
+
+def scatter(inputs: Any, target_gpus: Sequence[DeviceLike], dim: int = 0) -> list[Any]:
+    """`inputs` for each device, with its chunk of each tensor. A short batch leaves the last devices out."""
+    tensors = [each for each in leaves_of(inputs) if isinstance(each, Tensor)]
+    chunks = {id(each): each.chunk(len(target_gpus), dim) for each in tensors}
+
+    def part(position: int) -> Any:
+        device = Device(target_gpus[position])
+        return map_tensors(lambda tensor: chunks[id(tensor)][position].to(device), inputs)
+
+    return [part(position) for position in range(min(map(len, chunks.values()), default=1))]
+
+
+def gather(outputs: Sequence[Any], target_device: DeviceLike, dim: int = 0) -> Any:
+    """Joins the tensors in the same place of each output, on one device."""
+    first = outputs[0]
+    if isinstance(first, Tensor):
+        parts = [each.to(Device(target_device)) for each in outputs]
+        return tt.cat(parts, dim) if first.ndim else tt.stack(parts)
+    if isinstance(first, dict):
+        return refilled(first, [gather([each[key] for each in outputs], target_device, dim) for key in first])
+    if isinstance(first, (list, tuple)):
+        return refilled(first, [gather(column, target_device, dim) for column in zip(*outputs, strict=True)])
+    if first is not None:
+        raise ArgumentTypeError(f"results of type {type(first).__name__} cannot be joined; return tensors")
+    return None
+
+
+def scatter_kwargs(
+    inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, target_gpus: Sequence[DeviceLike], dim: int = 0
+) -> tuple[tuple[Any, ...], tuple[dict[str, Any], ...]]:
+    """The positional arguments for each device, and the keywords for each."""
+    positional, keywords = zip(*scatter((inputs, kwargs or {}), target_gpus, dim))
+    return positional, keywords
+
+
+def data_parallel(
+    module: Module,
+    inputs: Any,
+    device_ids: Sequence[DeviceLike] | None = None,
+    output_device: DeviceLike | None = None,
+    dim: int = 0,
+    module_kwargs: dict[str, Any] | None = None,
+) -> Any:
+    """One call of a `DataParallel`."""
+    arguments = inputs if isinstance(inputs, tuple) else (inputs,)
+    return DataParallel(module, device_ids, output_device, dim)(*arguments, **module_kwargs or {})

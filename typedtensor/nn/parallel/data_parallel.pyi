@@ -3,5 +3,6 @@
 # fmt: off
 
 from typedtensor.nn.parallel import DataParallel as DataParallel
+from typedtensor.nn.parallel import data_parallel as data_parallel
 
-__all__ = ['DataParallel']
+__all__ = ['DataParallel', 'data_parallel']

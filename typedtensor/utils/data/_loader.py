@@ -100,7 +100,8 @@ class DataLoader(Generic[T_co]):
         self.pin_memory, self.persistent_workers, self.in_order = pin_memory, persistent_workers, in_order
         self.multiprocessing_context = _context(multiprocessing_context, num_workers)
         self.pin_memory_device = pin_memory_device
-        self._pool: Pool | None = None
+        # Trainers drop a loader's persistent workers by clearing PyTorch's name for them.
+        self._iterator: Pool | None = None
         # Loaders that repeat their sampler for ever switch this off for a moment, by PyTorch's name for it.
         self.__initialized = True
 
@@ -110,10 +111,10 @@ class DataLoader(Generic[T_co]):
         super().__setattr__(name, value)
 
     def __len__(self) -> int:
-        return _batch_count(self.dataset, self._keys(), self.batch_size, self.drop_last)
+        return _batch_count(self.dataset, self._index_sampler, self.batch_size, self.drop_last)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pool": None}
+        return vars(self) | {"_iterator": None}
 
     def __iter__(self) -> Iterator[Any]:
         # Drawn even without workers, so that their number has no effect on the shuffle.
@@ -124,10 +125,11 @@ class DataLoader(Generic[T_co]):
             warnings.warn("pin_memory has no effect without a GPU", stacklevel=2)
         if self.num_workers:
             return Batches(self, self._prefetcher(fetcher, seed).advance)
-        batches = fetcher.stream() if fetcher.is_stream else map(fetcher.fetch, self._keys())
+        batches = fetcher.stream() if fetcher.is_stream else map(fetcher.fetch, self._index_sampler)
         return Batches(self, lambda: (next(batches), None))
 
-    def _keys(self) -> Any:
+    @property
+    def _index_sampler(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
     def _prefetcher(self, fetcher: Fetcher, seed: int) -> Prefetcher:
@@ -135,12 +137,12 @@ class DataLoader(Generic[T_co]):
         from ._workers.prefetching import Prefetcher
         from ._workers.process import Job
 
-        keys = itertools.repeat(None) if fetcher.is_stream else iter(self._keys())
-        pool = self._pool
+        keys = itertools.repeat(None) if fetcher.is_stream else iter(self._index_sampler)
+        pool = self._iterator
         if pool is None or not pool.is_open or pool.size != self.num_workers:
             job = Job(fetcher, self.worker_init_fn, self.num_workers, seed)
             pool = Pool(job, self.multiprocessing_context)
-        self._pool = pool if self.persistent_workers else None
+        self._iterator = pool if self.persistent_workers else None
         return Prefetcher(pool, keys, self.prefetch_factor or 2, self.timeout, self.in_order)
 
 
@@ -151,7 +153,7 @@ class Batches(Iterator[Any]):
         self._advance = advance
         # A loader may keep its iterator, and a cycle would keep the workers until it is collected.
         self._count = partial(
-            _batch_count, loader.dataset, loader._keys(), loader.batch_size, loader.drop_last
+            _batch_count, loader.dataset, loader._index_sampler, loader.batch_size, loader.drop_last
         )
         self._pins = loader.pin_memory and device_count() > 0
 

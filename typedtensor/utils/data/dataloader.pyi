@@ -9,5 +9,9 @@ from typedtensor.utils.data import Sampler as Sampler
 from typedtensor.utils.data import default_collate as default_collate
 from typedtensor.utils.data import default_convert as default_convert
 from typedtensor.utils.data import get_worker_info as get_worker_info
+from typedtensor.utils.data._loader import Batches as _BaseDataLoaderIter
+from typedtensor.utils.data._loader import Batches as _SingleProcessDataLoaderIter
+from typedtensor._porting.helpers import WorkersIterator as _MultiProcessingDataLoaderIter
+from typedtensor._porting.helpers import CollateFunction as _collate_fn_t
 
-__all__ = ['DataLoader', 'Dataset', 'IterableDataset', 'Sampler', 'default_collate', 'default_convert', 'get_worker_info']
+__all__ = ['DataLoader', 'Dataset', 'IterableDataset', 'Sampler', 'default_collate', 'default_convert', 'get_worker_info', '_BaseDataLoaderIter', '_SingleProcessDataLoaderIter', '_MultiProcessingDataLoaderIter', '_collate_fn_t']

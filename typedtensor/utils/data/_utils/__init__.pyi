@@ -3,5 +3,6 @@
 # fmt: off
 
 import typedtensor.utils.data._utils.collate as collate
+import typedtensor.utils.data._utils.worker as worker
 
-__all__ = ['collate']
+__all__ = ['collate', 'worker']

@@ -4,5 +4,6 @@
 
 from typedtensor.utils.data import default_collate as default_collate
 from typedtensor.utils.data import default_convert as default_convert
+from typedtensor._porting.helpers import np_str_obj_array_pattern as np_str_obj_array_pattern
 
-__all__ = ['default_collate', 'default_convert']
+__all__ = ['default_collate', 'default_convert', 'np_str_obj_array_pattern']
