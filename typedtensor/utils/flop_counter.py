@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from .._core.autograd.engine import run_backward
 from .._core.tensor.base import Tensor
+from .._ops.products.contraction import contract_pair
 from .._rules.errors import UnsupportedError
 from ..nn.modules.module import Module, register_module_forward_hook, register_module_forward_pre_hook
 from ..profiler._session import operator_name
@@ -24,12 +25,20 @@ _FACTORS = {
     "baddbmm": ("batch1", "batch2"),
     "bmm": ("input", "mat2"),
     **{f"conv{kind}{rank}d": ("input", "weight") for kind in ("", "_transpose") for rank in (1, 2, 3)},
-    "contract_pair": ("left", "right"),
+    "einsum": ("left", "right"),
     "linear": ("input", "weight"),
     "matmul": ("input", "other"),
     "mm": ("input", "mat2"),
     _ATTENTION: ("query", "key"),
 }
+
+
+def _counted(frame: FrameType) -> str | None:
+    """The operator that a frame runs, if it is one that counts. An `einsum` counts pair by pair."""
+    if frame.f_globals is contract_pair.__globals__:
+        return "einsum" if "_entry" in frame.f_globals and frame.f_code is contract_pair.__code__ else None
+    name = operator_name(frame)
+    return name if name in _FACTORS and name != "einsum" else None
 
 
 def _cost(name: str, arguments: dict[str, Any], result: Tensor) -> tuple[int, int]:
@@ -42,7 +51,7 @@ def _cost(name: str, arguments: dict[str, Any], result: Tensor) -> tuple[int, in
         return keys + values, 3 * keys + 2 * values
     if name.startswith("conv"):
         forward = 2 * (first if "transpose" in name else result).numel() * math.prod(second.shape[1:])
-    elif name == "contract_pair":
+    elif name == "einsum":
         sizes = zip(arguments["first"], first.shape)
         summed = [
             size for each, size in sizes if each in arguments["second"] and each not in arguments["output"]
@@ -103,13 +112,11 @@ class FlopCounterMode:
 
     def _observe(self, frame: FrameType, happening: str, result: object) -> None:
         if self._outermost is None:
-            if happening == "call" and (
-                frame.f_code is run_backward.__code__ or operator_name(frame) in _FACTORS
-            ):
+            if happening == "call" and (frame.f_code is run_backward.__code__ or _counted(frame)):
                 self._outermost = frame, dict(frame.f_locals)
         elif happening == "return" and frame is self._outermost[0]:
             arguments, self._outermost = self._outermost[1], None
-            if isinstance(result, Tensor) and (name := operator_name(frame)):
+            if isinstance(result, Tensor) and (name := _counted(frame)):
                 self._count(name, result, *_cost(name, arguments, result))
 
     def _count(self, name: str, result: Tensor, forward: int, backward: int) -> None:
