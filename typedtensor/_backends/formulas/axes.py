@@ -40,3 +40,20 @@ def merged_axes(axes: list[Axis], ranking: Sequence[int] | None) -> list[Axis]:
             axis = Axis(merged.pop().size * axis.size, axis.strides)
         merged.append(axis)
     return merged
+
+
+class Axes(NamedTuple):
+    """The loops of a formula. Its operands are the inputs that are read, and then the outputs."""
+
+    kept: list[Axis]
+    reduced: list[Axis]
+    # The operands, starting with the one whose order in memory counts most.
+    ranking: list[int]
+
+
+def axes_of(shape: tuple[int, ...], axes: Sequence[int], strides: Sequence[Sequence[int]], read: int) -> Axes:
+    every = {i: Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1}
+    # Outputs say the order if they have every axis, and otherwise the largest inputs do.
+    ranking = sorted(range(len(strides)), key=lambda i: (-sum(map(bool, strides[i])), i < read))
+    kept = merged_axes([axis for i, axis in every.items() if i not in axes], ranking)
+    return Axes(kept, merged_axes([axis for i, axis in every.items() if i in axes], ranking), ranking)

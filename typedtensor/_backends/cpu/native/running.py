@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...backend import Array
-from ...formulas.axes import Axis, Described, byte_strides, merged_axes
+from ...formulas.axes import Axis, Described, axes_of, byte_strides
 from ...formulas.graph import REDUCTIONS, Formula, Node, formula_of
 from ...formulas.tracing import name_of
 from . import pool
@@ -90,12 +90,8 @@ def _job(
     """With `in_pieces` left open, None if the reductions should be done a round at a time, in pieces."""
     read, strides = len(formula.inputs), byte_strides(shape, operands)
     sizes = [dtype.itemsize for _, _, dtype in operands]
-    every = {i: Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1}
     steady = tuple(not any(each[i] for i in axes) for each in strides)
-    # Outputs say the order if they have every axis, and otherwise the largest inputs do.
-    ranking = sorted(range(len(operands)), key=lambda i: (-sum(map(bool, strides[i])), i < read))
-    kept = merged_axes([axis for i, axis in every.items() if i not in axes], ranking)
-    reduced = merged_axes([axis for i, axis in every.items() if i in axes], ranking)
+    kept, reduced, _ = axes_of(shape, axes, strides, read)
     single = Axis(1, tuple(sizes))
     work, lines, count = formula.cost, math.prod(a.size for a in kept), math.prod(a.size for a in reduced)
     along = bool(reduced) and (

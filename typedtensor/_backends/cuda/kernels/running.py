@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...backend import Array, Backend
-from ...formulas.axes import Axis, Described, byte_strides, merged_axes
+from ...formulas.axes import Axis, Described, axes_of, byte_strides
 from ...formulas.graph import Formula
 from ...formulas.tracing import name_of
 from .compiler import kernel_for
@@ -70,14 +70,10 @@ def job_for(
     flags: bool,
 ) -> _Job:
     read, strides = len(formula.inputs), byte_strides(shape, operands)
-    every = {i: Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1}
-    if not formula.rounds and all(each[i] for each in strides[read:] for i in axes if i in every):
+    if not formula.rounds and all(each[i] for each in strides[read:] for i in axes if shape[i] > 1):
         axes = ()
-    # Outputs say the order if they have every axis, and otherwise the largest inputs do.
-    ranking = sorted(range(len(operands)), key=lambda i: (-sum(map(bool, strides[i])), i < read))
-    kept = merged_axes([axis for i, axis in every.items() if i not in axes], ranking)
+    kept, reduced, ranking = axes_of(shape, axes, strides, read)
     kept = kept or [Axis(1, (0,) * len(operands))]
-    reduced = merged_axes([axis for i, axis in every.items() if i in axes], ranking)
     lines, length = (math.prod(axis.size for axis in each) for each in (kept, reduced))
 
     team, spacing = _team(kept, reduced, ranking)
