@@ -18,6 +18,7 @@ from .values import (
     OneOf,
     Opaque,
     Routine,
+    Row,
     Stream,
     current,
     is_followed,
@@ -79,6 +80,9 @@ def _parts(value: Any) -> list[Any]:
         if value.kind is list:
             run.journal.touch(vars(value), value)
             value.item, value.count = OPAQUE, unknown_size()
+    elif isinstance(value, Row):
+        parts += [*value.fields.values(), *value.holds]
+        replace(value, OPAQUE)
     elif isinstance(value, Opaque):
         parts += [value.tensor] if isinstance(value, Array) else value.holds
     elif isinstance(value, Stream):

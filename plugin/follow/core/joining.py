@@ -19,6 +19,7 @@ from .state import run
 from .values import (
     ANY_NUMBER,
     ATOMS,
+    FOLLOWED,
     MISSING,
     OPAQUE,
     Array,
@@ -26,7 +27,9 @@ from .values import (
     OneOf,
     Opaque,
     Routine,
+    Row,
     current,
+    is_followed,
     is_tensor,
     many,
     tensor_from,
@@ -34,6 +37,7 @@ from .values import (
 )
 
 _MAX_NESTING = 8
+_MAX_FIELDS = 32
 _NUMBER_KINDS = (bool, int, float, complex)
 
 
@@ -65,6 +69,12 @@ def join(old: Any, new: Any, depth: int = 0) -> Any:
         return _join_tensors(old, new)
     if isinstance(old, Array) and isinstance(new, Array):
         return Array(tensor=join(old.tensor, new.tensor))
+    if (
+        depth < _MAX_NESTING
+        and Row in (type(old), type(new))
+        and (row := _join_rows(old, new, depth)) is not MISSING
+    ):
+        return row
     if depth < _MAX_NESTING and (joined := _join_containers(old, new, depth + 1)) is not MISSING:
         return joined
     return old if not run.max_options and _stands_for(old, new) else _join_options(old, new, depth)
@@ -74,7 +84,56 @@ def join_items(values: Iterable[Any]) -> Any:
     """For the items of one sequence, where a layer may stand for those that are like it."""
     joined = MISSING
     for value in values:
-        joined = joined if _stands_for(joined, value) else join(joined, value)
+        if joined is MISSING:
+            joined = value
+        elif not _stands_for(joined, value):
+            row = _join_rows(current(joined), current(value), 0)
+            joined = join(joined, value) if row is MISSING else row
+    return joined
+
+
+def _fields(value: Any) -> tuple[type, dict[Any, Any]] | None:
+    if isinstance(value, Row):
+        return value.kind, value.fields
+    if type(value) in (dict, list):
+        is_small = 0 < len(value) <= _MAX_FIELDS
+        return (type(value), value if type(value) is dict else dict(enumerate(value))) if is_small else None
+    is_record = is_followed(type(value)) and vars(type(value))[FOLLOWED].record is not None
+    is_plain = is_record and not isinstance(value, (tuple, Module)) and current(vars(value)) is vars(value)
+    return (type(value), vars(value)) if is_plain else None
+
+
+def _are_numbers(value: Any) -> bool:
+    items = [value.item] if isinstance(value, Many) else value
+    return _sequence_kind(value) is list and all(type(each) in ANY_NUMBER for each in items)
+
+
+def _join_rows(old: Any, new: Any, depth: int) -> Any:
+    """Two items become one that cannot be changed, or only widened. So whoever holds either may hold that."""
+    if old is new:
+        return MISSING
+    joined: Any
+    if _are_numbers(old) and _are_numbers(new) and (isinstance(old, Many) or old):
+        joined = _stretched(list, old, new)
+        if isinstance(old, Many):
+            run.journal.touch(vars(old), old)
+            old.item, old.count, joined = joined.item, joined.count, old
+    elif (
+        (first := _fields(old))
+        and (second := _fields(new))
+        and first[0] is second[0]
+        and list(first[1]) == list(second[1])
+    ):
+        fields = {key: join(each, second[1][key], depth + 1) for key, each in first[1].items()}
+        joined = Row(
+            kind=first[0], fields=fields, holds=tuple(each for each in (old, new) if isinstance(each, Row))
+        )
+        run.widened |= not isinstance(old, Row)
+    else:
+        return MISSING
+    for each in (old, new):
+        if each is not joined and not isinstance(each, Row):
+            replace(each, joined)
     return joined
 
 
@@ -214,7 +273,10 @@ def _merge_replaced(snapshot: Snapshot, contents: Any, replacement: Any) -> None
     new = replacement[1] if replacement else contents
     if old is new:
         return
-    if _sequence_kind(old) is list and _sequence_kind(new) is list:
+    if Row in (type(old), type(new)) and Opaque not in (type(old), type(new), type(current(target))):
+        # A dataclass has no contents here. Its fields went into the row as they were in its state.
+        replace(target, new if old is None else old if new is None else join(old, new))
+    elif _sequence_kind(old) is list and _sequence_kind(new) is list:
         _cover(target, old, new)
     else:
         run.widened |= type(old) is not Opaque
@@ -251,6 +313,8 @@ def _merge_contents(snapshot: Snapshot, new: Any) -> None:
             replace(target, _stretched(list, old, new))
         else:
             _wider(forget(old, target))
+    elif isinstance(owner, Many):
+        owner.item, owner.count = join_items([old["item"], new["item"]]), join(old["count"], new["count"])
     elif isinstance(old, dict) and (list(old) == list(new) or _may_lack_names(target, owner)):
         if old.keys() != new.keys():
             doubt_names(owner)

@@ -13,7 +13,7 @@ from typedtensor.nn.modules._members import Registry
 
 from .forgetting import is_instance_with_state
 from .state import run
-from .values import ATOMS, Array, Many, Method, OneOf, Opaque, Stream, Vague, current
+from .values import ATOMS, Array, Many, Method, OneOf, Opaque, Row, Stream, Vague, current
 
 _MAX_PARTS: Final = 600
 _AS_THEY_ARE: Final = frozenset({int, str, type(None), Polynomial})
@@ -65,6 +65,8 @@ def _parts(value: Any) -> Any:
     if isinstance(value, Opaque):
         if isinstance(value, Vague):
             return (value.value,)
+        if isinstance(value, Row):
+            return value.kind, value.fields
         if isinstance(value, (Many, OneOf, Array)):
             return [vars(value).get(name) for name in ("kind", "item", "count", "options", "tensor")]
         return None if value.is_imported or value.holds or type(value) is not Opaque else ()

@@ -72,7 +72,10 @@ def note_layers(item: Any) -> None:
 def take_turns(source: Iterator[Any], turn: Turn, *, is_warm: bool = False) -> None:
     pace = Pace()
     for item in source:
-        if type(item) is Rest:
+        if type(item) is Rest and item.parts is not None:
+            summarise(Rest(item.parts[0], item.count - 1), turn, is_warm=is_warm)
+            item = item.parts[1]
+        elif type(item) is Rest:
             return summarise(item, turn, is_warm=is_warm)
         note_layers(item)
         gather(Continue, lambda: turn(item))  # noqa: B023

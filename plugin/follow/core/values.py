@@ -88,6 +88,13 @@ class Many(Opaque):
     count: int
 
 
+class Row(Opaque):
+    """Stands for several dicts, lists or dataclasses that have the same fields, such as a replay buffer's."""
+
+    kind: type
+    fields: dict[Any, Any]
+
+
 class Rest(NamedTuple):
     """Ends an iteration, and stands for `count` more items, each like `item`."""
 
@@ -95,6 +102,8 @@ class Rest(NamedTuple):
     count: int  # type: ignore[assignment]
     # Whether there is at least one, although `count` is unknown.
     is_some: bool = False
+    # Where only the last item differs: what each of the others is, and that one.
+    parts: tuple[Any, Any] | None = None
 
 
 def unknown_rest() -> Rest:

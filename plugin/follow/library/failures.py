@@ -25,6 +25,8 @@ _WRONG_OPERAND: Final = re.compile(
     r"unsupported operand|not supported between|is not iterable|has no len"
     r"|\.forward\(\) (takes|missing)"
 )
+# A default such as -1 or 0 often stands for a size that every caller gives.
+_PLACEHOLDER: Final = re.compile(r"-\d+ at axis .* is negative|has size 0 at axis")
 INDEXING: Final = ("__getitem__", "__setitem__", "index_put", "index_put_")
 
 
@@ -34,6 +36,8 @@ def spoken(name: str) -> str:
 
 def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: bool = False) -> Any:
     message = str(error) if getattr(error, "context", "") else f"{spoken(name)}: {error}"
+    if run.attempt.function is not None and _PLACEHOLDER.search(message):
+        return lose(f"a default is no size: {message}", *given)
     if isinstance(error, DTypeError):
         return fail(error, "tensor-dtype", message)
     if isinstance(error, (ShapeError, ArgumentError)) and not isinstance(error, RangeError):

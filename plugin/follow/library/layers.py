@@ -99,6 +99,8 @@ def _admit(holder: type, name: str) -> Any:
             return operator(member, holder)
         if name.startswith("reset_"):
             return Native(lambda layer: None, name, holder)
+    if name == "generate_square_subsequent_mask":
+        return operator(member.__func__)
     return (
         member
         if type(member) in ATOMS and not name.startswith("_")

@@ -33,6 +33,7 @@ from ..core.values import (
     Rest,
     Stream,
     Vague,
+    current,
     is_tensor,
     many,
     tensor_from,
@@ -126,6 +127,11 @@ def _dtype(x: Any) -> Any:
     return next(iter(held)) if len(held) == 1 else SomeDType(dtypes=held)
 
 
+@attribute(Tensor, "grad")
+def _gradient(x: Any) -> Any:
+    return OneOf(options=(None, tensor_from(tensor_value(x)))) if isinstance(x, Tensor) else OPAQUE
+
+
 attribute(Tensor, "device")(lambda x: META)
 attribute(Tensor, "requires_grad is_leaf is_cuda is_cpu is_mps")(lambda x: unknown_bool())
 attribute(Tensor, "is_sparse is_meta is_quantized is_nested")(
@@ -145,7 +151,7 @@ def is_place(value: Any) -> bool:
     return (
         value is None
         or isinstance(value, (Device, int))
-        or (isinstance(value, str) and not hasattr(tt, value))
+        or (isinstance(value, str) and not isinstance(vars(tt).get(value), DType))
     )
 
 
@@ -270,7 +276,7 @@ def from_data(make: Native, data: Any, *arguments: Any, **keywords: Any) -> Any:
     """`make` is `tensor` or the like. A list of unknown items, or of arrays, is made from one item."""
     sizes: list[int] = []
     while isinstance(data, Many) or (
-        type(data) in (list, tuple) and data and isinstance(data[0], (Array, Many))
+        type(data) in (list, tuple) and data and isinstance(current(data[0]), (Array, Many))
     ):
         sizes, data = [*sizes, data.count if isinstance(data, Many) else len(data)], any_item(data)
     one = make.run((data, *arguments), keywords)

@@ -24,7 +24,7 @@ from ..library import tensors
 from ..library.arguments import as_indices
 from ..library.invoking import invoke
 from ..objects.calls import call
-from ..objects.iteration import collect
+from ..objects.iteration import collect, listed
 from ..objects.lookup import real_class
 from .numbers import product
 
@@ -346,6 +346,41 @@ def _reordered(array: Any, *others: Any, axis: Any = -1) -> Any:
     if axis is None or any(each is None for each in others):
         raise TypeError
     return _like(*_chosen(array))
+
+
+@models("numpy.full_like")
+def _full_like(like: Any, fill_value: Any, dtype: Any = None) -> Any:
+    x = as_tensor(like, as_dtype(dtype))
+    return _like(x.shape, x.dtype)
+
+
+@models("numpy.pad")
+def _pad(array: Any, pad_width: Any, mode: Any = None, **options: Any) -> Any:
+    x = as_tensor(array)
+    widths = [pad_width] if isinstance(pad_width, int) else listed(pad_width)
+    pairs = [widths] * x.ndim if all(isinstance(each, int) for each in widths) else list(map(listed, widths))
+    if len(pairs) != x.ndim or not all(pairs):
+        raise TypeError
+    return _like([size + pair[0] + pair[-1] for size, pair in zip(x.shape, pairs)], x.dtype)
+
+
+@models("numpy.meshgrid")
+def _mesh(*axes: Any, indexing: Any = "xy") -> Any:
+    return tuple(map(wrapped, quietly(tt.meshgrid, *_promoted(*axes), indexing=indexing)))
+
+
+@models("numpy.append")
+def _append(array: Any, values: Any, axis: Any = None) -> Any:
+    if axis is not None:
+        return _joined("cat", (array, values), axis)
+    return _joined("cat", tuple(quietly(tt.flatten, as_tensor(each)) for each in (array, values)))
+
+
+models("numpy.einsum")(
+    lambda equation, *operands: wrapped(quietly(tt.einsum, equation, *_promoted(*operands)))
+)
+models("numpy.identity")(_eye)
+models("numpy.median")(lambda array, axis=None, **options: _reduced("std", array, axis, **options))
 
 
 @models("numpy.argsort")

@@ -28,6 +28,11 @@ _HOMES: Final = {
         "tqdm.auto": "tqdm trange",
         "tyro": "cli",
     },
+    "tables": {
+        "collections": "Counter",
+        "sklearn.model_selection": "train_test_split",
+        "sklearn.preprocessing": "StandardScaler:Scaler MinMaxScaler:Scaler RobustScaler:Scaler",
+    },
     "vision": {
         "torchvision.datasets": "MNIST FashionMNIST:MNIST KMNIST:MNIST CIFAR10:CIFAR CIFAR100:CIFAR ImageFolder",
         "torchvision.transforms": """Compose ToTensor Resize Grayscale CenterCrop:Crop RandomCrop:Crop
@@ -36,7 +41,7 @@ _HOMES: Final = {
             RandomGrayscale:Keeping AutoAugment:Keeping RandAugment:Keeping""",
     },
     "training": {
-        "torch.utils.data": "Dataset IterableDataset TensorDataset Subset random_split",
+        "torch.utils.data": "Dataset IterableDataset TensorDataset Subset ConcatDataset random_split",
         "torch.nn": "DataParallel DistributedDataParallel",
         "torch.autograd": "Function",
         "torch.autograd.function": "Function",

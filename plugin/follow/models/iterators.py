@@ -58,7 +58,11 @@ method(Stream, "__next__")(_next)
 def _enumerate(iterable: Any, start: Any = 0) -> Stream:
     def numbered(source: Iterator[Any]) -> Iterator[Any]:
         for place, each in enumerate(source):
-            yield each._replace(item=(Unknown(), each.item)) if type(each) is Rest else (first + place, each)
+            if type(each) is Rest:
+                parts = each.parts and tuple((Unknown(), part) for part in each.parts)
+                yield each._replace(item=(Unknown(), each.item), parts=parts)
+            else:
+                yield first + place, each
 
     first = as_index(start)
     return Stream(numbered(items(iterable)))

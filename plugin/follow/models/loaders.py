@@ -1,8 +1,9 @@
-"""`DataLoader`. It gives the first batch, the last if that is smaller, and then all others at once."""
+"""`DataLoader`. It gives the first batch, and then all others at once."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from typedtensor._core.dispatch.abstract import abstract_tensor
@@ -11,7 +12,7 @@ from typedtensor._rules import dtypes
 from typedtensor._rules.unknown import Unknown, unknown_size
 
 from ...abstract.values import TensorValue
-from ..core.natives import attribute, method, models_class
+from ..core.natives import attribute, method, models, models_class
 from ..core.state import run
 from ..core.values import (
     MISSING,
@@ -19,6 +20,7 @@ from ..core.values import (
     Array,
     Opaque,
     Rest,
+    Row,
     Stream,
     Vague,
     current,
@@ -32,9 +34,6 @@ from ..objects.iteration import any_item, collect
 from ..objects.subscripts import get_item
 from .iterators import length
 
-# A batch up to this size is handed to a `collate_fn` as a plain list.
-_MAX_LISTED = 8
-
 
 class Loader(Opaque):
     dataset: Any
@@ -46,8 +45,9 @@ class Loader(Opaque):
 
 @models_class(Loader, "torch.utils.data.DataLoader")
 def _loader(
-    dataset: Any, batch_size: Any = 1, shuffle: Any = None, sampler: Any = None, **options: Any
+    dataset: Any, batch_size: Any = 1, shuffle: Any = None, sampler: Any = None, *others: Any, **options: Any
 ) -> Loader:
+    options |= dict(zip(("batch_sampler", "num_workers", "collate_fn", "pin_memory", "drop_last"), others))
     if options.get("batch_sampler") is not None or isinstance(batch_size, Opaque):
         batch_size = unknown_size()
     collate, drop_last = options.get("collate_fn"), options.get("drop_last", False)
@@ -69,6 +69,8 @@ def collated(sample: Any, count: Any) -> Any:
     sample = current(sample)
     run.spend(1)
     sample = sample.tensor if isinstance(sample, Array) else sample
+    if isinstance(sample, Row) and sample.kind in (list, dict):
+        sample = sample.fields if sample.kind is dict else list(sample.fields.values())
     if isinstance(sample, Tensor):
         return abstract_tensor([count, *sample.shape], sample.dtype)
     if isinstance(sample, Vague):
@@ -92,6 +94,12 @@ def collated(sample: Any, count: Any) -> Any:
         if isinstance(sample, tuple)
         else OPAQUE
     )
+
+
+@models("torch.utils.data.default_collate")
+def _collate(batch: Any) -> Any:
+    found = collect(batch)
+    return collated(any_item(found), length(found))
 
 
 def _sample(dataset: Any) -> Any:
@@ -120,13 +128,16 @@ def _batches(loader: Loader) -> Stream:
             yield Rest(_batch(loader, sample, size if drops else unknown_size()), unknown_size())
             return
         full, last = divmod(total, size)
-        ends = [
-            _batch(loader, sample, n)
-            for n in ([size] if full else []) + ([last] if last and not drops else [])
-        ]
-        yield from ends
-        if full > 1:
-            yield Rest(ends[0] if len(ends) == 1 else _batch(loader, sample, unknown_size()), full - 1)
+        usual, smaller = partial(_batch, loader, sample, size), partial(_batch, loader, sample, last)
+        has_smaller = bool(last) and not drops
+        if full:
+            yield usual()
+        if full > 1 and has_smaller:
+            yield Rest(_batch(loader, sample, unknown_size()), full, True, (usual(), smaller()))
+        elif full > 1:
+            yield Rest(usual(), full - 1)
+        elif has_smaller:
+            yield smaller()
 
     return Stream(batches())
 

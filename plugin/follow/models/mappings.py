@@ -180,9 +180,10 @@ models_class(frozenset)(partial(_new_set, frozenset))
 
 @method((set, frozenset), "__iter__")
 def _members(members: Any) -> Stream:
-    """Only small ints come in the same order in every process."""
+    """Small ints come in order. Strings come in any, so a program must be right for this one too."""
     found = sorted(members, key=repr)
     is_ordered = len(found) < 2 or all(type(each) is int and 0 <= each < 8 for each in found)
+    is_ordered |= all(type(each) is str for each in found)
     return Stream(iter(found if is_ordered else [summary_of(found)]))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..core.findings import fail
-from ..core.natives import method, models, models_class
+from ..core.natives import NAMES, method, models, models_class
 from ..core.state import MAX_ITEMS, run
 from ..core.values import OPAQUE, Many, Stream, unknown_bool
 from ..objects.comparing import is_definite
@@ -96,3 +96,5 @@ models("builtins.repr")(lambda value: formatted(value, "", "r"))
 models("builtins.format")(lambda value, spec="": formatted(value, spec))
 models("builtins.chr")(lambda code: chr(code) if type(code) is int else OPAQUE)
 models("builtins.ord")(lambda letter: ord(letter) if type(letter) is str else OPAQUE)
+for _name in ("ascii_letters", "ascii_lowercase", "ascii_uppercase", "digits", "punctuation", "printable"):
+    NAMES[f"string.{_name}"] = getattr(string, _name)

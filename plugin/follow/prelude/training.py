@@ -11,7 +11,8 @@ UNKNOWN: Any = OPAQUE
 
 
 class Dataset:
-    pass
+    def __add__(self, other: Any) -> Any:
+        return ConcatDataset([self, other])
 
 
 class IterableDataset(Dataset):
@@ -38,6 +39,20 @@ class Subset(Dataset):
 
     def __len__(self) -> int:
         return len(self.indices)
+
+
+class ConcatDataset(Dataset):
+    def __init__(self, datasets: Any) -> None:
+        self.datasets = list(datasets)
+
+    def __getitem__(self, index: Any) -> Any:
+        return [each[int(UNKNOWN)] for each in self.datasets][int(UNKNOWN)]
+
+    def __len__(self) -> int:
+        return sum([len(each) for each in self.datasets])
+
+    def __getattr__(self, name: str) -> Any:
+        return UNKNOWN
 
 
 def random_split(dataset: Any, lengths: Any, generator: Any = None) -> Any:

@@ -36,12 +36,12 @@ from ..objects.iteration import flattened, gathered, items, transposed
 from ..objects.mappings import pairs_of
 from ..objects.misspelling import missing_attribute
 from ..objects.misuse import misused
-from ..objects.subscripts import get_item
 from ..objects.text import formatted, joined
 from .conditions import decide
 from .dispatch import evaluate, handles
 from .effects import effects_of
 from .scopes import home_of, mangled, read_name, write_name
+from .windows import subscript
 
 OPERATORS: Final = {
     ast.Add: "add",
@@ -201,9 +201,7 @@ def _slice(frame: Frame, node: ast.Slice) -> slice:
 
 @handles("Subscript")
 def _subscript(frame: Frame, node: ast.Subscript) -> Any:
-    owner, index = evaluate(frame, node.value), evaluate(frame, node.slice)
-    frame.node = node
-    return get_item(owner, index)
+    return subscript(frame, node, evaluate(frame, node.value), evaluate(frame, node.slice))
 
 
 def _is_operator(function: Any) -> bool:
