@@ -19,6 +19,7 @@ from ..core.findings import note_success, report
 from ..core.sizes import Verdict, mentions, weigh
 from ..core.state import run
 from ..core.values import Many, Opaque, Vague, current, is_tensor, many, tensor_from, tensor_value
+from ..report import VARIABLE
 from .forms import Form, TensorHint, members_of, origin_of, size_of, tensor_hint
 
 DTYPE: Final = "dtype"
@@ -76,7 +77,16 @@ def _facts(name: str, value: Any, hint: TensorHint) -> Iterator[Fact]:
     return shape_facts(hint.axes, shape, Place(name, show_sizes(hint.axes), show_sizes(shape, "?")))
 
 
+def _is_fixed(size: Axis) -> bool:
+    return isinstance(size, int) and all(each.identity != VARIABLE for each in symbols_in(size))
+
+
 def _meets(value: Any, hint: TensorHint, sizes: Sizes) -> bool:
+    held = tensor_value(value)
+    if run.attempt.function is not None:
+        # A variable may become a size that a constructor fixed, but not another variable.
+        shape = tuple(None if _is_fixed(each) else each for each in held.shape)
+        value = Vague(value=TensorValue(held.dtypes, shape))
     try:
         solve(_facts("", value, hint), sizes)
     except Conflict:
@@ -171,6 +181,13 @@ def refined(value: Any, annotation: Any, sizes: Sizes) -> Any:
     if hint is None or (isinstance(value, Tensor) and not any(map(is_unknown, value.shape))):
         return value
     said = promised(hint, sizes)
+    if (
+        is_tensor(value)
+        and sum(isinstance(n, (int, type(None))) for n in tensor_value(value).shape) > len(said.shape)
+        and not has_run(said.shape)
+    ):
+        # It has more axes than its annotation, which has been reported and must not lead to more.
+        return value
     return tensor_from(_narrowed(tensor_value(value), said) if isinstance(value, (Tensor, Vague)) else said)
 
 

@@ -41,6 +41,8 @@ class Receivers:
 
     def __init__(self) -> None:
         self.built: dict[tuple[type, bool], list[tuple[Attempt, Notes, Any, bool]]] = {}
+        # Those that took a whole start's steps to build, as they would again for each method.
+        self.too_costly: set[tuple[type, bool]] = set()
 
     def get(self, cls: type, is_thorough: bool) -> Any:
         attempt, held = run.attempt, self.built.setdefault((cls, is_thorough), [])
@@ -53,7 +55,15 @@ class Receivers:
                 run.notes.absorb(notes)
                 run.doubts_precision |= doubts
                 return made
-        made = receiver_for(cls, is_thorough)
+        if (cls, is_thorough) in self.too_costly:
+            return OPAQUE
+        start = run.steps
+        try:
+            made = receiver_for(cls, is_thorough)
+        except Exhausted:
+            if run.steps - start > (SHAPED_STEPS if is_thorough else PLAIN_STEPS) // 2:
+                self.too_costly.add((cls, is_thorough))
+            raise
         then = Attempt(
             asked=dict(attempt.asked),
             made=dict(attempt.made),
