@@ -14,6 +14,8 @@ from mypy.types_utils import remove_optional
 
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._core.tensor.spec import Size
+from typedtensor._rules.errors import ShapeError
+from typedtensor._rules.shapes import show
 from typedtensor._rules.unknown import unknown_size
 
 from ..abstract.evaluation import Call, Outcome
@@ -136,10 +138,18 @@ def length(hook: FunctionContext) -> Type:
     return write(outcome.value) or hook.default_return_type
 
 
+def _size_at(shape: Size, index: Any) -> Any:
+    """A shape of an unknown rank is tried at each, and some have no such axis."""
+    try:
+        return shape[index]
+    except IndexError:
+        raise ShapeError(f"the shape {show(shape)} has no axis {index}") from None
+
+
 def shape_method(name: str, hook: MethodContext) -> Type:
     """Indexing, joining and multiplying out a shape."""
     site = Site.of(hook)
-    call = site.call(getattr(Size, name), operands_of(hook, name))
+    call = site.call(_size_at if name == "__getitem__" else getattr(Size, name), operands_of(hook, name))
     return (call and _written(site, site.outcome(call).value)) or hook.default_return_type
 
 

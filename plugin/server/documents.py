@@ -95,7 +95,8 @@ class Documents:
         self._worker: asyncio.Task[None] | None = None
 
     def edit(self, uri: str, path: str, text: str, version: int | None) -> None:
-        document = self.open[uri] = self.open.pop(uri, None) or Document(uri, Result(Marks(path), {}))
+        document = self.open.pop(uri) if uri in self.open else Document(uri, Result(Marks(path), {}))
+        self.open[uri] = document
         document.text, document.version = text, version
         document.is_fresh.clear()
         self._worker = self._worker or asyncio.create_task(self._work())

@@ -25,7 +25,7 @@ def _lines_of(statement: ast.stmt) -> range:
 
 
 def _names_of(statement: ast.stmt) -> Names:
-    defined, used = set(), set()
+    defined, used = set[str](), set[str]()
     for node in ast.walk(statement):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else defined).add(node.id)

@@ -25,7 +25,7 @@ server = LanguageServer("typedtensor", RELEASE, text_document_sync_kind=lsp.Text
 
 def _units(text: str) -> int:
     """UTF-16, unless the editor has asked for another."""
-    return server.workspace.position_codec.client_num_units(text)
+    return int(server.workspace.position_codec.client_num_units(text))
 
 
 def _margin(document: Document, line: int) -> int:

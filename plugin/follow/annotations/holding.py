@@ -181,14 +181,12 @@ def refined(value: Any, annotation: Any, sizes: Sizes) -> Any:
     if hint is None or (isinstance(value, Tensor) and not any(map(is_unknown, value.shape))):
         return value
     said = promised(hint, sizes)
-    if (
-        is_tensor(value)
-        and sum(isinstance(n, (int, type(None))) for n in tensor_value(value).shape) > len(said.shape)
-        and not has_run(said.shape)
-    ):
-        # It has more axes than its annotation, which has been reported and must not lead to more.
-        return value
-    return tensor_from(_narrowed(tensor_value(value), said) if isinstance(value, (Tensor, Vague)) else said)
+    if not isinstance(value, (Tensor, Vague)):
+        return tensor_from(said)
+    held = tensor_value(value)
+    # More axes than the annotation has are reported once, and must not lead to further errors.
+    is_wrong = not has_run(said.shape) and sum(not isinstance(n, Run) for n in held.shape) > len(said.shape)
+    return value if is_wrong else tensor_from(_narrowed(held, said))
 
 
 def _narrowed(held: TensorValue, said: TensorValue) -> TensorValue:

@@ -43,7 +43,7 @@ def meet(value: Any, ends: list[tuple[int, Any]]) -> Any:
 def fork(*branches: Callable[[], Any]) -> Any:
     """The joined value of the branches, of which one is taken."""
     start, frame = run.journal.mark(), run.stack[-1] if run.stack else None
-    node = frame and frame.node
+    node = frame.node if frame else None
     ends: list[tuple[int, Any]] = []
     value = MISSING
     for place, branch in enumerate(branches):

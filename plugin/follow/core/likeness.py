@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.symbolic import Polynomial
-from typedtensor._rules.unknown import Unknown
+from typedtensor._rules.unknown import Unknown, is_unknown
 from typedtensor.nn import Parameter
 from typedtensor.nn.modules._members import Registry
 
@@ -23,7 +23,7 @@ class _Indescribable(Exception): ...
 
 
 def _described(value: Any, seen: dict[int, int]) -> Hashable:
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _AS_THEY_ARE:
         return value  # type: ignore[no-any-return]
     if kind in ATOMS:
@@ -38,7 +38,7 @@ def _described(value: Any, seen: dict[int, int]) -> Hashable:
         return Ellipsis, seen[id(value)]
     seen[id(value)] = len(seen)
     if isinstance(value, Tensor):
-        sizes = [None if type(size) is Unknown else size for size in value._spec.shape]
+        sizes = [None if is_unknown(size) else size for size in value._spec.shape]
         is_unique = id(value) in run.recipes or id(value) in run.pairs
         marks = isinstance(value, Parameter), id(value) in run.columns, is_unique and id(value)
         return value._spec.dtype, marks, *sizes

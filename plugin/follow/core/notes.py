@@ -22,7 +22,7 @@ class Failure(NamedTuple):
     is_tentative: bool
     # The path that it is on. That an earlier layer or turn got past the place on this same path is no excuse.
     path: Hashable = None
-    # Whether every size in it is known. Then a path that got past only with unknown sizes is no excuse either.
+    # Whether all its sizes are known. Then a path that got past with unknown ones is no excuse either.
     is_exact: bool = False
 
 

@@ -157,7 +157,7 @@ class Run(threading.local):
         self.expects_equal: bool | None = None
         # By id, the tensors that hold one score for each sample, as [N, 1].
         self.columns: dict[int, Any] = {}
-        # By id, the tensors that broadcasting made of every pair of entries, each with what may be said of it.
+        # By id, the tensors that broadcasting made of every pair of entries, each with its finding.
         self.pairs: dict[int, tuple[Any, Any]] = {}
         # How many values were read that have a shape, or may have.
         self.glances = 0

@@ -82,7 +82,7 @@ def invoke(
 
 
 def _with_option(
-    function: Any, name: str, arguments: Any, keywords: Any, role: str, key: int | str, option: Any
+    function: Any, name: str, arguments: Any, keywords: Any, role: str, key: object, option: Any
 ) -> Any:
     positional = [option if place == key else each for place, each in enumerate(arguments)]
     named = {word: option if word == key else each for word, each in keywords.items()}

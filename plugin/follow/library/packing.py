@@ -1,4 +1,4 @@
-"""Sequences of different lengths. The library packs them by the values of their lengths, which are unknown."""
+"""Sequences of different lengths. The library packs them by values, which are unknown here."""
 
 from __future__ import annotations
 

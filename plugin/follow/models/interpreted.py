@@ -34,7 +34,8 @@ _HOMES: Final = {
         "sklearn.preprocessing": "StandardScaler:Scaler MinMaxScaler:Scaler RobustScaler:Scaler",
     },
     "vision": {
-        "torchvision.datasets": "MNIST FashionMNIST:MNIST KMNIST:MNIST CIFAR10:CIFAR CIFAR100:CIFAR ImageFolder",
+        "torchvision.datasets": """MNIST FashionMNIST:MNIST KMNIST:MNIST CIFAR10:CIFAR CIFAR100:CIFAR
+            ImageFolder""",
         "torchvision.transforms": """Compose ToTensor Resize Grayscale CenterCrop:Crop RandomCrop:Crop
             RandomResizedCrop:Crop Normalize:Keeping RandomHorizontalFlip:Keeping RandomVerticalFlip:Keeping
             ColorJitter:Keeping RandomErasing:Keeping RandomAffine:Keeping GaussianBlur:Keeping

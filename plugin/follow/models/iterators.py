@@ -59,7 +59,7 @@ def _enumerate(iterable: Any, start: Any = 0) -> Stream:
     def numbered(source: Iterator[Any]) -> Iterator[Any]:
         for place, each in enumerate(source):
             if type(each) is Rest:
-                parts = each.parts and tuple((Unknown(), part) for part in each.parts)
+                parts = each.parts and ((Unknown(), each.parts[0]), (Unknown(), each.parts[1]))
                 yield each._replace(item=(Unknown(), each.item), parts=parts)
             else:
                 yield first + place, each

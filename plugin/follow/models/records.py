@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Final
 
 from ..annotations.forms import Form
-from ..annotations.holding import hold, refined
+from ..annotations.holding import Sizes, hold, refined
 from ..core.forgetting import forget
 from ..core.natives import NAMES, Native, method, models
 from ..core.state import run
@@ -78,7 +78,8 @@ def _hold_fields(fields: dict[str, Field], values: dict[str, Any]) -> None:
     if run.project.has_shapes and run.stack:
         given = {name: value for name, value in values.items() if is_tensor(value) or type(value) is Opaque}
         annotated = {name: (value, fields[name].info.annotation(name)) for name, value in given.items()}
-        hold(annotated, sizes := {}, "arg-type")
+        sizes: Sizes = {}
+        hold(annotated, sizes, "arg-type")
         values.update({name: refined(*pair, sizes) for name, pair in annotated.items()})
 
 

@@ -18,7 +18,7 @@ class Counter(dict[Any, Any], UNKNOWN):  # type: ignore[misc]
     def __missing__(self, key: Any) -> int:
         return 0
 
-    def update(self, items: Any = (), /, **counts: Any) -> None:  # type: ignore[override]
+    def update(self, items: Any = (), /, **counts: Any) -> None:
         if counts or isinstance(items, dict):
             UNKNOWN(self)
         else:

@@ -28,7 +28,7 @@ def _terms(node: ast.expr, sign: int) -> Iterator[tuple[ast.expr, int]]:
 
 
 def _slides(frame: Frame, start: ast.expr, value: Any) -> bool:
-    """Whether it is a sample, a draw or a window that moves by one. The last of a row of batches is shorter."""
+    """Whether it is a sample, a draw or a window that moves by one. A last batch may be shorter."""
     if isinstance(value, Tensor) or frame.name.endswith("__getitem__"):
         return True
     names, answers = effects_of(start).read, []

@@ -137,3 +137,7 @@ def unknown_results(u: Tensor) -> None:
     else:
         _ = y  # is: AnyTensor
     tt.ones(2).item()  # error: tensor-shape
+
+
+def axis_of_any_rank(x: Tensor, given: Any) -> int:
+    return x.shape[1] + (given.shape[0] if isinstance(given, Tensor) else 0)
