@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from typedtensor._core import modes
 from typedtensor._core.dispatch.abstract import abstract_tensor
 from typedtensor._core.tensor.base import Tensor
-from typedtensor._rules.unknown import Unknown, is_unknown
+from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
 
 from .findings import note_success
 from .likeness import likeness
@@ -35,7 +35,9 @@ def _fresh(value: Any, depth: int = 0) -> Any:
     if kind in ATOMS or kind in ANY_NUMBER or value is OPAQUE:
         return value
     if isinstance(value, Tensor) and kind is value._spec.cls and id(value) not in run.recipes:
-        made = abstract_tensor([Unknown() if is_unknown(n) else n for n in value._spec.shape], value.dtype)
+        made = abstract_tensor(
+            [unknown_size() if is_unknown(n) else n for n in value._spec.shape], value.dtype
+        )
         if id(value) in run.columns:
             run.columns[id(made)] = made
         return made

@@ -42,12 +42,14 @@ def suspect(name: str, suspicions: Sequence[Suspicion], given: Sequence[Tensor])
         return
     first, frames, run.events = suspicions[0], users_frames(), run.events + 1
     function = frames[-1].function if frames else None
+    has_names = run.attempt.function is not None and function is not None and function.has_shapes
     has_scores = "loss" in first.message or any(id(each) in run.columns for each in given)
     if first.kind == "broadcast" and has_scores:
         # That the operation passes, on this path or any other, says nothing against it.
         if failure := failure_here("tensor-broadcast", _worded(name, first)):
             run.notes.failures.append(failure)
-    elif run.attempt.function is not None and function is not None and function.has_shapes:
+    elif has_names and (first.kind == "broadcast" or not (run.forks or run.parked)):
+        # A condition may have shown a size to be 1, or two axes to be alike.
         report(f"tensor-{first.kind}", _worded(name, first))
 
 

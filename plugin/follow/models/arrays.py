@@ -246,6 +246,7 @@ for _name in ("vstack", "hstack", "column_stack"):
 
 
 def _reduced(name: str, array: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    _refuse_tensors(array)
     is_plain = isinstance(array, (tuple, list)) and all(type(each) in ANY_NUMBER for each in array)
     if name == "prod" and axis is None and is_plain and array:
         # Sizes may be symbolic, which no tensor holds.
