@@ -213,6 +213,7 @@ from . import optim as optim
 from . import profiler as profiler
 from . import quasirandom as quasirandom
 from . import random as random
+from . import safetensors as safetensors
 from . import serialization as serialization
 from . import signal as signal
 from . import sparse as sparse

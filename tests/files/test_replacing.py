@@ -22,7 +22,7 @@ def test_a_value_that_is_refused_leaves_the_old_file(path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 1000)
     for value, cause in [
         ({"a": [object()]}, r"obj\['a'\]\[0\] is of type object"),
-        (tt.optim.SGD([tt.ones(1)]), "state_dict"),
+        (tt.Generator(), "no saved form"),
         (tt.ones(1, device="meta"), "meta tensor"),
         (cycle, "contains itself"),
         ([[0] * 100] * 100, "more than 1,000 values"),

@@ -1,4 +1,6 @@
 import io
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 
@@ -52,6 +54,52 @@ def test_what_would_be_lost_is_refused():
             saved(nn.Sequential(module))
 
 
+@dataclass(frozen=True)
+class Settings:
+    width: int
+    more: object = None
+
+
+class Closing:
+    def __del__(self): ...
+
+
+def test_plain_objects_need_trust():
+    layer = nn.ReLU()
+    layer.settings = settings = Settings(3, SimpleNamespace(rate=0.1))
+    found, again = tt.load(saved([layer, settings]), weights_only=False)
+    assert found.settings is again and again == settings
+    with pytest.raises(tt.FileFormatError, match=r"test_whole_modules\.Settings.*weights_only=False"):
+        tt.load(saved(settings))
+    with pytest.raises(tt.ArgumentTypeError, match="no saved form"):
+        saved(Closing())
+
+
+def test_a_data_set_comes_back():
+    data = tt.utils.data
+    assert tt.load(saved(data.Subset(data.TensorDataset(tt.arange(5)), [3, 1])))[0][0] == 3
+
+
+@pytest.mark.parametrize("name", ["SGD", "AdamW", "Adafactor"])
+def test_training_goes_on_from_whole_objects(name):
+    def train(model, optimizer, schedule):
+        optimizer.zero_grad()
+        model(tt.ones(2)).square().sum().backward()
+        optimizer.step()
+        schedule.step()
+        return model.weight
+
+    optimizer = getattr(tt.optim, name)((model := nn.Linear(2, 2)).parameters(), lr=0.1)
+    whole = model, optimizer, tt.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+    for _ in range(3):
+        loaded = tt.load(saved(whole))
+        assert train(*loaded).equal(train(*whole))
+
+
+def instance(name, **state):
+    return {"instance": {"object": 0, "class": name, "state": list(state.items())}}
+
+
 def module(name, **state):
     members = {"_parameters": {"dict": []}, "_buffers": {"dict": []}, "_modules": {"dict": []}}
     return {"module": {"object": 0, "class": name, "state": list((members | state).items())}}
@@ -66,6 +114,13 @@ def module(name, **state):
         module("typedtensor.nn.ReLU", _parameters={"dict": [["weight", 1]]}),
         module("typedtensor.nn.ReLU", _hook_table=[1]),
         {"module": {"object": 4}},
+        instance("subprocess.Popen"),
+        instance("string.Template"),
+        instance("os.system"),
+        instance("this.Zen"),
+        instance(f"{__name__}.Closing"),
+        instance(f"{__name__}.Model"),
+        instance("typedtensor.optim.SGD", state=3),
         {"operator": "load"},
         {"operator": "from_file"},
     ],

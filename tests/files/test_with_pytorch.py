@@ -164,6 +164,16 @@ def test_what_pytorch_saved_has_its_values_here(zipped, protocol):
     assert repr(found_arrays) == repr(arrays) and found_arrays[0].flags.writeable
 
 
+@pytest.mark.parametrize("zipped", [True, False])
+def test_conjugate_views_have_their_values_in_pytorch(zipped):
+    def views(library):
+        z = library.tensor([[1 + 2j, 3 - 1j], [0, 4j]])
+        return [z, z.conj(), z.mH, z.conj()[1], z.conj().imag]
+
+    found = pytorch_loaded(saved(views(tt), format="torch", _use_new_zipfile_serialization=zipped))
+    assert [each.tolist() for each in found] == [each.tolist() for each in views(torch)]
+
+
 def test_training_moves_to_pytorch_and_back(path):
     def train(library, steps, resumes):
         nn = library.nn

@@ -29,6 +29,7 @@ def test_registrations_leave_their_functions_as_they_are():
     [
         "autograd.forward_ad.unpack_dual(x)",
         "ao.quantization.DeQuantStub()(L.ao.quantization.QuantStub()(x))",
+        "add(x.resize(2, 6), x.resize_as(x.view(2, 6)))",
         "_softmax(x, 1, False)",
         "_softmax_backward_data(x, x.softmax(1), 1, x.dtype)",
         "_convert_indices_from_coo_to_csr(L.tensor([0, 0, 2, 2, 3]), 5)",

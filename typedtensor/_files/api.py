@@ -15,7 +15,7 @@ from .._backends.devices import Device, DeviceLike, available
 from .._core.dispatch.declare import public
 from .._core.tensor.base import Tensor
 from .._rules.errors import ArgumentError, ArgumentTypeError, DeviceError, TensorError, UnsupportedError
-from .classes import trusts_defined_modules
+from .classes import trusts_defined_classes
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 MapLocation: TypeAlias = DeviceLike | Mapping[str, DeviceLike] | Callable[[Tensor, str], Tensor | None] | None
@@ -84,8 +84,8 @@ def load(
     """Reads a file of ours or PyTorch's, any safetensors file, or a Hugging Face folder or index of shards.
 
     Tensors return to the devices they were saved from, unless `map_location` gives others. No code is ever
-    run. `weights_only=False` lets a file of ours hold modules of any class that the program has defined.
-    `encoding` is that of Python 2's strings.
+    run. `weights_only=False` lets a file of ours hold modules and plain objects of any class that the program
+    has defined. `encoding` is that of Python 2's strings.
 
     >>> import io
     >>> file = io.BytesIO()
@@ -96,7 +96,7 @@ def load(
     from .reading import read
 
     context = contextvars.copy_context()
-    context.run(trusts_defined_modules.set, weights_only is False)
+    context.run(trusts_defined_classes.set, weights_only is False)
     with naming("load", f):
         _require_no_other(pickle_module)
         return context.run(read, path_or_stream(f, "read"), partial(placed, map_location), encoding)

@@ -11,8 +11,8 @@ from .limits import Malformed
 
 # By the name that a file has for each. Only the program fills this.
 TRUSTED: dict[str, Callable[..., Any]] = {}
-# Whether the load under way may make an instance of any `Module` class that the program has defined.
-trusts_defined_modules = ContextVar("trusts_defined_modules", default=False)
+# Whether the load under way may make an instance of any module or plain class that the program has defined.
+trusts_defined_classes = ContextVar("trusts_defined_classes", default=False)
 
 
 def name_of(value: Any) -> str:

@@ -105,8 +105,12 @@ def gradcheck(
     rtol: float = 1e-3,
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
+    fast_mode: bool = False,
 ) -> bool:
-    """Whether the gradients of `func`, for the inputs that require grad, agree with finite differences."""
+    """Whether the gradients of `func`, for the inputs that require grad, agree with finite differences.
+
+    Each whole Jacobian is compared, even where `fast_mode` would allow one projection of it.
+    """
     with modes.using(grad=True):
         fault = next(_faults(func, _listed(inputs), eps, atol, rtol, nondet_tol), None)
     if fault and raise_exception:
@@ -124,6 +128,7 @@ def gradgradcheck(
     rtol: float = 1e-3,
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
+    fast_mode: bool = False,
 ) -> bool:
     """`gradcheck` of the gradients of `func`, as a function of `inputs` and `grad_outputs`."""
     arguments = _listed(inputs)

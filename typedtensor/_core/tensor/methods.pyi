@@ -6240,10 +6240,14 @@ class Methods:
     else:
         def reshape_as(self, other: Tensor) -> AnyTensor:
             """The same elements in the shape of `other`, as a view if the strides allow."""
+    def resize(self, *args: Ints, sizes: Sequence[_int] = ...) -> AnyTensor:
+        """An old name of `reshape`."""
     def resize_(
         self, *args: Ints, size: Sequence[_int] = ..., memory_format: MemoryFormat | None = None
     ) -> AnyTensor:
         """Reads this tensor's storage in a new shape. One too small grows, and is padded with zeros."""
+    def resize_as(self, tensor: Tensor) -> AnyTensor:
+        """An old name of `reshape_as`."""
     def resize_as_(self, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> AnyTensor:
         """`resize_` to the shape of another tensor."""
     def resize_as_sparse_(self, the_template: Tensor) -> AnyTensor:

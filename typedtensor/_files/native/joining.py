@@ -22,7 +22,7 @@ from ...nn.parameter import Parameter
 from ..classes import TRUSTED, set_attributes
 from ..limits import MAX_DEPTH, Budget, Malformed, require_keys
 from ..memory import Place
-from . import modules, overlaps
+from . import instances, modules, overlaps
 from .container import Reader
 from .splitting import IN_PARTS
 
@@ -43,7 +43,7 @@ class Joiner:
         self._groups = {name: group for group in groups for name in group}
         self._memories: dict[str, Tensor] = {}
         self._objects: dict[object, Tensor] = {}
-        self._modules: dict[int, object] = {}
+        self._instances: dict[int, object] = {}
 
     def join(self, node: Any, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
@@ -76,11 +76,17 @@ class Joiner:
                 parts = {name: self.join(each, depth + 1) for name, each in fields.items()}
                 return self._object(kind, {"object": -id(node)} | traits, lambda: self._special(kind, parts))
             case {"module": {"object": int(number), "class": str(name), "state": entries}}:
-                self._modules[number] = module = modules.blank_module(name)
+                self._instances[number] = module = modules.blank_module(name)
                 modules.fill(module, self.join({"dict": entries}, depth))
                 return module
-            case {"module": {"object": int(number)}} if number in self._modules:
-                return self._modules[number]
+            case {"instance": {"object": int(number), "class": str(name), "state": entries}}:
+                self._instances[number] = instance = instances.blank_instance(name)
+                instances.fill(instance, self.join({"dict": entries}, depth))
+                return instance
+            case {"module": {"object": int(number)}} | {"instance": {"object": int(number)}} if (
+                number in self._instances
+            ):
+                return self._instances[number]
             case {"operator": str(name)}:
                 return modules.operator_named(name)
         return _plain(node)

@@ -10,7 +10,7 @@ from typing import Any
 from ..._core.dispatch.declare import PUBLIC
 from ..._rules.errors import ArgumentTypeError, TensorError
 from ...nn.modules._members import Members
-from ..classes import TRUSTED, name_of, trusts_defined_modules
+from ..classes import TRUSTED, name_of, trusts_defined_classes
 from ..limits import Malformed
 from ..values import Trail, place_of
 
@@ -70,7 +70,7 @@ def blank_module(name: str) -> Members:
     """An instance without attributes. Nothing is imported, and no constructor runs."""
     home, _, short = name.rpartition(".")
     cls = _layer(short) if home == _LAYERS else TRUSTED.get(name)
-    if cls is None and trusts_defined_modules.get():
+    if cls is None and trusts_defined_classes.get():
         cls = next((each for each in _subclasses(Members) if name_of(each) == name), None)
     if not (isinstance(cls, type) and issubclass(cls, Members)):
         raise Malformed(

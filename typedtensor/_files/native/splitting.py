@@ -25,7 +25,7 @@ from ...nn.parameter import Parameter
 from ..classes import is_free_attribute, name_of
 from ..limits import require_within_limits
 from ..values import Trail, no_saved_form, place_of, python_number
-from . import modules
+from . import instances, modules
 from .container import METADATA
 
 # safetensors has no name for these, so they are stored with an extra axis for the real and imaginary parts.
@@ -40,7 +40,7 @@ class Splitter:
         self._names: dict[object, str] = {}
         # Each tensor object is kept, so that its id and its address stay taken.
         self._objects: dict[int, tuple[int, Tensor]] = {}
-        self._modules: dict[int, tuple[int, Members]] = {}
+        self._instances: dict[int, tuple[int, object]] = {}
         self._count = 0
         # The tensors of the outermost dict have first claim on their keys.
         outermost = root.items() if isinstance(root, Mapping) else ()
@@ -82,17 +82,22 @@ class Splitter:
             case np.ndarray() if type(value) in (np.ndarray, np.memmap):
                 return {"array": self._describe_array(value, trail)}
             case Members():
-                return {"module": self._describe_module(value, trail)}
+                return {"module": self._describe_instance(value, trail)}
             case FunctionType() if name := modules.operator_name(value):
                 return {"operator": name}
+            case _ if instances.is_plain(type(value)):
+                return {"instance": self._describe_instance(value, trail)}
         raise no_saved_form(value, trail)
 
-    def _describe_module(self, module: Members, trail: Trail) -> dict[str, Any]:
-        if id(module) in self._modules:
-            return {"object": self._modules[id(module)][0]}
-        self._modules[id(module)] = (number := len(self._modules)), module
-        state = self._describe_entries(modules.state_of(module, trail), trail)
-        return {"object": number, "class": modules.class_name(module), "state": state}
+    def _describe_instance(self, value: object, trail: Trail) -> dict[str, Any]:
+        if id(value) in self._instances:
+            return {"object": self._instances[id(value)][0]}
+        self._instances[id(value)] = (number := len(self._instances)), value
+        if isinstance(value, Members):
+            name, state = modules.class_name(value), modules.state_of(value, trail)
+        else:
+            name, state = instances.class_name(type(value)), instances.state_of(value)
+        return {"object": number, "class": name, "state": self._describe_entries(state, trail)}
 
     def _describe_entries(self, entries: Mapping[Any, Any], trail: Trail) -> list[list[Any]]:
         return [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import IO, Any
 
 from ..._rules.errors import ArgumentError
@@ -14,16 +15,21 @@ from .overlaps import find_overlaps
 from .splitting import Splitter
 
 VERSION = 2
-_PREFIX = "typedtensor."
-_VERSION, _CONTENTS, _OVERLAPS = (_PREFIX + key for key in ("version", "contents", "overlaps"))
+PREFIX = "typedtensor."
+_VERSION, _CONTENTS, _OVERLAPS = (PREFIX + key for key in ("version", "contents", "overlaps"))
 # Version 1 has no checksums. With a key of its own, no later file can be made to pass for one.
-_CONTENTS_OF_1 = _PREFIX + "structure"
+_CONTENTS_OF_1 = PREFIX + "structure"
 
 
-def write(stream: IO[bytes], value: object) -> None:
+def write(stream: IO[bytes], value: object, text: Mapping[str, str] | None = None) -> None:
     parts = Splitter(value)
     # Hugging Face's loaders want the "format" entry.
-    metadata = {"format": "pt", _VERSION: str(VERSION), _CONTENTS: _as_json(parts.description)}
+    metadata = {
+        "format": "pt",
+        **(text or {}),
+        _VERSION: str(VERSION),
+        _CONTENTS: _as_json(parts.description),
+    }
     container.write(stream, parts.stored, metadata | {_OVERLAPS: _as_json(find_overlaps(parts.referred))})
 
 
@@ -36,7 +42,7 @@ def _as_json(description: object) -> str:
 
 def read(stream: IO[bytes], size: int, place: Place) -> Any:
     reader = container.Reader(stream, size)
-    ours = {key for key in reader.metadata if key.startswith(_PREFIX)}
+    ours = {key for key in reader.metadata if key.startswith(PREFIX)}
     version = reader.metadata.get(_VERSION, "")
     if not ours:
         entries = [[name, {"tensor": {"name": name}}] for name in sorted(reader.entries)]

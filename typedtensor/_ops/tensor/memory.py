@@ -115,6 +115,18 @@ def resize_(input: Tensor, size: Spread, *, memory_format: MemoryFormat | None =
     return _resize(input, tuple(size), memory_format and memory_order(memory_format, len(size)))
 
 
+@composite(METHOD)
+def resize(input: Tensor, sizes: Spread) -> Tensor:
+    """An old name of `reshape`."""
+    return input.reshape(sizes)
+
+
+@composite(METHOD)
+def resize_as(input: Tensor, tensor: Tensor) -> Tensor:
+    """An old name of `reshape_as`."""
+    return input.reshape(tensor.shape)
+
+
 @composite(METHOD | FUNCTION)
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
     """`resize_` to the shape of another tensor."""

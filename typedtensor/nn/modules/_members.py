@@ -34,14 +34,12 @@ class Registry(MutableMapping[str, V]):
 
     __slots__ = ("_items", "_owner")
 
-    def __init__(self, owner: Any, items: Any = None) -> None:
-        if items is None:
-            # Code that rebuilds any mapping by calling its class gives only the items.
-            owner, items = None, owner
+    def __init__(self, owner: Any, items: Mapping[str, V] | None = None) -> None:
+        # Code that rebuilds any mapping by calling its class gives only the items.
+        self._items: dict[str, V] = dict(owner if items is None else items)
         # A cycle would keep a dropped model's memory until the next garbage collection.
-        self._owner: Callable[[], object] = _nobody if owner is None else weakref.ref(owner)
-        self._items: dict[str, V] = dict(items)
-        self._attributes().update(items)
+        self._owner: Callable[[], object] = _nobody if items is None or owner is None else weakref.ref(owner)
+        self._attributes().update(self._items)
 
     def _attributes(self) -> dict[str, Any]:
         return getattr(self._owner(), "__dict__", {})

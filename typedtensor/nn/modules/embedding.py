@@ -59,6 +59,9 @@ class _Table(Layer, Generic[Vocabulary, Width, Settings]):
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)
+        self._fill_padding_idx_with_zero()
+
+    def _fill_padding_idx_with_zero(self) -> None:
         if self.padding_idx is not None:
             init.zeros_(self.weight.detach()[self.padding_idx])
 
