@@ -36,7 +36,8 @@ def spoken(name: str) -> str:
 
 def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: bool = False) -> Any:
     message = str(error) if getattr(error, "context", "") else f"{spoken(name)}: {error}"
-    if run.attempt.function is not None and _PLACEHOLDER.search(message):
+    is_building = run.attempt.function is not None and any(f.name.endswith(".__init__") for f in run.stack)
+    if is_building and _PLACEHOLDER.search(message):
         return lose(f"a default is no size: {message}", *given)
     if isinstance(error, DTypeError):
         return fail(error, "tensor-dtype", message)

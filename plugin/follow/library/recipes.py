@@ -24,7 +24,8 @@ _EXACT: Final = frozenset(
     rtruediv floordiv rfloordiv floor_divide mod remainder pow rpow neg abs sqrt exp log log2 log10 floor ceil
     round trunc clamp clip minimum maximum min max amin amax sum prod mean cumsum cumprod all any eq ne lt le
     gt ge and or invert to long int float double bool clone detach contiguous getitem select split chunk
-    unbind view reshape flatten squeeze unsqueeze flip cat concatenate stack where""".split()  # noqa: SIM905
+    unbind view reshape flatten squeeze unsqueeze flip cat concatenate stack where
+    t transpose permute repeat""".split()  # noqa: SIM905
 )
 
 
