@@ -36,11 +36,12 @@ class Native(Routine):
         self.function, self.name, self.holder, self.binds = function, name, holder, holder is not None
         # The built-in class that this stands for.
         self.cls: Any = None
-        self.is_operator = False
+        self.is_operator = self.takes_unknown_keywords = False
 
     def run(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
         run.spend(1)
-        if UNKNOWN_KEYWORDS not in keywords and (self.holder is None or self._fits(arguments)):
+        has_keywords = self.takes_unknown_keywords or UNKNOWN_KEYWORDS not in keywords
+        if has_keywords and (self.holder is None or self._fits(arguments)):
             try:
                 return self.function(*arguments, **keywords)
             except (Undecidable, TypeError, ValueError, OverflowError):

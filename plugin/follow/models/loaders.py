@@ -12,11 +12,12 @@ from typedtensor._rules import dtypes
 from typedtensor._rules.unknown import Unknown, unknown_size
 
 from ...abstract.values import TensorValue
-from ..core.natives import attribute, method, models, models_class
+from ..core.natives import NAMES, attribute, method, models, models_class
 from ..core.state import run
 from ..core.values import (
     MISSING,
     OPAQUE,
+    UNKNOWN_KEYWORDS,
     Array,
     Opaque,
     Rest,
@@ -26,6 +27,7 @@ from ..core.values import (
     current,
     many,
     tensor_from,
+    unknown_bool,
     unknown_rest,
 )
 from ..objects.calls import call, special
@@ -45,9 +47,21 @@ class Loader(Opaque):
 
 @models_class(Loader, "torch.utils.data.DataLoader")
 def _loader(
-    dataset: Any, batch_size: Any = 1, shuffle: Any = None, sampler: Any = None, *others: Any, **options: Any
+    dataset: Any,
+    batch_size: Any = MISSING,
+    shuffle: Any = None,
+    sampler: Any = None,
+    *others: Any,
+    **options: Any,
 ) -> Loader:
     options |= dict(zip(("batch_sampler", "num_workers", "collate_fn", "pin_memory", "drop_last"), others))
+    if UNKNOWN_KEYWORDS in options:
+        # Such as `**({"num_workers": 4} if cuda else {})`.
+        if run.project.mentions("collate_fn") and "collate_fn" not in options:
+            raise TypeError
+        sampler, batch_size = OPAQUE, OPAQUE if batch_size is MISSING else batch_size
+        options.setdefault("drop_last", unknown_bool())
+    batch_size = 1 if batch_size is MISSING else batch_size
     if options.get("batch_sampler") is not None or isinstance(batch_size, Opaque):
         batch_size = unknown_size()
     collate, drop_last = options.get("collate_fn"), options.get("drop_last", False)
@@ -60,6 +74,7 @@ def _loader(
     )
 
 
+NAMES["torch.utils.data.DataLoader"].takes_unknown_keywords = True
 attribute(Loader, "dataset")(lambda loader: current(loader.dataset))
 attribute(Loader, "batch_size")(lambda loader: loader.batch_size)
 
