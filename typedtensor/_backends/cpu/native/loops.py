@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...formulas.graph import REDUCTIONS, SCANS, Formula, Node
+from ...formulas.graph import HALVES, REDUCTIONS, SCANS, Formula, Node, formula_of
 from .compiler import address_of
 from .ir import Code, Value, Variable
 from .maths import FUNCTIONS, cast
-from .memory import Run, in_registers, size_of, vectors
+from .memory import Run, as_bits, in_registers, size_of, vectors
 from .pool import Kernel
 
 _READS = ("input", "moved")
@@ -297,7 +297,19 @@ class _Writer:
         return code
 
 
+def _only_moves_halves(formula: Formula, outputs: Sequence[str]) -> bool:
+    nodes = formula.nodes
+    return all(nodes[i].dtype == dtype for i, dtype in zip(formula.results, outputs)) and all(
+        node.op in (*_READS, "where")
+        for node in nodes
+        if node.dtype in HALVES or any(nodes[i].dtype in HALVES for i in node.arguments)
+    )
+
+
 @cache
 def kernel_for(formula: Formula, layout: Layout, outputs: tuple[str, ...]) -> int:
     """The address of the machine code. `outputs` are the dtypes that the results are stored as."""
+    if _only_moves_halves(formula, outputs):
+        nodes = [node._replace(dtype=as_bits(node.dtype)) for node in formula.nodes]
+        formula, outputs = formula_of(nodes, formula.results), tuple(map(as_bits, outputs))
     return address_of(_Writer(formula, layout, outputs).write())

@@ -388,7 +388,8 @@ def _single_only(function: Callable[..., Value], name: str) -> Callable[..., Val
 
 
 def _rounding(name: str) -> Callable[[Value], Value]:
-    return lambda x: x.code.intrinsic(name, x)
+    """The fence keeps LLVM from rounding a float16 as such, which it does one lane at a time."""
+    return lambda x: x.code.intrinsic(name, x.code.intrinsic("arithmetic.fence", x))
 
 
 _OPERATORS = (

@@ -19,6 +19,11 @@ def in_registers(dtype: str) -> str:
     return "float32" if dtype in ("float16", "bfloat16") else dtype
 
 
+def as_bits(dtype: str) -> str:
+    """The dtype to move elements as, when nothing is computed from them."""
+    return dtype if in_registers(dtype) == dtype else _STORED[dtype]
+
+
 def decoded(raw: Value, dtype: str) -> Value:
     if dtype == "bfloat16":
         return (raw.converted("zext", "int32") << 16).bits_as("float32")

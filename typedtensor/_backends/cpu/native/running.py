@@ -110,6 +110,8 @@ def _job(
         lanes *= 2 if along or work > 8 else 4
     elif max(sizes) == 1 and vector.size >= 4 * lanes:
         lanes *= 4
+    elif max(sizes) == 2 and vector.size >= 4 * lanes and work <= 4 and None not in _steps(vector, sizes):
+        lanes *= 2
     elif vector.size <= lanes // 2 > 4:
         # Half a register crosses fewer cache lines.
         lanes //= 2

@@ -19,7 +19,7 @@ from . import pool
 from .compiler import address_of, processor
 from .ir import Value
 from .maths import FUNCTIONS
-from .memory import Run, in_registers, load, size_of, step_of, vectors
+from .memory import Run, as_bits, in_registers, load, size_of, step_of, vectors
 from .running import TASK
 
 _AHEAD = 16
@@ -122,6 +122,8 @@ def _job(
     threads: int,
 ) -> tuple[int, bytes, int]:
     strides, dtypes = byte_strides(shape, operands), tuple(name_of(each[2]) for each in operands)
+    if op is None and not picks and dtypes[0] == dtypes[1]:
+        dtypes = (as_bits(dtypes[0]), as_bits(dtypes[1]), *dtypes[2:])
     axes = merged_axes(
         [Axis(n, tuple(each[i] for each in strides)) for i, n in enumerate(shape) if n > 1], None
     )
