@@ -78,8 +78,8 @@ def _namespace(runtime: ModuleType, results: dict[str, type]) -> str:
     declared = [name for path in PUBLIC for parent, _, name in [path.rpartition(".")] if parent == owner]
     public = sorted({*runtime.__all__, *declared})
     children = [each.name for each in pkgutil.iter_modules(getattr(runtime, "__path__", []))]
-    # Naming `torch` here would make every checker read PyTorch.
-    children = [name for name in children if name not in ("mypy", "torch") and not name.startswith("_")]
+    # Naming `torch` or `einops` here would make every checker read PyTorch.
+    children = [name for name in children if name not in ("einops", "mypy", "torch") and name[0] != "_"]
     defined = [name for name in public if name != "Tensor"]
     module = Module(runtime.__name__, [*defined, *children], results)
     lines = [f"__all__ = {list(runtime.__all__)!r}"]

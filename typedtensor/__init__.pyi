@@ -197,7 +197,6 @@ from . import cpu as cpu
 from . import cuda as cuda
 from . import distributed as distributed
 from . import distributions as distributions
-from . import einops as einops
 from . import fft as fft
 from . import func as func
 from . import fx as fx
