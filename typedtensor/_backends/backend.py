@@ -17,6 +17,8 @@ from .formulas.graph import Formula
 
 # A NumPy or CuPy array. Their typed interfaces have nothing in common that a checker can use.
 Array: TypeAlias = Any
+# For each axis, how much is added before it and after it.
+Widths: TypeAlias = tuple[tuple[int, int], ...]
 HostArray: TypeAlias = np.ndarray[Any, Any]
 # A function that raises for a bad integer, and then its further arguments.
 Check: TypeAlias = tuple[Any, ...]
@@ -199,6 +201,18 @@ class Backend(ABC):
                 else:
                     inputs, outputs = ([each[step] for each in side] for side in (job.inputs, job.outputs))
                     self.run_formula(job.formula, job.constants, inputs, outputs, outputs[0].shape, ())
+
+    def framed(self, array: Array, widths: Widths, mode: str, filler: Any = 0) -> Array | None:
+        """`pad` in one pass, where that is quicker than writing the borders apart."""
+        return None
+
+    def finds_top(self, dtype: np.dtype[Any], count: int, length: int, elements: int) -> bool:
+        """Whether `top_places` should be asked for so many places in rows of this length."""
+        return False
+
+    def top_places(self, rows: Array, count: int, largest: bool) -> Array:
+        """The first `count` places of each row in a stable sort. NaN is the largest value."""
+        raise NotImplementedError
 
     def scatter(
         self,

@@ -13,7 +13,17 @@ from typing import Any
 import numpy as np
 
 from ..._rules.errors import ArgumentError
-from ..backend import Array, Backend, HostArray, Picks, Pointwise, Product, extent, has_distinct_elements
+from ..backend import (
+    Array,
+    Backend,
+    HostArray,
+    Picks,
+    Pointwise,
+    Product,
+    Widths,
+    extent,
+    has_distinct_elements,
+)
 from ..formulas.fusing import MOST_STEPS, empty_in_order, run_fused
 from ..formulas.graph import FLOATS, Formula
 from ..formulas.tracing import dtype_name
@@ -95,6 +105,20 @@ class NumPyBackend(Backend):
 
     def recur(self, steps: int, *jobs: Product | Pointwise) -> None:
         self._native.recur(steps, jobs)
+
+    def framed(self, array: Array, widths: Widths, mode: str, filler: Any = 0) -> Array | None:
+        if not (self.compiles(array.size) and array.flags.c_contiguous and array.itemsize <= 8):
+            return None
+        if not (widths and any(widths[-1])) or min(map(min, widths)) < 0:
+            return None
+        return self._native.framed(array, widths, mode, np.asarray(filler, array.dtype))
+
+    def finds_top(self, dtype: np.dtype[Any], count: int, length: int, elements: int) -> bool:
+        fits = dtype_name(dtype) in FLOATS - {"float64"} and 0 < count <= 64 and length < 1 << 31
+        return fits and self.compiles(elements * MOST_STEPS)
+
+    def top_places(self, rows: Array, count: int, largest: bool) -> Array:
+        return self._native.top_places(rows, count, largest)
 
     def scatter(
         self,

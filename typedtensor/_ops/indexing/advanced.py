@@ -37,7 +37,7 @@ from ..._rules.unknown import unknown_size
 from ..views.reshaping import reshape_to
 from .accumulating import add_at
 from .addressing import compiled_read, compiled_write
-from .selections import ArrayKey, OnAxes, Selection
+from .selections import LONG_MASK, ArrayKey, OnAxes, Selection
 
 P = ParamSpec("P")
 
@@ -47,7 +47,18 @@ STRICT_OUT: Form = OUT | DISJOINT | EXACT_OUT
 @primitive()
 def mask_positions(input: Tensor) -> Plan:
     """One row of coordinates for each element that is not zero."""
-    return Plan((unknown_size(), input.ndim), dtypes.int64, lambda xp, array: xp.argwhere(array))
+
+    def kernel(xp: Backend, array: Array) -> Array:
+        if not (xp.reads_at_once and array.ndim > 1 and array.size >= LONG_MASK):
+            return xp.argwhere(array)
+        places = xp.flatnonzero(array)
+        result = xp.empty((len(places), array.ndim), xp.int64)
+        for axis in range(array.ndim - 1, 0, -1):
+            xp.divmod(places, array.shape[axis], out=(places, result[:, axis]))
+        result[:, 0] = places
+        return result
+
+    return Plan((unknown_size(), input.ndim), dtypes.int64, kernel)
 
 
 def read(xp: Backend, array: Array, key: ArrayKey) -> Array:

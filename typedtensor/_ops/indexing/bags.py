@@ -133,6 +133,36 @@ def bag_sums(
     return Plan((count, width), dtype, kernel, gradients, widen=False)
 
 
+def _weighted_rows(xp: Backend, origin: Array, rows: Array, count: int, stride: int, weights: Array) -> Array:
+    return (xp.pick(origin, [(rows, count, stride)]) * weights).sum(0)
+
+
+@primitive()
+def blends(table: Tensor, indices: Tensor, weights: Tensor) -> Plan:
+    """`bag_sums` with a column of `indices` and `weights` for each bag. The indices are not checked."""
+    (members, count), (rows, width) = indices.shape, table.shape
+
+    def kernel(xp: Backend, array: Array, sources: Array, scales: Array) -> Array:
+        result, scales = xp.empty((count, width), array.dtype), scales[..., None]
+        operands = (array[:1][None], sources[..., None], rows, array.strides[0], scales)
+        if result.size and run_fused(xp, _weighted_rows, operands, (result[None],), (0,)):
+            return result
+        return sum(array[each] * scale for each, scale in zip(sources, scales))
+
+    def bags(indices: Tensor) -> Tensor:
+        return counted_up(indices[0], 1).repeat(members)
+
+    gradients = {
+        "table": lambda grad, indices, weights: bag_sums(
+            grad, bags(indices), flatten(indices), flatten(weights), rows
+        ),
+        "weights": lambda grad, table, indices: _row_products(
+            table, flatten(indices), grad, bags(indices)
+        ).view(members, count),
+    }
+    return Plan((count, width), table.dtype, kernel, gradients)
+
+
 def _dot_products(xp: Backend, *sides: Array) -> Array:
     """Each side is a first row, the numbers of the rows to take, and how many and how far apart those are."""
     left, right = (wide(xp, xp.pick(origin, [rows])) for origin, *rows in (sides[:4], sides[4:]))

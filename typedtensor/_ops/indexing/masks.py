@@ -112,10 +112,11 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Plan:
             xp.broadcast_to(array, shape).copy().reshape(-1),
             xp.broadcast_to(chosen, shape).ravel(),
         )
-        count = int(xp.count_nonzero(chosen))
+        places = xp.flatnonzero(chosen)
+        count = len(places)
         if count > values.size:
             raise ShapeError(f"the mask selects {count} elements, and source has only {values.size}")
-        result[chosen] = values.ravel()[:count]
+        result[places] = values.ravel()[:count]
         return result.reshape(shape)
 
     def source_gradient(grad: Tensor, mask: Tensor) -> Tensor:

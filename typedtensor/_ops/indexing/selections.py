@@ -18,6 +18,9 @@ from ..._rules.unknown import unknown_size
 # Whole slices, index arrays and masks.
 ArrayKey: TypeAlias = tuple[Any, ...]
 
+# NumPy follows a mask with a branch for each element, but finds the places in a flat one with none.
+LONG_MASK = 1 << 12
+
 
 class Selection(ABC):
     @abstractmethod
@@ -112,6 +115,11 @@ class OnAxes(Selection):
     def key_into(self, xp: Backend, array: Array, indices: Sequence[Array]) -> tuple[Array, ArrayKey]:
         key: list[Any] = []
         reached = 0
+        if xp.reads_at_once and len(indices) == 1 and indices[0].dtype.kind == "b":
+            (mask,), (axis,) = indices, self.axes
+            merged = (*array.shape[:axis], mask.size, *array.shape[axis + mask.ndim :])
+            if mask.size >= LONG_MASK and (flat := xp.reshape_view(array, merged)) is not None:
+                array, indices = flat, (xp.flatnonzero(mask),)
         for index, axis in zip(indices, self.axes):
             is_mask = index.dtype.kind == "b"
             key += [*[slice(None)] * (axis - reached), index]

@@ -60,8 +60,11 @@ def take_along(xp: Backend, array: Array, indices: Array, axis: int) -> Array:
     return array.take(indices + xp.arange(0, array.size, array.shape[-1]).reshape(*array.shape[:-1], 1))
 
 
-def picking(input: Tensor, axis: int, shape: Shape, find: Finder, temporaries: int = 8) -> Plans:
-    """Values and indices of the given shape. `find` gives the indices, keeping the axis."""
+def picking(input: Tensor, axis: int, shape: Shape, find: Finder, temporaries: int | None = 8) -> Plans:
+    """Values and indices of the given shape. `find` gives the indices, keeping the axis.
+
+    With no count of temporaries, it gets the whole array in its own dtype.
+    """
     before = input.shape
     lined = before or (1,)
 
@@ -78,6 +81,8 @@ def picking(input: Tensor, axis: int, shape: Shape, find: Finder, temporaries: i
         return reshape_to(source.new_zeros(lined).scatter_add(axis, indices, source), before)
 
     results = [(shape, REAL.require(input.dtype)), (shape, dtypes.int64)]
+    if temporaries is None:
+        return Plans(results, kernel, gradient, widen=False)
     return Plans(results, kernel, gradient, tiling=Tiling((axis,), temporaries=temporaries))
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from ..._backends.backend import Array, Backend
+from ..._backends.devices import META, backend_of
 from ..._core.dispatch.declare import BOTH, EVERYDAY, EXACT_OUT, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan, Plans, Tiling
 from ..._core.tensor.base import Tensor
 from ..._rules import dtypes
 from ..._rules.errors import ShapeError
 from ..._rules.promotion import REAL, REAL_NUMERIC
-from ..._rules.shapes import at_most, is_literal, replaced, wrap_axis
+from ..._rules.shapes import at_most, is_literal, numel, replaced, wrap_axis
 from .rules import ValuesAndIndices, length_of, picking, positions_along, take_along
 
 # From this many elements on, packing keys costs less than it saves.
@@ -98,6 +99,11 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
     if not (at_most(0 if input.ndim else 1, k) and at_most(k, length)):
         raise ShapeError(f"k is {k}, and axis {axis} has {length} elements")
 
+    def find_compiled(xp: Backend, array: Array) -> Array:
+        lines = array.swapaxes(axis, -1)
+        places = xp.top_places(lines.reshape(-1, length), k, largest)
+        return places.reshape(*lines.shape[:-1], k).swapaxes(axis, -1)
+
     def find(xp: Backend, array: Array) -> Array:
         if k == 1 and largest:
             return array.argmax(axis, keepdims=True)
@@ -112,13 +118,12 @@ def _topk(input: Tensor, k: int, dim: int, largest: bool, ordered: bool) -> Plan
         order = stable_order(xp, take_along(xp, array, chosen, axis), axis, largest)
         return take_along(xp, chosen, order, axis)
 
-    return picking(
-        input,
-        axis,
-        replaced(input.shape, axis, k) if input.ndim else (),
-        find,
-        0 if is_literal(k, 1) else 2,
-    )
+    shape = replaced(input.shape, axis, k) if input.ndim else ()
+    if input.device is not META and backend_of(input.device).finds_top(
+        input.dtype._numpy, k, length, numel(input.shape)
+    ):
+        return picking(input, axis, shape, find_compiled, None)
+    return picking(input, axis, shape, find, 0 if is_literal(k, 1) else 2)
 
 
 @composite(BOTH | OUT | EXACT_OUT)

@@ -20,7 +20,7 @@ from ..._rules.promotion import FLOATING, same_dtype
 from ..._rules.shapes import Shape, at_most, numel, require_rank, show
 from ..creation.ranges import arange
 from ..fusible import fusible
-from ..indexing.bags import bag_sums
+from ..indexing.bags import blends
 from ..pieces import Job, Result, by_pieces, dwarfs
 from ..views.joining import stack
 from ..views.padding import constant_pad_nd
@@ -88,9 +88,8 @@ def _sample(table: Tensor, points: Tensor, size: Shape, how: tuple[Mode, Padding
     coordinates = points.to(table.dtype).unbind(2)[::-1]
     starts = arange(batch, device=table.device).unsqueeze(1) * area
     found = _corners(starts, size, how, batch * area - 1, *coordinates)
-    rows, weights = (stack(each).flatten() for each in (found[: len(found) // 2], found[len(found) // 2 :]))
-    bags = arange(batch * count, device=table.device).repeat(len(found) // 2)
-    sums = bag_sums(table.reshape(batch * area, channels), rows, bags, weights, batch * count)
+    rows, weights = (stack(each).flatten(1) for each in (found[: len(found) // 2], found[len(found) // 2 :]))
+    sums = blends(table.reshape(batch * area, channels), rows, weights)
     return sums.reshape(batch, count, channels)
 
 

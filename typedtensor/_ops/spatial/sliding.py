@@ -83,6 +83,13 @@ def allocated(xp: Backend, shape: Shape, dtype: Any, channels_last: bool) -> Arr
 def _framed(
     xp: Backend, array: Array, shape: Shape, interior: Sequence[slice], fill: float, channels_last: bool
 ) -> Array:
+    if not channels_last:
+        starts = [each.start or 0 for each in interior] + [0] * (array.ndim - len(interior))
+        widths = tuple(
+            (start, whole - size - start) for start, whole, size in zip(starts, shape, array.shape)
+        )
+        if (padded := xp.framed(array, widths, "constant", fill)) is not None:
+            return padded
     padded = allocated(xp, shape, array.dtype, channels_last)
     evaluate(xp, _constant, (fill,), (padded,))
     xp.assign(padded[tuple(interior)], array)

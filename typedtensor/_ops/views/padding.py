@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from ..._backends.backend import Array, Backend
+from ..._backends.backend import Array, Backend, Widths
 from ..._core.dispatch.declare import EVERYDAY, FUNCTION, OUT, composite, primitive
 from ..._core.dispatch.plan import Plan
 from ..._core.tensor.base import Tensor
@@ -13,9 +13,6 @@ from ..._rules.errors import ArgumentError, ShapeError
 from ..._rules.promotion import NUMERIC, Number
 from ..._rules.shapes import Shape, at_most, is_literal, show
 from .filling import as_element
-
-# For each axis, how much is added before it and after it.
-Widths: TypeAlias = tuple[tuple[int, int], ...]
 
 _THIN = 6
 _MODES = ("reflect", "replicate", "circular")
@@ -44,6 +41,8 @@ def _framed(input: Tensor, value: Tensor | Number, pad: Sequence[int]) -> Plan:
         filler = as_element(xp, fill, dtype)
         if not array.size:
             return xp.full(shape, filler, array.dtype)
+        if (result := xp.framed(array, widths, "constant", filler)) is not None:
+            return result
         result = xp.empty(shape, array.dtype)
         inner, kept = result, array
         for axis, (before, after) in enumerate(widths):
@@ -75,6 +74,8 @@ def _extended(input: Tensor, widths: Widths, mode: str) -> Plan:
     shape = _padded_shape(input.shape, widths)
 
     def kernel(xp: Backend, array: Array) -> Array:
+        if (result := xp.framed(array, widths, mode)) is not None:
+            return result
         result = xp.empty(shape, array.dtype)
         if not array.size:
             return result

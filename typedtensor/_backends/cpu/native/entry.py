@@ -15,13 +15,25 @@ from ...formulas.tracing import Tracer
 from ...tiles import wide, working_dtype
 from . import pool, running
 from .compiler import find_processor
+from .framing import framed
 from .pool import run_python
 from .products import pieces_for, product_job
 from .running import formula_job
 from .scattering import scatter
+from .selecting import top_places
 from .transposing import copy_transposed, is_turned
 
-__all__ = ["contract", "copy_transposed", "find_processor", "recur", "run_formula", "run_python", "scatter"]
+__all__ = [
+    "contract",
+    "copy_transposed",
+    "find_processor",
+    "framed",
+    "recur",
+    "run_formula",
+    "run_python",
+    "scatter",
+    "top_places",
+]
 
 _broadcast = lru_cache(1024)(np.broadcast_shapes)
 

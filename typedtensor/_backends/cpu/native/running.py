@@ -120,7 +120,9 @@ def _job(
     if in_pieces and reduced:
         first = reduced[0]
         wanted = (
-            count // TASK if along else min(count // _WALK + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
+            -(-count // (_SHORT * lanes))
+            if along
+            else min(count // _WALK + 1, max(_PARTIAL_SUMS // lines, _FEWEST_PIECES))
         )
         piece = -(-first.size // max(wanted, 1))
         piece = -(-piece // lanes) * lanes if along and len(reduced) == 1 else piece
