@@ -29,6 +29,8 @@ nav:
       - Finding bugs:
           - sizes.md
           - checker.md
+          - following.md
+          - editors.md
           - runtime-checks.md
           - verify.md
       - The library:

@@ -1,4 +1,4 @@
-"""`python -m tests.tools.picture` draws what `typedtensor shapes` prints for a short program."""
+"""`python -m tests.tools.picture` draws what `typedtensor shapes` prints, and what an editor is sent."""
 
 import re
 import tempfile
@@ -8,8 +8,17 @@ from pathlib import Path
 from tests.typing.running import ROOT
 
 from .command import shapes
+from .neovim import seen_in_neovim
 
-PICTURE = ROOT / "docs" / "shapes.svg"
+SCRIPT = """\
+import torch
+from torch import nn
+
+images = torch.randn(32, 3, 28, 28)
+maps = nn.Conv2d(3, 16, 5)(images).relu()
+features = nn.MaxPool2d(2)(maps).flatten(1)
+logits = nn.Linear(16 * 14 * 14, 10)(features)
+"""
 PROGRAM = """\
 from typing import TypeVar
 from typedtensor import Dim, FloatTensor3D, nn
@@ -39,12 +48,30 @@ def _spans(line):
         column += len(painted or plain)
 
 
-def drawn(folder):
+def _printed(folder):
     (folder / "block.py").write_text(PROGRAM)
-    lines = [
-        "$ typedtensor shapes block.py",
-        *shapes(folder, "block.py", FORCE_COLOR="1").stdout.splitlines(),
-    ]
+    return ["$ typedtensor shapes block.py", *shapes(folder, "block.py", FORCE_COLOR="1").stdout.splitlines()]
+
+
+def _edited(folder):
+    (folder / "model.py").write_text(SCRIPT)
+    script = """
+        wait(function() return #hints() > 0 and #diagnostics() > 0 end)
+        seen.hints, seen.diagnostics = hints(), diagnostics()
+    """
+    lines, seen = SCRIPT.splitlines(), seen_in_neovim(folder / "model.py", script)
+    for line, column, label in seen["hints"]:
+        lines[line] = f"{lines[line][:column]}\033[36m{label}\033[0m{lines[line][column:]}"
+    for line, _, _, message in seen["diagnostics"]:
+        lines.insert(line + 1, f"\033[31m^ {message}\033[0m")
+    return lines
+
+
+PICTURES = {"shapes.svg": _printed, "editor.svg": _edited}
+
+
+def drawn(name, folder):
+    lines = PICTURES[name](folder)
     width = round(2 * PADDING + COLUMN * max(len(re.sub(r"\033\[\d+m", "", each)) for each in lines))
     height = 2 * PADDING + ROW * len(lines)
     font = "DejaVu Sans Mono, Menlo, Consolas, monospace"
@@ -63,5 +90,6 @@ def drawn(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        PICTURE.write_text(drawn(Path(scratch)))
+    for name in PICTURES:
+        with tempfile.TemporaryDirectory() as scratch:
+            (ROOT / "docs" / name).write_text(drawn(name, Path(scratch)))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from .command import shapes
-from .picture import PICTURE, drawn
+from .picture import PICTURES, ROOT, drawn
 
 # The comments give what the margin must say.
 PROGRAM = """\
@@ -132,5 +132,6 @@ def test_pytorch_code_needs_neither_pytorch_nor_mypy(tmp_path):
     ]
 
 
-def test_the_picture_is_what_the_command_prints(tmp_path):
-    assert PICTURE.read_text() == drawn(tmp_path), "run `python -m tests.tools.picture`"
+@pytest.mark.parametrize("name", PICTURES)
+def test_the_pictures_show_what_the_tools_give(name, tmp_path):
+    assert (ROOT / "docs" / name).read_text() == drawn(name, tmp_path), "run `python -m tests.tools.picture`"
