@@ -1,9 +1,12 @@
 """PyTorch's API on NumPy and CuPy, with dtype and shape as types."""
 
+from ._collector import collecting_rarely as _collecting_rarely
 from ._ipython import load_ipython_extension, unload_ipython_extension  # noqa: F401
-from ._porting import importing as _importing
-from ._porting import versions as _versions
-from ._public import exports as _exports
+
+with _collecting_rarely():
+    from ._porting import importing as _importing
+    from ._porting import versions as _versions
+    from ._public import exports as _exports
 
 globals().update(_exports(""))
 

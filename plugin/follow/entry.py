@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Final
 
 from typedtensor._backends.devices import META
+from typedtensor._collector import collecting_rarely
 from typedtensor._core import modes
 from typedtensor._rules.branching import outside_exploration
 
@@ -51,6 +52,7 @@ def _running(project: Project) -> Iterator[None]:
             modes.using(symbolic=True, device=META, grad=False, inference=False, autocast=None),
             warnings.catch_warnings(action="ignore"),
             outside_exploration(),
+            collecting_rarely(),
         ):
             yield
     finally:

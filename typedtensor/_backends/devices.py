@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Final, TypeAlias
 from .._rules.errors import DeviceError
 from .backend import Backend
 from .cpu import NumPyBackend
-from .cuda import CuPyBackend, device_count, require_device
+from .cuda import device_count, require_device
 
 
 class Device:
@@ -95,4 +95,8 @@ def available(device: Device) -> Device:
 def backend_of(device: Device) -> Backend:
     if device is META:
         raise DeviceError("a meta tensor has no data")
-    return NumPyBackend() if device is CPU else CuPyBackend(device.index or 0)
+    if device is CPU:
+        return NumPyBackend()
+    from .cuda.backend import CuPyBackend
+
+    return CuPyBackend(device.index or 0)
