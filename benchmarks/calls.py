@@ -336,6 +336,7 @@ _TABLE: dict[str, list[Recipe]] = {
     "split_with_sizes.*": [lambda x, _: (x(), (1, x.rows - 1))],
     "unbind.*|T.__iter__": [lambda x, _: (x(4, x.size // 4),)],
     "view_as_complex.*": [lambda x, _: (x(x.size // 2, 2),)],
+    "T.resize": [lambda x, _: (x(), -1)],
     "view_as_real.*|imag": [lambda x, _: (x.kept(x().cfloat()),)],
     "gcd|lcm|bitwise_(and|or|xor|.*shift)": [lambda x, _: (x.ids(8), x.ids(8))],
     "bitwise_not": [lambda x, _: (x.ids(8),)],

@@ -183,11 +183,11 @@ def fails(mutant):
     return False
 
 
-def failing_mutants(paths):
+def failing_mutants(paths, every=1):
     for path in paths:
         run_tiny(path, path.read_text())
     mutants = [mutant for path in paths for mutant in mutants_of(path)]
-    return sorted(filter(fails, mutants))
+    return sorted(filter(fails, mutants[::every]))
 
 
 def survivors_among(mutants, folder):

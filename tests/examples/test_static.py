@@ -69,7 +69,8 @@ def test_bug_planted_in_gpt2_is_reported(name, errors):
 
 
 def test_mypy_reports_nearly_all_mutants_that_fail_at_run_time(tmp_path):
-    mutants = failing_mutants(list(TINY_RUNS))
+    """A third of them, for time. `python -m tests.examples.mutation` takes them all."""
+    mutants = failing_mutants(list(TINY_RUNS), every=3)
     survivors = survivors_among(mutants, tmp_path)
-    assert len(mutants) > 500
+    assert len(mutants) > 500 / 3
     assert len(survivors) <= 0.05 * len(mutants), "\n".join(map(str, survivors))
