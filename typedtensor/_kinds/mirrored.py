@@ -49,7 +49,7 @@ class _Mirroring(Node):
         return (_changed(grad, self.change),)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Parts:
     # An ordinary view of the memory, which keeps up with writes to its base.
     plain: Tensor

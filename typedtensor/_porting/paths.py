@@ -106,8 +106,8 @@ PATHS: dict[str, dict[str, str]] = {
     "distributed.constants": {"distributed._groups": "default_pg_timeout=DEFAULT_TIMEOUT"},
     "distributed.elastic.multiprocessing.errors": {_REGISTRATIONS: "record=unchanged"},
     "distributed.rpc": {_HELPERS: "is_available=never"},
-    "distributed.tensor": {"_porting.placeholders": "Partial Replicate Shard"},
-    "distributed.tensor.placement_types": {"_porting.placeholders": "Partial Replicate Shard"},
+    "distributed.tensor": {"_porting.placements": "Partial Replicate Shard"},
+    "distributed.tensor.placement_types": {"_porting.placements": "Partial Replicate Shard"},
     "distributed.distributed_c10d": {
         "distributed": "*",
         "distributed._groups": "_get_default_group=default_group",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABCMeta
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
 
@@ -30,25 +29,3 @@ class _Placeholder(ABCMeta):
 @cache
 def placeholder(path: str) -> type:
     return _Placeholder(path.rpartition(".")[2], (), {"_left_out_path": path, "__module__": "typedtensor"})
-
-
-# Libraries make these as they load, to describe how they would shard a model.
-
-
-@dataclass(frozen=True)
-class Replicate:
-    """A copy on each rank."""
-
-
-@dataclass(frozen=True)
-class Shard:
-    """A part on each rank."""
-
-    dim: int
-
-
-@dataclass(frozen=True)
-class Partial:
-    """A term on each rank."""
-
-    reduce_op: str = "sum"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from functools import cache
-from pathlib import Path
 
 
 class _Chosen:
@@ -19,6 +18,8 @@ def _default() -> int:
         return int(asked)
     if not hasattr(os, "sched_getaffinity"):
         return os.cpu_count() or 1
+    from pathlib import Path
+
     allowed = os.sched_getaffinity(0)
     lists = [Path(f"/sys/devices/system/cpu/cpu{each}/topology/thread_siblings_list") for each in allowed]
     return len({each.read_text() for each in lists if each.exists()}) or len(allowed)

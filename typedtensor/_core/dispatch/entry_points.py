@@ -75,7 +75,7 @@ class DeferredSignature(Signature):
         return self._entry.signature.__reduce__()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class EntryPoint:
     """One way to call an operator."""
 

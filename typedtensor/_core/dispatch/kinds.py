@@ -24,7 +24,7 @@ from .step import tensors_in
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Request:
     """One call of an operator, in its plain form."""
 

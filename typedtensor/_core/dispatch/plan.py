@@ -13,7 +13,7 @@ from ..._rules.dtypes import DType
 from ..._rules.errors import UnsupportedError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Prepared:
     """A kernel that sets up once for each step: `make(xp)` returns a function of the arrays alone."""
 
@@ -23,7 +23,7 @@ class Prepared:
     exact: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Tiling:
     """Says that a kernel gives the right part of the result for any tile of its broadcast operands.
 
@@ -60,7 +60,7 @@ def refused_gradient(operator: str) -> Gradient:
     return refuse
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Plan:
     """One result. A size that depends on the data is `unknown_size()`."""
 
@@ -82,7 +82,7 @@ class Plan:
     tiling: Tiling | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Plans:
     """Several results from one kernel. The gradient gets `grad` and `result` as tuples.
 

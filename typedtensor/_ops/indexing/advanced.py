@@ -129,7 +129,7 @@ def _written(
     return Plan(input.shape, input.dtype, kernel, gradients, widen=False)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Write:
     """Values for a selection of `target`, which replace what is there or are added to it."""
 

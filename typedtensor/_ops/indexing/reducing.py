@@ -97,7 +97,7 @@ def _identity(reduce: str, dtype: DType) -> Number:
     return limits.max if reduce == "amin" else limits.min
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Reduction(Write):
     reduce: str = "sum"
     include_self: bool = True

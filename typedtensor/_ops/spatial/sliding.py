@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -47,6 +46,8 @@ def spatial_size(input: Tensor, rank: int, *, needs_channels: bool = True) -> Sh
 def scaled_size(size: int, factor: float) -> int:
     """`size * factor`, rounded down. A symbol stays exact where floating point is."""
     if is_symbolic(size) and type(factor) in (int, float):
+        from fractions import Fraction
+
         ratio = Fraction(factor).limit_denominator(64)
         if ratio == factor or (ratio.numerator == 1 and float(ratio) == factor):
             return size * ratio.numerator // ratio.denominator

@@ -2,9 +2,9 @@
 # ruff: noqa
 # fmt: off
 
-from typedtensor._porting.placeholders import Partial as Partial
-from typedtensor._porting.placeholders import Replicate as Replicate
-from typedtensor._porting.placeholders import Shard as Shard
+from typedtensor._porting.placements import Partial as Partial
+from typedtensor._porting.placements import Replicate as Replicate
+from typedtensor._porting.placements import Shard as Shard
 import typedtensor.distributed.tensor.placement_types as placement_types
 
 __all__ = ['Partial', 'Replicate', 'Shard', 'placement_types']
