@@ -25,6 +25,14 @@ Check: TypeAlias = tuple[Any, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class Windows(NamedTuple):
+    """How a filter moves over a plane, down and then along. Padding may be negative."""
+
+    stride: tuple[int, ...]
+    padding: tuple[int, ...]
+    dilation: tuple[int, ...]
+
+
 class Picks(NamedTuple):
     """For each value of a scatter, where to read it along an axis of some size and stride, and its factor."""
 
@@ -201,6 +209,12 @@ class Backend(ABC):
                 else:
                     inputs, outputs = ([each[step] for each in side] for side in (job.inputs, job.outputs))
                     self.run_formula(job.formula, job.constants, inputs, outputs, outputs[0].shape, ())
+
+    def filter_planes(
+        self, images: Array, filters: Array, biases: Array, windows: Windows, out: Array
+    ) -> bool:
+        """Correlates each channel of some images with a filter of its own. False if nothing was done."""
+        return False
 
     def framed(self, array: Array, widths: Widths, mode: str, filler: Any = 0) -> Array | None:
         """`pad` in one pass, where that is quicker than writing the borders apart."""

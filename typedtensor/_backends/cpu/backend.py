@@ -21,6 +21,7 @@ from ..backend import (
     Pointwise,
     Product,
     Widths,
+    Windows,
     extent,
     has_distinct_elements,
 )
@@ -105,6 +106,12 @@ class NumPyBackend(Backend):
 
     def recur(self, steps: int, *jobs: Product | Pointwise) -> None:
         self._native.recur(steps, jobs)
+
+    def filter_planes(
+        self, images: Array, filters: Array, biases: Array, windows: Windows, out: Array
+    ) -> bool:
+        is_single = images.dtype == out.dtype and dtype_name(out.dtype) in FLOATS - {"float64"}
+        return is_single and bool(self._native.filter_planes(images, filters, biases, windows, out))
 
     def framed(self, array: Array, widths: Widths, mode: str, filler: Any = 0) -> Array | None:
         if not (self.compiles(array.size) and array.flags.c_contiguous and array.itemsize <= 8):

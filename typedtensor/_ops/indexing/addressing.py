@@ -42,6 +42,17 @@ def most_to_a_place(xp: Backend, indices: Sequence[Array]) -> int:
     return numel([size for axis, size in enumerate(picked) if axis not in apart])
 
 
+def _along_one_axis(xp: Backend, array: Array, index: Array, axis: int) -> Addressed | None:
+    shape, size = array.shape, array.shape[axis]
+    if not may_gain(xp, -(-(array.size // size * index.size) // 4)):
+        return None
+    origin = array[(slice(None),) * axis + (0,) + (None,) * index.ndim + (...,)]
+    spread = index[(...,) + (None,) * (array.ndim - axis - 1)]
+    return Addressed(
+        shape[:axis] + index.shape + shape[axis + 1 :], origin, [(spread, size, array.strides[axis])]
+    )
+
+
 def _addressed(xp: Backend, array: Array, key: ArrayKey) -> Addressed | None:
     """None for a selection that is small, or that a mask makes."""
     covered = [axis for axis, index in enumerate(key) if not isinstance(index, slice)]
@@ -51,9 +62,9 @@ def _addressed(xp: Backend, array: Array, key: ArrayKey) -> Addressed | None:
         or any(key[axis].dtype.kind == "b" for axis in covered)
     ):
         return None
-    picked = (
-        key[covered[0]].shape if len(covered) == 1 else _broadcast(*[key[axis].shape for axis in covered])
-    )
+    if len(covered) == 1:
+        return _along_one_axis(xp, array, key[covered[0]], covered[0])
+    picked = _broadcast(*[key[axis].shape for axis in covered])
     count = numel([*picked, *[size for axis, size in enumerate(array.shape) if axis not in covered]])
     if not may_gain(xp, -(-count // 4)):
         return None
@@ -62,9 +73,7 @@ def _addressed(xp: Backend, array: Array, key: ArrayKey) -> Addressed | None:
     indices: list[tuple[Array, int, int]] = []
     for axis in covered:
         index, is_last = key[axis], axis == covered[-1]
-        along = (
-            None if len(covered) == 1 or (is_last and not indices) else _counts_along(xp, index, len(picked))
-        )
+        along = None if is_last and not indices else _counts_along(xp, index, len(picked))
         if along is None:
             indices.append((index[(..., *[None] * len(after))], array.shape[axis], array.strides[axis]))
         else:

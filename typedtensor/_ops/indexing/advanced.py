@@ -115,7 +115,8 @@ def _written(
     input: Tensor, indices: Sequence[Tensor], values: Tensor, selection: Selection, accumulate: bool
 ) -> Plan:
     def kernel(xp: Backend, array: Array, arrays: Sequence[Array], new: Array) -> Array:
-        result = xp.copied(array)
+        is_widened = accumulate and working_dtype(array) != array.dtype and array.flags.c_contiguous
+        result = array if is_widened else xp.copied(array)
         result = wide(xp, result) if accumulate else result
         _write(xp, *selection.locate(xp, result, arrays), new, accumulate)
         return result

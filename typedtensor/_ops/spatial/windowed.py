@@ -5,7 +5,9 @@ Arrays are viewed as [batch, groups, outputs, inputs, *kernel, *positions], with
 
 from __future__ import annotations
 
-from ..._backends.backend import Array, Backend
+import numpy as np
+
+from ..._backends.backend import Array, Backend, Windows
 from ..._backends.formulas.fusing import evaluate
 from ..._backends.tiles import wide, working_dtype
 from ..._rules.shapes import Shape
@@ -75,11 +77,28 @@ def _filter(
     xp.assign(out, sums[..., :width])
 
 
+def _filter_planes(
+    xp: Backend, images: Array, weight: Array, bias: Array | None, windows: Windows, out: Array
+) -> bool:
+    """The backend's own way with one filter for each channel, in one or two dimensions, if it has one."""
+    rank = weight.ndim - 2
+    if rank > 2 or not (weight.shape[1] == 1 and len(weight) == images.shape[1] == out.shape[1] and out.size):
+        return False
+    if rank == 1:
+        images, weight, out = images[:, :, None], weight[:, :, None], out[:, :, None]
+        windows = Windows((1, *windows.stride), (0, *windows.padding), (1, *windows.dilation))
+    biases = np.zeros(len(weight), np.float32) if bias is None else bias
+    return xp.filter_planes(images, weight[:, 0], biases, windows, out)
+
+
 def forward(
     xp: Backend, sliding: Sliding, groups: int, input: Array, weight: Array, bias: Array | None
 ) -> Array:
     rank, is_last = sliding.rank, gives_channels_last(input, weight)
     result = allocated(xp, (*input.shape[: -1 - rank], len(weight), *sliding.count), input.dtype, is_last)
+    moves = Windows(tuple(sliding.stride), tuple(sliding.padding), tuple(sliding.dilation))
+    if _filter_planes(xp, _batched(input, rank), weight, bias, moves, _batched(result, rank)):
+        return result
     windows = _grouped(sliding.windows(xp, sliding.pad(xp, _batched(input, rank), 0, is_last)), groups, 2)
     out = _grouped(_without_kernel(_batched(result, rank), rank), groups, 3)
     _filter(
@@ -107,6 +126,15 @@ def transposed(
         _batched(output, rank),
         _per_channel(bias, rank, groups, 2),
     )
+    if max(sliding.stride) == 1:
+        borders = tuple(
+            reach(k, d) - 1 - p for k, d, p in zip(sliding.kernel, sliding.dilation, sliding.padding)
+        )
+        turned = weight[(..., *[slice(None, None, -1)] * rank)]
+        if _filter_planes(
+            xp, output, turned, bias, Windows((1,) * rank, borders, tuple(sliding.dilation)), images
+        ):
+            return result
     axes = zip(sliding.size, sliding.count, sliding.kernel, sliding.stride, sliding.padding, sliding.dilation)
     if all(reach(k, d) == k == s and not p and n * s == size for size, n, k, s, p, d in axes):
         # The windows tile the result, so one product fills it.

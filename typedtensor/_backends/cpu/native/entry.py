@@ -15,6 +15,7 @@ from ...formulas.tracing import Tracer
 from ...tiles import wide, working_dtype
 from . import pool, running
 from .compiler import find_processor
+from .filtering import filter_planes
 from .framing import framed
 from .pool import run_python
 from .products import pieces_for, product_job
@@ -26,6 +27,7 @@ from .transposing import copy_transposed, is_turned
 __all__ = [
     "contract",
     "copy_transposed",
+    "filter_planes",
     "find_processor",
     "framed",
     "recur",
