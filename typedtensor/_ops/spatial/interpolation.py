@@ -70,6 +70,10 @@ class _Interpolation(Resampling):
     antialias: bool
     dtype: DType
 
+    @property
+    def only_copies(self) -> bool:
+        return self.mode not in _SMOOTH
+
     def taps(self, run: range) -> Taps:
         # Coordinates round as PyTorch's do, since that decides which neighbour is nearest.
         is_smooth_byte = self.dtype is dtypes.uint8 and self.mode in _SMOOTH
@@ -80,7 +84,7 @@ class _Interpolation(Resampling):
             step = real(1 / self.factor) if self.factor else real(self.inputs) / real(self.outputs)
         numbers = np.arange(run.start, run.stop).astype(real)
         corners, centers = numbers * step, (numbers + 0.5) * step
-        if self.mode not in _SMOOTH:
+        if self.only_copies:
             sources = (corners if self.mode == "nearest" else centers).astype(np.int64)
             return Taps(np.minimum(sources, self.inputs - 1)[:, None], None)
         if self.antialias:

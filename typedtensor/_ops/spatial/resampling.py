@@ -110,6 +110,11 @@ class Resampling(ABC):
     def taps(self, run: range) -> Taps:
         """The taps of a run of the outputs."""
 
+    @property
+    def only_copies(self) -> bool:
+        """Whether the taps have no weights."""
+        return False
+
     def runs(self) -> list[range]:
         step = max(RUN * min(self.outputs, self.inputs) // max(self.inputs, 1), 1)
         return [range(start, min(start + step, self.outputs)) for start in range(0, self.outputs, step)]
@@ -177,4 +182,5 @@ def resample(input: Tensor, axis: int, resampling: Resampling, adjoint: bool = F
         input.dtype,
         backward if adjoint else forward,
         lambda grad: resample(grad, axis, resampling, not adjoint),
+        widen=adjoint or not resampling.only_copies,
     )

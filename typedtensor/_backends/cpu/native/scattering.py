@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from .maths import FUNCTIONS
 from .memory import Run, as_bits, in_registers, load, size_of, step_of, vectors
 from .running import TASK
 
-_AHEAD = 16
+_AHEAD, _TOGETHER = 16, 4
 
 
 class _Design(NamedTuple):
@@ -57,37 +57,61 @@ def _write(design: _Design) -> pool.Kernel:
     def index_at(address: Value, operand: int, size: Value) -> Value:
         index = load(address, design.dtypes[operand]).to("int64")
         # The caller has checked the bounds, but another thread may have changed the indices since.
-        return (index < 0).choose(index + size, index).at_least(0).at_most(size - 1)
+        return code.intrinsic("umin", code.intrinsic("umin", index, index + size), size - 1)
 
-    def innermost(addresses: list[Value]) -> None:
+    def prepared(addresses: list[Value]) -> Callable[[], None]:
+        """Reads what an element or a row needs, and returns what writes it."""
         place, is_own = addresses[0], code.constant(True, "bool")
         for operand, (size, stride) in enumerate(limits, 2):
             index = index_at(addresses[operand], operand, size)
             place = place + index * stride
             if design.cut is None and operand == 2:
                 is_own = (index >= first) & (index < first + grain)
-        with code.when(is_own):
-            start, factor = addresses[1], None
-            for size, stride in source:
-                start = start + index_at(addresses[-2], -2, size) * stride
-                factor = load(addresses[-1], design.dtypes[-1]).to(working)
-            if design.steps is None:
-                combine(
-                    Run(design.dtypes[0], 1, 0, grain), place, load(start, design.dtypes[1]), factor, None
+        start, factor = addresses[1], None
+        for size, stride in source:
+            start = start + index_at(addresses[-2], -2, size) * stride
+            factor = load(addresses[-1], design.dtypes[-1]).to(working)
+        element = load(start, design.dtypes[1]) if design.steps is None else None
+
+        def write() -> None:
+            with code.when(is_own):
+                if element is not None:
+                    combine(Run(design.dtypes[0], 1, 0, grain), place, element, factor, None)
+                    return
+                lanes, steps = processor().lanes, design.steps or ()
+                target, values = (
+                    Run(design.dtypes[i], lanes, step, strides[i][-1]) for i, step in enumerate(steps)
                 )
-                return
-            lanes = processor().lanes
-            target, values = (Run(design.dtypes[i], lanes, design.steps[i], strides[i][-1]) for i in (0, 1))
-            for position, mask in vectors(code, sizes[-1], lanes):
-                found = values.load(start + position * strides[1][-1], mask)
-                combine(target, place + position * strides[0][-1], found, factor, mask)
+                for position, mask in vectors(code, sizes[-1], lanes):
+                    found = values.load(start + position * strides[1][-1], mask)
+                    combine(target, place + position * strides[0][-1], found, factor, mask)
+
+        return write
+
+    def moved(addresses: list[Value], axis: int, position: Value) -> list[Value]:
+        return [address + position * own[axis] for address, own in zip(addresses, strides)]
 
     def nest(addresses: list[Value], axis: int) -> None:
         if axis == design.rank - (design.steps is not None):
-            innermost(addresses)
+            prepared(addresses)()
             return
-        span = (first, (first + grain).at_most(sizes[axis])) if axis == design.cut else (0, sizes[axis])
-        for position in code.range(*span):
+        begin, end = (
+            (first, (first + grain).at_most(sizes[axis]))
+            if axis == design.cut
+            else code.alike(0, sizes[axis])
+        )
+        if axis == design.rank - 1:
+            # A load may have to wait for the address of each earlier write, so several loads come first.
+            whole = begin + ((end - begin) & -_TOGETHER)
+            for position in code.range(begin, whole, _TOGETHER):
+                here, writes = moved(addresses, axis, position), []
+                for _ in range(_TOGETHER):
+                    writes.append(prepared(here))
+                    here = [address + own[axis] for address, own in zip(here, strides)]
+                for write in writes:
+                    write()
+            begin = whole
+        for position in code.range(begin, end):
             if source and axis == 0:
                 ((size, stride),) = source
                 # Rows that are picked lie anywhere, so a later one is fetched meanwhile.
@@ -101,7 +125,7 @@ def _write(design: _Design) -> pool.Kernel:
                         row + line,
                         *[code.constant(n, "int32") for n in (0, 3, 1)],
                     )
-            nest([address + position * own[axis] for address, own in zip(addresses, strides)], axis + 1)
+            nest(moved(addresses, axis, position), axis + 1)
 
     nest([code.array(each) for each in operands], 0)
     return code
