@@ -23,6 +23,7 @@ ignore_errors = True
 [mypy-{skipped}cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
 follow_imports = skip
 follow_imports_for_stubs = True
+ignore_missing_imports = True
 """
 
 
