@@ -20,7 +20,12 @@ mypy_path = {root}
 [mypy-typedtensor.*]
 ignore_errors = True
 # Some of what the examples import leads mypy on to PyTorch, which takes minutes to read.
-[mypy-{skipped}cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
+[mypy-cupy.*,huggingface_hub.*,scipy.*,sklearn.*,matplotlib.*,tokenizers.*]
+follow_imports = skip
+follow_imports_for_stubs = True
+"""
+WITHOUT_PYTORCH = """\
+[mypy-torch.*]
 follow_imports = skip
 follow_imports_for_stubs = True
 ignore_missing_imports = True
@@ -41,8 +46,8 @@ def environment():
 
 
 def write_config(folder, plugins="typedtensor.mypy", reads_pytorch=False):
-    skipped = "" if reads_pytorch else "torch.*,"
-    (folder / "mypy.ini").write_text(CONFIG.format(plugins=plugins, root=ROOT, skipped=skipped))
+    config = CONFIG.format(plugins=plugins, root=ROOT)
+    (folder / "mypy.ini").write_text(config if reads_pytorch else config + WITHOUT_PYTORCH)
     return folder / "mypy.ini"
 
 
