@@ -84,6 +84,8 @@ BLOW_UPS = {
     "bag maxima": (lambda w: F.embedding_bag(ids(100, 32, 1024), w, mode="max"), (100, 256)),
     "max_norm": (lambda w: F.embedding_bag(ids(100, 32, 1024), w, max_norm=1), (100, 256)),
     "max_pool": (lambda x: F.max_pool2d(x, 120, 1), (2, 136, 136)),
+    "a long depthwise filter": (lambda x, w: F.conv1d(x, w, groups=4), (2, 4, 65536), (4, 1, 256)),
+    "a wide average": (lambda x: F.avg_pool1d(x, 256, 1), (2, 4, 32768)),
     "dropout in attention": (lambda q: F.scaled_dot_product_attention(q, q, q, dropout_p=0.1), (2, 2048, 8)),
     "a learned mask": (lambda q, m: F.scaled_dot_product_attention(q, q, q, m), (2, 2048, 8), (2048,)),
     "shared keys": (lambda q, k: F.scaled_dot_product_attention(q, k, k), (1100, 1, 8), (4096, 8)),

@@ -13,7 +13,7 @@ from ..._core.dispatch.declare import FUNCTION, METHOD, OPAQUE, PROPERTY, compos
 from ..._core.dispatch.kinds import Table
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
-from ..._core.tensor.formats import TensorLayout, finish_creation
+from ..._core.tensor.formats import MemoryFormat, TensorLayout, finish_creation
 from ..._core.tensor.spec import Size
 from ..._ops.creation.filled import zeros
 from ..._ops.creation.from_data import as_tensor
@@ -158,6 +158,9 @@ def as_nested_tensor(
         raise ArgumentError(f"layout must be strided or jagged, not {layout}")
     if isinstance(ts, Tensor) and local.mode.symbolic:
         return ts.to(device, dtype, copy=True)
+    if isinstance(ts, Tensor) and not isinstance(ts, Packed) and ts.ndim > 1 and len(ts):
+        values = as_tensor(ts, dtype, device).rename(None).clone(memory_format=MemoryFormat.contiguous_format)
+        return pack(Rows(((ts.size(1),),) * len(ts), layout or TensorLayout.strided), values.flatten(0, 1))
     given = list(ts)
     if any(isinstance(each, Packed) for each in given):
         raise ArgumentTypeError("each tensor must be dense")

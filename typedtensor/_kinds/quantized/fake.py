@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import FUNCTION, composite, primitive
-from ..._core.dispatch.plan import Plans
+from ..._core.dispatch.plan import Plans, Tiling
 from ..._core.modes import local
 from ..._core.tensor.base import Tensor
 from ..._ops.tensor.values import host_values
@@ -59,7 +59,8 @@ def _on_grid(
         )
 
     results = [(input.shape, input.dtype), (input.shape, bool_)]
-    return Plans(results, kernel, {"input": through} if learning_factor is None else learning)
+    gradient = {"input": through} if learning_factor is None else learning
+    return Plans(results, kernel, gradient, tiling=Tiling(temporaries=8))
 
 
 def _one(value: Tensor | float, input: Tensor, what: str) -> Tensor:

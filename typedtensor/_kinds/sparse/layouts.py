@@ -6,6 +6,7 @@ To the checker every tensor looks dense, so there each operator gives only its d
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..._core.dispatch.declare import BOTH, METHOD, OPAQUE, PROPERTY, composite
 from ..._core.modes import local
@@ -32,6 +33,7 @@ from .patterns import (
     entries_of,
     laid_out_as,
     pattern_of,
+    require_blocks,
     summed_at,
 )
 
@@ -81,14 +83,26 @@ def nonzero_coordinates(input: Tensor, rank: int) -> Coordinates:
     return Coordinates(tuple(input.shape), present.nonzero().T.contiguous(), True)
 
 
+def _compressed(input: Tensor, layout: TensorLayout, block: Shape, rank: int) -> Tensor:
+    """A block counts as one dense entry. The zeros inside it are stored too, and so get a gradient."""
+    shape = tuple(input.shape)
+    height, width = require_blocks(shape[:rank], layout, block)
+    if block:
+        grid = (shape[rank - 2] // height, height, shape[rank - 1] // width, width)
+        input = input.view(*shape[: rank - 2], *grid, *shape[rank:]).transpose(rank - 1, rank)
+    coordinates = nonzero_coordinates(input, rank)
+    pattern = pattern_of(compress(Entries(coordinates, coordinates.read(input.detach())), layout, ()))
+    assert isinstance(pattern, Compressed)
+    return pack(replace(pattern, shape=shape, block=block), pattern.values_of(input))
+
+
 def _convert(input: Tensor, layout: TensorLayout, block: Shape, dense_dim: int | None) -> Tensor:
     if not isinstance(input, Sparse):
-        coordinates = nonzero_coordinates(input, input.ndim - (dense_dim or 0))
-        if layout in COO:
-            return pack(coordinates, coordinates.read(input))
-        # The zeros inside a block are stored too, and so get a gradient.
-        pattern = pattern_of(compress(Entries(coordinates, coordinates.read(input.detach())), layout, block))
-        return pack(pattern, pattern.values_of(input))
+        rank = input.ndim - (dense_dim or 0)
+        if layout not in COO:
+            return _compressed(input, layout, block, rank)
+        coordinates = nonzero_coordinates(input, rank)
+        return pack(coordinates, coordinates.read(input))
     pattern = pattern_of(input)
     if dense_dim not in (None, input.dense_dim()):
         raise ArgumentError(f"the {input.dense_dim()} dense dimensions of a sparse tensor cannot change")

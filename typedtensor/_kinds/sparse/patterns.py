@@ -282,14 +282,21 @@ def coalesced(tensor: Tensor) -> Entries:
     return coordinates.merged(values)
 
 
+def require_blocks(sparse_shape: Shape, layout: TensorLayout, block: Shape) -> Shape:
+    """The height and width of an entry."""
+    if len(sparse_shape) < 2:
+        raise ShapeError(f"{layout.name} needs at least 2 sparse dimensions, not {len(sparse_shape)}")
+    (rows, columns), (height, width) = sparse_shape[-2:], block or (1, 1)
+    if min(height, width) < 1 or rows % height or columns % width:
+        raise ShapeError(f"blocks of {show(block)} do not tile a matrix of {show((rows, columns))}")
+    return height, width
+
+
 def compress(entries: Entries, layout: TensorLayout, block: Shape) -> Tensor:
     """Entries whose last two sparse axes are those of the matrices, in a compressed layout."""
     held, values = entries
-    if held.rank < 2:
-        raise ShapeError(f"{layout.name} needs at least 2 sparse dimensions, not {held.rank}")
-    (*batch, rows, columns), (height, width) = held.shape[: held.rank], block or (1, 1)
-    if min(height, width) < 1 or rows % height or columns % width:
-        raise ShapeError(f"blocks of {show(block)} do not tile a matrix of {show((rows, columns))}")
+    height, width = require_blocks(held.shape[: held.rank], layout, block)
+    *batch, rows, columns = held.shape[: held.rank]
     row, column, matrices = held.indices[-2], held.indices[-1], numel(batch)
     sides = [(row // height, rows // height), (column // width, columns // width)]
     (line, lines), (position, length) = sides if layout in BY_ROWS else reversed(sides)

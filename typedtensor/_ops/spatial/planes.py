@@ -50,7 +50,9 @@ def argmax_among(xp: Backend, array: Array, axes: Sequence[Array]) -> Array:
         shape = [len(positions), *[1] * (2 * rank)]
         shape[1 + axis], shape[1 + rank + axis] = positions.shape[1:]
         spread.append(positions.reshape(shape))
-    if result.size and max(map(len, axes)) == 1 and xp.compiles(array.size * 8):
+    # One table of places serves all the planes, unless it would dwarf them.
+    has_table = max(map(len, axes)) == 1 and numel(count) * taps <= array.size + block_size(xp)
+    if result.size and has_table and xp.compiles(array.size * 8):
         places = reduce(lambda flat, axis: flat * size[axis] + spread[axis], range(1, rank), spread[0])
         flat = planes.reshape(len(planes), -1)
         origin, table = (

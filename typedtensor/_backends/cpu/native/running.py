@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backend import Array
+from ...backend import Array, extent
 from ...formulas.axes import Axis, Described, axes_of, byte_strides
 from ...formulas.graph import REDUCTIONS, Formula, Node, formula_of
 from ...formulas.tracing import name_of
@@ -79,6 +79,12 @@ def _tiled(kept: list[Axis], sizes: Sequence[int]) -> list[Axis]:
     return [*outer, strips, across, Axis(width, last.strides)]
 
 
+def _walks_far(count: int, lines: int, operands: Sequence[Described]) -> bool:
+    """Windows do not: they overlap in little memory, which the sums of pieces would dwarf."""
+    memory = max(extent(shape, strides, dtype.itemsize) for shape, strides, dtype in operands)
+    return count > _LONG_WALK and (lines <= _PARTIAL_SUMS or memory >= 8 * _FEWEST_PIECES * lines)
+
+
 @lru_cache(4096)
 def _job(
     formula: Formula,
@@ -132,7 +138,7 @@ def _job(
     elif (
         in_pieces is None
         and can_cut
-        and (lines < _FEW_LINES and count >= 2 * TASK if along else count > _LONG_WALK)
+        and (lines < _FEW_LINES and count >= 2 * TASK if along else _walks_far(count, lines, operands))
     ):
         return None
     # A window's loops are short and known, so the innermost are unrolled.
