@@ -70,6 +70,17 @@ def test_small_entries_of_an_exponential_keep_their_digits(dtype):
     assert_same(ours(matrices).matrix_exp(), matrices.double().matrix_exp().to(dtype))
 
 
+@pytest.mark.parametrize("seed", [1e-12, 1.0, 1e12])
+def test_the_gradient_of_an_exponential_has_one_accuracy_for_any_neighbour_and_seed(seed):
+    scales = torch.tensor([0, 1e-6, 0.1, 1, 8, math.nan], dtype=torch.float64).view(-1, 1, 1)
+    theirs = (torch.randn(6, 5, 5, dtype=torch.float64) * scales).requires_grad_()
+    weights = torch.randn(6, 5, 5, dtype=torch.float64)
+    matrices = ours(theirs)
+    (expected,) = torch.autograd.grad(theirs.matrix_exp(), theirs, weights)
+    (actual,) = tt.autograd.grad(matrices.matrix_exp(), matrices, ours(weights) * seed)
+    assert_same(actual / seed, expected)
+
+
 def test_unused_vectors_need_not_be_unique():
     def values(lib, A):
         identity = A - A.detach() + lib.eye(3, dtype=A.dtype)

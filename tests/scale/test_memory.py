@@ -73,6 +73,7 @@ def ids(limit, *shape):
 BLOW_UPS = {
     "matmul": (tt.matmul, (128, 1, 256), (1, 256, 256)),
     "solve": (lambda a, b: tt.linalg.solve(a + 256 * tt.eye(256), b), (256, 256), (128, 256, 1)),
+    "matrix_exp": (lambda a: (a / 100).matrix_exp(), (400, 400)),
     "cdist": (lambda a, b: tt.cdist(a, b, 1), (256, 128), (256, 128)),
     "batched cdist": (tt.cdist, (128, 1, 256), (256, 256)),
     "pdist": (tt.pdist, (256, 128)),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import numpy as np
 
 from ..._backends.backend import Array, Backend
 from ..._core.dispatch.declare import BOTH, EXACT_OUT, FUNCTION, OUT, composite, primitive
@@ -16,12 +16,52 @@ from . import host
 from .matrices import on_finite, square_size
 from .solving import inv
 
+# Enough for double precision, where no norm is over a half.
+_TAYLOR_TERMS = 15
 
-def _series_gradient(function: Callable[[Tensor], Tensor], grad: Tensor, input: Tensor) -> Tensor:
+
+def _blocks(matrix: Tensor, direction: Tensor) -> Tensor:
     """A power series of `[[A, E], [0, A]]` has the derivative at `A` along `E` in its upper right block."""
-    size, adjoint = input.shape[-1], input.mH
-    blocks = cat((cat((adjoint, grad), -1), cat((grad.new_zeros(grad.shape), adjoint), -1)), -2)
-    return function(blocks)[..., :size, size:]
+    return cat((cat((matrix, direction), -1), cat((matrix.new_zeros(matrix.shape), matrix), -1)), -2)
+
+
+def _scaled_and_squared(xp: Backend, matrix: Array, direction: Array) -> Array:
+    """The derivative of the exponential, carried beside the value, which takes less room than blocks."""
+    if not matrix.size:
+        return matrix
+    matrix = matrix.astype(np.result_type(matrix.dtype, np.float64))
+    norms = abs(matrix).sum(-1, keepdims=True).max(-2, keepdims=True)
+    halvings = xp.ceil(xp.log2(xp.maximum(xp.where(xp.isfinite(norms), 2 * norms, 1), 1)))
+    matrix *= 0.5**halvings
+    value, derivative, one = (
+        xp.zeros_like(matrix),
+        xp.zeros_like(matrix),
+        xp.eye(matrix.shape[-1], dtype=bool),
+    )
+    for term in range(_TAYLOR_TERMS + 1, 0, -1):
+        derivative = matrix @ derivative
+        derivative += direction @ value
+        derivative /= term
+        value = matrix @ value
+        value /= term
+        value += one
+    del matrix
+    for done in range(int(halvings.max())):
+        # The direction was not scaled, so each squaring takes the mean of its two terms.
+        xp.copyto(derivative, (value @ derivative + derivative @ value) / 2, where=halvings > done)
+        xp.copyto(value, value @ value, where=halvings > done)
+    return xp.where(xp.isfinite(norms), derivative, xp.nan)
+
+
+@primitive()
+def _exp_derivative(input: Tensor, direction: Tensor) -> Plan:
+    size = input.shape[-1]
+
+    def gradient(grad: Tensor, input: Tensor, direction: Tensor) -> tuple[Tensor, Tensor]:
+        blocks = _exp_derivative(_blocks(input, direction).mH, _blocks(grad.new_zeros(grad.shape), grad))
+        return blocks[..., :size, :size] + blocks[..., size:, size:], blocks[..., :size, size:]
+
+    return Plan(input.shape, input.dtype, _scaled_and_squared, gradient)
 
 
 @primitive(BOTH, "matrix_exp linalg.matrix_exp")
@@ -36,7 +76,7 @@ def matrix_exp(input: Tensor) -> Plan:
         (*input.shape[:-2], size, size),
         INEXACT.require(input.dtype),
         kernel,
-        lambda grad, input: _series_gradient(matrix_exp, grad, input),
+        lambda grad, input: _exp_derivative(input.mH, grad),
     )
 
 
@@ -47,7 +87,7 @@ def _power(input: Tensor, n: int) -> Plan:
         (*input.shape[:-2], size, size),
         NUMERIC.require(input.dtype) if n > 1 else input.dtype,
         lambda xp, matrix: xp.linalg.matrix_power(matrix, n),
-        lambda grad, input: _series_gradient(lambda blocks: _power(blocks, n), grad, input),
+        lambda grad, input: _power(_blocks(input.mH, grad), n)[..., :size, size:],
     )
 
 
