@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import importlib
 import importlib.util
+import inspect
 import itertools
 import os
 import re
@@ -162,15 +163,26 @@ def _empty_function(library, name):
     return f"int {name}({parameters}) {{ {body} return 0; }}"
 
 
+def _empty_library(library, file_name, names):
+    lines = ["static void (*report)(const char *, long *, int);", "void listen(void *to) { report = to; }"]
+    loaded = _library(file_name, "\n".join(lines + [_empty_function(library, name) for name in names]))
+    loaded.listen(_report)
+    return loaded
+
+
 def _stand_in_for(library):
-    """Loads an empty library with the symbols that CuPy's binding needs, and then the binding."""
+    """Puts empty functions where CuPy's binding looks for the library's, and then loads the binding."""
     binding = importlib.util.find_spec(f"cupy_backends.cuda.libs.{library}")
     symbols = subprocess.check_output(["nm", "-Du", binding.origin], text=True)
-    needed = dict(re.findall(rf"({library}\w+)@(\S+)", symbols))
-    lines = ["static void (*report)(const char *, long *, int);", "void listen(void *to) { report = to; }"]
-    lines += [_empty_function(library, name) for name in needed]
-    (file_name,) = set(needed.values())
-    _library(file_name, "\n".join(lines)).listen(_report)
+    if linked := dict(re.findall(rf"({library}\w+)@(\S+)", symbols)):
+        (file_name,) = set(linked.values())
+        _empty_library(library, file_name, linked)
+    else:
+        # From 14.3 on, CuPy calls through nvmath's table.
+        table = importlib.import_module(f"nvmath.bindings.cy{library}").__pyx_capi__
+        empty = _empty_library(library, f"lib{library}_empty.so", table)
+        for name, capsule in table.items():
+            ctypes.pythonapi.PyCapsule_SetPointer(ctypes.py_object(capsule), empty[name])
     importlib.import_module(binding.name)
 
 
@@ -213,7 +225,10 @@ def compiling_nothing():
     """Inside this, a kernel's source is written, but NVRTC never sees it."""
     import cupy
 
-    def empty_module(source, options, arch, extra_source, backend, cooperates, name_expressions, *_):
+    parameters = inspect.signature(cupy.cuda.compiler._compile_with_cache_cuda)
+
+    def empty_module(*arguments, **options):
+        name_expressions = parameters.bind(*arguments, **options).arguments.get("name_expressions")
         module = cupy.cuda.Module()
         module._set_mapping({name: name for name in name_expressions or ()})
         module.load(b" ")
