@@ -102,6 +102,8 @@ class Attempt:
     are_akin: Callable[[set[Symbol]], bool] = lambda names: False
     # By id, the modules that were built in this pass. Any other must be left as it was found.
     built: dict[int, Any] = field(default_factory=dict)
+    # By a path or the id of what stands for one: that, and what `save` has written there.
+    files: dict[Any, tuple[Any, Any]] = field(default_factory=dict)
     # The function that was started at. None for the script.
     function: Any = None
 

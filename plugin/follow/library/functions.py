@@ -86,9 +86,14 @@ def _initialize(tensor: Any, *arguments: Any, **keywords: Any) -> Any:
 @models(
     """torch.nn.utils.weight_norm torch.nn.utils.spectral_norm torch.nn.utils.remove_weight_norm
     torch.nn.utils.parametrizations.weight_norm torch.nn.utils.parametrizations.spectral_norm
-    torch.nn.utils.parametrizations.orthogonal torch.nn.utils.weight_norm.weight_norm"""
+    torch.nn.utils.parametrizations.orthogonal torch.nn.utils.weight_norm.weight_norm
+    torch.nn.utils.parametrize.register_parametrization torch.nn.utils.parametrize.remove_parametrizations
+    torch.nn.utils.prune.l1_unstructured torch.nn.utils.prune.random_unstructured torch.nn.utils.prune.remove
+    torch.nn.utils.prune.ln_structured torch.nn.utils.prune.random_structured"""
 )
-def _reparametrize(module: Any, *arguments: Any, **keywords: Any) -> Any:
+def _reparametrize(module: Any, *arguments: Any, unsafe: Any = False, **keywords: Any) -> Any:
+    if unsafe is not False:
+        raise ValueError
     doubt_names(module)
     return module
 
@@ -129,14 +134,6 @@ def _checkpoint_each(functions: Any, segments: Any, input: Any, **keywords: Any)
     for function in [OPAQUE] if isinstance(found, Many) else found:
         input = call(function, (input,))
     return input
-
-
-@models("torch.autograd.grad")
-def _gradients(outputs: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
-    given = [inputs] if is_tensor(inputs) else collect(inputs)
-    if isinstance(given, Many) or keywords.keys() & {"allow_unused", "is_grads_batched"}:
-        return OPAQUE
-    return tuple(invoke(tt.empty_like, "grad", (each,), {}) for each in given)
 
 
 @models(

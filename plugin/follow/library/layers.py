@@ -17,7 +17,7 @@ from typedtensor.nn.modules.lazy import LazyModuleMixin
 from ..core.findings import fail, lose
 from ..core.forgetting import doubt_names, forget, forget_data, replace
 from ..core.memory import remembered
-from ..core.natives import ADMITTERS, Native, method
+from ..core.natives import ADMITTERS, MEMBERS, Native, method
 from ..core.state import run
 from ..core.values import (
     ATOMS,
@@ -114,6 +114,18 @@ ADMITTERS[Module] = _admit
 method(nn.Identity, "forward")(lambda layer, input: input)
 
 
+def _pretrained(cls: type, embeddings: Any, freeze: Any = True, **options: Any) -> Any:
+    if is_followed(cls) or not isinstance(embeddings, Tensor) or embeddings.dtype not in FLOATING:
+        raise TypeError
+    forget_data(embeddings)
+    rows, width = embeddings.shape
+    return call(cls, (rows, width), {"dtype": embeddings.dtype, **options})
+
+
+for _holder in (nn.Embedding, nn.EmbeddingBag):
+    MEMBERS[_holder, "from_pretrained"] = classmethod(Native(_pretrained, "from_pretrained"))
+
+
 @method(Module, "__init__")
 def _initialize(module: Module, /, *arguments: Any, **keywords: Any) -> None:
     """The arguments are for a base class that is not followed."""
@@ -175,8 +187,7 @@ def _remove_hook(handle: Handle) -> None:
 @method(
     Module,
     """register_full_backward_hook register_backward_hook register_full_backward_pre_hook zero_grad compile
-    register_state_dict_pre_hook register_state_dict_post_hook register_load_state_dict_pre_hook extra_repr
-    register_load_state_dict_post_hook _register_load_state_dict_pre_hook _register_state_dict_hook""",
+    extra_repr""",
 )
 def _without_effect(module: Module, *arguments: Any, **keywords: Any) -> Any:
     return forget(*(each for each in arguments if callable(each) and not isinstance(each, Module)))
@@ -242,7 +253,7 @@ def _tree(module: Module) -> list[Any]:
     return [each for _, each in _named_tree(module)] if module._modules else [module]
 
 
-def _members(kind: str, module: Module, recurse: Any = True) -> list[tuple[str, Any]]:
+def members(kind: str, module: Module, recurse: Any = True) -> list[tuple[str, Any]]:
     found: dict[int, tuple[str, Any]] = {}
     for path, owner in _named_tree(module) if truth(recurse) else [("", module)]:
         for name, each in vars(owner).get(kind, {}).items():
@@ -255,9 +266,9 @@ def _walk(kind: str, is_named: bool, module: Module, *arguments: Any, **keywords
     if kind == "modules":
         pairs = _named_tree(module)
     elif kind == "children":
-        pairs = _members("_modules", module, False)
+        pairs = members("_modules", module, False)
     else:
-        pairs = _members(f"_{kind}", module, keywords.pop("recurse", True))
+        pairs = members(f"_{kind}", module, keywords.pop("recurse", True))
     found: list[Any] = pairs if is_named else [each for _, each in pairs]
     is_partial = isinstance(module, Foreign) or "has unknown members" in vars(module)
     if arguments or keywords or (is_partial and kind == "children"):
@@ -285,7 +296,7 @@ def _at_path(module: Any, target: str) -> Any:
 
 @method(Module, "apply")
 def _apply(module: Module, fn: Any) -> Module:
-    for _, child in _members("_modules", module, False):
+    for _, child in members("_modules", module, False):
         if not isinstance(child, Opaque):
             call(find_attribute(child, "apply"), (fn,))
     if type(fn) is not Opaque:
@@ -297,7 +308,7 @@ def _apply(module: Module, fn: Any) -> Module:
 def _train(module: Module, mode: Any = True) -> Module:
     run.journal.touch(vars(module), module)
     vars(module)["training"] = mode
-    for _, child in _members("_modules", module, False):
+    for _, child in members("_modules", module, False):
         if is_followed(type(child)) and not isinstance(child, Opaque):
             call(find_attribute(child, "train"), (mode,))
         elif not isinstance(child, Opaque):
@@ -307,13 +318,6 @@ def _train(module: Module, mode: Any = True) -> Module:
 
 method(Module, "eval")(lambda module: call(find_attribute(module, "train"), (False,)))
 method(Module, "cpu cuda to_empty share_memory requires_grad_")(lambda module, *arguments, **keywords: module)
-
-
-@method(Module, "state_dict load_state_dict")
-def _state(module: Module, *arguments: Any, **keywords: Any) -> Any:
-    for _, buffer in _members("_buffers", module):
-        forget_data(buffer)
-    return OPAQUE
 
 
 def _convert(dtype: Any, module: Module) -> Module:

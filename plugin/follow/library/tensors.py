@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -89,6 +90,13 @@ def _with_unknown(name: str, x: Any, other: Any) -> Any:
 
 for _name in [f"__{side}{word}__" for word in _BROADCASTING for side in ("", "r")]:
     method(Tensor, _name)(partial(_with_unknown, _name))
+
+
+def are_apart(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether two shapes are sure to differ."""
+    return len(first) != len(second) or any(
+        type(a) is type(b) is int and a != b for a, b in zip(first, second)
+    )
 
 
 @attribute(Tensor, "shape")
@@ -246,13 +254,6 @@ def _unbind(x: Any, dim: Any = 0) -> Any:
     if isinstance(pieces, Many) and isinstance(x, Tensor) and type(dim) is int:
         pieces.count = x.shape[dim]
     return pieces
-
-
-@method(Tensor, "backward")
-def _backward(x: Any, gradient: Any = None, *arguments: Any, **keywords: Any) -> None:
-    if gradient is None and isinstance(x, Tensor) and any(type(n) is int and n > 1 for n in x.shape):
-        error = ShapeError(f"backward: {show(x.shape)}: a gradient can be left out only for one number")
-        fail(error, "tensor-shape")
 
 
 @method(Tensor, "__setattr__")

@@ -335,6 +335,12 @@ def _differences(array: Any, n: Any = 1, axis: Any = -1) -> Any:
     return wrapped(quietly(tt.diff, as_tensor(array), n, axis))
 
 
+@models("numpy.lib.stride_tricks.sliding_window_view")
+def _windows(array: Any, window_shape: Any, axis: Any = None) -> Any:
+    x = as_tensor(array)
+    return wrapped(quietly(Tensor.unfold, x, 0 if axis is None and x.ndim == 1 else axis, window_shape, 1))
+
+
 @models("numpy.repeat")
 @method(Array, "repeat")
 def _repeat(array: Any, repeats: Any, axis: Any = None) -> Any:

@@ -44,6 +44,7 @@ _HOMES: Final = {
     "training": {
         "torch.utils.data": "Dataset IterableDataset TensorDataset Subset ConcatDataset random_split",
         "torch.nn": "DataParallel DistributedDataParallel",
+        "torch.optim.swa_utils": "AveragedModel",
         "torch.autograd": "Function",
         "torch.autograd.function": "Function",
         "torch.nn.modules.utils": "_ntuple _single _pair _triple _quadruple",

@@ -35,7 +35,7 @@ MAX_CONSTRUCTIONS: Final = 3
 # The unknown functions that are taken to leave what they are given as it is.
 _READERS: Final = re.compile(
     r"(torch|numpy|scipy|sklearn|pandas|matplotlib|wandb|mlflow|logging|warnings|pprint|rich|json|yaml|os|math"
-    r"|inspect|typing|torchinfo|torchsummary)\.(?!.*(shuffle|prune|quantiz|fuse|convert|parametriz|fsdp))"
+    r"|inspect|typing|torchinfo|torchsummary)\.(?!.*(shuffle|prune|quantiz|fuse|convert|parametriz|fsdp|consume))"
     r"|(.*\.)?(_*log\w*|info|debug|warn\w*|error|print\w*|dumps?|save\w*|write\w*|format|join|add_scalars?)$"
 )
 # The unknown decorators that are taken to give back what they are given.

@@ -1,5 +1,6 @@
 """The library's datasets, and its wrappers around a model or a function."""
 
+import copy
 from typing import Any
 
 from typedtensor import nn
@@ -70,6 +71,17 @@ class DataParallel(nn.Module):
 
 class DistributedDataParallel(DataParallel):
     def no_sync(self) -> Any:
+        return UNKNOWN
+
+
+class AveragedModel(DataParallel):
+    def __init__(self, model: Any, *arguments: Any, **options: Any) -> None:
+        super().__init__(copy.deepcopy(model))
+
+    def update_parameters(self, model: Any) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
         return UNKNOWN
 
 
