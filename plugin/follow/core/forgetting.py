@@ -42,6 +42,11 @@ def forget_data(tensor: Any) -> None:
         recipe.spoil()
 
 
+def forget_layout(*tensors: Any) -> None:
+    for tensor in tensors:
+        run.layouts.pop(id(tensor), None)
+
+
 def is_instance_with_state(value: Any) -> bool:
     if isinstance(value, Opaque):
         return False

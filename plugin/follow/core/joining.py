@@ -12,7 +12,7 @@ from typedtensor.nn import Module, ModuleList
 
 from ...abstract import values as described
 from .findings import lose
-from .forgetting import doubt_names, forget, forget_data, is_instance_with_state, replace
+from .forgetting import doubt_names, forget, forget_data, forget_layout, is_instance_with_state, replace
 from .journal import Snapshot, contents_of, refill
 from .likeness import are_alike
 from .state import run
@@ -154,6 +154,7 @@ def _join_numbers(old: Any, new: Any) -> Any:
 def _join_tensors(old: Any, new: Any) -> Any:
     forget_data(old)
     forget_data(new)
+    forget_layout(old, new)
     if isinstance(old, Tensor) and isinstance(new, Tensor) and (old.ndim, old.dtype) == (new.ndim, new.dtype):
         agree = list(map(same_size, old.shape, new.shape))
         if all(agree):

@@ -125,6 +125,7 @@ class Run(threading.local):
         # By id, the namespaces that may hold names which were not seen.
         self.unsure: dict[int, Any] = {}
         self.recipes: dict[int, Any] = {}
+        self.layouts: dict[int, Any] = {}
         # By an instance's id and a name, the instance and what the attribute's annotation says.
         self.declared: dict[tuple[int, str], tuple[Any, Any]] = {}
         # The calls that are remembered, the outer variables read in the present one, and a count of all that

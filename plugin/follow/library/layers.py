@@ -45,6 +45,7 @@ from ..objects.mappings import pairs_of
 from ..objects.misuse import misused
 from .catalogue import initializer, operator
 from .invoking import invoke
+from .layouts import note_layout
 from .packing import Packed, recur
 from .tensors import dtype_among
 
@@ -139,7 +140,10 @@ def _initialize(module: Module, /, *arguments: Any, **keywords: Any) -> None:
 def _call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
     run.layers.append(id(module))
     given = (module, *arguments, *keywords, *keywords.values(), len(keywords))
-    return remembered(given, partial(_call_with_hooks, module, arguments, keywords))
+    result = remembered(given, partial(_call_with_hooks, module, arguments, keywords))
+    if not is_followed(type(module)) and vars(module).keys().isdisjoint((_BEFORE, _AFTER, "forward")):
+        note_layout(None, type(module).__name__, arguments, keywords, result)
+    return result
 
 
 def _call_with_hooks(module: Module, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -20,7 +20,7 @@ from typedtensor.nn import Parameter
 
 from ...abstract.values import EVERY_DTYPE, TensorValue
 from ..core.findings import fail, lose
-from ..core.forgetting import forget, forget_data
+from ..core.forgetting import forget, forget_data, forget_layout
 from ..core.natives import ADMITTERS, MEMBERS, Native, attribute, method
 from ..core.state import run
 from ..core.values import (
@@ -48,6 +48,7 @@ from ..objects.misuse import is_plain, misused
 from .arguments import SomeDType
 from .catalogue import forget_shape, is_operator, operator
 from .invoking import invoke
+from .layouts import note_possible_copy
 from .recipes import values_of
 
 # More rows than this are followed all at once.
@@ -146,8 +147,13 @@ attribute(Tensor, "is_sparse is_meta is_quantized is_nested")(
     lambda x: False if run.is_certain else unknown_bool()
 )
 attribute(Tensor, "data")(lambda x: apply("detach", x))
-method(Tensor, "cpu cuda pin_memory share_memory_ requires_grad_")(lambda x, *arguments, **keywords: x)
 method(Tensor, "register_hook")(lambda x, hook: forget(hook))
+
+
+@method(Tensor, "cpu cuda pin_memory share_memory_ requires_grad_")
+def _moved(x: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    note_possible_copy(x, keywords)
+    return x
 
 
 def is_place(value: Any) -> bool:
@@ -185,7 +191,7 @@ def _cast(x: Any, dtype: Any) -> Any:
 
 @method(Tensor, "to type_as")
 def _to(x: Any, *arguments: Any, **keywords: Any) -> Any:
-    return _cast(x, dtype_among(arguments, keywords))
+    return _cast(_moved(x, **keywords), dtype_among(arguments, keywords))
 
 
 @method(Tensor, "type")
@@ -197,7 +203,7 @@ def _type(x: Any, dtype: Any = None, non_blocking: Any = False) -> Any:
 
 @method(Tensor, "numpy")
 def _numpy(x: Any, force: Any = False) -> Any:
-    return Array(tensor=x)
+    return Array(tensor=_moved(x))
 
 
 @method(Tensor, "item")
@@ -260,6 +266,7 @@ def _unbind(x: Any, dim: Any = 0) -> Any:
 def _set(x: Any, name: str, value: Any) -> None:
     if name == "data":
         forget_data(x)
+        forget_layout(x)
         if not (isinstance(x, Tensor) and isinstance(value, Tensor)):
             forget_shape(x)
         elif tensor_value(x) != tensor_value(value):
