@@ -59,6 +59,8 @@ def is_dunder(name: str) -> bool:
 
 def kept_apart(bases: tuple[type, ...], name: str) -> str:
     """The key for a user's attribute. One that the library has as a private name gets a key of its own."""
+    if type(name) is not str:
+        raise TypeError
     if not name.startswith("_") or is_dunder(name) or name in _SHARED_PRIVATE_NAMES:
         return name
     real = [holder for base in bases for holder in base.__mro__ if FOLLOWED not in vars(holder)]

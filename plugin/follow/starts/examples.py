@@ -19,7 +19,7 @@ from ..annotations.holding import DTYPE, SEQUENCES
 from ..core.likeness import are_alike
 from ..core.sizes import choose, size_named
 from ..core.state import run
-from ..core.values import MISSING, OPAQUE, Opaque, is_followed, many, tensor_from
+from ..core.values import MISSING, OPAQUE, Opaque, is_followed, many, tensor_from, unknown_rest
 from ..objects.calls import call
 from ..objects.lookup import lookup
 from ..report import ARGUMENT, VARIABLE
@@ -149,7 +149,11 @@ def arguments_for(function: Function, context: Context, skip: int) -> tuple[list
         )
         for name in function.parameters[skip:]
     }
-    return [values.pop(name) for name in function.positional[skip:]], values
+    positional, further = [values.pop(name) for name in function.positional[skip:]], function.node.args.vararg
+    # After other parameters, `*args` are only passed on, and may well be none.
+    if further and not (positional and further.arg.strip("_") in ("", "args")):
+        positional.append(unknown_rest())
+    return positional, values
 
 
 def _signature(cls: type) -> tuple[list[str], Parameters] | None:

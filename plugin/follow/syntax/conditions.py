@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Final
 
+from typedtensor._rules.unknown import Unknown
 from typedtensor.nn import Module
 
 from ..core.exits import Raised
@@ -35,6 +36,26 @@ def _mentions(test: ast.AST, pattern: re.Pattern[str]) -> bool:
     return any(map(pattern.search, effects.read | effects.attributes))
 
 
+def _reads_size(frame: Frame, test: ast.AST) -> bool:
+    """Whether it reads a variable that its function takes from a tensor's shape."""
+    counts = {
+        name
+        for name in effects_of(test).read
+        if isinstance(held := frame.scope.names.get(name), Unknown) and held.kind is int
+    }
+    if not counts:
+        return False
+    body = frame.function.node if frame.function else frame.source.tree
+    if "sizes" not in vars(body):
+        vars(body)["sizes"] = {
+            name
+            for each in ast.walk(body)
+            if isinstance(each, ast.Assign) and effects_of(each).attributes & {"shape", "size", "ndim", "dim"}
+            for name in effects_of(each).assigned
+        }
+    return not counts.isdisjoint(vars(body)["sizes"])
+
+
 def _is_of_progress(test: ast.AST, glances: int) -> bool:
     """Whether it only asks how far some count has got, as `len(memory) >= batch_size` does."""
     return (
@@ -56,7 +77,8 @@ def _undecided(frame: Frame, test: ast.AST, glances: int, *branches: Callable[[]
     """
     frame.node = test
     is_of_shape = _mentions(test, _OF_TENSORS) or _mentions(test, _OF_KINDS)
-    with run.using(muted=run.muted or (is_of_shape and not _is_of_progress(test, glances))):
+    may_rule_out = (is_of_shape and not _is_of_progress(test, glances)) or _reads_size(frame, test)
+    with run.using(muted=run.muted or may_rule_out):
         return fork(*branches)
 
 

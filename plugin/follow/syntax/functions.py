@@ -15,7 +15,7 @@ from ..core.flow import gather
 from ..core.forgetting import forget, is_instance_with_state
 from ..core.natives import attribute
 from ..core.state import MAX_DEPTH, Frame, Scope, run
-from ..core.values import MISSING, OPAQUE, UNKNOWN_KEYWORDS, Method, Routine, current
+from ..core.values import MISSING, OPAQUE, UNKNOWN_KEYWORDS, Method, Rest, Routine, current, many
 from ..objects.attributes import set_plain_attribute
 from ..objects.calls import decorate
 from ..objects.lookup import lookup
@@ -100,7 +100,8 @@ class Function(Routine):
                     return f"needs a value for {name!r}"
                 values[name] = OPAQUE if is_open else self.defaults[name]
         if given.vararg:
-            values[given.vararg.arg] = further
+            is_any = len(further) == 1 and type(further[0]) is Rest
+            values[given.vararg.arg] = many(tuple, OPAQUE, further[0].count) if is_any else further
         if given.kwarg:
             values[given.kwarg.arg] = forget(others) if is_open else run.journal.born(others)
         return values
