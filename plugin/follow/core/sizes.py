@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import enum
 import math
 import re
@@ -186,7 +187,7 @@ def _judge(left: int, right: int, may_be_one: bool) -> Verdict:
     if all(each.identity == VARIABLE for each in names) and _variables(left) and _variables(right):
         return Verdict.REQUIREMENT if run.attempt.are_akin(names) else Verdict.MISTAKE
     if _are_arguments_of_one_call(left, right):
-        return Verdict.SUSPECT
+        return Verdict.REQUIREMENT if _is_built_out_of_sight() else Verdict.SUSPECT
     return Verdict.REQUIREMENT if is_rounded else _solve(left - right, may_be_one)
 
 
@@ -194,6 +195,16 @@ def _are_arguments_of_one_call(left: int, right: int) -> bool:
     names = [lone_symbol(left), lone_symbol(right)]
     owners = {each.name.rpartition(".")[0] for each in names if each and each.identity == ARGUMENT}
     return all(each and each.identity == ARGUMENT for each in names) and len(owners) == 1
+
+
+def _is_built_out_of_sight() -> bool:
+    """Whether the file calls the class of the start where it was not followed, perhaps with equal sizes."""
+    function = run.attempt.function
+    cls = function and not function.has_shapes and function.owner and function.owner.cls
+    if not cls or cls in run.built_by_program:
+        return False
+    calls = (each.func for each in ast.walk(function.source.tree) if isinstance(each, ast.Call))
+    return any(isinstance(each, ast.Name) and each.id == cls.__name__ for each in calls)
 
 
 def _solve(difference: int, may_be_one: bool) -> Verdict:

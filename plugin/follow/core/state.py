@@ -138,6 +138,7 @@ class Run(threading.local):
         self.tensor_attributes: set[str] = set()
         self.reached: set[ast.AST] = set()
         self.constructions: dict[type, list[tuple[Any, Any]]] = {}
+        self.built_by_program: set[type] = set()
         # Each layer as it is built or called, and each store to an attribute.
         self.layers: list[int] = []
         self.stores: set[ast.AST] = set()

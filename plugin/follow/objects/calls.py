@@ -154,5 +154,9 @@ def _is_general(value: Any) -> bool:
 
 def _note_construction(cls: type, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
     seen = run.constructions.setdefault(cls, [])
-    if len(seen) < MAX_CONSTRUCTIONS and not (run.attempt.made or any(map(_is_general, arguments))):
+    if run.stack:
+        run.built_by_program.add(cls)
+    # An undecided branch may be one that is never taken with these arguments.
+    is_supposed = run.attempt.made or run.forks
+    if len(seen) < MAX_CONSTRUCTIONS and not (is_supposed or any(map(_is_general, arguments))):
         seen.append((tuple(arguments), dict(keywords)))

@@ -11,11 +11,12 @@ from typedtensor._rules import dtypes
 from typedtensor._rules.runs import Run
 from typedtensor._rules.symbolic import Symbol, is_symbolic, substituted
 from typedtensor._rules.unknown import Unknown, unknown_size
-from typedtensor.nn import Module
+from typedtensor.nn import Module, ModuleDict, ModuleList, Sequential
 
 from ...abstract.values import TensorValue
 from ..annotations.forms import Form, TensorHint, has_shapes, members_of, origin_of, size_of, tensor_hint
 from ..annotations.holding import DTYPE, SEQUENCES
+from ..core.forgetting import forget
 from ..core.likeness import are_alike
 from ..core.sizes import choose, size_named
 from ..core.state import run
@@ -196,6 +197,9 @@ def instance(cls: type, context: Context) -> Any:
     stores = run.stores = set()
     made = call(cls, arguments, keywords)
     forget_reassigned_attributes(made, stores)
+    if isinstance(made, (Sequential, ModuleList, ModuleDict)) and not made._modules:
+        # Whoever builds it fills it afterwards.
+        return forget(made)
     return made
 
 

@@ -15,6 +15,7 @@ from ..core.exits import Raised
 from ..core.findings import report
 from ..core.flow import fork
 from ..core.state import Frame, run
+from ..core.values import Opaque
 from ..objects.comparing import as_bool, compare, contains, identical, negated, truth
 from .dispatch import evaluate, execute, handles
 from .effects import effects_of
@@ -36,13 +37,13 @@ def _mentions(test: ast.AST, pattern: re.Pattern[str]) -> bool:
     return any(map(pattern.search, effects.read | effects.attributes))
 
 
+def _may_be_size(value: Any) -> bool:
+    return type(value) is Opaque or (isinstance(value, Unknown) and value.kind is int)
+
+
 def _reads_size(frame: Frame, test: ast.AST) -> bool:
     """Whether it reads a variable that its function takes from a tensor's shape."""
-    counts = {
-        name
-        for name in effects_of(test).read
-        if isinstance(held := frame.scope.names.get(name), Unknown) and held.kind is int
-    }
+    counts = {name for name in effects_of(test).read if _may_be_size(frame.scope.names.get(name))}
     if not counts:
         return False
     body = frame.function.node if frame.function else frame.source.tree
