@@ -169,16 +169,17 @@ class _Search:
         if self.call.keeps_end:
             outcome = replace(outcome, value=with_common_end(outcome.value, [each.value for each in counted]))
         suspicions = next(iter(self.outcomes.values()))[1].suspicions
-        kinds = {each.kind for each in outcome.suspicions}
+        kinds = set.intersection(*({s.kind for s in each.suspicions} for _, each in self.outcomes.values()))
         outcome = replace(outcome, suspicions=tuple(each for each in suspicions if each.kind in kinds))
         if any(len(question.answers) == len(EVERY_DTYPE) for question in self.asked):
             return replace(outcome, value=_without_families(outcome.value))
         return outcome
 
     def is_settled(self, topic: str) -> bool:
-        """Whether no further world can change the result's dtype, or its rank."""
-        value = self.joined().value
-        if not isinstance(value, TensorValue):
+        """Whether no further world can change the result's dtype, or its rank, and nothing is suspected."""
+        outcome = self.joined()
+        value = outcome.value
+        if outcome.suspicions or not isinstance(value, TensorValue):
             return False
         return (
             value.dtypes == EVERY_DTYPE

@@ -150,3 +150,8 @@ from plugin.follow import follow
 assert follow("program.py", {text!r}).findings and not {{"mypy", "torch"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_wrong_construction_is_not_blamed_again_for_what_it_left_out():
+    source = "class Rate:\n def __init__(self, top):\n  self.top = top\nRate().top\n"
+    assert [each.code for each in follow("program.py", source).findings] == ["call-arg"]

@@ -36,10 +36,17 @@ def test_a_state_dict_gives_the_shapes_and_keeps_its_values():
     assert fresh.eval()(x).equal(trained.eval()(x))
 
 
-@pytest.mark.parametrize("use", [nn.init.normal_, nn.init.xavier_uniform_, tt.sum, lambda w: w.data.zero_()])
+@pytest.mark.parametrize("use", [nn.init.normal_, nn.init.xavier_uniform_, tt.sum])
 def test_a_weight_cannot_be_used_before_it_exists(use):
     with pytest.raises(tt.ArgumentError, match="no shape or values yet"):
         use(nn.LazyLinear(2).weight)
+
+
+def test_the_data_of_a_weight_is_empty_before_it_exists():
+    layer = nn.LazyLinear(2)
+    assert layer.weight.data.zero_().shape == (0,)
+    layer(tt.ones(3))
+    assert layer.weight.data.shape == (2, 3)
 
 
 def test_a_first_call_in_inference_mode_leaves_trainable_weights():

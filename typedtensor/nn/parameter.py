@@ -115,6 +115,8 @@ class UninitializedTensorMixin(Tensor):
 
     _data = property(_refuse, _ignore)
     shape = property(_refuse)
+    # Programs initialise this before the first call, which in PyTorch too reaches no element.
+    data = property(lambda self: _blank((0,), self.device, self.dtype), cast(Any, Tensor).data.fset)
 
     @classmethod
     def _placeholder(cls, requires_grad: bool, device: DeviceLike | None, dtype: DTypeLike | None) -> Self:

@@ -39,6 +39,11 @@ def failed(error: Exception, name: str, given: Sequence[Any], *, is_tentative: b
     is_building = run.attempt.function is not None and any(f.name.endswith(".__init__") for f in run.stack)
     if is_building and _PLACEHOLDER.search(message):
         return lose(f"a default is no size: {message}", *given)
+    if "there are no tensors" in message and not run.is_certain:
+        return lose("a loop that fills this list may have had no turn", *given)
+    function = run.attempt.function
+    if isinstance(error, DTypeError) and "float16" in message and function and not function.has_shapes:
+        return lose("a caller may have converted this model to halves", *given)
     if isinstance(error, DTypeError):
         return fail(error, "tensor-dtype", message)
     if isinstance(error, (ShapeError, ArgumentError)) and not isinstance(error, RangeError):

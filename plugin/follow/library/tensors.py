@@ -17,6 +17,7 @@ from typedtensor._rules.runs import ANY_RUN, Run, has_run
 from typedtensor._rules.shapes import MAX_RANK, is_literal, show
 from typedtensor._rules.unknown import Unknown, unknown_size
 from typedtensor.nn import Parameter
+from typedtensor.nn.parameter import is_lazy
 
 from ...abstract.values import EVERY_DTYPE, TensorValue
 from ..core.findings import fail, lose
@@ -146,7 +147,7 @@ attribute(Tensor, "requires_grad is_leaf is_cuda is_cpu is_mps")(lambda x: unkno
 attribute(Tensor, "is_sparse is_meta is_quantized is_nested")(
     lambda x: False if run.is_certain else unknown_bool()
 )
-attribute(Tensor, "data")(lambda x: apply("detach", x))
+attribute(Tensor, "data")(lambda x: OPAQUE if is_lazy(x) else apply("detach", x))
 method(Tensor, "register_hook")(lambda x, hook: forget(hook))
 
 

@@ -118,6 +118,8 @@ def _holds_array(value: Any) -> bool:
 def _promoted(*operands: Any, is_inexact: bool = False) -> list[Any]:
     """The operands in the dtype that NumPy gives their result. A Python number stays as it is."""
     given = [each if type(each) in ANY_NUMBER else as_tensor(each) for each in operands]
+    if not given:
+        raise ValueError
     if not any(isinstance(each, Tensor) for each in given):
         given[0] = as_tensor(given[0])
     result = np.result_type(

@@ -138,7 +138,9 @@ def _construct(cls: type, arguments: Sequence[Any], keywords: Mapping[str, Any])
         doubt_names(instance)
     initializer = special(instance, "__init__")
     if isinstance(initializer, Routine):
-        call(initializer, arguments, keywords)
+        if call(initializer, arguments, keywords) is OPAQUE:
+            # The call failed, so attributes are missing.
+            doubt_names(instance)
     elif initializer is not MISSING:
         forget(instance, *arguments, *keywords.values())
     return current(instance)
