@@ -246,3 +246,12 @@ def test_a_parameter_under_the_name_of_a_property_that_fails():
     module = Curved()
     module.k = parameter = nn.Parameter(tt.ones(1))
     assert module.k is parameter
+
+
+def test_calling_the_constructor_again_resets_a_module():
+    layer = nn.BatchNorm1d(3)
+    layer.__init__(5, affine=False)
+    assert layer.weight is None
+    assert [each.shape for each in layer.state_dict().values()] == [(5,), (5,), ()]
+    nn.Module.__init__(layer)
+    assert not hasattr(layer, "running_mean")

@@ -176,6 +176,8 @@ method(Array, "round")(partial(_elementwise, "round", False))
 
 
 def as_sizes(shape: Any) -> Any:
+    if isinstance(shape, Array) and not as_tensor(shape).ndim:
+        return [Unknown()]
     found = [shape] if isinstance(shape, int) or type(shape) is Opaque else collect(shape)
     if isinstance(found, Many) or type(shape) is Opaque:
         raise TypeError

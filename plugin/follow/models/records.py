@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from functools import partial
 from typing import Any, Final
 
@@ -32,6 +33,8 @@ from ..syntax.effects import effects_of
 
 _ENUMS: Final[dict[str, Any]] = {"Enum": enum.Enum, "IntEnum": enum.IntEnum, "StrEnum": enum.StrEnum}
 _AUTOMATIC: Final = Opaque()
+# The names that an enum does not make members of.
+_RESERVED: Final = re.compile(r"__|_\w*__|_.*_$|_.*'$")
 
 
 class Field(Opaque):
@@ -214,7 +217,9 @@ def _enum(info: ClassInfo, bases: list[Any], names: dict[str, Any]) -> Any:
     base = next(each for each in bases if hasattr(each, "__members__"))
     behaviour = (Routine, property, classmethod, staticmethod)
     members = {
-        name: each for name, each in names.items() if name[0] != "_" and not isinstance(each, behaviour)
+        name: each
+        for name, each in names.items()
+        if not (_RESERVED.match(name) or isinstance(each, behaviour))
     }
     members = {name: enum.auto() if value is _AUTOMATIC else value for name, value in members.items()}
     values = [each for each in members.values() if not isinstance(each, enum.auto)]

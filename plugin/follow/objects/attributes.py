@@ -164,7 +164,7 @@ def _of_class(cls: type, name: str) -> Any:
 def _from_super(proxy: Super, name: str) -> Any:
     receiver = current(proxy.receiver)
     cls = receiver if isinstance(receiver, type) else type(receiver)
-    if proxy.after not in cls.__mro__:
+    if proxy.after not in cls.__mro__ or issubclass(cls, Opaque):
         return OPAQUE
     found = lookup(cls, kept_apart((cls,), name), proxy.after)
     is_foreign = issubclass(cls, Foreign)

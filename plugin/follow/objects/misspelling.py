@@ -8,6 +8,7 @@ from typing import Any, Final
 from typedtensor._core.tensor.base import Tensor
 from typedtensor.nn import Module
 
+from ..core.exits import is_handled
 from ..core.findings import fail, holds_tensor
 from ..core.state import run
 from ..core.values import OPAQUE, is_followed, names_of
@@ -43,4 +44,5 @@ def missing_attribute(owner: Any, name: str) -> Any:
     message = f'"{type(owner).__name__}" has no attribute "{name}"' + (
         f'; maybe "{alike[0]}"?' if alike else ""
     )
-    return fail(AttributeError(), "attr-defined", message) if is_mistake or run.handlers else OPAQUE
+    error = AttributeError()
+    return fail(error, "attr-defined", message) if is_mistake or is_handled(error) else OPAQUE

@@ -197,7 +197,7 @@ def instance(cls: type, context: Context) -> Any:
     stores = run.stores = set()
     made = call(cls, arguments, keywords)
     forget_reassigned_attributes(made, stores)
-    if isinstance(made, (Sequential, ModuleList, ModuleDict)) and not made._modules:
+    if isinstance(made, (Sequential, ModuleList, ModuleDict)) and not vars(made).get("_modules"):
         # Whoever builds it fills it afterwards.
         return forget(made)
     return made

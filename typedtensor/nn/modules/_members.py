@@ -133,6 +133,9 @@ class Members:
     _computed_members: Mapping[str, Computed] = MappingProxyType({})
 
     def __init__(self) -> None:
+        # A program may reset a module by calling its constructor again.
+        for name in [name for kind in _REGISTRIES for name in vars(self).get(kind, ())]:
+            vars(self).pop(name, None)
         Members.__setstate__(
             self, {name: {} for name in _REGISTRIES} | {"_non_persistent_buffers_set": set()}
         )
