@@ -9,18 +9,15 @@ from functools import partial, reduce
 from types import FrameType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from typedtensor._core.dispatch.abstract import abstract_tensor
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._ops.views.slicing import Repeated
 from typedtensor._rules.branching import Undecidable, explore
 from typedtensor._rules.dtypes import FLOATING
-from typedtensor._rules.errors import DTypeError, ShapeError, TensorError
+from typedtensor._rules.errors import DTypeError, TensorError
 from typedtensor._rules.suspicion import Suspicion, listen
 from typedtensor._rules.symbolic import is_symbolic, symbols_in, unequal_sizes
 from typedtensor._rules.unknown import Unknown, is_unknown, unknown_size
-from typedtensor.nn import Embedding
 
 from ...abstract.values import TensorValue
 from ..core.exits import Halt
@@ -31,11 +28,11 @@ from ..core.joining import join
 from ..core.memory import remembered
 from ..core.sizes import Pair, Verdict, weigh
 from ..core.state import LIBRARY_STEPS, run
-from ..core.values import MISSING, OneOf, Opaque, current, many, tensor_from, tensor_value
+from ..core.values import OneOf, Opaque, current, many, tensor_from, tensor_value
 from .arguments import Survey, as_indices, with_stand_ins
 from .failures import failed, spoken
-from .layouts import note_layout, refusal_to_view
-from .recipes import remember, values_of
+from .layouts import is_in_place, note_layout, refusal_to_view
+from .recipes import beyond_table, remember
 from .suspicions import note_columns, suspect, watch_pairs
 from .worlds import call_in_worlds
 
@@ -81,7 +78,7 @@ def invoke(
             return fork(*(partial(with_option, current(each)) for each in value.options))
     if name == "view" and (refusal := refusal_to_view(function, arguments, keywords)):
         return failed(refusal, name, arguments)
-    if role != "operator" or (name.endswith("_") and not name.endswith("__")):
+    if role != "operator" or is_in_place(name):
         result = _invoke(function, name, arguments, keywords, role)
     else:
         given = (function, *arguments, *keywords, *keywords.values(), len(keywords))
@@ -175,7 +172,7 @@ def _directly(call: Invocation) -> Any:
 
 def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion], specs: list[Any]) -> Any:
     survey, tensors = call.survey, call.survey.tensors
-    if call.name in ("embedding", "Embedding") and (refusal := _beyond_table(*call.arguments)):
+    if call.name in ("embedding", "Embedding") and (refusal := beyond_table(*call.arguments)):
         return failed(refusal, call.name, tensors)
     note_success(given=tensors)
     if suspicions:
@@ -198,20 +195,6 @@ def _succeeded(call: Invocation, results: list[Any], suspicions: list[Suspicion]
     if _has_unknown_size(result) and not any(map(_has_unknown_size, tensors)):
         lose(f"a size of the result of {spoken(call.name)} depends on a value that is unknown", *tensors)
     return result
-
-
-def _beyond_table(first: Any = None, second: Any = None, *others: Any) -> ShapeError | None:
-    """Positions that are counted out, as by `arange`, may be more than a table has."""
-    indices, table = (second, first.weight) if isinstance(first, Embedding) else (first, second)
-    rows = table.shape[0] if isinstance(table, Tensor) else None
-    if type(rows) is not int or (values := values_of(indices)) is MISSING:
-        return None
-    largest = np.max(values, initial=0)
-    return (
-        ShapeError(f"index {largest} is out of range for a table of {rows} rows")
-        if largest >= rows > 0
-        else None
-    )
 
 
 def _has_unknown_size(value: Any) -> bool:

@@ -14,6 +14,7 @@ from typedtensor._backends.devices import CPU
 from typedtensor._core import modes
 from typedtensor._core.tensor.base import Tensor
 from typedtensor._rules.errors import ShapeError
+from typedtensor._rules.shapes import numel
 
 from ..core.forgetting import forget_layout
 from ..core.state import run
@@ -61,6 +62,10 @@ class Layout(NamedTuple):
     views: tuple[View, ...] = ()
 
 
+def is_in_place(name: str) -> bool:
+    return name.endswith("_") and not name.endswith("__")
+
+
 def _is_plain(value: Any) -> bool:
     """Whether an argument is exact, and as an index takes a view."""
     if type(value) is slice:
@@ -100,7 +105,7 @@ def note_layout(
                     layouts[id(each)] = Layout(each, tuple(each.shape) if is_whole else held.origin, views)
         return
     given = [each for each in (*arguments, *keywords.values()) if isinstance(each, Tensor)]
-    if name in ("is_contiguous", "stride") or (name.endswith("_") and not name.endswith("__")):
+    if name in ("is_contiguous", "stride") or is_in_place(name):
         forget_layout(*given[:1])
     elif any(result is each for each in given):
         note_possible_copy(result, keywords)
@@ -117,8 +122,9 @@ def refusal_to_view(
     function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
 ) -> ShapeError | None:
     held = run.layouts.get(id(arguments[0])) if arguments else None
-    view = _as_view(function, arguments, keywords) if held and held.views else None
-    if held is None or view is None or not 0 < tt.Size(held.origin).numel() <= _MAX_ELEMENTS:
+    if held is None or not held.views or not 0 < numel(held.origin) <= _MAX_ELEMENTS:
+        return None
+    if (view := _as_view(function, arguments, keywords)) is None:
         return None
     run.spend(4 * len(held.views))
     with modes.using(symbolic=False, device=CPU):

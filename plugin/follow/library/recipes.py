@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Final
 
+import numpy as np
+
 from typedtensor._backends.devices import CPU, Device
 from typedtensor._core import modes
 from typedtensor._core.tensor.base import Tensor
+from typedtensor._rules.errors import ShapeError
+from typedtensor.nn import Embedding
 
 from ..core.forgetting import forget_data
 from ..core.state import LIBRARY_STEPS, run
@@ -104,3 +108,17 @@ def values_of(tensor: Any) -> Any:
             return recipe.make().tolist()
         except (RuntimeError, ArithmeticError):
             return MISSING
+
+
+def beyond_table(first: Any = None, second: Any = None, *others: Any) -> ShapeError | None:
+    """Positions that are counted out, as by `arange`, may be more than a table has."""
+    indices, table = (second, first.weight) if isinstance(first, Embedding) else (first, second)
+    rows = table.shape[0] if isinstance(table, Tensor) else None
+    if type(rows) is not int or (values := values_of(indices)) is MISSING:
+        return None
+    largest = np.max(values, initial=0)
+    return (
+        ShapeError(f"index {largest} is out of range for a table of {rows} rows")
+        if largest >= rows > 0
+        else None
+    )

@@ -117,7 +117,9 @@ def _derivative(name: str, func: Any, argnums: Any = 0, has_aux: Any = False, **
         output = current(result[0]) if has_aux else result
         if name.startswith("grad"):
             _require_one_number(name, output)
-        found = _each(_like, inputs) if name.startswith("grad") else _jacobian(output, inputs)
+            found = _each(_like, inputs)
+        else:
+            found = _jacobian(output, inputs)
         if name == "grad_and_value":
             return found, result
         return (found, result[1]) if has_aux else found
@@ -138,9 +140,8 @@ def _jacobian_at(order: int, func: Any, inputs: Any, *flags: Any, **options: Any
     if type(inputs) is not tuple and not is_tensor(inputs):
         raise TypeError
     found = call(func, inputs if type(inputs) is tuple else (inputs,))
-    if order == 1:
-        return _jacobian(found, inputs)
-    return _jacobian(_each(_like, inputs), inputs)
+    # A Hessian is the Jacobian of the gradient, which has the shapes of the inputs.
+    return _jacobian(found if order == 1 else inputs, inputs)
 
 
 models("torch.autograd.functional.jacobian")(partial(_jacobian_at, 1))

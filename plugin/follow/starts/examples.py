@@ -143,6 +143,12 @@ def _chosen(options: list[Any], question: Any) -> Any:
     )
 
 
+def _has_own_varargs(function: Function) -> bool:
+    """Such as `*sizes`, of which none would be the wrong number. `*args` are mostly just passed on."""
+    further = function.node.args.vararg
+    return further is not None and further.arg.strip("_") not in ("", "args")
+
+
 def arguments_for(function: Function, context: Context, skip: int) -> tuple[list[Any], dict[str, Any]]:
     values = {
         name: example(
@@ -150,9 +156,8 @@ def arguments_for(function: Function, context: Context, skip: int) -> tuple[list
         )
         for name in function.parameters[skip:]
     }
-    positional, further = [values.pop(name) for name in function.positional[skip:]], function.node.args.vararg
-    # After other parameters, `*args` are only passed on, and may well be none.
-    if further and not (positional and further.arg.strip("_") in ("", "args")):
+    positional = [values.pop(name) for name in function.positional[skip:]]
+    if _has_own_varargs(function) or (function.node.args.vararg and not positional):
         positional.append(unknown_rest())
     return positional, values
 
@@ -161,8 +166,7 @@ def _signature(cls: type) -> tuple[list[str], Parameters] | None:
     """The constructor's positional parameters, and the annotation and default of each parameter."""
     maker = lookup(cls, "__init__")
     if isinstance(maker, Function):
-        if maker.node.args.vararg and maker.node.args.vararg.arg.strip("_") not in ("", "args"):
-            # Such as `*sizes`, of which none would be the wrong number.
+        if _has_own_varargs(maker):
             return None
         names = maker.parameters[1:]
         return maker.positional[1:], {
